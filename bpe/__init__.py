@@ -1,0 +1,5 @@
+"""Byte-pair encoding."""
+
+from bpe.trainer import BPETrainer
+
+__all__ = ["BPETrainer"]

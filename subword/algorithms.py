@@ -1,0 +1,42 @@
+"""The one table through which subword reaches its algorithms, imported on use."""
+
+import importlib
+from typing import Any, NamedTuple
+
+from subword.errors import InputError, check_choice
+
+
+class _Row(NamedTuple):
+    trainer: str
+    model: str
+    file_type: str  # model.type in tokenizer.json
+
+
+_BASELINES = "subword.training.baselines"
+ALGORITHMS = {
+    "wordpiece": _Row("wordpiece:WordPieceTrainer", "wordpiece.model:WordPieceModel", "WordPiece"),
+    "bpe": _Row("bpe:BPETrainer", "bpe.model:BPEModel", "BPE"),
+    "char": _Row(f"{_BASELINES}:CharTrainer", "bpe.model:BPEModel", "BPE"),
+    "word": _Row(f"{_BASELINES}:WordTrainer", "subword.encoding.whole_word:WordModel", "WordLevel"),
+}
+
+
+def _resolve(target: str) -> Any:
+    module, name = target.split(":")
+    return getattr(importlib.import_module(module), name)
+
+
+def trainer_class(algorithm: str) -> Any:
+    check_choice("algorithm", algorithm, ALGORITHMS)
+    return _resolve(ALGORITHMS[algorithm].trainer)
+
+
+def model_class(algorithm: str) -> Any:
+    return _resolve(ALGORITHMS[algorithm].model)
+
+
+def model_class_for_file(file_type: str) -> Any:
+    for row in ALGORITHMS.values():
+        if row.file_type == file_type:
+            return _resolve(row.model)
+    raise InputError(f"the {file_type} model is not implemented")

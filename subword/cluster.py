@@ -1,0 +1,109 @@
+"""Running work on a Dask cluster. The tasks call the same code as one process does."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from subword.errors import FileError, SubwordError, SubwordWarning, import_extra, warn
+
+R = TypeVar("R")
+_FAN_IN = 4
+_CONNECT_SECONDS = 10
+
+
+@contextmanager
+def connect(address: str | None) -> Iterator[Any]:
+    """A client of the scheduler at `address`, or None without one."""
+    if address is None:
+        yield None
+        return
+    distributed = import_extra("distributed", "dask")
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise FileError(
+            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`."
+        ) from error
+    with client:
+        yield client
+
+
+def _run(work: Callable[..., R], *arguments: Any) -> tuple[R, list[str]]:
+    """On a worker: the result, and the warnings that the user would otherwise never see."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", SubwordWarning)
+        result = work(*arguments)
+    return result, [str(w.message) for w in caught if w.category is SubwordWarning]
+
+
+def _combine(combine: Callable[[list[R]], R], *parts: tuple[R, list[str]]) -> tuple[R, list[str]]:
+    return combine([result for result, _ in parts]), [text for _, texts in parts for text in texts]
+
+
+def _submit(client: Any, work: Callable[..., Any], shared: Any, item: Any, number: int) -> Any:
+    return client.submit(_run, work, shared, item, number, pure=False, priority=-number)
+
+
+def _held(client: Any, value: Any) -> Any:
+    """Send a value once. Unlike a scattered one, it survives the worker that holds it."""
+    if not client.nthreads():
+        warn("The cluster has no workers yet. Waiting for one: start it with `dask worker`.")
+    return client.submit(lambda: value, pure=False)
+
+
+def _result(future: Any) -> Any:
+    try:
+        result, messages = future.result()
+    except SubwordError:
+        raise
+    except Exception as error:
+        raise FileError(f"The cluster could not finish: {type(error).__name__}: {error}") from error
+    for message in messages:
+        warn(message)
+    return result
+
+
+def map_in_order(
+    client: Any, work: Callable[[Any, Any, int], R], shared: Any, items: Sequence[Any]
+) -> Iterator[R]:
+    """`work(shared, item, number)` for each item."""
+    held = _held(client, shared)
+    futures = [_submit(client, work, held, item, number) for number, item in enumerate(items)]
+    futures.reverse()
+    try:
+        while futures:
+            yield _result(futures.pop())
+    finally:
+        client.cancel(futures)
+
+
+def reduce_as_tree(
+    client: Any,
+    work: Callable[[Any, Any, int], R],
+    shared: Any,
+    items: Sequence[Any],
+    combine: Callable[[list[R]], R],
+    finished: Callable[[Any], None],
+) -> R:
+    """Combine every item's result, a few at a time. `finished` is told of each item done."""
+    distributed = import_extra("distributed", "dask")
+    held = _held(client, shared)
+    level = [_submit(client, work, held, item, number) for number, item in enumerate(items)]
+    item_of = {future.key: item for future, item in zip(level, items, strict=True)}
+    leaves = distributed.as_completed(level, loop=client.loop)
+    while len(level) > 1:
+        level = [
+            client.submit(
+                _combine, combine, *level[start : start + _FAN_IN], pure=False, priority=1
+            )
+            for start in range(0, len(level), _FAN_IN)
+        ]
+    try:
+        for future in leaves:  # each is let go here, so that the workers can free it
+            if future.status == "error":
+                _result(future)
+            finished(item_of[future.key])
+        return _result(level[0])
+    finally:
+        client.cancel(level)

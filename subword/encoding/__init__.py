@@ -1,0 +1,1 @@
+"""From words to ids: vocabularies, the word cache, the Tokenizer and its files."""

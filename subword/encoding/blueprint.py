@@ -1,0 +1,145 @@
+"""Everything that makes a tokenizer, as plain data, and the tables derived from it."""
+
+import functools
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+import numpy as np
+
+from subword.encoding.decoding import Decoder
+from subword.encoding.encoder import Encoder
+from subword.encoding.model import Model
+from subword.encoding.template import Template, processor_for, read_template
+from subword.encoding.vocabulary import Vocabulary
+from subword.errors import InputError
+from subword.native.arrays import Array
+from subword.text.added import AddedToken
+from subword.text.bytelevel import STAND_INS, ByteLevelTokenizer
+from subword.text.pretokenizer import PreTokenizer, Splitter, added_tokens_for
+
+INPUT_NAMES = ("input_ids", "token_type_ids", "attention_mask")
+BYTE_LEVEL_JSON = {
+    "type": "ByteLevel",
+    "add_prefix_space": True,
+    "trim_offsets": False,
+    "use_regex": True,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Blueprint:
+    pre_tokenizer: PreTokenizer
+    model: Model
+    added: Mapping[AddedToken, int]
+    post_processor: dict[str, Any] | None  # as in tokenizer.json
+    decoder_json: dict[str, Any] | None
+    roles: Mapping[str, str] = field(default_factory=dict)
+    model_max_length: int = 512
+    padding_side: str = "right"
+    truncation_side: str = "right"
+    model_input_names: tuple[str, ...] = INPUT_NAMES
+    clean_up_tokenization_spaces: bool = False
+    split_special_tokens: bool = False
+
+    @classmethod
+    def assemble(
+        cls,
+        pre_tokenizer: PreTokenizer,
+        model: Model,
+        specials: Iterable[str],
+        roles: Mapping[str, str],
+    ) -> "Blueprint":
+        """The usual surroundings for a model whose vocabulary has the special tokens."""
+        ids = model.vocabulary.ids
+        added = {t: ids[t.content] for t in added_tokens_for(specials, pre_tokenizer.never_split)}
+        decoder: dict[str, Any] | None = None
+        if isinstance(pre_tokenizer, ByteLevelTokenizer):
+            decoder = BYTE_LEVEL_JSON
+        elif model.prefix:
+            decoder = {"type": "WordPiece", "prefix": model.prefix, "cleanup": True}
+        return cls(pre_tokenizer, model, added, processor_for(roles, ids), decoder, roles)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def with_settings(self, **settings: Any) -> "Blueprint":
+        """A copy with settings that do not change the ids, so it shares the compiled tables."""
+        changed = replace(self, **settings)
+        vars(changed).update(vars(self) | settings)
+        return changed
+
+    def with_role(self, role: str, token: str | None) -> "Blueprint":
+        """A token with a role is special: transformers makes it so when it loads our files."""
+        roles = {
+            key: value for key, value in {**self.roles, role: token}.items() if value is not None
+        }
+        known = {added.content: added for added in self.added}
+        if token is None or (token in known and known[token].special):
+            return self.with_settings(roles=roles)
+        if not token or token not in self.vocabulary.ids:
+            raise InputError(f"{role} must be a token of the vocabulary, and {token!r} is not")
+        added = {other: id_ for other, id_ in self.added.items() if other.content != token}
+        special = replace(known[token], special=True) if token in known else AddedToken(token)
+        return replace(self, roles=roles, added=added | {special: self.vocabulary.ids[token]})
+
+    def role_id(self, role: str) -> int | None:
+        return self.vocabulary.ids[self.roles[role]] if role in self.roles else None
+
+    @property
+    def is_byte_level(self) -> bool:
+        return isinstance(self.pre_tokenizer, ByteLevelTokenizer)
+
+    @functools.cached_property
+    def vocabulary(self) -> Vocabulary:
+        """The model's, followed by the added tokens that it lacks."""
+        own = self.model.vocabulary
+        extra = {t.content: id_ for t, id_ in self.added.items() if t.content not in own.ids}
+        return Vocabulary.from_ids(own.ids | extra, own.shadowed()) if extra else own
+
+    @functools.cached_property
+    def special_ids(self) -> Array:
+        return np.array(sorted(id_ for token, id_ in self.added.items() if token.special), np.int32)
+
+    @functools.cached_property
+    def template(self) -> Template:
+        return read_template(self.post_processor, len(self.vocabulary))
+
+    @functools.cached_property
+    def bare_template(self) -> Template:
+        return self.template.without_specials()
+
+    @functools.cached_property
+    def decoder(self) -> Decoder:
+        return Decoder(self.decoder_json, self.vocabulary.tokens, {t.content for t in self.added})
+
+    @functools.cached_property
+    def _encoders(self) -> dict[bool, Encoder]:
+        return {}
+
+    def encoder(self, split_special_tokens: bool | None = None) -> Encoder:
+        split = (
+            self.split_special_tokens
+            if split_special_tokens is None
+            else bool(split_special_tokens)
+        )
+        if split not in self._encoders:
+            splitter = Splitter(self.pre_tokenizer, self.added, split)
+            self._encoders[split] = Encoder(splitter, self.model)
+        return self._encoders[split]
+
+    @functools.cached_property
+    def edge_spaces(self) -> Array:
+        """How many spaces each token starts and ends with."""
+        spaces = " " + STAND_INS[ord(" ")]
+        return np.array(
+            [
+                (len(token) - len(token.lstrip(spaces)), len(token) - len(token.rstrip(spaces)))
+                for token in self.vocabulary.tokens
+            ],
+            np.int32,
+        )
+
+    @functools.cached_property
+    def swallowing_ids(self) -> list[int]:
+        return [id_ for token, id_ in self.added.items() if token.lstrip or token.rstrip]

@@ -1,0 +1,215 @@
+"""The word cache: spans that were seen before are encoded by copying their ids.
+
+A slot's value is four int32 numbers. The last is the count of ids plus one, or 0 while they are
+not yet known. Up to three ids stand before it; more lie in `spill`, and the first number says
+where. All four are copied to the output, which then advances by the count, so most spans take
+no branch.
+
+A span whose ids are not known leaves a gap of one in the output. Once a block is scanned, Python
+runs the model on the new spans and `_fill_gaps` completes the output. So no kernel here knows
+any model. A cache serves one thread at a time.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from subword.native.arrays import Array, grown, record
+from subword.native.intrinsics import copy_four, index
+from subword.native.jit import helper, kernel
+from subword.native.strings import (
+    HEAD,
+    TAIL,
+    VALUE,
+    Strings,
+    empty_strings,
+    find_or_add,
+    reserved,
+    text_size,
+)
+from subword.text.rows import Block
+from subword.text.scanner import STAGE_SPANS, Cuts, Stage, empty_stage, scan
+from subword.text.words import Words
+
+_INLINE = 3
+_FIRST_ENTRIES = 1 << 13
+_MOST_ENTRIES = 1 << 19  # 32 MB of slots
+_MOST_BYTES = 1 << 25  # of the spans' text, and of spilled ids
+_GAP = record(position=np.int64, value=np.int64)
+
+
+class _Output(NamedTuple):
+    ids: Array
+    gaps: Array
+    row_ends: Array  # in ids
+    row_stops: Array  # in bytes
+    ids_before: Array  # for each span of a stage
+
+
+class EncodedBlock(NamedTuple):
+    """Ids after the last row's end belong to a row that the next block ends."""
+
+    ids: Array
+    row_ends: Array
+    row_stops: Array
+
+
+def _output_for(size: int) -> _Output:
+    """Only the pages that get written take memory. No byte gives more than two ids."""
+    rows, stage = size + 1, np.empty(STAGE_SPANS + 1, np.int64)
+    ids, gaps = np.empty(2 * size + 8, np.int32), np.empty(size + 1, _GAP)
+    return _Output(ids, gaps, np.empty(rows, np.int64), np.empty(rows, np.int64), stage)
+
+
+class WordCache:
+    def __init__(self, cuts: Cuts, encode_spans: Callable[[Array], tuple[Words, Array]]) -> None:
+        self._cuts, self._encode_spans = cuts, encode_spans
+        self._stage, self._out = empty_stage(), _output_for(0)
+        self._clear(_FIRST_ENTRIES)
+
+    def _clear(self, entries: int) -> None:
+        self._table, self._spill, self._spilled = empty_strings(entries), np.zeros(4, np.int32), 0
+
+    def _make_room(self, text_bytes: int) -> None:
+        entries = int(self._table.size[0]) + STAGE_SPANS
+        if entries > _MOST_ENTRIES or max(text_size(self._table), 4 * self._spilled) > _MOST_BYTES:
+            self._clear(len(self._table.places))
+        self._table = reserved(self._table, STAGE_SPANS, 2 * text_bytes)
+
+    def encode(self, block: Block) -> EncodedBlock:
+        if block.size >= len(self._out.gaps):
+            self._out = _output_for(block.size + block.size // 4)
+        out, position, rows, size, parts = self._out, 0, 0, 0, []
+        while position < block.size or not parts:
+            self._make_room(block.size - position)
+            table, first_row, known = self._table, rows, int(self._table.size[0])
+            values = table.slots.view(np.int32)
+            position, count, gaps, rows = _encode(
+                block.data, position, block.size, block.row_end, self._cuts, self._stage,
+                table, values, self._spill, out, rows,
+            )  # fmt: skip
+            row_ends = out.row_ends[first_row:rows]
+            if gaps:
+                self._learn(known, values)
+                ids = np.empty(count + _extra_ids(out.gaps[:gaps], values), np.int32)
+                _fill_gaps(out.ids[:count], out.gaps[:gaps], values, self._spill, row_ends, ids)
+            else:
+                ids = out.ids[:count].copy()
+            if size:
+                row_ends += size
+            size += len(ids)
+            parts.append(ids)
+        ids = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return EncodedBlock(ids, out.row_ends[:rows].copy(), out.row_stops[:rows].copy())
+
+    def _learn(self, known: int, values: Array) -> None:
+        """Encode the entries after the first `known`, and store their ids."""
+        table = self._table
+        words, tokens = self._encode_spans(table.text[table.starts[known] : text_size(table)])
+        self._spill = grown(self._spill, self._spilled + len(tokens) + 4)
+        places = table.places[known : table.size[0]]
+        self._spilled = _store(words.ranges, tokens, places, values, self._spill, self._spilled)
+
+
+@helper
+def _value_at(place: int) -> int:
+    """Where a slot's value starts, when the slots are viewed as int32."""
+    return index(2 * (place + VALUE))
+
+
+@kernel
+def _encode(
+    data: Array,
+    position: int,
+    size: int,
+    row_end: int,
+    cuts: Cuts,
+    stage: Stage,
+    table: Strings,
+    values: Array,
+    spill: Array,
+    out: _Output,
+    rows: int,
+) -> tuple[int, int, int, int]:
+    """Go on while the table has room. Return the position, and how many ids, gaps and rows."""
+    slots, ids = table.slots, out.ids
+    count = gaps = 0
+    while position < size and table.size[0] + STAGE_SPANS <= len(table.places):
+        spans, new_rows, position = scan(data, position, size, row_end, cuts, stage, slots)
+        for number in range(spans):
+            span = stage.spans[number]
+            out.ids_before[number] = count
+            place = index(span.home)
+            if slots[place + HEAD] != span.head or slots[place + TAIL] != span.tail:
+                place = find_or_add(table, data, span.start, span.stop, span.head, span.tail)
+            value = _value_at(place)
+            length = values[value + _INLINE] - 1
+            if 0 <= length <= _INLINE:
+                copy_four(values, value, ids, count)
+                count += length
+            elif length > 0:
+                for offset in range(0, length, 4):
+                    copy_four(spill, values[value] + offset, ids, count + offset)
+                count += length
+            else:
+                gap = out.gaps[gaps]
+                gap.position, gap.value = count, value
+                count, gaps = count + 1, gaps + 1
+        out.ids_before[spans] = count
+        for number in range(new_rows):
+            out.row_ends[rows] = out.ids_before[stage.rows[number].spans]
+            out.row_stops[rows] = stage.rows[number].stop
+            rows += 1
+    return position, count, gaps, rows
+
+
+@kernel
+def _store(
+    ranges: Array, tokens: Array, places: Array, values: Array, spill: Array, spilled: int
+) -> int:
+    stop = 0
+    for span in range(len(places)):
+        start, value = stop, _value_at(places[span])
+        while stop < len(tokens) and ranges[tokens[stop].word].text == span:
+            stop += 1
+        values[value + _INLINE] = stop - start + 1
+        if stop - start <= _INLINE:
+            for token in range(start, stop):
+                values[value + token - start] = tokens[token].id
+        else:
+            values[value] = spilled
+            for token in range(start, stop):
+                spill[spilled] = tokens[token].id
+                spilled += 1
+    return spilled
+
+
+@kernel
+def _extra_ids(gaps: Array, values: Array) -> int:
+    extra = 0
+    for number in range(len(gaps)):
+        extra += values[gaps[number].value + _INLINE] - 2
+    return extra
+
+
+@kernel
+def _fill_gaps(
+    ids: Array, gaps: Array, values: Array, spill: Array, row_ends: Array, out: Array
+) -> None:
+    """Copy `ids` with the gaps filled, and move `row_ends` along."""
+    start = shift = row = 0
+    for number in range(len(gaps) + 1):
+        stop = gaps[number].position if number < len(gaps) else len(ids)
+        for position in range(start, stop):
+            out[index(position + shift)] = ids[index(position)]
+        while row < len(row_ends) and row_ends[row] <= stop:
+            row_ends[row] += shift
+            row += 1
+        if number < len(gaps):
+            value = gaps[number].value
+            length = values[value + _INLINE] - 1
+            for offset in range(length):
+                id_ = values[value + offset] if length <= _INLINE else spill[values[value] + offset]
+                out[stop + shift + offset] = id_
+            start, shift = stop + 1, shift + length - 1

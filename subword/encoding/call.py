@@ -1,0 +1,173 @@
+"""A tokenizer's call: encode, truncate, add special tokens, pad, and name the results."""
+
+import functools
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from subword.encoding.batch import BatchEncoding, Places
+from subword.encoding.blueprint import Blueprint
+from subword.encoding.encoder import Aligned, Encoder
+from subword.encoding.layout import PAD, SAMPLE, Rows, lay_out, row_lengths
+from subword.encoding.ragged import split_list
+from subword.encoding.samples import Samples
+from subword.encoding.tensors import as_tensor, check_pad_id, padded_width, plain, unequal_rows
+from subword.encoding.truncation import Truncation
+from subword.errors import InputTypeError, check_choice
+from subword.native.arrays import Array
+
+_TRUNCATIONS = {True: "longest_first", False: None, None: None, "do_not_truncate": None} | {
+    name: name for name in ("longest_first", "only_first", "only_second")
+}
+
+
+def truncation_strategy(truncation: Any) -> str | None:
+    check_choice("truncation", plain(truncation), _TRUNCATIONS)
+    return _TRUNCATIONS[plain(truncation)]
+
+
+@functools.cache
+def _note_long_row(limit: int) -> None:
+    logging.getLogger("subword").warning(
+        "A row is longer than model_max_length (%d). Pass truncation=True to cut it.", limit
+    )
+
+
+@dataclass(slots=True)
+class Call:
+    """The checked options of one call."""
+
+    blueprint: Blueprint
+    encoder: Encoder
+    add_special_tokens: bool
+    truncation: Truncation | None
+    padding: str | None
+    max_length: int | None
+    pad_to_multiple_of: int | None
+    pad_left: bool
+    fields: list[str]
+    tensors: str | None
+    dtype: Any
+    verbose: bool
+
+    def __call__(self, samples: Samples) -> BatchEncoding:
+        try:
+            aligned = self.encoder.align(samples.texts) if "offset_mapping" in self.fields else None
+            encoded = aligned.rows if aligned else self.encoder.encode_texts(samples.texts)
+        except InputTypeError:
+            samples.name_the_bad_text()
+            raise
+        blueprint = self.blueprint
+        template = blueprint.template if self.add_special_tokens else blueprint.bare_template
+        windows = samples.windows(encoded.row_offsets)
+        lengths = row_lengths(windows, template)
+        if self.truncation:
+            windows = self.truncation(windows, template, lengths)
+            lengths = row_lengths(windows, template)
+        longest, width, pad_id = int(lengths.max(initial=0)), 0, 0
+        if self.verbose and not self.truncation and longest > blueprint.model_max_length:
+            _note_long_row(blueprint.model_max_length)
+        if self.padding:
+            width = padded_width(self.padding, longest, self.max_length, self.pad_to_multiple_of)
+            pad_id = check_pad_id(blueprint.role_id("pad_token"))
+        rows = lay_out(encoded.ids, windows, template, width, pad_id, self.pad_left)
+
+        result = BatchEncoding()
+        result._locate = lambda: self._places(samples, windows, rows, aligned)
+        width = max(width, longest)
+        is_even = width * len(windows) == len(rows.ids)
+        if self.tensors and not is_even:
+            raise unequal_rows("input_ids")
+        for name in self.fields:
+            if name in ("length", "overflow_to_sample_mapping"):
+                values = np.diff(rows.offsets) if name == "length" else windows[:, SAMPLE]
+                result[name] = self._tensor(values) if self.tensors else values.tolist()
+                continue
+            if name == "offset_mapping":
+                assert aligned is not None
+                values = self._spans(samples, rows, aligned)
+            else:
+                values = _field(name, rows)
+            if self.tensors:
+                result[name] = self._tensor(values.reshape(len(windows), width, *values.shape[1:]))
+                continue
+            flat = (
+                values.tolist() if values.ndim == 1 else list(zip(*values.T.tolist(), strict=True))
+            )
+            has_rows = samples.is_batch or "overflow_to_sample_mapping" in self.fields
+            result[name] = split_list(flat, rows.offsets) if has_rows else flat
+        return result
+
+    def _tensor(self, values: Array) -> Any:
+        assert self.tensors is not None
+        return as_tensor(values, self.tensors, self.dtype)
+
+    def _spans(self, samples: Samples, rows: Rows, aligned: Aligned) -> Array:
+        """The span of characters at each position of the rows."""
+        spans = _by_position(aligned.spans, rows, 0)
+        template = self.blueprint.template
+        if not template.trims_offsets:
+            return spans
+        leading, trailing = self.blueprint.edge_spaces[aligned.rows.ids].T
+        # An added token may have swallowed spaces, which only the text shows.
+        for token in np.flatnonzero(np.isin(aligned.rows.ids, self.blueprint.swallowing_ids)):
+            start, stop = aligned.spans[token]
+            text = samples.texts[aligned.rows.row_offsets.searchsorted(token, "right") - 1]
+            leading[token] = stop - start - len(text[start:stop].lstrip())
+            trailing[token] = stop - start - len(text[start:stop].rstrip())
+        leading, trailing = _by_position(leading, rows, 0), _by_position(trailing, rows, 0)
+        starts, stops = spans.T
+        if template.keeps_prefix_space:
+            is_first = (starts == 0) | (np.diff(rows.sources, prepend=PAD) != 1)
+            is_first[rows.offsets[:-1][rows.offsets[:-1] < len(is_first)]] = True
+            is_first[1:] |= rows.sources[:-1] < 0
+            leading[is_first & (leading == 1)] = 0
+        starts[:] = np.minimum(starts + leading, stops)
+        stops[:] = np.where(stops >= trailing, np.maximum(stops - trailing, starts), stops)
+        return spans
+
+    def _places(
+        self, samples: Samples, windows: Array, rows: Rows, aligned: Aligned | None
+    ) -> Places:
+        aligned = aligned or self.encoder.align(samples.texts)
+        lengths, words, offsets = aligned.rows.lengths, aligned.words, samples.word_offsets
+        sequence_of_text, vanished, word_counts = np.arange(len(samples.texts)), [], None
+        if offsets is not None:
+            word_counts = np.diff(offsets)
+            sequence_of_text = np.repeat(np.arange(len(word_counts)), word_counts)
+            word_of_text = np.arange(len(samples.texts)) - offsets[sequence_of_text]
+            words = np.repeat(word_of_text, lengths)
+            vanished = [
+                (int(sequence_of_text[text]), int(word_of_text[text]), samples.texts[text])
+                for text in np.flatnonzero((lengths == 0) & (sequence_of_text < samples.count))
+            ]
+        sequences = np.repeat(sequence_of_text, lengths)
+        starts_word = (np.diff(words, prepend=-1) != 0) | (np.diff(sequences, prepend=-1) != 0)
+        return Places(
+            rows=rows,
+            samples=windows[:, SAMPLE],
+            tokens=self.blueprint.vocabulary.tokens,
+            sequences=_by_position((sequences >= samples.count).astype(np.int8), rows, -1),
+            words=_by_position(words, rows, -1),
+            starts_word=_by_position(starts_word, rows, False),
+            spans=self._spans(samples, rows, aligned),
+            uncut=(sequences, aligned.spans),
+            word_counts=word_counts,
+            vanished=vanished,
+        )
+
+
+def _by_position(values: Array, rows: Rows, filler: int) -> Array:
+    """Spread a value for each token over the rows. SPECIAL and PAD, being negative, get `filler`."""
+    fillers = np.full((-PAD, *values.shape[1:]), filler, values.dtype)
+    return np.concatenate((values, fillers)).take(rows.sources, axis=0)
+
+
+def _field(name: str, rows: Rows) -> Array:
+    if name == "input_ids":
+        return rows.ids
+    if name == "token_type_ids":
+        return rows.type_ids
+    return (rows.sources != PAD if name == "attention_mask" else rows.sources < 0).view(np.int8)

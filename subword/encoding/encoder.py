@@ -1,0 +1,160 @@
+"""Texts to ids, without special tokens: the scanner, the caches and a model, on threads."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from subword.encoding.cache import EncodedBlock, WordCache
+from subword.encoding.model import Model
+from subword.encoding.ragged import RaggedIds, join_parts
+from subword.native.arrays import Array, offsets_of
+from subword.native.intrinsics import index
+from subword.native.jit import helper, kernel
+from subword.native.threads import ordered_map
+from subword.text.chars import decode
+from subword.text.pretokenizer import Splitter
+from subword.text.rows import BLOCK_BYTES, Block, Chunk, blank_rows, block_of, blocks, text_chunks
+from subword.text.words import Words
+
+_FEW_TEXTS = 2048
+_ZERO = np.zeros(1, np.int64)
+
+
+class Lines(NamedTuple):
+    """The non-blank rows of one block."""
+
+    ids: Array
+    row_ends: Array
+    breaks: Array  # for each blank row, how many of those rows came before it
+
+
+class Aligned(NamedTuple):
+    """For each token: its id, its word's number in its text, and its span of characters."""
+
+    rows: RaggedIds
+    words: Array
+    spans: Array
+
+
+class Encoder:
+    """Safe to share: each running call borrows a cache of its own. No lock is held, for fork."""
+
+    def __init__(self, splitter: Splitter, model: Model) -> None:
+        self.splitter, self.model = splitter, model
+        self._idle: list[WordCache] = []
+
+    def _encode_block(self, block: Block) -> EncodedBlock:
+        try:
+            cache = self._idle.pop()
+        except IndexError:
+            cache = WordCache(self.splitter.cuts, _Exact(self.splitter, self.model))
+        encoded = cache.encode(block)
+        self._idle.append(cache)  # not after an interrupt, which may leave it half written
+        return encoded
+
+    def encode_texts(
+        self,
+        texts: Iterable[str],
+        threads: int | None = None,
+        frame: tuple[Array, Array] | None = None,
+    ) -> RaggedIds:
+        """A row for each text. `frame` holds the ids to put before and after each."""
+
+        def encode(block: Block) -> tuple[Array, Array]:
+            ids, row_ends, _ = self._encode_block(block)
+            if frame is None or not block.size:
+                return ids, row_ends
+            framed = np.empty(len(ids) + (len(row_ends) + 1) * sum(map(len, frame)), np.int32)
+            size = _add_frames(ids, row_ends, *frame, block.continues_a_row, framed)
+            return framed[:size], row_ends
+
+        if isinstance(texts, list) and len(texts) <= _FEW_TEXTS and _are_short(texts):
+            ids, row_ends = encode(block_of(texts))
+            return RaggedIds(ids, np.concatenate((_ZERO, row_ends)))
+        todo = blocks(text_chunks(texts), self.splitter.cuts)
+        return join_parts(ordered_map(encode, todo, threads), _expected_ids(texts))
+
+    def encode_lines(self, chunks: Iterable[Chunk], threads: int | None) -> Iterator[Lines]:
+        return ordered_map(self._lines, blocks(chunks, self.splitter.cuts), threads)
+
+    def _lines(self, block: Block) -> Lines:
+        ids, row_ends, row_stops = self._encode_block(block)
+        blank = blank_rows(block, row_stops)
+        lengths = np.diff(row_ends, prepend=0)
+        if lengths[blank].any():  # whitespace has byte-level tokens
+            dropped = np.repeat(blank, lengths)
+            ids = np.concatenate((ids[: len(dropped)][~dropped], ids[len(dropped) :]))
+        breaks = np.flatnonzero(blank)
+        return Lines(ids, np.cumsum(lengths[~blank]), breaks - np.arange(len(breaks)))
+
+    def align(self, texts: Sequence[str]) -> Aligned:
+        """Encode with word numbers and offsets. These depend on the place, so nothing is cached."""
+        chunks = [block_of(texts)] if len(texts) <= _FEW_TEXTS else text_chunks(texts)
+        ids, lengths, words, spans = zip(*ordered_map(self._align, chunks, None), strict=True)
+        rows = RaggedIds(np.concatenate(ids), offsets_of(np.concatenate(lengths)))
+        return Aligned(rows, np.concatenate(words), np.concatenate(spans))
+
+    def _align(self, rows: Block | Chunk) -> tuple[Array, Array, Array, Array]:
+        if isinstance(rows, Block):
+            data = rows.data[: rows.size]
+        else:
+            data = np.frombuffer(bytearray(rows.data), np.uint8)
+        (chars, ranges), tokens = _Exact(self.splitter, self.model)(data)
+        texts, word_texts = np.count_nonzero(data == rows.row_end), ranges["text"]
+        token_texts = word_texts.take(tokens["word"])
+        words = tokens["word"] - word_texts.searchsorted(np.arange(texts)).take(token_texts)
+        origins, spans = chars["origin"], np.empty((len(tokens), 2), np.int32)
+        spans[:, 0], spans[:, 1] = origins[tokens["start"]], origins[tokens["stop"] - 1] + 1
+        return tokens["id"], np.bincount(token_texts, minlength=texts), words, spans
+
+
+class _Exact(NamedTuple):
+    """The whole pipeline, without a cache."""
+
+    splitter: Splitter
+    model: Model
+
+    def __call__(self, data: Array) -> tuple[Words, Array]:
+        words = self.splitter.split(decode(data))
+        return words, self.model.encode(words)
+
+
+def _are_short(texts: list[str]) -> bool:
+    try:
+        return sum(map(len, texts)) <= BLOCK_BYTES
+    except TypeError:  # the slower way names the row
+        return False
+
+
+def _expected_ids(texts: Iterable[str]) -> int:
+    """A generous guess from a sample. Memory that is never written costs nothing."""
+    if not isinstance(texts, list):
+        return 0
+    sample = texts[:: len(texts) // 512 + 1]
+    characters = sum(len(text) + 4 for text in sample if isinstance(text, str))
+    return characters * len(texts) // (2 * len(sample))
+
+
+@helper
+def _copy(source: Array, start: int, stop: int, out: Array, size: int) -> int:
+    for offset in range(stop - start):
+        out[index(size + offset)] = source[index(start + offset)]
+    return size + stop - start
+
+
+@kernel
+def _add_frames(
+    ids: Array, row_ends: Array, before: Array, after: Array, continues_a_row: bool, out: Array
+) -> int:
+    """Copy the rows with their frames, and move `row_ends` along. Return the size."""
+    start = size = 0
+    for row in range(len(row_ends) + 1):
+        is_whole = row < len(row_ends)
+        if (is_whole or row == 0) and not (row == 0 and continues_a_row):
+            size = _copy(before, 0, len(before), out, size)
+        stop = row_ends[row] if is_whole else len(ids)
+        size, start = _copy(ids, start, stop, out, size), stop
+        if is_whole:
+            size = row_ends[row] = _copy(after, 0, len(after), out, size)
+    return size

@@ -1,0 +1,230 @@
+"""Loading a tokenizer. What is not implemented is refused by name, never imitated."""
+
+import contextlib
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, replace
+from typing import Any
+
+from subword.algorithms import model_class_for_file
+from subword.encoding.blueprint import INPUT_NAMES, Blueprint
+from subword.encoding.locating import TokenizerFiles, read_json
+from subword.encoding.pipeline_json import pre_tokenizer_from_json
+from subword.encoding.plain_files import read_vocab_json, read_vocab_txt
+from subword.encoding.roles import ROLES, roles_from_spellings
+from subword.encoding.saving import FORMAT, VERSION
+from subword.encoding.tensors import NO_LENGTH_LIMIT
+from subword.encoding.tokenizer import SETTINGS, Tokenizer
+from subword.encoding.vocabulary import Vocabulary
+from subword.errors import FileError, InputError, MissingExtraError, check_keywords, warn
+from subword.output import PathLike, check_format
+from subword.text.added import AddedToken
+from subword.text.bytelevel import ByteLevelTokenizer
+
+_PIPELINE_OPTIONS = ("do_lower_case", "strip_accents", "tokenize_chinese_chars", "add_prefix_space")
+# Classes whose vocab.txt or vocab.json means what BERT's or GPT-2's does.
+_KNOWN_CLASSES = (
+    "PreTrained",
+    "Bert",
+    "DistilBert",
+    "Electra",
+    "MobileBert",
+    "GPT2",
+    "Roberta",
+    "Bart",
+)
+
+
+def load(source: PathLike, *, revision: str | None = None, **options: Any) -> Tokenizer:
+    """Load a folder, a tokenizer.json, vocab.txt or vocab.json, or a model on the Hub by name.
+
+    The options override the files: the seven roles (`pad_token=...`), `model_max_length`,
+    `padding_side`, `truncation_side`, `do_lower_case`, `strip_accents`, `tokenize_chinese_chars`
+    and, for byte-level tokenizers, `add_prefix_space`.
+    """
+    check_keywords(options, (*ROLES, *SETTINGS, *_PIPELINE_OPTIONS))
+    files = TokenizerFiles(source, revision)
+    try:
+        return _load(files, options)
+    except (FileError, MissingExtraError):
+        raise
+    except InputError as error:
+        raise InputError(f"Cannot load {source}: {str(error).rstrip('.')}.") from error
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+        problem = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise InputError(f"Cannot load {source}: its files are damaged ({problem}).") from error
+
+
+def _content(token: Any) -> str | None:
+    """A config gives a token as a string, or as an added token's fields."""
+    return token["content"] if isinstance(token, dict) else token
+
+
+def _load(files: TokenizerFiles, options: dict[str, Any]) -> Tokenizer:
+    config = files.json("tokenizer_config.json")
+    if own := files.json("subword.json"):
+        check_format(own, FORMAT, VERSION)
+    if not config.keys() & set(ROLES):
+        config = files.json("special_tokens_map.json") | config
+    settings = config | options
+    roles = {role: _content(settings[role]) for role in ROLES if role in settings}
+
+    file = read_json(files.main) if files.main.suffix.lower() == ".json" else None
+    if file is not None and isinstance(file.get("model"), dict):
+        shadowed = {int(id_): token for id_, token in own.get("shadowed", {}).items()}
+        blueprint = _from_tokenizer_json(file, shadowed)
+        _report_conflicts(blueprint, config, options)
+    else:
+        blueprint = _from_plain_files(file, files, settings, roles, bool(own))
+    blueprint = _with_pipeline_options(blueprint, config, options)
+
+    extras = config.get("additional_special_tokens") or config.get("extra_special_tokens") or []
+    for token in map(_content, extras.values() if isinstance(extras, dict) else extras):
+        blueprint = blueprint.with_role("extra", token).with_role("extra", None)
+    for role, token in roles.items():
+        blueprint = blueprint.with_role(role, token)
+    blueprint.decoder  # noqa: B018  (an unknown decoder is an error now, not at first use)
+    if (config.get("add_bos_token") or config.get("add_eos_token")) and (
+        not blueprint.template.special_count(False)
+    ):
+        raise InputError("add_bos_token and add_eos_token are not implemented")
+
+    names = INPUT_NAMES
+    if blueprint.is_byte_level:
+        names = tuple(name for name in names if name != "token_type_ids")
+    blueprint = blueprint.with_settings(
+        model_input_names=tuple(name + "" for name in config.get("model_input_names", names)),
+        clean_up_tokenization_spaces=bool(config.get("clean_up_tokenization_spaces")),
+        split_special_tokens=bool(config.get("split_special_tokens")),
+    )
+    tokenizer = Tokenizer(blueprint)
+    for name in SETTINGS:
+        if settings.get(name) is not None:
+            setattr(tokenizer, name, settings[name])
+    return tokenizer
+
+
+def _added_token(entry: Mapping[str, Any]) -> AddedToken:
+    content = entry["content"]
+    content.encode()
+    flags = {field.name: entry[field.name] for field in fields(AddedToken)[1:]}
+    if not content or set(map(type, flags.values())) != {bool}:
+        raise InputError(f"the added token {content!r} is not well formed")
+    return AddedToken(content, **flags)
+
+
+def _with_ids(tokens: Iterable[AddedToken], vocabulary: Vocabulary) -> dict[AddedToken, int]:
+    """As in Hugging Face, a stated id is ignored: a token outside the model takes the next."""
+    ids, next_id = {}, len(vocabulary)
+    for token in {token.content: token for token in tokens}.values():
+        ids[token] = vocabulary.ids.get(token.content, next_id)
+        next_id += token.content not in vocabulary.ids
+    if next_id > len(vocabulary) > len(vocabulary.ids):
+        raise InputError(
+            "added tokens beyond a vocabulary with gaps in its ids are not implemented"
+        )
+    return ids
+
+
+def _model_type(model: Mapping[str, Any]) -> str:
+    """Older files leave it out."""
+    if "type" in model:
+        return model["type"]
+    if "merges" in model:
+        return "BPE"
+    if isinstance(model["vocab"], list):
+        return "Unigram"
+    return "WordPiece" if "max_input_chars_per_word" in model else "WordLevel"
+
+
+def _from_tokenizer_json(file: dict[str, Any], shadowed: dict[int, str]) -> Blueprint:
+    model_class = model_class_for_file(_model_type(file["model"]))
+    pre_tokenizer = pre_tokenizer_from_json(file, ())
+    vocabulary = Vocabulary.from_ids(file["model"]["vocab"], shadowed)
+    model = model_class.from_json(vocabulary, file["model"])
+    is_byte_level = isinstance(pre_tokenizer, ByteLevelTokenizer)
+    if model.unk_token is None and not is_byte_level:
+        raise InputError("it has no unknown token (unk_token), so it would drop text in silence")
+    added = _with_ids(map(_added_token, file.get("added_tokens") or ()), vocabulary)
+    words = [token.content for token in added if token == AddedToken.never_split(token.content)]
+    if words and not is_byte_level:
+        with contextlib.suppress(InputError):  # they still work as added tokens
+            pre_tokenizer = pre_tokenizer_from_json(file, words)
+
+    roles = roles_from_spellings(token.content for token in added if token.special)
+    sides = {
+        f"{name}_side": (file.get(name) or {}).get("direction", "Right").lower()
+        for name in ("padding", "truncation")
+    }
+    if not set(sides.values()) <= {"left", "right"}:
+        raise InputError("its padding or truncation has no valid direction")
+    surroundings = (file.get("post_processor"), file.get("decoder"), roles, NO_LENGTH_LIMIT)
+    blueprint = Blueprint(pre_tokenizer, model, added, *surroundings, **sides)
+    blueprint.template  # noqa: B018  (checked now)
+    return blueprint
+
+
+def _from_plain_files(
+    ids: dict[str, Any] | None,
+    files: TokenizerFiles,
+    settings: dict[str, Any],
+    roles: dict[str, str | None],
+    is_ours: bool,
+) -> Blueprint:
+    if is_ours and (whole := files.find("tokenizer.json")):
+        # Our own save: the plain file alone would lose never_split, NFC, the prefix and the limit.
+        blueprint = _from_tokenizer_json(read_json(whole), {})
+        if (
+            blueprint.model.plain_files().get(files.main.name, "").encode()
+            == files.main.read_bytes()
+        ):
+            return blueprint
+    name = settings.get("tokenizer_class") or "PreTrained"
+    if name.removesuffix("Fast").removesuffix("Tokenizer") not in _KNOWN_CLASSES:
+        raise InputError(f"the class {name} is not implemented")
+    if settings.get("do_basic_tokenize") is False:
+        raise InputError("do_basic_tokenize=False is not implemented")
+    if ids is None:
+        blueprint = read_vocab_txt(files.main, settings, roles)
+    else:
+        blueprint = read_vocab_json(ids, files, settings, roles)
+    listed = {
+        int(id_): _added_token(t) for id_, t in settings.get("added_tokens_decoder", {}).items()
+    }
+    older = files.json("added_tokens.json").items()
+    more = {
+        id_: AddedToken(t + "", normalized=True, special=False) for t, id_ in older if t
+    } | listed
+    tokens = [*blueprint.added, *(more[id_] for id_ in sorted(more))]
+    return replace(blueprint, added=_with_ids(tokens, blueprint.model.vocabulary))
+
+
+def _report_conflicts(
+    blueprint: Blueprint, config: dict[str, Any], options: dict[str, Any]
+) -> None:
+    stated = config.get("do_lower_case")
+    actual = getattr(blueprint.pre_tokenizer, "do_lower_case", stated)
+    if stated is not None and stated != actual and "do_lower_case" not in options:
+        warn(
+            f"tokenizer_config.json says do_lower_case={stated}, but tokenizer.json, which is "
+            f"followed, says {actual}. Pass do_lower_case to decide it yourself."
+        )
+
+
+def _with_pipeline_options(
+    blueprint: Blueprint, config: dict[str, Any], options: dict[str, Any]
+) -> Blueprint:
+    changes = {name: options[name] for name in _PIPELINE_OPTIONS if name in options}
+    if blueprint.is_byte_level and config.get("add_prefix_space"):
+        changes.setdefault("add_prefix_space", True)
+    pre_tokenizer: Any = blueprint.pre_tokenizer
+    for name in changes:
+        if not hasattr(pre_tokenizer, name):
+            raise InputError(f"{name} does not apply to its {type(pre_tokenizer).__name__}")
+    if all(getattr(pre_tokenizer, name) == value for name, value in changes.items()):
+        return blueprint
+    processor = blueprint.post_processor
+    if processor and processor["type"] == "RobertaProcessing" and "add_prefix_space" in changes:
+        processor = processor | {"add_prefix_space": bool(changes["add_prefix_space"])}
+    return replace(
+        blueprint, pre_tokenizer=replace(pre_tokenizer, **changes), post_processor=processor
+    )

@@ -1,0 +1,61 @@
+"""Rows of ids of unequal length, in one array."""
+
+import operator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, overload
+
+import numpy as np
+
+from subword.native.arrays import Array, offsets_of, ranges
+
+
+@dataclass(frozen=True, eq=False)
+class RaggedIds:
+    """Row i is `ids[row_offsets[i] : row_offsets[i + 1]]`. Ids are int32, and offsets int64."""
+
+    ids: Array
+    row_offsets: Array
+
+    def __len__(self) -> int:
+        return len(self.row_offsets) - 1
+
+    @overload
+    def __getitem__(self, rows: int) -> Array: ...
+    @overload
+    def __getitem__(self, rows: slice) -> "RaggedIds": ...
+    def __getitem__(self, rows: Any) -> Any:
+        if isinstance(rows, slice):
+            starts, lengths = self.row_offsets[:-1][rows], self.lengths[rows]
+            return RaggedIds(self.ids[ranges(starts, lengths)], offsets_of(lengths))
+        row = range(len(self))[operator.index(rows)]
+        return self.ids[self.row_offsets[row] : self.row_offsets[row + 1]]
+
+    def __iter__(self) -> Iterator[Array]:
+        return (self.ids[start:stop] for start, stop in pairwise(self.row_offsets.tolist()))
+
+    @property
+    def lengths(self) -> Array:
+        return np.diff(self.row_offsets)
+
+    def tolist(self) -> list[list[int]]:
+        return split_list(self.ids.tolist(), self.row_offsets)
+
+
+def split_list(values: list[Any], offsets: Array) -> list[list[Any]]:
+    return [values[start:stop] for start, stop in pairwise(offsets.tolist())]
+
+
+def join_parts(parts: Iterable[tuple[Array, Array]], expected_ids: int = 0) -> RaggedIds:
+    """Join (ids, row ends) parts as they come, so that each is freed while it is still in cache."""
+    ids, size, offsets = np.empty(expected_ids, np.int32), 0, [np.zeros(1, np.int64)]
+    for part, row_ends in parts:
+        if size + len(part) > len(ids):
+            ids, smaller = np.empty(2 * size + len(part), np.int32), ids
+            ids[:size] = smaller[:size]
+        ids[size : size + len(part)] = part
+        offsets.append(row_ends + size)
+        size += len(part)
+    ids.resize(size, refcheck=False)
+    return RaggedIds(ids, np.concatenate(offsets))

@@ -1,0 +1,94 @@
+"""The errors and the warning that subword raises, and the checks that many callers share."""
+
+import difflib
+import importlib
+import inspect
+import numbers
+import warnings
+from collections.abc import Callable, Collection
+from types import ModuleType
+from typing import Any
+
+
+class SubwordError(Exception):
+    """The base of every error that subword raises."""
+
+
+class InputError(SubwordError, ValueError):
+    """An option, a text or the contents of a file cannot be used."""
+
+
+class InputTypeError(InputError, TypeError):
+    """An argument is of the wrong kind, or has an unknown name."""
+
+
+class ReadOnlyError(SubwordError, AttributeError):
+    """An attribute cannot be assigned."""
+
+
+class FileError(SubwordError, OSError):
+    """A file cannot be read or written."""
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    """A file does not exist."""
+
+
+class MissingExtraError(SubwordError, ImportError):
+    """An optional dependency is not installed."""
+
+
+class SubwordWarning(UserWarning):
+    """The result is usable, but may not be what was meant."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, SubwordWarning, stacklevel=3)
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise missing_extra(module, extra) from error
+
+
+def missing_extra(module: str, extra: str) -> MissingExtraError:
+    return MissingExtraError(
+        f'This needs {module}: run pip install ".[{extra}]" in your clone of subword.'
+    )
+
+
+def import_torch() -> ModuleType:
+    try:
+        return importlib.import_module("torch")
+    except ImportError as error:
+        raise MissingExtraError('"pt" tensors need PyTorch: run pip install torch.') from error
+
+
+def check_int(name: str, value: Any, least: int, most: int = 2**31 - 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | numbers.Integral):
+        raise InputTypeError(f"{name} must be a whole number, not {value!r}.")
+    if value < least:
+        raise InputError(f"{name} must be at least {least}, not {value}.")
+    if value > most:
+        raise InputError(f"{name} must be at most {most:,}, not {int(value):,}.")
+    return int(value)
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    if value not in list(choices):
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def check_keywords(given: Collection[str], known: Collection[str]) -> None:
+    for name in given:
+        if name not in known:
+            close = difflib.get_close_matches(name, known, n=1)
+            hint = f"Did you mean {close[0]!r}?" if close else f"Known: {', '.join(known)}."
+            raise InputTypeError(f"Unknown option {name!r}. {hint}")
+
+
+def keywords_of(function: Callable[..., Any]) -> list[str]:
+    parameters = inspect.signature(function).parameters.values()
+    return [p.name for p in parameters if p.name != "self" and p.kind != p.VAR_KEYWORD]

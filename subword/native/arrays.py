@@ -1,0 +1,50 @@
+"""Allocating and growing the arrays that kernels fill."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array = NDArray[Any]
+
+
+def record(**fields: DTypeLike) -> np.dtype:
+    return np.dtype(list(fields.items()), align=True)
+
+
+def grown(array: Array, size: int) -> Array:
+    """`array` if it has `size` items, or else a copy with room to spare, filled up with zeros."""
+    if size <= len(array):
+        return array
+    larger = np.zeros(max(size, 2 * len(array)), array.dtype)
+    larger[: len(array)].view(np.uint8)[:] = array.view(np.uint8)  # quick for records too
+    return larger
+
+
+def aligned_zeros(size: int) -> Array:
+    """Zeroed int64 values that start on a cache line."""
+    spare = np.zeros(size + 8, np.int64)
+    start = -spare.ctypes.data % 64 // 8
+    return spare[start : start + size]
+
+
+def offsets_of(lengths: Any) -> Array:
+    """0, then the running total of `lengths`."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def lengths_of(rows: Sequence[Any]) -> Array:
+    return np.fromiter(map(len, rows), np.int64, len(rows))
+
+
+def ranges(starts: Array, lengths: Array) -> Array:
+    """The indices of several ranges, one after another."""
+    offsets = offsets_of(lengths)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
+def code_points(text: str) -> Array:
+    return np.frombuffer(text.encode("utf-32-le"), "<i4").astype(np.int32)

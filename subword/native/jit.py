@@ -1,0 +1,74 @@
+"""The decorators for compiled code.
+
+Nothing compiled allocates: Python passes in every array, and kernels return scalars. So Numba's
+reference counting is off (`_nrt=False`), which makes passing an array to a helper free, and
+compilation much shorter.
+"""
+
+import contextlib
+import functools
+import hashlib
+import importlib.util
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+@functools.cache
+def _fingerprint() -> str:
+    """A hash of every module that holds compiled code, or the constants and layouts it uses.
+
+    Numba's cache watches only a kernel's own file, and would run stale code after a change to
+    something that it calls.
+    """
+    digest = hashlib.sha256(f"boundscheck={bool(numba.config.BOUNDSCHECK)}".encode())
+    for package in ("subword", "bpe", "wordpiece"):
+        spec = importlib.util.find_spec(package)
+        for folder in (spec and spec.submodule_search_locations) or ():
+            for path in sorted(Path(folder).rglob("*.py")):
+                source = path.read_bytes()
+                if path.parent.name == "native" or b"subword.native.jit" in source:
+                    digest.update(source)
+    return digest.hexdigest()[:12]
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
+    function.__qualname__ += f"_{_fingerprint()}"
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # no writable cache folder: compile on every run
+        compiled.enable_caching()
+    return compiled
+
+
+def helper(function: F) -> F:
+    """Compile a function to be inlined into compiled code. Python cannot call it."""
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
+def routine(function: F) -> F:
+    """Like `helper`, for a function that is too long, or too seldom called, to inline."""
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def on_first_compile(notify: Callable[[], None]) -> None:
+    """Call `notify` once, when a kernel is not found in the cache."""
+
+    class Listener(event.Listener):
+        notified = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.notified:
+                self.notified = True
+                notify()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    event.register("numba:compile", Listener())

@@ -1,0 +1,137 @@
+"""A hash table keyed by UTF-8 strings, with 16 bytes of value beside each key.
+
+A slot is four int64 values, half a cache line: the key's head and tail, then the value.
+
+- A string of up to 16 bytes is its own key: its bytes inverted, then zeros. UTF-8 never holds the
+  byte 0xFF, so the padding is unambiguous and the head's lowest byte is not zero.
+- A longer string's head is a hash whose lowest byte is zero, and its tail is its entry number plus
+  one. It is looked up with a tail of 0, so a plain comparison of keys never finds it.
+- A head of 0 marks an empty slot.
+
+`text` holds the strings in the order they came, each followed by `END_BYTE`. Entry e is
+`text[starts[e] : starts[e + 1] - 1]`, and lives at `slots[places[e]]`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from subword.native.arrays import Array, aligned_zeros, grown
+from subword.native.intrinsics import PADDING, bits_below, index, load_eight, mix, prefetch
+from subword.native.jit import helper, kernel, routine
+
+END_BYTE = 0xFF
+SLOT = 4
+HEAD, TAIL, VALUE = 0, 1, 2
+_SHORT = 16
+_LOOK_AHEAD = 16
+
+
+class Strings(NamedTuple):
+    slots: Array
+    text: Array
+    starts: Array
+    places: Array  # its length is the most entries that the slots may take
+    size: Array  # one number: the entries in use
+
+
+def empty_strings(entries: int) -> Strings:
+    """`entries` is a power of two. The slots are at most half full."""
+    return Strings(
+        aligned_zeros(2 * entries * SLOT),
+        np.zeros(PADDING, np.uint8),
+        np.zeros(entries + 1, np.int64),
+        np.zeros(entries, np.int64),
+        np.zeros(1, np.int64),
+    )
+
+
+def text_size(table: Strings) -> int:
+    return int(table.starts[table.size[0]])
+
+
+def reserved(table: Strings, entries: int, text_bytes: int) -> Strings:
+    """The table, or a larger copy, with room for so many more entries and bytes."""
+    size = int(table.size[0])
+    if (needed := text_size(table) + text_bytes + PADDING) > len(table.text):
+        table = table._replace(text=grown(table.text, needed))
+    if size + entries <= len(table.places):
+        return table
+    larger = empty_strings(1 << (size + entries - 1).bit_length())
+    larger.starts[: size + 1] = table.starts[: size + 1]
+    _rehash(table.slots, table.places[:size], larger.slots, larger.places)
+    return larger._replace(text=table.text, size=table.size)
+
+
+@routine
+def _long_head(data: Array, start: int, stop: int) -> int:
+    head = load_eight(data, stop - 8)
+    for position in range(start, stop - 8, 8):
+        head = mix(head, load_eight(data, position))
+    return (mix(head, stop - start) | 0x100) & ~0xFF
+
+
+@helper
+def key_of(data: Array, start: int, stop: int) -> tuple[int, int]:
+    length = stop - start
+    if length > _SHORT:
+        return _long_head(data, start, stop), 0
+    head = ~load_eight(data, start) & bits_below(8 * length)
+    tail = ~load_eight(data, start + 8) & bits_below(8 * max(length - 8, 0))
+    return head, tail
+
+
+@helper
+def home_of(slots: Array, head: int, tail: int) -> int:
+    """Where the search for a key starts."""
+    return index(mix(head, tail) & (len(slots) - SLOT))
+
+
+@helper
+def _holds(table: Strings, entry: int, data: Array, start: int, stop: int) -> bool:
+    shift = table.starts[entry] - start
+    if table.starts[entry + 1] - 1 != stop + shift:
+        return False
+    for position in range(start, stop - 8, 8):
+        if load_eight(data, position) != load_eight(table.text, position + shift):
+            return False
+    return load_eight(data, stop - 8) == load_eight(table.text, stop - 8 + shift)
+
+
+@helper
+def find_or_add(table: Strings, data: Array, start: int, stop: int, head: int, tail: int) -> int:
+    """The place of `data[start:stop]`, whose key is given. A new string's value is zero."""
+    slots, is_short = table.slots, stop - start <= _SHORT
+    place = home_of(slots, head, tail)
+    while slots[place + HEAD]:
+        if slots[place + HEAD] == head:
+            other = slots[place + TAIL]
+            if other == tail if is_short else _holds(table, other - 1, data, start, stop):
+                return place
+        place = index((place + SLOT) & (len(slots) - 1))
+    entry = table.size[0]
+    slots[place + HEAD] = head
+    slots[place + TAIL] = tail if is_short else entry + 1
+    shift = table.starts[entry] - start
+    for position in range(start, stop):
+        table.text[index(position + shift)] = data[index(position)]
+    table.text[stop + shift] = END_BYTE
+    table.starts[entry + 1] = stop + shift + 1
+    table.places[entry] = place
+    table.size[0] = entry + 1
+    return place
+
+
+@kernel
+def _rehash(old: Array, old_places: Array, slots: Array, places: Array) -> None:
+    """Entries move oldest first, so the common words, which came early, stay in their homes."""
+    for entry in range(len(old_places)):
+        prefetch(old, old_places[min(entry + _LOOK_AHEAD, len(old_places) - 1)])
+        source = old_places[entry]
+        head = old[source + HEAD]
+        place = home_of(slots, head, old[source + TAIL] if head & 0xFF else 0)
+        while slots[place + HEAD]:
+            place = (place + SLOT) & (len(slots) - 1)
+        for field in range(SLOT):
+            slots[place + field] = old[source + field]
+        places[entry] = place

@@ -1,0 +1,92 @@
+"""Texts as one array of characters, the form in which the exact pipeline passes them on.
+
+Each character knows its `origin`: the position, in its own text, of the original character that
+it came from. Negative codes are markers. `END` follows every text. A matched added token is two
+markers in a row, which carry its id and the origins of its first and last characters.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from subword.native.arrays import Array, record
+from subword.native.intrinsics import index
+from subword.native.jit import helper, kernel
+from subword.native.strings import END_BYTE
+
+CHAR = record(code=np.int32, origin=np.int32)
+END = -1
+
+
+@helper
+def marker_of(token_id: int) -> int:
+    """The code that marks an added token. It is its own inverse."""
+    return -2 - token_id
+
+
+@helper
+def append(chars: Array, size: int, code: int, origin: int) -> int:
+    char = chars[index(size)]
+    char.code, char.origin = code, origin
+    return size + 1
+
+
+def transformed(step: Callable[..., int], chars: Array, room: int, *arguments: object) -> Array:
+    """Run a kernel that writes at most `room` characters, and returns how many."""
+    out = np.empty(room, CHAR)
+    return out[: step(chars, out, *arguments)]
+
+
+@helper
+def read_utf8(data: Array, position: int) -> tuple[int, int]:
+    """The code point at `position`, and its size in bytes. Other bytes give nonsense, not harm."""
+    lead = np.int64(data[index(position)])
+    if lead < 0x80:
+        return lead, 1
+    size = min(2 + (lead >= 0xE0) + (lead >= 0xF0), len(data) - position)
+    code = lead & (0x7F >> size)
+    for more in range(1, size):
+        code = code << 6 | (data[index(position + more)] & 0x3F)
+    return min(code, 0x10FFFF), size
+
+
+@helper
+def utf8_size(code: int) -> int:
+    return 1 + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000)
+
+
+@helper
+def utf8_byte(code: int, size: int, which: int) -> int:
+    bits = code >> 6 * (size - 1 - which)
+    if which:
+        return 0x80 | (bits & 0x3F)
+    return bits if size == 1 else (0xF00 >> size | bits) & 0xFF
+
+
+def decode(data: Array, row_end: int = END_BYTE) -> Array:
+    """The characters of UTF-8 texts, each of which is followed by the byte `row_end`."""
+    return transformed(_decode, data, len(data), row_end)
+
+
+def chars_of(texts: Sequence[str]) -> Array:
+    data = bytearray().join(text.encode() + b"\xff" for text in texts)
+    return decode(np.frombuffer(data, np.uint8))
+
+
+def text_of(chars: Array) -> str:
+    """The characters as a string of the same length: a marker becomes NUL."""
+    return np.maximum(chars["code"], 0).astype("<i4").tobytes().decode("utf-32-le")
+
+
+@kernel
+def _decode(data: Array, out: Array, row_end: int) -> int:
+    position = size = origin = 0
+    while position < len(data):
+        if data[position] == row_end:
+            size = append(out, size, END, origin)
+            position, origin = position + 1, 0
+        else:
+            code, step = read_utf8(data, position)
+            size = append(out, size, code, origin)
+            position, origin = position + step, origin + 1
+    return size

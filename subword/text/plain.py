@@ -1,0 +1,84 @@
+"""Reading a text file as checked UTF-8 with LF line ends."""
+
+import codecs
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from subword.errors import InputError
+from subword.progress import Advance
+from subword.text.rows import BLOCK_BYTES, NEWLINE
+from subword.text.sources import Source
+
+_BINARY_SHARE_OF_NULS = 0.05
+_WAY_OUT = (
+    "If it is text, name its encoding with --encoding (utf-16 for what Windows calls Unicode, "
+    "cp1252, gb18030, ...), or read past bad bytes with --errors replace. If not, leave it out."
+)
+
+
+def is_utf8(encoding: str) -> bool:
+    return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+
+
+def lines_before(source: Source) -> int:
+    """How many lines of the file come before this part of it. It reads them, for an error."""
+    if not source.start:
+        return 0
+    earlier = replace(source, start=0, stop=source.start)
+    return sum(
+        data.count(b"\n") for data in read_text(earlier, "latin-1", "replace", lambda _: None)
+    )
+
+
+def _read(source: Source, advance: Advance) -> Iterator[bytes]:
+    with source.open() as (file, stored):
+        done = 0
+        while source.stop is None or source.start + done < source.stop:
+            left = BLOCK_BYTES if source.stop is None else source.stop - source.start - done
+            if not (raw := file.read(min(BLOCK_BYTES, left))):
+                break
+            # A compressed file's progress is measured in its stored bytes, as its size is.
+            step = stored.tell() - done if source.compression and source.size else len(raw)
+            advance(step)
+            done += step
+            yield raw
+    yield b""
+
+
+def read_text(source: Source, encoding: str, errors: str, advance: Advance) -> Iterator[bytes]:
+    """Pieces of the file, cut anywhere. The last line gets a line end if it has none."""
+    decoder = codecs.getincrementaldecoder("utf-8" if is_utf8(encoding) else encoding)(errors)
+    as_stored = is_utf8(encoding) and errors == "strict"
+    lines, is_first, after_cr, ended = 0, not source.start, False, True
+    for raw in _read(source, advance):
+        try:
+            text = decoder.decode(raw, final=not raw)
+            data = raw if as_stored else text.encode()
+        except UnicodeError as error:
+            good = getattr(error, "object", b"")[: getattr(error, "start", 0)]
+            good = good.decode(encoding, "ignore") if isinstance(good, bytes) else good
+            line = (
+                lines_before(source)
+                + lines
+                + len((good + ".").encode(errors="replace").splitlines())
+            )
+            raise InputError(
+                f"{source.name}, line {line}: this is not {encoding} text. {_WAY_OUT}"
+            ) from error
+        if is_first:
+            data, start = data.removeprefix(codecs.BOM_UTF8), text[:8192]
+            if errors == "strict" and start.count("\0") > _BINARY_SHARE_OF_NULS * len(start):
+                raise InputError(f"{source.name} is binary, or not {encoding} text. {_WAY_OUT}")
+        if after_cr:
+            data = data.removeprefix(b"\n")
+        is_first, after_cr = False, data.endswith(b"\r")
+        if b"\r" in data:
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if data:
+            lines += int(np.count_nonzero(np.frombuffer(data, np.uint8) == NEWLINE))
+            ended = data.endswith(b"\n")
+            yield data
+    if not ended:
+        yield b"\n"

@@ -1,0 +1,156 @@
+"""What all pre-tokenizers share, and the `Splitter` that runs one with its added tokens."""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from subword.errors import InputError, InputTypeError
+from subword.native.arrays import Array, code_points
+from subword.text.added import AddedToken, Matcher
+from subword.text.characters import CJK, WHITESPACE, WORDLIKE, characters, flags_of
+from subword.text.chars import decode
+from subword.text.normalizer import Normalizer
+from subword.text.rows import join_rows
+from subword.text.scanner import BERT_STYLE, JOINS, LETTERS, Cuts, make_cuts
+from subword.text.words import Words
+
+
+class PreTokenizer(ABC):
+    """Turns text into words. Each kind is a frozen dataclass of its settings."""
+
+    never_split: Iterable[str] = ()
+    _style = BERT_STYLE
+
+    @property
+    @abstractmethod
+    def _normalizer(self) -> Normalizer: ...
+
+    @abstractmethod
+    def _words(self, chars: Array) -> Words:
+        """Split normalised characters."""
+
+    @abstractmethod
+    def _classes(self, flags: Array) -> Array:
+        """The scanner's class for characters with these flags."""
+
+    def _joining(self) -> str:
+        """Characters at which the scanner must not cut, whatever their class."""
+        return ""
+
+    def _stands_alone(self, flags: Array) -> Array:
+        """Which characters are always a word of their own, and so never continue one."""
+        return np.zeros(len(flags), bool)
+
+    def tokenize(self, text: str, never_split: Iterable[str] | None = None) -> list[str]:
+        """The words of `text`. `never_split` names more words to keep whole, for this call."""
+        more = () if never_split is None else word_list("never_split", never_split)
+        splitter = splitter_for(self, (), more)
+        return splitter.split(decode(join_rows([text]))).strings(splitter.contents)
+
+    def _check_never_split(self) -> None:
+        words = word_list("never_split", () if self.never_split is None else self.never_split)
+        object.__setattr__(self, "never_split", words)
+        seen: dict[str, str] = {}
+        for word in words:
+            pattern = self._normalizer.normalize(word)
+            if not pattern.strip() or word != word.strip():
+                raise InputError(f"never_split has {word!r}: remove its blank or invisible edges.")
+            if seen.setdefault(pattern, word) != word:
+                raise InputError(
+                    f"never_split has {seen[pattern]!r} and {word!r}, which are the same once "
+                    "normalised. Keep one, or use do_lower_case=False."
+                )
+
+
+def word_list(name: str, words: Any) -> tuple[str, ...]:
+    """Distinct strings in a fixed order: as given, or sorted if they came as a set."""
+    if isinstance(words, str | bytes) or not isinstance(words, Iterable):
+        raise InputTypeError(f"{name} must be a list of strings, not {words!r}.")
+    listed = list(words)
+    for word in listed:
+        if not isinstance(word, str) or not word or any("\ud800" <= c <= "\udfff" for c in word):
+            raise InputError(f"{name} must hold non-empty, valid strings, not {word!r}.")
+    return tuple(sorted(listed) if isinstance(words, set | frozenset) else dict.fromkeys(listed))
+
+
+def added_tokens_for(specials: Iterable[str], never_split: Iterable[str]) -> list[AddedToken]:
+    tokens = {content: AddedToken(content) for content in specials}
+    for word in never_split:
+        tokens.setdefault(word, AddedToken.never_split(word))
+    return list(tokens.values())
+
+
+@functools.lru_cache(maxsize=16)
+def splitter_for(
+    pre_tokenizer: PreTokenizer, specials: tuple[str, ...], never_split: tuple[str, ...] = ()
+) -> "Splitter":
+    """A splitter whose added tokens have no vocabulary yet: their ids index its `contents`."""
+    tokens = added_tokens_for(specials, (*pre_tokenizer.never_split, *never_split))
+    return Splitter(pre_tokenizer, {token: number for number, token in enumerate(tokens)})
+
+
+class Splitter:
+    """The exact pipeline from raw characters to words, and the cuts that are safe before it."""
+
+    def __init__(
+        self,
+        pre_tokenizer: PreTokenizer,
+        added: Mapping[AddedToken, int],
+        skip_special: bool = False,
+    ) -> None:
+        self.pre_tokenizer = pre_tokenizer
+        self.contents = [token.content for token in added]
+        self._added = list(added)
+        self._normalizer = pre_tokenizer._normalizer
+        raw: dict[str, tuple[AddedToken, int]] = {}
+        normalized: dict[str, tuple[AddedToken, int]] = {}
+        for token, id_ in added.items():
+            if pattern := self._pattern(token):
+                (normalized if token.normalized else raw).setdefault(pattern, (token, id_))
+        self._steps = [
+            *([Matcher(raw, skip_special)] if raw else []),
+            self._normalizer,
+            *([Matcher(normalized, skip_special)] if normalized else []),
+        ]
+
+    def _pattern(self, token: AddedToken) -> str:
+        return self._normalizer.normalize(token.content) if token.normalized else token.content
+
+    def split(self, chars: Array) -> Words:
+        for step in self._steps:
+            chars = step(chars)
+        return self.pre_tokenizer._words(chars)
+
+    @functools.cached_property
+    def cuts(self) -> Cuts:
+        """The pre-tokenizer's cuts, less those that an added token might cross or look across."""
+        table, tokens = characters(), self._added
+        flags = table.traits["flags"]
+        by_kind = self.pre_tokenizer._classes(flags).astype(np.uint8)
+        keeps_spaces = self.pre_tokenizer._style != BERT_STYLE
+        spelt = code_points("".join(token.content + self._pattern(token) for token in tokens))
+        spaced = [token for token in tokens if (flags_of(token.content) & WHITESPACE).any()]
+
+        joins = np.zeros(len(flags), bool)
+        if spaced or any(token.rstrip or (token.lstrip and not keeps_spaces) for token in tokens):
+            joins |= flags & WHITESPACE != 0
+        if any(token.content != token.content.strip() for token in spaced):
+            joins |= flags & CJK != 0  # its added spaces could be part of a match
+        for token in tokens:
+            if token.single_word:
+                spaced_out = CJK if token.normalized and self._normalizer.space_cjk else 0
+                joins |= (flags & (WORDLIKE | spaced_out) == WORDLIKE) & (by_kind != LETTERS)
+        # Some marks are other marks once normalised: U+037E becomes a semicolon.
+        becomes = table.parts[table.traits["first_part"]]
+        joins |= (table.traits["part_count"] == 1) & np.isin(becomes, spelt)
+
+        classes = np.where(joins, np.uint8(JOINS), by_kind).take(table.kinds)
+        is_space = flags[table.kinds[spelt]] & WHITESPACE != 0
+        classes[spelt[(classes[spelt] != LETTERS) & ~is_space]] = JOINS
+        # Spaces before a token end their own run, so they may not be parted for its sake.
+        firsts = "".join(token.content[0] for token in tokens) if keeps_spaces else ""
+        classes[code_points(firsts + self.pre_tokenizer._joining())] = JOINS
+        return make_cuts(self.pre_tokenizer._style, classes)

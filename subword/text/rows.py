@@ -1,0 +1,152 @@
+"""Rows of text as UTF-8, gathered into blocks of a size that suits one thread."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from subword.errors import InputError, InputTypeError
+from subword.native.arrays import Array
+from subword.native.intrinsics import PADDING
+from subword.native.jit import kernel
+from subword.native.strings import END_BYTE
+from subword.text.characters import WHITESPACE, Characters, characters, traits_of
+from subword.text.chars import read_utf8
+from subword.text.scanner import Cuts, empty_stage, last_cut
+
+BLOCK_BYTES = 1 << 20
+MAX_SPAN_BYTES = 1 << 26
+NEWLINE = ord("\n")
+_PAD = bytes(PADDING)
+_LONGEST_CHARACTER = 4
+
+
+class Chunk(NamedTuple):
+    """Part of a stream of rows, each followed by `row_end`. It may start and stop anywhere."""
+
+    data: bytes
+    row_end: int
+    source: str = "the input"
+
+
+class Block(NamedTuple):
+    """Whole spans, and `PADDING`. Only a row longer than a block is shared between blocks."""
+
+    data: Array
+    size: int
+    row_end: int
+    continues_a_row: bool = False
+
+
+def _utf8(texts: Sequence[Any], first_row: int) -> bytes:
+    try:
+        return b"\xff".join([*map(str.encode, texts), b""])
+    except (TypeError, UnicodeEncodeError):
+        for row, text in enumerate(texts, first_row):
+            check_text(text, f"The text in row {row}")
+        raise
+
+
+def check_text(text: Any, name: str) -> None:
+    if not isinstance(text, str):
+        raise InputTypeError(f"{name} must be a string, not {type(text).__name__}.") from None
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise InputTypeError(
+            f"{name} has a lone surrogate at position {error.start}, so it is not valid Unicode."
+        ) from None
+
+
+def join_rows(texts: Sequence[str], first_row: int = 0) -> Array:
+    """The texts' bytes, each followed by `END_BYTE`."""
+    return np.frombuffer(bytearray(_utf8(texts, first_row)), np.uint8)
+
+
+def block_of(texts: Sequence[str]) -> Block:
+    """One block of a few texts."""
+    return _block(bytearray(_utf8(texts, 0)), END_BYTE, False)
+
+
+def check_iterable(texts: Any) -> None:
+    if isinstance(texts, str | bytes) or not (
+        isinstance(texts, Iterable) or hasattr(texts, "__getitem__")
+    ):
+        raise InputTypeError(
+            f"Expected an iterable of strings, not a single {type(texts).__name__}: "
+            "put one text in a list."
+        )
+
+
+def text_chunks(texts: Iterable[str]) -> Iterator[Chunk]:
+    """A row for each text. How many are taken at once follows their size."""
+    check_iterable(texts)
+    remaining, row, count = iter(texts), 0, 4
+    while batch := list(islice(remaining, count)):
+        data = _utf8(batch, row)
+        yield Chunk(data, END_BYTE)
+        row += len(batch)
+        count = max(1, min(4 * count, 2048, count * BLOCK_BYTES // (4 * len(data))))
+
+
+def _block(buffer: bytearray, row_end: int, continues_a_row: bool) -> Block:
+    size = len(buffer)
+    buffer += _PAD
+    return Block(np.frombuffer(buffer, np.uint8), size, row_end, continues_a_row)
+
+
+def blocks(chunks: Iterable[Chunk], cuts: Cuts) -> Iterator[Block]:
+    """Regroup chunks into blocks, which end with a row or, in a very long row, at a safe cut."""
+    buffer, row_end, continues, wanted = bytearray(), END_BYTE, False, BLOCK_BYTES
+    for chunk in chunks:
+        if chunk.row_end != row_end and buffer:
+            yield _block(buffer, row_end, continues)
+            buffer, continues = bytearray(), False
+        row_end = chunk.row_end
+        for start in range(0, len(chunk.data), BLOCK_BYTES):
+            buffer += memoryview(chunk.data)[start : start + BLOCK_BYTES]
+            if len(buffer) < wanted:
+                continue
+            whole_rows = buffer.rfind(row_end) + 1
+            if cut := whole_rows or _cut_in_row(buffer, row_end, cuts):
+                rest = buffer[cut:]
+                del buffer[cut:]
+                yield _block(buffer, row_end, continues)
+                buffer, continues, wanted = rest, not whole_rows, BLOCK_BYTES
+            elif len(buffer) > MAX_SPAN_BYTES:
+                raise InputError(
+                    f"{chunk.source} has over {MAX_SPAN_BYTES >> 20} MiB of text with no place "
+                    "to split it. Break it into lines."
+                )
+            else:
+                wanted = min(2 * len(buffer), MAX_SPAN_BYTES + 1)
+    if buffer:
+        yield _block(buffer, row_end, continues)
+
+
+def _cut_in_row(buffer: bytearray, row_end: int, cuts: Cuts) -> int:
+    """The last safe cut. The buffer may stop in the middle of a character, so its end is spared."""
+    data = np.frombuffer(buffer + _PAD, np.uint8)
+    return last_cut(data, len(buffer) - _LONGEST_CHARACTER, row_end, cuts, empty_stage())
+
+
+def blank_rows(block: Block, row_stops: Array) -> Array:
+    """Which of the rows that end at `row_stops` hold nothing but whitespace."""
+    blank = np.empty(len(row_stops), bool)
+    _find_blank(block.data, row_stops, characters(), blank)
+    blank[:1] &= not block.continues_a_row
+    return blank
+
+
+@kernel
+def _find_blank(data: Array, row_stops: Array, table: Characters, blank: Array) -> None:
+    position = 0
+    for row in range(len(row_stops)):
+        while position < row_stops[row]:
+            code, size = read_utf8(data, position)
+            if not traits_of(table, code).flags & WHITESPACE:
+                break
+            position += size
+        blank[row] = position >= row_stops[row]
+        position = row_stops[row] + 1

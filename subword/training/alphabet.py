@@ -1,0 +1,73 @@
+"""The characters that a vocabulary starts from, and words spelt in them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from subword.native.arrays import Array, code_points
+from subword.text.bytelevel import STAND_INS, ByteLevelTokenizer
+from subword.text.characters import CODE_POINTS, flags_of
+from subword.text.chars import END, decode
+from subword.text.pretokenizer import PreTokenizer
+from subword.training.tally import Counted
+
+BREAK = -1  # ends a word, or stands for a character outside the alphabet
+
+
+class Spelt(NamedTuple):
+    """Words as symbols, each word followed by BREAK. `sizes` includes that."""
+
+    symbols: Array
+    sizes: Array
+
+
+def character_counts(words: Counted) -> dict[str, int]:
+    """In code-point order."""
+    totals = np.zeros(CODE_POINTS + 1)
+    for batch in words.batches():
+        codes = decode(batch.text)["code"]
+        weights = np.repeat(batch.counts.astype(float), _sizes(codes))
+        some = np.bincount(codes + 1, weights)
+        totals[: len(some)] += some
+    return {chr(code): int(totals[code + 1]) for code in np.flatnonzero(totals[1:]).tolist()}
+
+
+def commonest(counts: dict[str, int], limit: int | None) -> list[str]:
+    """The `limit` most frequent strings, in code-point order, which also breaks ties."""
+    return sorted(sorted(sorted(counts), key=counts.__getitem__, reverse=True)[:limit])
+
+
+def _sizes(codes: Array) -> Array:
+    return np.diff(np.flatnonzero(codes == END), prepend=-1)
+
+
+class Alphabet:
+    """Each character as it starts a word, and then each as it continues one, by code point.
+
+    Both forms are there even if the corpus had only one, so no word of known letters is unknown.
+    """
+
+    def __init__(
+        self, words: Counted, pre_tokenizer: PreTokenizer, prefix: str, limit: int | None
+    ) -> None:
+        if isinstance(pre_tokenizer, ByteLevelTokenizer):
+            initial = "".join(sorted(STAND_INS))
+        else:
+            initial = "".join(commonest(character_counts(words), limit))
+        codes = code_points(initial)
+        inner = codes[~pre_tokenizer._stands_alone(flags_of(initial))] if prefix else codes[:0]
+        self.symbols = [*initial, *(prefix + chr(code) for code in inner.tolist())]
+        # By code point. END is -1, so it finds the spare last item.
+        self._initial = np.full(CODE_POINTS + 1, BREAK, np.int32)
+        self._initial[codes] = np.arange(len(codes))
+        self._inner = self._initial.copy()
+        self._inner[inner] = len(codes) + np.arange(len(inner))
+
+    def spell(self, words: Counted) -> Iterator[Spelt]:
+        for batch in words.batches():
+            codes = decode(batch.text)["code"]
+            sizes = _sizes(codes)
+            starts, symbols = sizes.cumsum() - sizes, self._inner.take(codes)
+            symbols[starts] = self._initial[codes[starts]]
+            yield Spelt(symbols, sizes)

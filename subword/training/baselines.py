@@ -1,0 +1,44 @@
+"""Tokenizers to compare against: a token for each character, or for each word."""
+
+from dataclasses import dataclass
+
+from subword.algorithms import model_class
+from subword.encoding.model import Model
+from subword.encoding.vocabulary import Vocabulary
+from subword.encoding.whole_word import WordModel
+from subword.errors import InputError
+from subword.training.alphabet import character_counts, commonest
+from subword.training.trainer import NO_LIMIT, Job, Trainer
+
+
+def _vocabulary(
+    trainer: Trainer, job: Job, counts: dict[str, int], limit: int | None
+) -> Vocabulary:
+    """The reserved tokens, then the most frequent that fit, in code-point order."""
+    room, reserved = trainer.vocab_size - len(job.reserved), set(job.reserved)
+    if room < 1:
+        raise InputError(
+            f"vocab_size must be at least {len(reserved) + 1}, for the special tokens."
+        )
+    frequent = {s: n for s, n in counts.items() if n >= trainer.min_frequency and s not in reserved}
+    return Vocabulary([*job.reserved, *commonest(frequent, min(room, limit or room))])
+
+
+@dataclass(frozen=True, kw_only=True)
+class CharTrainer(Trainer):
+    """A token for each character seen `min_frequency` times. It is saved as BPE with no merges."""
+
+    def _model(self, job: Job) -> Model:
+        vocabulary = _vocabulary(self, job, character_counts(job.words), self.limit_alphabet)
+        return model_class("char")(vocabulary, [], job.unk_token, prefix="")
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordTrainer(Trainer):
+    """A token for each word seen `min_frequency` times."""
+
+    def _model(self, job: Job) -> Model:
+        words = zip(job.words.strings(), job.words.counts.tolist(), strict=True)
+        counts = {word: n for word, n in words if len(word) <= (self.max_token_length or NO_LIMIT)}
+        assert job.unk_token is not None
+        return WordModel(_vocabulary(self, job, counts, None), job.unk_token)

@@ -1,0 +1,188 @@
+"""Word counts: all that training needs to know of a corpus."""
+
+import functools
+import json
+import math
+import numbers
+import zipfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from subword.encoding.pipeline_json import pre_tokenizer_from_json, pre_tokenizer_to_json
+from subword.errors import FileError, InputError, MissingFileError, check_int
+from subword.native.arrays import Array
+from subword.native.intrinsics import bits_below, mix
+from subword.native.jit import kernel
+from subword.native.strings import END_BYTE
+from subword.output import PathLike, check_format, new_file
+from subword.text.pretokenizer import PreTokenizer, word_list
+from subword.training.tally import Counted, Tally
+
+FORMAT, VERSION = "subword-counts", 1
+MAX_CHARACTERS = 2**53  # in the whole corpus, so that every score is exact in a float64
+
+
+def check_total(counted: Counted, scale: float = 1.0) -> None:
+    if (
+        scale * float((counted.counts * np.diff(counted.offsets).astype(float)).sum())
+        >= MAX_CHARACTERS
+    ):
+        raise InputError("The counts stand for 2**53 bytes of text or more: scale them down.")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WordCounts(Mapping[str, int]):
+    """A mapping from word to count, commonest first. Made by `count_words` or `WordCounts.load`.
+
+    `a + b` adds two, and `a * 2.5` weights one. Its `pre_tokenizer` made the words, and its
+    `special_tokens` were left out of them.
+    """
+
+    _words: Counted
+    pre_tokenizer: PreTokenizer
+    special_tokens: tuple[str, ...]
+    _marks_lost: int = 0  # letters of other scripts than Latin that accent stripping changed
+
+    def __len__(self) -> int:
+        return len(self._words.counts)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._dict)
+
+    def __getitem__(self, word: str) -> int:
+        return self._dict[word]
+
+    def __repr__(self) -> str:
+        return f"<WordCounts: {self.total():,} words, {len(self):,} distinct>"
+
+    @functools.cached_property
+    def _dict(self) -> dict[str, int]:
+        return dict(self.most_common())
+
+    def total(self) -> int:
+        return int(self._words.counts.sum())
+
+    def _commonest(self, limit: int | None = None) -> Counted:
+        """Ties go by the first bytes and then by a hash: never by the order of the input."""
+        words, limit = self._words, len(self) if limit is None else min(limit, len(self))
+        least = np.partition(words.counts, -limit)[-limit] if limit else MAX_CHARACTERS
+        chosen = np.flatnonzero(words.counts >= least)
+        prefixes, hashes = np.empty((2, len(chosen)), np.int64)
+        _sort_keys(words.text, words.offsets, chosen, prefixes, hashes)
+        return words.take(chosen[np.lexsort((hashes, prefixes, -words.counts[chosen]))[:limit]])
+
+    def most_common(self, n: int | None = None) -> list[tuple[str, int]]:
+        words = self._commonest(None if n is None else check_int("n", n, 0))
+        return list(zip(words.strings(), words.counts.tolist(), strict=True))
+
+    def limited(self, max_words: int) -> "WordCounts":
+        """Only the `max_words` most frequent words."""
+        return replace(self, _words=self._commonest(check_int("max_words", max_words, 1)))
+
+    def __add__(self, other: "WordCounts") -> "WordCounts":
+        return add_counts([self, other]) if isinstance(other, WordCounts) else NotImplemented
+
+    def __radd__(self, other: int) -> "WordCounts":
+        return self if other == 0 else NotImplemented  # so that `sum` works
+
+    def __mul__(self, weight: float) -> "WordCounts":
+        """Counts are rounded, but never to 0."""
+        if not isinstance(weight, numbers.Real) or not 0 < weight < math.inf:
+            raise InputError(f"A weight must be a number above 0, not {weight!r}.")
+        check_total(self._words, float(weight))
+        counts = np.maximum(np.rint(self._words.counts * float(weight)), 1).astype(np.int64)
+        words = self._words._replace(counts=counts)
+        return replace(self, _words=words, _marks_lost=round(self._marks_lost * float(weight)))
+
+    __rmul__ = __mul__
+
+    def save(self, path: PathLike) -> None:
+        words = self._commonest()
+        header = {
+            "format": FORMAT,
+            "version": VERSION,
+            **pre_tokenizer_to_json(self.pre_tokenizer),
+            "never_split": self.pre_tokenizer.never_split,
+            "special_tokens": self.special_tokens,
+            "marks_lost": self._marks_lost,
+        }
+        encoded = np.frombuffer(json.dumps(header).encode(), np.uint8)
+        with new_file(path) as partial, partial.open("wb") as file:
+            np.savez(file, header=encoded, words=words.text, counts=words.counts)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "WordCounts":
+        if not Path(path).exists():
+            raise MissingFileError(f"No file found at {path}. Check the path.")
+        try:
+            with zipfile.ZipFile(path) as archive:
+                header, text, counts = (
+                    np.lib.format.read_array(archive.open(f"{name}.npy"))
+                    for name in ("header", "words", "counts")
+                )
+            return cls._from_parts(json.loads(header.tobytes()), text, counts)
+        except (PermissionError, IsADirectoryError) as error:
+            raise FileError(f"Cannot read {path}: {error.strerror}.") from error
+        except Exception as error:  # zipfile, NumPy and json each fail in several ways
+            raise InputError(
+                f"{path} is not a whole word-counts file ({str(error).rstrip('.')}). "
+                "Make it again with `subword count`."
+            ) from error
+
+    @classmethod
+    def _from_parts(cls, header: Any, text: Array, counts: Array) -> "WordCounts":
+        check_format(header, FORMAT, VERSION)
+        if (text.dtype, text.ndim, counts.dtype, counts.ndim) != (np.uint8, 1, np.int64, 1):
+            raise InputError("its arrays are of the wrong type")
+        text.tobytes().replace(bytes([END_BYTE]), b"\n").decode()
+        words = Counted.of_text(text, counts)
+        if len(words.offsets) != len(counts) + 1 or words.offsets[-1] != len(text):
+            raise InputError("its words and counts do not match")
+        if (counts < 1).any() or (np.diff(words.offsets) < 2).any():
+            raise InputError("it has an empty word, or a count below 1")
+        check_total(words)
+        pre_tokenizer = pre_tokenizer_from_json(header, header["never_split"])
+        specials = word_list("special_tokens", header["special_tokens"])
+        return cls(
+            words, pre_tokenizer, specials, check_int("marks_lost", header["marks_lost"], 0, 2**63)
+        )
+
+
+def same_words(first: PreTokenizer, second: PreTokenizer) -> bool:
+    """Whether two pre-tokenizers split alike, however their options are spelt."""
+
+    def essence(pre_tokenizer: PreTokenizer) -> tuple[Any, ...]:
+        split = pre_tokenizer_to_json(pre_tokenizer)["pre_tokenizer"]
+        return split, pre_tokenizer._normalizer, set(pre_tokenizer.never_split)
+
+    return essence(first) == essence(second)
+
+
+def add_counts(parts: list[WordCounts]) -> WordCounts:
+    first, tally = parts[0], Tally()
+    for part in parts:
+        if not same_words(part.pre_tokenizer, first.pre_tokenizer):
+            raise InputError(
+                f"Counts made with {first.pre_tokenizer} and with {part.pre_tokenizer} cannot be "
+                "added. Count again with the same settings."
+            )
+        tally.add(part._words)
+    check_total(words := tally.counted())
+    shared = tuple(t for t in first.special_tokens if all(t in p.special_tokens for p in parts))
+    return WordCounts(words, first.pre_tokenizer, shared, sum(p._marks_lost for p in parts))
+
+
+@kernel
+def _sort_keys(text: Array, offsets: Array, chosen: Array, prefixes: Array, hashes: Array) -> None:
+    for number in range(len(chosen)):
+        start, stop = offsets[chosen[number]], offsets[chosen[number] + 1] - 1
+        prefix = digest = 0
+        for position in range(start, start + 7):
+            prefix = (prefix & bits_below(48)) << 8 | (text[position] if position < stop else 0)
+        for position in range(start, stop):
+            digest = mix(digest, text[position])
+        prefixes[number], hashes[number] = prefix, digest

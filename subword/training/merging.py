@@ -1,0 +1,59 @@
+"""Driving the merge engine, and spelling what it learns."""
+
+from collections.abc import Container
+from typing import NamedTuple, Protocol
+
+from subword.progress import track
+from subword.training.engine import Engine, with_room
+
+_MERGES_PER_CALL = 2048
+
+
+class Merge(NamedTuple):
+    pair: tuple[str, str]
+    count: int  # type: ignore[assignment]
+    score: float
+
+
+class Picker(Protocol):
+    """A loop that chooses pairs. One serves one engine."""
+
+    def run(self, engine: Engine, symbols: int) -> bool:
+        """Merge for a while, until there are `symbols` at most. False if no pair is left."""
+
+
+class Learned(NamedTuple):
+    tokens: list[str]  # the new ones, in order
+    merges: list[Merge]
+
+
+def learn(
+    engine: Engine,
+    picker: Picker,
+    symbols: list[str],
+    prefix: str,
+    known: Container[str],
+    wanted: int,
+    progress: bool,
+) -> Learned:
+    """Merge until there are `wanted` tokens that are not `known`, or no pair is left.
+
+    Two merges can spell the same string, or a special token. It then keeps its one id.
+    """
+    names, skip, has_more = list(symbols), len(prefix), True
+    tokens: dict[str, None] = {}
+    merges: list[Merge] = []
+    with track(progress, "Merging", wanted, "tokens") as advance:
+        while has_more and len(tokens) < wanted:
+            before, step = len(tokens), min(wanted - len(tokens), _MERGES_PER_CALL)
+            engine = with_room(engine, step)
+            has_more = picker.run(engine, len(names) + step)
+            made = engine.merges[len(names) : engine.totals["symbols"][0]]
+            for left, right, count, score in made.tolist():
+                name = names[left] + names[right][skip:]
+                merges.append(Merge((names[left], names[right]), count, score))
+                names.append(name)
+                if name not in known:
+                    tokens[name] = None
+            advance(len(tokens) - before)
+    return Learned(list(tokens), merges)

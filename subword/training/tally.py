@@ -1,0 +1,123 @@
+"""Adding up strings in a hash table: the spans of raw text, or finished words."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from subword.native.arrays import Array, offsets_of, ranges
+from subword.native.intrinsics import PADDING, index, prefetch
+from subword.native.jit import kernel
+from subword.native.strings import (
+    END_BYTE,
+    HEAD,
+    TAIL,
+    VALUE,
+    Strings,
+    empty_strings,
+    find_or_add,
+    home_of,
+    key_of,
+    reserved,
+    text_size,
+)
+from subword.text.rows import Block
+from subword.text.scanner import STAGE_SPANS, Cuts, Stage, empty_stage, scan
+
+_LOOK_AHEAD = 16
+_BATCH_BYTES = 1 << 18
+
+
+class Counted(NamedTuple):
+    """String i is `text[offsets[i] : offsets[i + 1] - 1]`, and `END_BYTE` follows it."""
+
+    text: Array
+    offsets: Array
+    counts: Array
+
+    @classmethod
+    def of_text(cls, text: Array, counts: Array) -> "Counted":
+        return cls(text, np.concatenate(([0], np.flatnonzero(text == END_BYTE) + 1)), counts)
+
+    def batches(self, size: int = _BATCH_BYTES) -> list["Counted"]:
+        """Parts of about `size` bytes, whose working arrays stay in the processor's cache."""
+        marks = np.arange(0, self.offsets[-1], size)
+        edges = np.unique([*self.offsets.searchsorted(marks), len(self.counts)]).tolist()
+        return [self.part(start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
+
+    def part(self, start: int, stop: int) -> "Counted":
+        offsets = self.offsets[start : stop + 1]
+        text = self.text[offsets[0] : offsets[-1]]
+        return Counted(text, offsets - offsets[0], self.counts[start:stop])
+
+    def take(self, chosen: Array) -> "Counted":
+        starts = self.offsets[chosen]
+        sizes = self.offsets[chosen + 1] - starts
+        step = _BATCH_BYTES // 8
+        pieces = [
+            self.text[ranges(starts[first : first + step], sizes[first : first + step])]
+            for first in range(0, len(chosen) + 1, step)
+        ]
+        return Counted(np.concatenate(pieces), offsets_of(sizes), self.counts[chosen])
+
+    def strings(self) -> list[str]:
+        return [word.decode() for word in self.text.tobytes().split(b"\xff")[:-1]]
+
+
+class Tally:
+    """Serves one thread at a time."""
+
+    def __init__(self) -> None:
+        self._table, self._stage = empty_strings(1 << 13), empty_stage()
+
+    def __len__(self) -> int:
+        return int(self._table.size[0])
+
+    @property
+    def text_bytes(self) -> int:
+        return text_size(self._table)
+
+    def add_spans(self, block: Block, cuts: Cuts) -> None:
+        position = 0
+        while position < block.size:
+            self._table = reserved(self._table, STAGE_SPANS, 2 * (block.size - position))
+            arguments = (block.size, block.row_end, cuts, self._stage, self._table)
+            position = _add_spans(block.data, position, *arguments)
+
+    def add(self, counted: Counted) -> None:
+        for batch in counted.batches():
+            self._table = reserved(self._table, len(batch.counts), len(batch.text))
+            padded = np.concatenate((batch.text, np.zeros(PADDING, np.uint8)))
+            _add(padded, batch.offsets, batch.counts, self._table)
+
+    def counted(self) -> Counted:
+        table, size = self._table, len(self)
+        counts = table.slots[table.places[:size] + VALUE]
+        return Counted(table.text[: self.text_bytes], table.starts[: size + 1], counts)
+
+
+@kernel
+def _add_spans(
+    data: Array, position: int, size: int, row_end: int, cuts: Cuts, stage: Stage, table: Strings
+) -> int:
+    """Go on while the table has room, and return the position reached."""
+    slots = table.slots
+    while position < size and table.size[0] + STAGE_SPANS <= len(table.places):
+        spans, _, position = scan(data, position, size, row_end, cuts, stage, slots)
+        for number in range(spans):
+            span = stage.spans[number]
+            place = index(span.home)
+            if slots[place + HEAD] != span.head or slots[place + TAIL] != span.tail:
+                place = find_or_add(table, data, span.start, span.stop, span.head, span.tail)
+            slots[index(place + VALUE)] += 1
+    return position
+
+
+@kernel
+def _add(data: Array, offsets: Array, counts: Array, table: Strings) -> None:
+    for number in range(len(counts)):
+        ahead = min(number + _LOOK_AHEAD, len(counts) - 1)
+        head, tail = key_of(data, offsets[ahead], offsets[ahead + 1] - 1)
+        prefetch(table.slots, home_of(table.slots, head, tail))
+        start, stop = offsets[number], offsets[number + 1] - 1
+        head, tail = key_of(data, start, stop)
+        table.slots[find_or_add(table, data, start, stop, head, tail) + VALUE] += counts[number]

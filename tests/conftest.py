@@ -1,0 +1,59 @@
+import functools
+import os
+
+import pytest
+
+from bpe import BPETrainer
+from subword import SubwordError, load
+from tests.samples import CORPORA, quietly
+from wordpiece import WordPieceTrainer
+
+os.environ["TOKENIZERS_PARALLELISM"] = "false"
+
+
+@pytest.fixture(scope="session")
+def hub():
+    """Load a Hub model. Offline, the test is skipped, except in CI."""
+
+    @functools.cache
+    def fetch(name):
+        try:
+            return load(name)
+        except SubwordError as error:
+            if os.environ.get("CI") or not isinstance(error, OSError):
+                raise
+            pytest.skip(f"the Hugging Face Hub is out of reach: {error}")
+
+    return fetch
+
+
+@pytest.fixture(scope="session")
+def theirs(hub):
+    """transformers' tokenizer for a Hub model."""
+    from transformers import AutoTokenizer
+
+    @functools.cache
+    def fetch(name):
+        hub(name)
+        return AutoTokenizer.from_pretrained(name)
+
+    return fetch
+
+
+@pytest.fixture(scope="session")
+def wordpiece():
+    with quietly():
+        return WordPieceTrainer(vocab_size=5000).train(CORPORA)
+
+
+@pytest.fixture(scope="session")
+def bpe():
+    with quietly():
+        return BPETrainer(vocab_size=5000).train(CORPORA)
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Make short inputs cross the boundaries that long ones do."""
+    for module in ("text.rows", "text.plain", "encoding.encoder"):
+        monkeypatch.setattr(f"subword.{module}.BLOCK_BYTES", 300)

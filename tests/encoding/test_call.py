@@ -1,0 +1,253 @@
+"""The call, field by field against transformers."""
+
+import copy
+import itertools
+import pickle
+import random
+
+import numpy as np
+import pytest
+from transformers import (
+    AutoTokenizer,
+    DataCollatorForLanguageModeling,
+    DataCollatorForTokenClassification,
+    DataCollatorWithPadding,
+)
+
+from subword import SubwordError, load
+from tests.samples import BERTS, CORPORA, GPT2, ROBERTA, awkward_texts, lines_of
+
+MODELS = [*BERTS, GPT2, ROBERTA]
+TEXTS = [line[:160] for path in CORPORA for line in lines_of(path)[:150]] + awkward_texts(
+    12, 450, 25
+)
+EVERYTHING = {
+    "return_token_type_ids": True,
+    "return_special_tokens_mask": True,
+    "return_offsets_mapping": True,
+    "return_length": True,
+}
+THREE = ["Hello, world!", "This is a test sentence.", "HuggingFace makes NLP easy."]
+
+
+@pytest.fixture(params=MODELS)
+def both(request, hub, theirs):
+    ours, reference = copy.copy(hub(request.param)), copy.deepcopy(theirs(request.param))
+    if ours.pad_token is None:
+        ours.pad_token = reference.pad_token = ours.eos_token
+    return ours, reference
+
+
+def random_call(rng):
+    size = rng.randint(1, 4)
+    arguments = [rng.sample(TEXTS, size) for _ in range(rng.choice([1, 2]))]
+    options = {name: rng.random() < 0.6 for name in EVERYTHING}
+    options |= {
+        "add_special_tokens": rng.random() < 0.8,
+        "split_special_tokens": rng.random() < 0.2,
+        "is_split_into_words": rng.random() < 0.25,
+        "padding": rng.choice([False, True, "longest", "max_length"]),
+        "truncation": rng.choice([None, False, True, "only_first", "only_second"]),
+        "max_length": rng.choice([None, 16, 24, 48, 64]),
+        "padding_side": rng.choice([None, "left", "right"]),
+        "pad_to_multiple_of": rng.choice([None, None, 8]),
+        "return_overflowing_tokens": rng.random() < 0.4,
+        "stride": rng.choice([0, 0, 3]),
+    }
+    if options["return_overflowing_tokens"] and not options["add_special_tokens"]:
+        options["return_token_type_ids"] = False  # transformers gives RoBERTa a type that it lacks
+    if options["is_split_into_words"]:
+        arguments = [[text.split(" ") for text in batch] for batch in arguments]
+    if rng.random() < 0.2:
+        arguments = [batch[0] for batch in arguments]
+    return arguments, options
+
+
+def assert_same(result, expected):
+    assert list(result.items()) == list(expected.items())
+    for row, encoding in enumerate(expected.encodings):
+        assert result.word_ids(row) == encoding.word_ids
+        assert result.sequence_ids(row) == encoding.sequence_ids
+        for index, sequence in itertools.product(range(0, 12, 3), range(encoding.n_sequences)):
+            for method in ("word_to_tokens", "char_to_token", "word_to_chars", "char_to_word"):
+                if method != "word_to_chars" or expected.word_to_tokens(row, index, sequence):
+                    ask = (row, index, sequence)
+                    assert getattr(result, method)(*ask) == getattr(expected, method)(*ask)
+
+
+def test_a_grid_of_calls(both):
+    (ours, reference), rng, compared = both, random.Random(0), 0
+    for _ in range(700):
+        arguments, options = random_call(rng)
+        ours.truncation_side = reference.truncation_side = rng.choice(["right", "left"])
+        try:
+            expected = reference(*arguments, **options)
+        except BaseException as error:  # some are Rust panics
+            if isinstance(error, KeyboardInterrupt):
+                raise
+            with pytest.raises(SubwordError, match="row"):
+                ours(*arguments, **options)
+            continue
+        assert_same(ours(*arguments, **options), expected)
+        compared += 1
+    assert compared > 450
+
+
+def test_offsets_and_words_of_long_batches(both):
+    ours, reference = both
+    texts = [*awkward_texts(13, 2500), *(line for path in CORPORA for line in lines_of(path)[::5])]
+    result, expected = ours(texts, **EVERYTHING), reference(texts, **EVERYTHING)
+    assert result == expected.data
+    assert [result.word_ids(i) for i in range(len(texts))] == [
+        e.word_ids for e in expected.encodings
+    ]
+
+
+@pytest.mark.parametrize("name", [GPT2, ROBERTA])
+def test_add_prefix_space(name, hub):
+    hub(name)
+    ours = load(name, add_prefix_space=True)
+    reference = AutoTokenizer.from_pretrained(name, add_prefix_space=True)
+    words = [text.split(" ") for text in TEXTS]
+    assert_same(ours(TEXTS, **EVERYTHING), reference(TEXTS, **EVERYTHING))
+    options = {"is_split_into_words": True, **EVERYTHING}
+    assert_same(ours(words, **options), reference(words, **options))
+
+
+def test_arrays(both):
+    ours, reference = both
+    options = {"padding": True, "truncation": True, "max_length": 32, "return_tensors": "np"}
+    for texts in (TEXTS[:40], TEXTS[0]):
+        result, expected = (
+            ours(texts, **options, **EVERYTHING),
+            reference(texts, **options, **EVERYTHING),
+        )
+        assert list(result) == list(expected)
+        for name, values in result.items():
+            assert values.dtype == np.int32
+            assert np.array_equal(values, expected[name])
+    assert ours(TEXTS[0], dtype=np.int64, **options).input_ids.dtype == np.int64
+    with pytest.raises(SubwordError, match="do not fit"):
+        ours(TEXTS[:40], dtype=np.int8, **options)
+
+
+def test_the_other_methods(both):
+    ours, reference = both
+    rows = reference(TEXTS)["input_ids"]
+    for skip, clean in itertools.product([False, True], repeat=2):
+        options = {"skip_special_tokens": skip, "clean_up_tokenization_spaces": clean}
+        assert ours.batch_decode(rows, **options) == reference.batch_decode(rows, **options)
+    for text, ids in zip(TEXTS[:300], rows, strict=False):
+        tokens = reference.convert_ids_to_tokens(ids)
+        assert ours.convert_ids_to_tokens(np.array(ids)) == ours(text).tokens() == tokens
+        assert ours.tokenize(text) == reference.tokenize(text)
+        assert ours.convert_tokens_to_ids([*tokens, "no such"]) == reference.convert_tokens_to_ids(
+            [*tokens, "no such"]
+        )
+        assert ours.convert_tokens_to_string(tokens) == reference.convert_tokens_to_string(tokens)
+        marked = {"already_has_special_tokens": True}
+        assert ours.get_special_tokens_mask(ids, **marked) == reference.get_special_tokens_mask(
+            ids, **marked
+        )
+    names = [
+        "model_max_length",
+        "model_input_names",
+        "vocab_size",
+        "special_tokens_map",
+        "all_special_ids",
+    ]
+    for role in ("bos", "eos", "unk", "sep", "pad", "cls", "mask"):
+        names += [f"{role}_token", f"{role}_token_id"]
+    assert {n: getattr(ours, n) for n in names} == {n: getattr(reference, n) for n in names}
+    assert (len(ours), ours.get_vocab()) == (len(reference), reference.get_vocab())
+    assert ours.num_special_tokens_to_add(True) == reference.num_special_tokens_to_add(True)
+    assert ours("a", text_target="b c") == reference("a", text_target="b c").data
+
+
+def test_pad_and_collators(both):
+    ours, reference = both
+    rows = [dict(reference(text, return_special_tokens_mask=True)) for text in TEXTS[:6]]
+    for options in ({}, {"padding": "max_length", "max_length": 90}, {"padding_side": "left"}):
+        assert ours.pad(rows, **options) == reference.pad(copy.deepcopy(rows), **options).data
+    assert (
+        ours.pad(rows[0], pad_to_multiple_of=64)
+        == reference.pad(dict(rows[0]), pad_to_multiple_of=64).data
+    )
+    tagged = [row | {"labels": [1] * len(row["input_ids"])} for row in rows]
+    cases = [
+        (DataCollatorWithPadding, {}, [row | {"label": 0.5} for row in rows]),
+        (DataCollatorForTokenClassification, {}, tagged),
+    ]
+    if ours.mask_token:
+        bare = [row["input_ids"] for row in rows]
+        cases += [(DataCollatorForLanguageModeling, {"seed": 1}, batch) for batch in (rows, bare)]
+    for collator, options, batch in cases:
+        result, expected = (
+            collator(tokenizer, return_tensors="np", **options)(copy.deepcopy(batch))
+            for tokenizer in both
+        )
+        assert {k: v.tolist() for k, v in result.items()} == {
+            k: v.tolist() for k, v in expected.items()
+        }
+
+
+def test_known_results(hub):
+    ids = hub(BERTS[0])(THREE, padding=True, return_tensors="np").input_ids
+    assert ids.shape == (3, 9)
+    assert ids[0].tolist() == [101, 7592, 1010, 2088, 999, 102, 0, 0, 0]
+    with pytest.raises(SubwordError, match="pad_token = tokenizer.eos_token"):
+        hub(GPT2)(THREE, padding=True)
+    result = load(GPT2, pad_token="<|endoftext|>")(THREE, padding=True, return_tensors="np")
+    assert result.input_ids.shape == (3, 8)
+    assert (result.input_ids[0, 3], result.attention_mask[0, 3]) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"max_len": 4}, "Did you mean 'max_length'"),
+        ({"return_tensors": "np"}, "padding=True"),
+        ({"return_tensors": "tf"}, "return_tensors"),
+        ({"padding": "yes"}, "padding must be"),
+        ({"max_length": 1}, "row 0.*budget of -1"),
+        ({"max_length": 6, "stride": 4, "return_overflowing_tokens": True}, "row 0.*budget of 4"),
+        ({"max_length": 2, "return_overflowing_tokens": True}, "row 0.*budget of 0"),
+        ({"max_length": 4, "truncation": "only_second"}, "row 0"),
+        ({"text_pair": ["a"]}, "3 rows"),
+    ],
+)
+def test_bad_options(wordpiece, options, message):
+    with pytest.raises(ValueError, match=message) as caught:
+        wordpiece(THREE, **options)
+    assert isinstance(caught.value, SubwordError)
+
+
+@pytest.mark.parametrize("id_", [999999, -100])
+def test_decoding_names_a_bad_id(wordpiece, id_):
+    for method in (wordpiece.decode, wordpiece.convert_ids_to_tokens):
+        with pytest.raises(SubwordError, match=str(id_)):
+            method([5, id_])
+
+
+def test_control_tokens_in_text(wordpiece):
+    assert wordpiece.sep_token_id in wordpiece.encode("type [SEP] here", add_special_tokens=False)
+    assert "[SEP]" not in wordpiece.tokenize("type [SEP] here", split_special_tokens=True)
+
+
+def test_only_settings_can_be_assigned(wordpiece):
+    tokenizer = copy.copy(wordpiece)
+    tokenizer.eos_token_id, tokenizer.mask_token, tokenizer.model_max_length = 3, None, 4
+    assert (tokenizer.eos_token, tokenizer.mask_token_id) == ("[SEP]", None)
+    assert len(tokenizer.encode(THREE[1], truncation=True)) == 4
+    assert (wordpiece.mask_token, wordpiece.model_max_length) == ("[MASK]", 512)
+    for name, value in [("vocab", {}), ("pad_token", "no such"), ("padding_side", "up")]:
+        with pytest.raises(SubwordError):
+            setattr(tokenizer, name, value)
+
+
+def test_a_result_pickles_with_its_words(wordpiece):
+    result = wordpiece(THREE)
+    again = pickle.loads(pickle.dumps(result))
+    assert (again, again.word_ids(1)) == (result, result.word_ids(1))
+    assert wordpiece([["a", "b"], "c"]).token_type_ids == [[0, 0, 0, 1, 1], [0, 0, 0]]
+    assert wordpiece.get_special_tokens_mask([7, 8], [9]) == [1, 0, 0, 1, 0, 1]

@@ -1,0 +1,128 @@
+import itertools
+import pickle
+
+import pytest
+from tokenizers import normalizers, pre_tokenizers
+
+from subword import (
+    BasicTokenizer,
+    ByteLevelTokenizer,
+    PatternTokenizer,
+    SubwordError,
+    SubwordWarning,
+)
+from tests.naive import text as naive
+from tests.samples import EVERY_CHARACTER, NEVER_SPLIT, awkward_texts
+
+SWITCHES = list(itertools.product([True, False], [True, False], [None, True, False]))
+
+
+def spelt(words):
+    return [word[0] if isinstance(word, tuple) else word for word in words]
+
+
+def hugging_face(text, lower, cjk, strip, nfc=False):
+    text = normalizers.NFC().normalize_str(text) if nfc else text
+    text = normalizers.BertNormalizer(True, cjk, strip, lower).normalize_str(text)
+    return [word for word, _ in pre_tokenizers.BertPreTokenizer().pre_tokenize_str(text)]
+
+
+def test_examples():
+    basic = BasicTokenizer(never_split=["C++"])
+    assert basic.tokenize("Hello, 世界 (C++)") == ["hello", ",", "世", "界", "(", "C++", ")"]
+    assert basic.tokenize("a [MASK]", never_split=["[MASK]"]) == ["a", "[MASK]"]
+    assert basic.tokenize("a [MASK]") == ["a", "[", "mask", "]"]
+    assert BasicTokenizer(tokenize_chinese_chars=False).tokenize("世界") == ["世界"]
+    assert BasicTokenizer(strip_accents=False).tokenize("CAFE\u0301") == ["café"]
+    assert BasicTokenizer(strip_accents=False, nfc=False).tokenize("E\u0301") == ["e\u0301"]
+    assert pickle.loads(pickle.dumps(basic)) == basic
+
+
+@pytest.mark.parametrize(
+    ("lower", "cjk", "strip", "nfc"),
+    [(True, True, None, False), (False, False, None, False), (True, True, False, True)],
+)
+def test_every_code_point_agrees_with_hugging_face(lower, cjk, strip, nfc):
+    basic = BasicTokenizer(lower, (), cjk, strip, nfc)
+    for start in range(0, len(EVERY_CHARACTER), 4096):
+        text = " ".join(f"a{c}b" for c in EVERY_CHARACTER[start : start + 4096])
+        assert basic.tokenize(text) == hugging_face(text, lower, cjk, strip, nfc)
+
+
+def test_every_code_point_agrees_with_gpt2s_pattern():
+    split = pre_tokenizers.ByteLevel(add_prefix_space=False).pre_tokenize_str
+    characters = EVERY_CHARACTER[:0x34000] + EVERY_CHARACTER[0x34000::97]
+    for start in range(0, len(characters), 4096):
+        text = "".join(f"a{c}1{c}." for c in characters[start : start + 4096])
+        assert ByteLevelTokenizer().tokenize(text) == [word for word, _ in split(text)]
+
+
+@pytest.mark.parametrize(("lower", "cjk", "strip"), SWITCHES)
+@pytest.mark.parametrize("nfc", [True, False])
+def test_equals_its_twin_and_hugging_face(lower, cjk, strip, nfc):
+    plain = BasicTokenizer(lower, (), cjk, strip, nfc)
+    keeping = BasicTokenizer(lower, NEVER_SPLIT, cjk, strip, nfc)
+    for text in awkward_texts(1, 150):
+        assert plain.tokenize(text) == hugging_face(text, lower, cjk, strip, nfc)
+        assert keeping.tokenize(text) == spelt(naive.words(text, keeping))
+
+
+@pytest.mark.parametrize("add_prefix_space", [False, True])
+def test_byte_level_equals_its_twin(add_prefix_space):
+    splitter = ByteLevelTokenizer(add_prefix_space)
+    for text in awkward_texts(2):
+        assert splitter.tokenize(text) == naive.words(text, splitter)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("(C++), [unused7]. 去東京", "( C++ ) , [unused7] . 去 東京"),
+        ("xC++ C++x _C++", "xc + + c + + x _ c + +"),
+        ("c++ 用C++用", "C++ 用 C++ 用"),
+        ("JR東京 東京2020 東京に行く", "jr 東京 東京 2020 東京 に 行 く"),
+        ("strawberries awb", "strawberries awb"),
+    ],
+)
+def test_never_split(text, words):
+    assert BasicTokenizer(never_split=NEVER_SPLIT).tokenize(text) == words.split()
+
+
+@pytest.mark.parametrize("words", ["C++", [""], [" a"], ["\u200b"], ["US", "us"], [3], ["\ud800"]])
+def test_bad_never_split_is_refused(words):
+    with pytest.raises(SubwordError, match="never_split"):
+        BasicTokenizer(never_split=words)
+
+
+def test_a_flood_of_marks_is_sorted():
+    text = "a" + "\u0301\u0323" * 100_000
+    assert BasicTokenizer(False).tokenize(text) == [normalizers.NFC().normalize_str(text)]
+
+
+def test_pattern():
+    splitter = PatternTokenizer(r"[\u4e00-\u9fff]|[a-z0-9]+", never_split=["C++"])
+    assert splitter.tokenize("我 喜欢 AI！ C++.") == ["我", "喜", "欢", "ai", "C++"]
+    with pytest.raises(SubwordError, match="not a valid pattern"):
+        PatternTokenizer("(")
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        r"\w+",
+        "^a",
+        "a$",
+        "a++",
+        "a{1,2}+",
+        "(?P<x>a)",
+        r"\p{L}+",
+        r"\d",
+        "(?i)a",
+        "[[:alpha:]]",
+        "a*",
+        "a{2}?",
+    ],
+)
+def test_a_pattern_that_may_not_export_warns(pattern):
+    with pytest.warns(SubwordWarning, match="Hugging Face"):
+        PatternTokenizer(pattern)

@@ -1,0 +1,94 @@
+"""WordPiece encoding: take the longest token that the word starts with, and repeat.
+
+With the tokens `un`, `##aff`, `##a` and `##able`, "unaffable" becomes `un ##aff ##able`. If some
+position has no match, or the word is too long, the whole word is one unknown token.
+"""
+
+import functools
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from subword.encoding.model import TOKEN, add_token, unknown_id
+from subword.encoding.vocabulary import Vocabulary
+from subword.errors import check_int
+from subword.native.arrays import Array
+from subword.native.jit import kernel
+from subword.native.trie import ROOT, longest_match, node_of
+from subword.text.words import Words
+
+NO_LIMIT = 2**31 - 1
+
+
+@dataclass(frozen=True, eq=False)
+class WordPieceModel:
+    vocabulary: Vocabulary
+    unk_token: str
+    prefix: str = "##"
+    max_word_length: int = 100
+    file_type: ClassVar[str] = "WordPiece"
+    algorithm: ClassVar[str] = "wordpiece"
+
+    def __post_init__(self) -> None:
+        unknown_id(self.vocabulary, self.unk_token)
+        self.prefix.encode()
+
+    @classmethod
+    def from_json(cls, vocabulary: Vocabulary, model: dict[str, Any]) -> "WordPieceModel":
+        limit = check_int("max_input_chars_per_word", model["max_input_chars_per_word"], 0, 2**64)
+        prefix = model["continuing_subword_prefix"]
+        return cls(vocabulary, model["unk_token"], prefix, min(limit, NO_LIMIT))
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "type": self.file_type,
+            "unk_token": self.unk_token,
+            "continuing_subword_prefix": self.prefix,
+            "max_input_chars_per_word": self.max_word_length,
+            "vocab": self.vocabulary.ids,
+        }
+
+    def plain_files(self) -> dict[str, str]:
+        text = "".join(token + "\n" for token in self.vocabulary.tokens)
+        fits_on_lines = text.count("\n") == len(self.vocabulary) and "\r" not in text
+        return {"vocab.txt": text} if fits_on_lines else {}
+
+    def explain(self, word: Words) -> list[tuple[str, str, int]]:
+        return []
+
+    @functools.cached_property
+    def _inner_root(self) -> int:
+        return node_of(self.vocabulary.trie, self.prefix)
+
+    def encode(self, words: Words) -> Array:
+        tokens = np.empty(len(words.chars), TOKEN)
+        edges, unknown = self.vocabulary.trie, self.vocabulary.ids[self.unk_token]
+        count = _encode(*words, edges, self._inner_root, unknown, self.max_word_length, tokens)
+        return tokens[:count]
+
+
+@kernel
+def _encode(
+    chars: Array,
+    ranges: Array,
+    edges: Array,
+    inner_root: int,
+    unknown: int,
+    max_word_length: int,
+    tokens: Array,
+) -> int:
+    count = 0
+    for number in range(len(ranges)):
+        word, first = ranges[number], count
+        position, root = np.int64(word.start), ROOT
+        while word.added < 0 and word.stop - word.start <= max_word_length and position < word.stop:
+            found, stop = longest_match(edges, root, chars, position, word.stop)
+            if found < 0:
+                break
+            count = add_token(tokens, count, found, position, stop, number)
+            position, root = stop, inner_root
+        if position < word.stop:
+            id_ = word.added if word.added >= 0 else unknown
+            count = add_token(tokens, first, id_, word.start, word.stop, number)
+    return count

@@ -1,0 +1,183 @@
+"""Choosing, from a surplus of merged tokens, those that let longest match use the fewest.
+
+Merging leaves stepping stones, such as `##tio` on the way to `##tion`, that encoding never uses.
+Each round splits every distinct word with the tokens kept so far, and gives each token a *worth*:
+the tokens that the corpus would gain without it or, if it has been dropped, lose with it back.
+The first rounds drop the least worth keeping; the last ones swap dropped tokens back in.
+
+The trie is walked only once. `longest` has the longest candidate at each position of each word,
+and `shorter[t]` the longest candidate that is a prefix of t. So all the candidates at a position
+form a chain, and a round is one pass over the positions.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from subword.encoding.vocabulary import Vocabulary
+from subword.native.arrays import Array, lengths_of, record
+from subword.native.intrinsics import index
+from subword.native.jit import kernel
+from subword.native.threads import ordered_map, thread_count
+from subword.native.trie import ROOT, longest_match, node_of
+from subword.progress import track
+from subword.text.chars import chars_of, decode
+from subword.text.words import Words, whole_texts
+from subword.training.tally import Counted
+
+DROP_SHARE = 0.3  # of the surplus, in each round
+SWAP_ROUNDS = 6
+_NONE = -1
+# For a position whose longest candidate is this one: the token taken there and its length, and
+# the length of the one that would be taken without it.
+_CHOICE = record(token=np.int32, length=np.int16, fallback=np.int16)
+
+
+class _Lattice(NamedTuple):
+    longest: Array
+    ranges: Array
+    counts: Array
+
+
+class Candidates:
+    def __init__(self, tokens: list[str], prefix: str, words: Counted, threads: int | None) -> None:
+        self._threads = min(thread_count(threads), 4)
+        edges = Vocabulary(tokens).trie
+        inner_root = node_of(edges, prefix)
+        spelt = whole_texts(chars_of(tokens))
+        is_inner = np.array([bool(prefix) and token.startswith(prefix) for token in tokens])
+        is_inner &= lengths_of(tokens) > len(prefix)
+        # One more item stands for _NONE, a character outside the alphabet.
+        self._lengths = np.append(lengths_of(tokens) - len(prefix) * is_inner, 1).astype(np.int16)
+        self._shorter = np.full(len(tokens) + 1, _NONE, np.int32)
+        _find_shorter(*spelt, edges, self._lengths, self._shorter)
+
+        def lattice(batch: Counted) -> _Lattice:
+            text: Words = whole_texts(decode(batch.text))
+            longest = np.empty(len(text.chars), np.int32)
+            _find_longest(*text, edges, inner_root, longest)
+            return _Lattice(longest, text.ranges, batch.counts)
+
+        self._lattices = list(ordered_map(lattice, words.batches(), threads))
+
+    def measure(self, kept: Array) -> tuple[Array, int]:
+        """Each token's worth, and the corpus's size in tokens, with the `kept` ones."""
+        taken = np.where(np.append(kept, True), np.arange(len(kept) + 1), self._shorter)
+        taken[-1] = _NONE
+        while not np.array_equal(jumped := taken[taken], taken):
+            taken = jumped
+        choices = np.empty(len(taken), _CHOICE)
+        choices["token"], choices["length"] = taken, self._lengths[taken]
+        choices["fallback"] = self._lengths[taken[self._shorter[taken]]]
+
+        def some(lattices: list[_Lattice]) -> tuple[Array, int]:
+            worth, size = np.zeros(len(taken), np.int64), 0
+            for lattice in lattices:
+                rest = np.empty(len(lattice.longest), np.int32)
+                size += _measure(*lattice, choices, self._shorter, self._lengths, rest, worth)
+            return worth[:-1], size
+
+        groups = [self._lattices[first : first + 4] for first in range(0, len(self._lattices), 4)]
+        worth, size = np.zeros(len(kept), np.int64), 0
+        for part, part_size in ordered_map(some, groups, self._threads):
+            worth, size = worth + part, size + part_size
+        return worth, size
+
+
+def _least(worth: Array, among: Array, count: int) -> Array:
+    """The `count` of least worth. Among equals, the later merge goes first."""
+    ids = np.flatnonzero(among)[::-1]
+    return ids[np.argsort(worth[ids], kind="stable")[:count]]
+
+
+def prune(
+    base: list[str],
+    merged: list[str],
+    size: int,
+    prefix: str,
+    words: Counted,
+    threads: int | None,
+    progress: bool,
+) -> list[str]:
+    """The `size` tokens of `merged` to keep beside `base`, in their order."""
+    if len(merged) <= size or not size:
+        return merged[:size]
+    candidates = Candidates(base + merged, prefix, words, threads)
+    kept = np.ones(len(base) + len(merged), bool)
+    is_free = np.arange(len(kept)) >= len(base)
+    surplus = len(merged) - size
+    with track(progress, "Pruning", surplus, "tokens") as advance:
+        while surplus:
+            count = min(surplus, max(int(DROP_SHARE * surplus), size // 100, 1))
+            kept[_least(candidates.measure(kept)[0], kept & is_free, count)] = False
+            surplus -= count
+            advance(count)
+        kept = _swap(candidates, kept, is_free, max(size // 50, 1))
+    return [token for token, is_kept in zip(merged, kept[len(base) :], strict=True) if is_kept]
+
+
+def _swap(candidates: Candidates, kept: Array, is_free: Array, step: int) -> Array:
+    """Bring the best dropped tokens back, and drop as many again. Undo it if it did not help."""
+    worth, size = candidates.measure(kept)
+    for _ in range(SWAP_ROUNDS):
+        trial = kept.copy()
+        back = _least(-worth, ~kept, step)
+        trial[back] = True
+        trial[_least(candidates.measure(trial)[0], trial & is_free, len(back))] = False
+        trial_worth, trial_size = candidates.measure(trial)
+        if trial_size < size:
+            kept, worth, size = trial, trial_worth, trial_size
+        else:
+            step = max(step // 2, 1)
+    return kept
+
+
+@kernel
+def _find_shorter(chars: Array, ranges: Array, edges: Array, lengths: Array, out: Array) -> None:
+    for token in range(len(ranges)):
+        if lengths[token] > 1:
+            word = ranges[token]
+            found, stop = longest_match(edges, ROOT, chars, word.start, word.stop - 1)
+            if word.stop - stop < lengths[token]:  # not a part of the prefix, such as `#`
+                out[token] = found
+
+
+@kernel
+def _find_longest(chars: Array, ranges: Array, edges: Array, inner_root: int, out: Array) -> None:
+    for number in range(len(ranges)):
+        word = ranges[number]
+        for position in range(word.start, word.stop):
+            root = ROOT if position == word.start else inner_root
+            out[position] = longest_match(edges, root, chars, position, word.stop)[0]
+
+
+@kernel
+def _measure(
+    longest: Array,
+    ranges: Array,
+    counts: Array,
+    choices: Array,
+    shorter: Array,
+    lengths: Array,
+    rest: Array,
+    worth: Array,
+) -> int:
+    """`rest[i]` becomes the number of tokens from position i to the end of its word."""
+    size = 0
+    for number in range(len(ranges)):
+        start, stop, count = ranges[number].start, ranges[number].stop, counts[number]
+        rest[stop] = 0
+        for position in range(stop - 1, start - 1, -1):
+            rest[index(position)] = (
+                1 + rest[index(position + choices[longest[index(position)]].length)]
+            )
+        size += count * rest[start]
+        position = start + 0
+        while position < stop:
+            token, choice = longest[position], choices[longest[position]]
+            worth[choice.token] += count * (1 + rest[position + choice.fallback] - rest[position])
+            while token != choice.token:
+                worth[token] += count * (rest[position] - 1 - rest[position + lengths[token]])
+                token = shorter[token]
+            position += choice.length
+    return size

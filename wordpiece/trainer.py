@@ -1,0 +1,56 @@
+"""WordPiece training: merge pairs by a score, past the wanted size, and prune back.
+
+On hug×10, pug×5, pun×12, bun×4 and hugs×5, "frequency" learns `##ug` first, the commonest pair.
+"ratio" learns `##gs`, because `##s` never occurs without `##g`.
+"""
+
+from dataclasses import dataclass
+
+from subword.encoding.vocabulary import Vocabulary
+from subword.errors import check_choice
+from subword.training.merging import Picker
+from subword.training.trainer import NO_LIMIT, Job, MergeTrainer
+from wordpiece.model import WordPieceModel
+from wordpiece.pruning import prune
+from wordpiece.scores import ByScore
+
+SCORES = ("likelihood", "frequency", "ratio")
+SURPLUS = 2.0  # pruning starts from this many times the wanted size
+# Pruning tries every position of every word, so its time grows with the longest token.
+_LONGEST_PRUNED_TOKEN = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class WordPieceTrainer(MergeTrainer):
+    """`prune=None` means yes, except with the score "ratio"."""
+
+    score: str = "likelihood"
+    prune: bool | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("score", self.score, SCORES)
+        check_choice("prune", self.prune, (None, True, False))
+
+    @property
+    def _prunes(self) -> bool:
+        return self.score != "ratio" if self.prune is None else self.prune
+
+    def _picker(self) -> Picker:
+        return super()._picker() if self.score == "frequency" else ByScore(self.score)
+
+    def _merge_limits(self) -> tuple[int, int]:
+        size, max_length = super()._merge_limits()
+        if not self._prunes:
+            return size, max_length
+        return int(SURPLUS * size), min(max_length, _LONGEST_PRUNED_TOKEN)
+
+    def _model(self, job: Job) -> WordPieceModel:
+        base, learned = self._merged(job)
+        room = self.vocab_size - len(base)
+        tokens = prune(
+            base, learned.tokens, room, job.prefix, job.words, self.threads, self.progress
+        )
+        assert job.unk_token is not None
+        limit = int(self.max_word_length or NO_LIMIT)
+        return WordPieceModel(Vocabulary(base + tokens), job.unk_token, job.prefix, limit)
