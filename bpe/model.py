@@ -10,7 +10,7 @@ one keeps its ranks in a heap, so that it costs n log n.
 
 import functools
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -21,8 +21,9 @@ from subword.errors import InputError
 from subword.native.arrays import Array, record
 from subword.native.heap import Heap, empty_heap, put, remove
 from subword.native.intmap import build_map, look_up
+from subword.native.intrinsics import wide
 from subword.native.jit import helper, kernel
-from subword.native.trie import ROOT, longest_match, node_of
+from subword.native.trie import ROOT, longest_match, state_after
 from subword.text.words import Words
 
 _PIECE = record(id=np.int32, rank=np.int32, previous=np.int32, next=np.int32)
@@ -33,7 +34,7 @@ _NOT_IMPLEMENTED = ("dropout", "end_of_word_suffix", "byte_fallback")
 
 class _Tables(NamedTuple):
     edges: Array  # the vocabulary's trie
-    inner_root: int  # the node of the prefix
+    inner_root: int  # its state after the prefix
     ranks: Array  # (left id, right id) -> rank
     results: Array  # rank -> id
     unknown: int  # -1: characters without a token are dropped
@@ -109,7 +110,8 @@ class BPEModel:
     @functools.cached_property
     def _merge_ids(self) -> Array:
         """Left, right and result, by rank."""
-        ids, skip, rows = self.vocabulary.ids, len(self.prefix), []
+        ids, skip = self.vocabulary.ids, len(self.prefix)
+        rows: list[int] = []
         for merge in self.merges:
             if len(merge) != 2 or not merge[1].startswith(self.prefix):
                 raise InputError(f"the merge {merge} is not a token and one that continues it")
@@ -129,7 +131,7 @@ class BPEModel:
         unknown = -1 if self.unk_token is None else self.vocabulary.ids[self.unk_token]
         options = (unknown, self.fuse_unk, self.ignore_merges)
         return _Tables(
-            edges, node_of(edges, self.prefix), build_map(lefts, rights), results, *options
+            edges, state_after(edges, self.prefix), build_map(lefts, rights), results, *options
         )
 
     def _run(self, words: Words) -> tuple[Array, Array]:
@@ -142,6 +144,11 @@ class BPEModel:
 
     def encode(self, words: Words) -> Array:
         return self._run(words)[0]
+
+    def extended(self, vocabulary: Vocabulary, merges: list[tuple[str, str]]) -> "BPEModel":
+        known = set(self.merges)
+        more = [merge for merge in dict.fromkeys(merges) if merge not in known]
+        return replace(self, vocabulary=vocabulary, merges=self.merges + more)
 
     def explain(self, word: Words) -> list[tuple[str, str, int]]:
         ranks = self._run(word)[1].tolist()
@@ -183,9 +190,9 @@ def _rank(pieces: Array, offset: int, length: int, tables: _Tables, heap: Heap) 
 def _best(pieces: Array, length: int, heap: Heap) -> int:
     if length > _SHORT_WORD:
         return heap.entries[1].item
-    best = np.int64(_NO_MERGE) << 8
+    best = wide(_NO_MERGE) << 8
     for offset in range(length):
-        best = min(best, np.int64(pieces[offset].rank) << 8 | offset)
+        best = min(best, wide(pieces[offset].rank) << 8 | offset)
     return best & 0xFF
 
 
@@ -201,8 +208,8 @@ def _encode(
 ) -> int:
     count = 0
     for number in range(len(ranges)):
-        start, stop = np.int64(ranges[number].start), np.int64(ranges[number].stop)
-        whole, length, steps = np.int64(ranges[number].added), stop - start, 0
+        start, stop = wide(ranges[number].start), wide(ranges[number].stop)
+        whole, length, steps = wide(ranges[number].added), stop - start, 0
         applied[0] = -1
         if whole < 0 and tables.ignore_merges:
             found, found_stop = longest_match(tables.edges, ROOT, chars, start, stop)
@@ -214,7 +221,7 @@ def _encode(
         first = offset = _spell(chars, start, stop, tables, pieces)
         while offset < length:
             _rank(pieces, offset, length, tables, heap)
-            offset = np.int64(pieces[offset].next)
+            offset = wide(pieces[offset].next)
         while first < length:
             offset = _best(pieces, length, heap)
             piece = pieces[offset]
@@ -229,11 +236,11 @@ def _encode(
                 pieces[piece.next].previous = offset
             _rank(pieces, offset, length, tables, heap)
             if piece.previous >= 0:
-                _rank(pieces, np.int64(piece.previous), length, tables, heap)
+                _rank(pieces, wide(piece.previous), length, tables, heap)
 
         offset = first
         while offset < length:
-            after = np.int64(pieces[offset].next)
+            after = wide(pieces[offset].next)
             count = add_token(
                 tokens, count, pieces[offset].id, start + offset, start + after, number
             )

@@ -26,5 +26,5 @@ class BPETrainer(MergeTrainer):
 
     def _model(self, job: Job) -> BPEModel:
         base, learned = self._merged(job)
-        merges = list(dict.fromkeys(merge.pair for merge in learned.merges))
+        merges = list(dict.fromkeys(learned.pairs()))
         return BPEModel(Vocabulary(base + learned.tokens), merges, job.unk_token, job.prefix)

@@ -22,6 +22,10 @@ class InputTypeError(InputError, TypeError):
     """An argument is of the wrong kind, or has an unknown name."""
 
 
+class RowError(SubwordError, IndexError):
+    """A dataset has no such row."""
+
+
 class ReadOnlyError(SubwordError, AttributeError):
     """An attribute cannot be assigned."""
 
@@ -92,3 +96,9 @@ def check_keywords(given: Collection[str], known: Collection[str]) -> None:
 def keywords_of(function: Callable[..., Any]) -> list[str]:
     parameters = inspect.signature(function).parameters.values()
     return [p.name for p in parameters if p.name != "self" and p.kind != p.VAR_KEYWORD]
+
+
+def check_share(name: str, value: Any) -> float:
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) <= 1:
+        raise InputError(f"{name} must be a number from 0 to 1, not {value!r}.")
+    return float(value)

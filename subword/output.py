@@ -49,9 +49,16 @@ def check_folder(folder: PathLike) -> None:
         raise FileError(f"Cannot write into {folder}: no permission to write in {nearest}.")
 
 
+def check_file(path: PathLike) -> None:
+    check_folder(Path(path).parent)
+    if Path(path).exists() and not Path(path).is_file():
+        raise FileError(f"Cannot write {path}: it exists, and is not a file.")
+
+
 @contextmanager
 def new_file(path: PathLike) -> Iterator[Path]:
     """Give a path to write to, which replaces `path` if the block succeeds."""
+    check_file(path)
     path = Path(path)
     partial = path.parent / _partial_name()
     with _reporting(path):

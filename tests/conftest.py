@@ -55,5 +55,6 @@ def bpe():
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Make short inputs cross the boundaries that long ones do."""
-    for module in ("text.rows", "text.plain", "encoding.encoder"):
+    for module in ("text.rows", "encoding.encoder"):
         monkeypatch.setattr(f"subword.{module}.BLOCK_BYTES", 300)
+    monkeypatch.setattr("subword.text.plain._READ_BYTES", 37)

@@ -17,8 +17,10 @@ EVERY_CHARACTER = [chr(code) for code in range(0x110000) if not 0xD800 <= code <
 
 # Whatever has a rule of its own somewhere in the pipeline.
 AWKWARD = [
-    *" " * 12, *"\t\n\r\x0b\x0c\x00\x1c\x85\xa0\u2003\u2028\u3000\u200b\u200d\ufeff\ufffd\ue000\xad",
-    *"abcdexyzABC019_.,;!?'\"()[]<>|+=#-", "  ", "    ", "'s", "'ll", "'re", "n't", "the", "The", "ing",
+    *" " * 12,
+    *"\t\n\r\x0b\x0c\x00\x1c\x85\xa0\u2003\u2028\u3000\u200b\u200d\ufeff\ufffd\ue000\xad",
+    *"abcdexyzABC019_.,;!?'\"()[]<>|+=#-", "  ", "    ",
+    "'s", "'ll", "'re", "n't", "the", "The", "ing",
     *"éÉñüİıßΣςǅ\u0301\u0323\u0327\u0338\u0345\u0344≠≮\u037e\u0387\u1fef\u2329‿—…、。",
     *"東京去用我\uf900\U00020000\U0002b820ガカ한글\u1112\u1161\u11abйёकिं़ก่ำ٣²😀\U0001d160\U0001d165\u302e",
     "[MASK]", "[SEP]", "[mask]", "[UNK]", "<mask>", "<s>", "</s>", "<|endoftext|>",

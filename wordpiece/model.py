@@ -5,7 +5,7 @@ position has no match, or the word is too long, the whole word is one unknown to
 """
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,8 +14,9 @@ from subword.encoding.model import TOKEN, add_token, unknown_id
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import check_int
 from subword.native.arrays import Array
+from subword.native.intrinsics import wide
 from subword.native.jit import kernel
-from subword.native.trie import ROOT, longest_match, node_of
+from subword.native.trie import ROOT, longest_match, state_after
 from subword.text.words import Words
 
 NO_LIMIT = 2**31 - 1
@@ -54,12 +55,15 @@ class WordPieceModel:
         fits_on_lines = text.count("\n") == len(self.vocabulary) and "\r" not in text
         return {"vocab.txt": text} if fits_on_lines else {}
 
+    def extended(self, vocabulary: Vocabulary, merges: list[tuple[str, str]]) -> "WordPieceModel":
+        return replace(self, vocabulary=vocabulary)
+
     def explain(self, word: Words) -> list[tuple[str, str, int]]:
         return []
 
     @functools.cached_property
     def _inner_root(self) -> int:
-        return node_of(self.vocabulary.trie, self.prefix)
+        return state_after(self.vocabulary.trie, self.prefix)
 
     def encode(self, words: Words) -> Array:
         tokens = np.empty(len(words.chars), TOKEN)
@@ -81,7 +85,7 @@ def _encode(
     count = 0
     for number in range(len(ranges)):
         word, first = ranges[number], count
-        position, root = np.int64(word.start), ROOT
+        position, root = wide(word.start), ROOT
         while word.added < 0 and word.stop - word.start <= max_word_length and position < word.stop:
             found, stop = longest_match(edges, root, chars, position, word.stop)
             if found < 0:

@@ -16,17 +16,20 @@ import numpy as np
 
 from subword.encoding.vocabulary import Vocabulary
 from subword.native.arrays import Array, lengths_of, record
-from subword.native.intrinsics import index
+from subword.native.intrinsics import index, wide
 from subword.native.jit import kernel
-from subword.native.threads import ordered_map, thread_count
-from subword.native.trie import ROOT, longest_match, node_of
+from subword.native.threads import ordered_map
+from subword.native.trie import ROOT, longest_match, state_after
 from subword.progress import track
 from subword.text.chars import chars_of, decode
-from subword.text.words import Words, whole_texts
+from subword.text.words import whole_texts
 from subword.training.tally import Counted
 
-DROP_SHARE = 0.3  # of the surplus, in each round
-SWAP_ROUNDS = 6
+_DROP_SHARE = 0.3  # of the surplus, in each round
+_SWAP_ROUNDS = 4
+# Added to each word's count. Rare words stand in for those that the corpus has not shown, so this
+# favours pieces that many words share over whole rare words. It saves tokens on held-out text.
+_SMOOTHING = 2
 _NONE = -1
 # For a position whose longest candidate is this one: the token taken there and its length, and
 # the length of the one that would be taken without it.
@@ -41,9 +44,9 @@ class _Lattice(NamedTuple):
 
 class Candidates:
     def __init__(self, tokens: list[str], prefix: str, words: Counted, threads: int | None) -> None:
-        self._threads = min(thread_count(threads), 4)
+        self._threads = threads
         edges = Vocabulary(tokens).trie
-        inner_root = node_of(edges, prefix)
+        inner_root = state_after(edges, prefix)
         spelt = whole_texts(chars_of(tokens))
         is_inner = np.array([bool(prefix) and token.startswith(prefix) for token in tokens])
         is_inner &= lengths_of(tokens) > len(prefix)
@@ -53,7 +56,7 @@ class Candidates:
         _find_shorter(*spelt, edges, self._lengths, self._shorter)
 
         def lattice(batch: Counted) -> _Lattice:
-            text: Words = whole_texts(decode(batch.text))
+            text = whole_texts(decode(batch.text))
             longest = np.empty(len(text.chars), np.int32)
             _find_longest(*text, edges, inner_root, longest)
             return _Lattice(longest, text.ranges, batch.counts)
@@ -77,7 +80,7 @@ class Candidates:
                 size += _measure(*lattice, choices, self._shorter, self._lengths, rest, worth)
             return worth[:-1], size
 
-        groups = [self._lattices[first : first + 4] for first in range(0, len(self._lattices), 4)]
+        groups = [self._lattices[first : first + 2] for first in range(0, len(self._lattices), 2)]
         worth, size = np.zeros(len(kept), np.int64), 0
         for part, part_size in ordered_map(some, groups, self._threads):
             worth, size = worth + part, size + part_size
@@ -87,7 +90,11 @@ class Candidates:
 def _least(worth: Array, among: Array, count: int) -> Array:
     """The `count` of least worth. Among equals, the later merge goes first."""
     ids = np.flatnonzero(among)[::-1]
-    return ids[np.argsort(worth[ids], kind="stable")[:count]]
+    if count >= len(ids):
+        return ids
+    values = worth[ids]
+    last = np.partition(values, count - 1)[count - 1]
+    return np.concatenate((ids[values < last], ids[values == last]))[:count]
 
 
 def prune(
@@ -102,13 +109,14 @@ def prune(
     """The `size` tokens of `merged` to keep beside `base`, in their order."""
     if len(merged) <= size or not size:
         return merged[:size]
-    candidates = Candidates(base + merged, prefix, words, threads)
+    smoothed = words._replace(counts=words.counts + _SMOOTHING)
+    candidates = Candidates(base + merged, prefix, smoothed, threads)
     kept = np.ones(len(base) + len(merged), bool)
     is_free = np.arange(len(kept)) >= len(base)
     surplus = len(merged) - size
     with track(progress, "Pruning", surplus, "tokens") as advance:
         while surplus:
-            count = min(surplus, max(int(DROP_SHARE * surplus), size // 100, 1))
+            count = min(surplus, max(int(_DROP_SHARE * surplus), size // 100, 1))
             kept[_least(candidates.measure(kept)[0], kept & is_free, count)] = False
             surplus -= count
             advance(count)
@@ -119,7 +127,7 @@ def prune(
 def _swap(candidates: Candidates, kept: Array, is_free: Array, step: int) -> Array:
     """Bring the best dropped tokens back, and drop as many again. Undo it if it did not help."""
     worth, size = candidates.measure(kept)
-    for _ in range(SWAP_ROUNDS):
+    for _ in range(_SWAP_ROUNDS):
         trial = kept.copy()
         back = _least(-worth, ~kept, step)
         trial[back] = True
@@ -172,7 +180,7 @@ def _measure(
                 1 + rest[index(position + choices[longest[index(position)]].length)]
             )
         size += count * rest[start]
-        position = start + 0
+        position = wide(start)
         while position < stop:
             token, choice = longest[position], choices[longest[position]]
             worth[choice.token] += count * (1 + rest[position + choice.fallback] - rest[position])

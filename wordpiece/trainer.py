@@ -15,7 +15,9 @@ from wordpiece.pruning import prune
 from wordpiece.scores import ByScore
 
 SCORES = ("likelihood", "frequency", "ratio")
-SURPLUS = 2.0  # pruning starts from this many times the wanted size
+# Pruning starts from this many times the wanted size. More saves a few tokens on text like the
+# corpus, but follows morphemes less, and does worse on other text.
+_SURPLUS = 1.75
 # Pruning tries every position of every word, so its time grows with the longest token.
 _LONGEST_PRUNED_TOKEN = 100
 
@@ -39,18 +41,18 @@ class WordPieceTrainer(MergeTrainer):
     def _picker(self) -> Picker:
         return super()._picker() if self.score == "frequency" else ByScore(self.score)
 
-    def _merge_limits(self) -> tuple[int, int]:
-        size, max_length = super()._merge_limits()
+    def _merge_limits(self, size: int) -> tuple[int, int]:
+        size, max_length = super()._merge_limits(size)
         if not self._prunes:
             return size, max_length
-        return int(SURPLUS * size), min(max_length, _LONGEST_PRUNED_TOKEN)
+        return int(_SURPLUS * size), min(max_length, _LONGEST_PRUNED_TOKEN)
+
+    def _chosen(self, base: list[str], merged: list[str], size: int, job: Job) -> list[str]:
+        return prune(base, merged, size, job.prefix, job.words, self.threads, self.progress)
 
     def _model(self, job: Job) -> WordPieceModel:
         base, learned = self._merged(job)
-        room = self.vocab_size - len(base)
-        tokens = prune(
-            base, learned.tokens, room, job.prefix, job.words, self.threads, self.progress
-        )
+        tokens = self._chosen(base, learned.tokens, self.vocab_size - len(base), job)
         assert job.unk_token is not None
         limit = int(self.max_word_length or NO_LIMIT)
         return WordPieceModel(Vocabulary(base + tokens), job.unk_token, job.prefix, limit)

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from subword.native.arrays import Array, grown, record
-from subword.native.intrinsics import copy_four, index
+from subword.native.intrinsics import copy_sixteen, index
 from subword.native.jit import helper, kernel
 from subword.native.strings import (
     HEAD,
@@ -33,7 +33,7 @@ from subword.text.scanner import STAGE_SPANS, Cuts, Stage, empty_stage, scan
 from subword.text.words import Words
 
 _INLINE = 3
-_FIRST_ENTRIES = 1 << 13
+_FIRST_ENTRIES = 1 << 14
 _MOST_ENTRIES = 1 << 19  # 32 MB of slots
 _MOST_BYTES = 1 << 25  # of the spans' text, and of spilled ids
 _GAP = record(position=np.int64, value=np.int64)
@@ -80,7 +80,8 @@ class WordCache:
     def encode(self, block: Block) -> EncodedBlock:
         if block.size >= len(self._out.gaps):
             self._out = _output_for(block.size + block.size // 4)
-        out, position, rows, size, parts = self._out, 0, 0, 0, []
+        out, position, rows, size = self._out, 0, 0, 0
+        parts: list[Array] = []
         while position < block.size or not parts:
             self._make_room(block.size - position)
             table, first_row, known = self._table, rows, int(self._table.size[0])
@@ -146,11 +147,11 @@ def _encode(
             value = _value_at(place)
             length = values[value + _INLINE] - 1
             if 0 <= length <= _INLINE:
-                copy_four(values, value, ids, count)
+                copy_sixteen(values, value, ids, count)
                 count += length
             elif length > 0:
                 for offset in range(0, length, 4):
-                    copy_four(spill, values[value] + offset, ids, count + offset)
+                    copy_sixteen(spill, values[value] + offset, ids, count + offset)
                 count += length
             else:
                 gap = out.gaps[gaps]

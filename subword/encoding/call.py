@@ -160,7 +160,7 @@ class Call:
 
 
 def _by_position(values: Array, rows: Rows, filler: int) -> Array:
-    """Spread a value for each token over the rows. SPECIAL and PAD, being negative, get `filler`."""
+    """Spread each token's value over the rows. SPECIAL and PAD, being negative, get `filler`."""
     fillers = np.full((-PAD, *values.shape[1:]), filler, values.dtype)
     return np.concatenate((values, fillers)).take(rows.sources, axis=0)
 

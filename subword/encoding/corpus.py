@@ -28,6 +28,7 @@ class CorpusEncoder(NamedTuple):
 
     def in_memory(self, corpus: Corpus, progress: bool = False, client: Any = None) -> RaggedIds:
         with track(progress, "Encoding", corpus._size, "MB") as advance:
+            parts: Iterator[Any]
             if client is None:
                 parts = (lines[:2] for lines in self.lines(corpus, advance))
             else:

@@ -1,6 +1,7 @@
 """Texts to ids, without special tokens: the scanner, the caches and a model, on threads."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from subword.encoding.ragged import RaggedIds, join_parts
 from subword.native.arrays import Array, offsets_of
 from subword.native.intrinsics import index
 from subword.native.jit import helper, kernel
+from subword.native.strings import END_BYTE
 from subword.native.threads import ordered_map
 from subword.text.chars import decode
 from subword.text.pretokenizer import Splitter
@@ -44,7 +46,7 @@ class Encoder:
         self.splitter, self.model = splitter, model
         self._idle: list[WordCache] = []
 
-    def _encode_block(self, block: Block) -> EncodedBlock:
+    def encode_block(self, block: Block) -> EncodedBlock:
         try:
             cache = self._idle.pop()
         except IndexError:
@@ -62,7 +64,7 @@ class Encoder:
         """A row for each text. `frame` holds the ids to put before and after each."""
 
         def encode(block: Block) -> tuple[Array, Array]:
-            ids, row_ends, _ = self._encode_block(block)
+            ids, row_ends, _ = self.encode_block(block)
             if frame is None or not block.size:
                 return ids, row_ends
             framed = np.empty(len(ids) + (len(row_ends) + 1) * sum(map(len, frame)), np.int32)
@@ -79,7 +81,7 @@ class Encoder:
         return ordered_map(self._lines, blocks(chunks, self.splitter.cuts), threads)
 
     def _lines(self, block: Block) -> Lines:
-        ids, row_ends, row_stops = self._encode_block(block)
+        ids, row_ends, row_stops = self.encode_block(block)
         blank = blank_rows(block, row_stops)
         lengths = np.diff(row_ends, prepend=0)
         if lengths[blank].any():  # whitespace has byte-level tokens
@@ -90,16 +92,13 @@ class Encoder:
 
     def align(self, texts: Sequence[str]) -> Aligned:
         """Encode with word numbers and offsets. These depend on the place, so nothing is cached."""
-        chunks = [block_of(texts)] if len(texts) <= _FEW_TEXTS else text_chunks(texts)
+        chunks = text_chunks(texts) if texts else [Chunk(b"", END_BYTE)]
         ids, lengths, words, spans = zip(*ordered_map(self._align, chunks, None), strict=True)
         rows = RaggedIds(np.concatenate(ids), offsets_of(np.concatenate(lengths)))
         return Aligned(rows, np.concatenate(words), np.concatenate(spans))
 
-    def _align(self, rows: Block | Chunk) -> tuple[Array, Array, Array, Array]:
-        if isinstance(rows, Block):
-            data = rows.data[: rows.size]
-        else:
-            data = np.frombuffer(bytearray(rows.data), np.uint8)
+    def _align(self, rows: Chunk) -> tuple[Array, Array, Array, Array]:
+        data = np.frombuffer(bytearray(rows.data), np.uint8)
         (chars, ranges), tokens = _Exact(self.splitter, self.model)(data)
         texts, word_texts = np.count_nonzero(data == rows.row_end), ranges["text"]
         token_texts = word_texts.take(tokens["word"])
@@ -109,7 +108,8 @@ class Encoder:
         return tokens["id"], np.bincount(token_texts, minlength=texts), words, spans
 
 
-class _Exact(NamedTuple):
+@dataclass
+class _Exact:
     """The whole pipeline, without a cache."""
 
     splitter: Splitter

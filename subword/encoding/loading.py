@@ -88,7 +88,7 @@ def _load(files: TokenizerFiles, options: dict[str, Any]) -> Tokenizer:
     ):
         raise InputError("add_bos_token and add_eos_token are not implemented")
 
-    names = INPUT_NAMES
+    names: tuple[str, ...] = INPUT_NAMES
     if blueprint.is_byte_level:
         names = tuple(name for name in names if name != "token_type_ids")
     blueprint = blueprint.with_settings(

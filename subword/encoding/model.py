@@ -31,6 +31,9 @@ class Model(Protocol):
     def encode(self, words: Words) -> Array:
         """TOKEN records in order. An added token is one token, with its own id."""
 
+    def extended(self, vocabulary: Vocabulary, merges: list[tuple[str, str]]) -> "Model":
+        """The same model over a vocabulary that these further merges have added to."""
+
     def explain(self, word: Words) -> list[tuple[str, str, int]]:
         """The merges applied to one word, in order: left, right and rank."""
 

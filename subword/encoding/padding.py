@@ -27,7 +27,7 @@ def flatten(rows: list[Any], name: str) -> tuple[Array, Array]:
         if all(isinstance(row, list | tuple) for row in rows):
             values = np.array(list(chain.from_iterable(rows)))
         else:
-            values = np.concatenate([np.asarray(row) for row in rows if len(row)] or [[]])
+            values = np.concatenate([np.asarray(row) for row in rows if len(row)] or [np.zeros(0)])
     except (TypeError, ValueError) as error:
         raise InputError(f"Each row of {name} must be a list of numbers.") from error
     if values.dtype.kind not in "biuf":
@@ -104,7 +104,7 @@ def pad_encoded(
     columns = columns_of(encoded)
     if "input_ids" not in columns:
         raise InputError(f"pad needs input_ids, but was given only {', '.join(columns)}.")
-    sample = next(iter(columns["input_ids"]), [])
+    sample: Any = next(iter(columns["input_ids"]), [])
     if tensors is None and hasattr(sample, "dtype"):
         tensors = "np" if isinstance(sample, np.ndarray | np.generic) else "pt"
     is_batch = isinstance(_listed(sample), list | tuple)

@@ -52,7 +52,9 @@ def _as_list(value: Any, name: str) -> list[Any]:
 
 def read_samples(text: Any, text_pair: Any, is_split: bool) -> Samples:
     if isinstance(text, str) and not is_split:
-        texts = [text, text_pair] if isinstance(text_pair, _LISTS) or text_pair else [text]
+        texts: list[Any] = (
+            [text, text_pair] if isinstance(text_pair, _LISTS) or text_pair else [text]
+        )
         return Samples(texts, None, 1, [0] * (len(texts) - 1), False)
     if not isinstance(text, Iterable):
         check_text(text, "text")

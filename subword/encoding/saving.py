@@ -13,6 +13,7 @@ from subword.output import PathLike, new_files, write_json
 from subword.text.pattern import PatternTokenizer
 
 FORMAT, VERSION = "subword-tokenizer", 1
+NEW_TOKENS_FILE = "subword_new_tokens.json"
 # Files that describe a tokenizer. One left from an earlier save would contradict the new ones.
 TOKENIZER_FILES = (
     "tokenizer.json",
@@ -23,6 +24,7 @@ TOKENIZER_FILES = (
     "merges.txt",
     "special_tokens_map.json",
     "added_tokens.json",
+    NEW_TOKENS_FILE,
 )
 
 
@@ -42,7 +44,7 @@ def _tokenizer_json(blueprint: Blueprint) -> dict[str, Any]:
 
 def _config_json(blueprint: Blueprint) -> dict[str, Any]:
     specials = [token.content for token in blueprint.added if token.special]
-    config = {
+    config: dict[str, Any] = {
         # Any other class would rebuild the pipeline its own way, and ignore tokenizer.json's.
         "tokenizer_class": "PreTrainedTokenizerFast",
         **{role: blueprint.roles.get(role) for role in ROLES},
@@ -69,7 +71,7 @@ def fingerprint(blueprint: Blueprint) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def save(blueprint: Blueprint, folder: PathLike) -> tuple[str, ...]:
+def save(blueprint: Blueprint, folder: PathLike, new_tokens: Any = None) -> tuple[str, ...]:
     if isinstance(blueprint.pre_tokenizer, PatternTokenizer):
         blueprint.pre_tokenizer._warn_unless_portable()
     own = {"format": FORMAT, "version": VERSION, "shadowed": blueprint.model.vocabulary.shadowed()}
@@ -77,6 +79,8 @@ def save(blueprint: Blueprint, folder: PathLike) -> tuple[str, ...]:
     with new_files(folder, TOKENIZER_FILES) as partial:
         write_json(partial / "tokenizer_config.json", _config_json(blueprint))
         write_json(partial / "subword.json", own)
+        if new_tokens is not None:
+            write_json(partial / NEW_TOKENS_FILE, new_tokens)
         for name, text in {"tokenizer.json": tokenizer, **blueprint.model.plain_files()}.items():
             (partial / name).write_bytes(text.encode())
         return tuple(str(Path(folder, file.name)) for file in sorted(partial.iterdir()))

@@ -1,6 +1,6 @@
 """The baseline model: a word is one token, or unknown."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -33,6 +33,9 @@ class WordModel:
 
     def plain_files(self) -> dict[str, str]:
         return {}
+
+    def extended(self, vocabulary: Vocabulary, merges: list[tuple[str, str]]) -> "WordModel":
+        return replace(self, vocabulary=vocabulary)
 
     def explain(self, word: Words) -> list[tuple[str, str, int]]:
         return []

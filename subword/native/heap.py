@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from subword.native.arrays import Array, grown, record
-from subword.native.intrinsics import index
+from subword.native.intrinsics import index, wide
 from subword.native.jit import helper, routine
 
 _ENTRY = record(score=np.float64, tie=np.int64, item=np.int32)
@@ -64,19 +64,19 @@ def _settle(entries: Array, places: Array, place: int, item: int, score: float, 
 @helper
 def put(heap: Heap, item: int, score: float, tie: int) -> None:
     """Insert an item, or change its score."""
-    place = np.int64(heap.places[item])
+    place = wide(heap.places[item])
     if place == 0:
         heap.entries[0].item += 1
-        place = np.int64(heap.entries[0].item)
-    _settle(heap.entries, heap.places, place, np.int64(item), np.float64(score), np.int64(tie))
+        place = wide(heap.entries[0].item)
+    _settle(heap.entries, heap.places, place, wide(item), float(score), wide(tie))
 
 
 @helper
 def remove(heap: Heap, item: int) -> None:
-    place = np.int64(heap.places[item])
+    place = wide(heap.places[item])
     if place:
         last = heap.entries[heap_size(heap)]
         heap.entries[0].item -= 1
         heap.places[item] = 0
         if last.item != item:
-            _settle(heap.entries, heap.places, place, np.int64(last.item), last.score, last.tie)
+            _settle(heap.entries, heap.places, place, wide(last.item), last.score, last.tie)

@@ -31,13 +31,18 @@ def pair_key(first: int, second: int) -> int:
 
 
 @helper
-def find(table: Array, key: int) -> int:
-    """The slot that holds `key`, or the empty one where it belongs."""
+def probe(table: Array, key: int, digest: int) -> int:
+    """The slot that holds `key`, or the empty one where it belongs, searching from `digest`."""
     last = len(table) - 1
-    slot = index(mix(key, 0) & last)
+    slot = index(digest & last)
     while table[slot].key != key and table[slot].key != 0:
         slot = index((slot + 1) & last)
     return slot
+
+
+@helper
+def find(table: Array, key: int) -> int:
+    return probe(table, key, mix(key, 0))
 
 
 @helper

@@ -16,27 +16,28 @@ PADDING = 80  # a window, and the rest of a character or key that starts in its 
 _I8, _I32, _I64, _I128 = (ir.IntType(bits) for bits in (8, 32, 64, 128))
 
 
-class _Array:
+class ArrayArgument:
     """An array argument, as the body of an intrinsic sees it."""
 
     def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
         self.context, self.builder = context, builder
         self.array = context.make_array(kind)(context, builder, value)
 
-    def pointer(self, index: Any, target: Any, items: int) -> Any:
-        """A pointer to a `target` that covers `items` items from `index` on."""
-        if self.context.enable_boundscheck and items:
-            for edge in (index, self.builder.add(index, _I64(items - 1))):
+    def pointer(self, index: Any, target: Any, size: int) -> Any:
+        """A pointer to a `target` at `index`, of which `size` bytes will be touched."""
+        if self.context.enable_boundscheck and size:
+            last = self.builder.udiv(_I64(size - 1), self.array.itemsize)
+            for edge in (index, self.builder.add(index, last)):
                 cgutils.do_boundscheck(self.context, self.builder, edge, self.array.nitems)
         return self.builder.bitcast(self.builder.gep(self.array.data, [index]), target.as_pointer())
 
 
-def _operation(body: Callable[..., Any]) -> Any:
+def operation(body: Callable[..., Any]) -> Any:
     """Make an intrinsic of a function that takes an IR builder and arguments, and gives an i64."""
 
     def generate(context: Any, builder: Any, signature: Any, packed: Any) -> Any:
         arguments = [
-            _Array(context, builder, kind, value)
+            ArrayArgument(context, builder, kind, value)
             if isinstance(kind, types.Array)
             else context.cast(builder, value, kind, types.int64)
             for kind, value in zip(
@@ -53,30 +54,30 @@ def _operation(body: Callable[..., Any]) -> Any:
     return intrinsic(typer)
 
 
-@_operation
-def load_eight(b: Any, data: _Array, position: Any) -> Any:
+@operation
+def load_eight(b: Any, data: ArrayArgument, position: Any) -> Any:
     """Eight bytes, the first in the lowest bits."""
     return b.load(data.pointer(position, _I64, 8), align=1)
 
 
-@_operation
-def copy_four(b: Any, source: _Array, start: Any, target: _Array, position: Any) -> None:
-    """Copy four int32 values in one move."""
-    four = ir.VectorType(_I32, 4)
-    values = b.load(source.pointer(start, four, 4), align=1)
-    b.store(values, target.pointer(position, four, 4), align=1)
+@operation
+def copy_sixteen(b: Any, source: ArrayArgument, start: Any, out: ArrayArgument, at: Any) -> None:
+    """Copy sixteen bytes, such as four int32 values, in one move."""
+    sixteen = ir.VectorType(_I8, 16)
+    values = b.load(source.pointer(start, sixteen, 16), align=1)
+    b.store(values, out.pointer(at, sixteen, 16), align=1)
 
 
-@_operation
-def prefetch(b: Any, array: _Array, index: Any) -> None:
+@operation
+def prefetch(b: Any, array: ArrayArgument, index: Any) -> None:
     """Start loading an item that will soon be needed. Any index is harmless."""
     kind = ir.FunctionType(ir.VoidType(), [_I8.as_pointer(), _I32, _I32, _I32])
     function = cgutils.get_or_insert_function(b.module, kind, "llvm.prefetch.p0")
     b.call(function, [array.pointer(index, _I8, 0), _I32(0), _I32(3), _I32(1)])
 
 
-@_operation
-def bytes_between(b: Any, data: _Array, position: Any, low: Any, high: Any) -> Any:
+@operation
+def bytes_between(b: Any, data: ArrayArgument, position: Any, low: Any, high: Any) -> Any:
     """The mask of the window's bytes from `low` to `high`, inclusive."""
     window = ir.VectorType(_I8, 64)
 
@@ -88,48 +89,48 @@ def bytes_between(b: Any, data: _Array, position: Any, low: Any, high: Any) -> A
     return b.bitcast(b.icmp_unsigned("<=", shifted, repeated(b.sub(high, low))), _I64)
 
 
-@_operation
+@operation
 def lowest_bit(b: Any, mask: Any) -> Any:
     """The position of the lowest set bit, or 64."""
     return b.cttz(mask, ir.IntType(1)(0))
 
 
-@_operation
+@operation
 def without_lowest_bit(b: Any, mask: Any) -> Any:
     return b.and_(mask, b.sub(mask, _I64(1)))
 
 
-@_operation
+@operation
 def count_bits(b: Any, mask: Any) -> Any:
     return b.ctpop(mask)
 
 
-@_operation
+@operation
 def bits_below(b: Any, count: Any) -> Any:
     """A mask of the lowest `count` bits, for any count that is not negative."""
     some = b.not_(b.shl(_I64(-1), b.and_(count, _I64(63))))
     return b.select(b.icmp_signed(">", count, _I64(63)), _I64(-1), some)
 
 
-@_operation
+@operation
 def after(b: Any, mask: Any, previous: Any) -> Any:
     """The bytes that come right after those of `mask`, or of the previous window's mask."""
     return b.or_(b.shl(mask, _I64(1)), b.lshr(previous, _I64(63)))
 
 
-@_operation
+@operation
 def before(b: Any, mask: Any) -> Any:
     """The bytes that come right before those of `mask`."""
     return b.lshr(mask, _I64(1))
 
 
-@_operation
+@operation
 def runs_from(b: Any, starts: Any, mask: Any) -> Any:
     """The runs of `mask` whose first bit is in `starts`: adding that bit carries through a run."""
     return b.and_(b.xor(b.add(mask, b.and_(starts, mask)), mask), mask)
 
 
-@_operation
+@operation
 def mix(b: Any, first: Any, second: Any) -> Any:
     """A quick hash of two values: the halves of a 128-bit product, folded together."""
     left = b.zext(b.xor(first, _I64(0x243F6A8885A308D3)), _I128)
@@ -138,7 +139,7 @@ def mix(b: Any, first: Any, second: Any) -> Any:
     return b.xor(b.trunc(product, _I64), b.trunc(b.lshr(product, _I128(64)), _I64))
 
 
-@_operation
+@operation
 def random_bits(b: Any, key: Any, counter: Any) -> Any:
     """Value number `counter` of the SplitMix64 stream that is seeded with `key`."""
     value = b.add(key, b.mul(b.add(counter, _I64(1)), _I64(0x9E3779B97F4A7C15)))
@@ -147,8 +148,14 @@ def random_bits(b: Any, key: Any, counter: Any) -> Any:
     return b.xor(value, b.lshr(value, _I64(31)))
 
 
-@_operation
+@operation
 def index(b: Any, value: Any) -> Any:
     """Promise that a value is not negative, which spares Numba's wrap-around of an index."""
     b.assume(b.icmp_signed(">=", value, _I64(0)))
+    return value
+
+
+@operation
+def wide(b: Any, value: Any) -> Any:
+    """The value as an int64. Each mix of argument types would compile a helper once more."""
     return value

@@ -38,13 +38,22 @@ def _fingerprint() -> str:
     return digest.hexdigest()[:12]
 
 
-def kernel(function: F) -> F:
-    """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
+def _cached(function: F, nogil: bool) -> F:
     function.__qualname__ += f"_{_fingerprint()}"
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=nogil, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # no writable cache folder: compile on every run
         compiled.enable_caching()
     return compiled
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
+    return _cached(function, nogil=True)
+
+
+def kernel_with_gil(function: F) -> F:
+    """Like `kernel`, for one that touches Python objects."""
+    return _cached(function, nogil=False)
 
 
 def helper(function: F) -> F:

@@ -17,14 +17,16 @@ from typing import NamedTuple
 import numpy as np
 
 from subword.native.arrays import Array, aligned_zeros, grown
-from subword.native.intrinsics import PADDING, bits_below, index, load_eight, mix, prefetch
+from subword.native.intrinsics import PADDING, copy_sixteen, index, load_eight, mix, prefetch
 from subword.native.jit import helper, kernel, routine
 
 END_BYTE = 0xFF
 SLOT = 4
 HEAD, TAIL, VALUE = 0, 1, 2
 _SHORT = 16
+_KEY_MASKS = np.array([0xFF] * _SHORT + [0] * _SHORT, np.uint8)  # slid along to keep n bytes
 _LOOK_AHEAD = 16
+_LARGE = 1 << 18
 
 
 class Strings(NamedTuple):
@@ -57,7 +59,9 @@ def reserved(table: Strings, entries: int, text_bytes: int) -> Strings:
         table = table._replace(text=grown(table.text, needed))
     if size + entries <= len(table.places):
         return table
-    larger = empty_strings(1 << (size + entries - 1).bit_length())
+    # Fresh memory is slow to touch, so a small table grows in larger steps.
+    wanted = 1 << (size + entries - 1).bit_length()
+    larger = empty_strings(max(wanted, min(2 * wanted, _LARGE)))
     larger.starts[: size + 1] = table.starts[: size + 1]
     _rehash(table.slots, table.places[:size], larger.slots, larger.places)
     return larger._replace(text=table.text, size=table.size)
@@ -76,8 +80,8 @@ def key_of(data: Array, start: int, stop: int) -> tuple[int, int]:
     length = stop - start
     if length > _SHORT:
         return _long_head(data, start, stop), 0
-    head = ~load_eight(data, start) & bits_below(8 * length)
-    tail = ~load_eight(data, start + 8) & bits_below(8 * max(length - 8, 0))
+    head = ~load_eight(data, start) & load_eight(_KEY_MASKS, _SHORT - length)
+    tail = ~load_eight(data, start + 8) & load_eight(_KEY_MASKS, _SHORT - length + 8)
     return head, tail
 
 
@@ -113,8 +117,8 @@ def find_or_add(table: Strings, data: Array, start: int, stop: int, head: int, t
     slots[place + HEAD] = head
     slots[place + TAIL] = tail if is_short else entry + 1
     shift = table.starts[entry] - start
-    for position in range(start, stop):
-        table.text[index(position + shift)] = data[index(position)]
+    for position in range(start, stop, 16):
+        copy_sixteen(data, position, table.text, position + shift)
     table.text[stop + shift] = END_BYTE
     table.starts[entry + 1] = stop + shift + 1
     table.places[entry] = place

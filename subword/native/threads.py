@@ -22,21 +22,36 @@ def thread_count(threads: int | None) -> int:
 
 
 def ordered_map(work: Callable[[T], R], items: Iterable[T], threads: int | None) -> Iterator[R]:
-    """Like `map`, on threads. `items` is read on the calling thread, only a little ahead."""
+    """Like `map`, on threads. `items` is read on the calling thread, only a little ahead.
+
+    That thread counts as one of them, and takes work instead of waiting. With a reader beside a
+    worker on every core, each would often wait for the GIL while its holder had no core.
+    """
     threads = thread_count(threads)
     items = iter(items)
     first = list(islice(items, 2))
     if threads == 1 or len(first) < 2:
         yield from map(work, chain(first, items))
         return
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="subword")
-    running: deque[Future[R]] = deque()
+    pool = ThreadPoolExecutor(threads - 1, thread_name_prefix="subword")
+    jobs: deque[tuple[T, Future[R]]] = deque()
+
+    def oldest() -> R:
+        for place in range(len(jobs)):
+            item, future = jobs[place]
+            if jobs[0][1].done():
+                break
+            if future.cancel():
+                jobs[place] = item, (done := Future[R]())
+                done.set_result(work(item))
+        return jobs.popleft()[1].result()
+
     try:
         for item in chain(first, items):
-            running.append(pool.submit(work, item))
-            if len(running) > 2 * threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+            jobs.append((item, pool.submit(work, item)))
+            if len(jobs) > 3 * threads:
+                yield oldest()
+        while jobs:
+            yield oldest()
     finally:
         pool.shutdown(cancel_futures=True)

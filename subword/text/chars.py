@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from subword.native.arrays import Array, record
-from subword.native.intrinsics import index
+from subword.native.intrinsics import index, wide
 from subword.native.jit import helper, kernel
 from subword.native.strings import END_BYTE
 
@@ -39,15 +39,17 @@ def transformed(step: Callable[..., int], chars: Array, room: int, *arguments: o
 
 @helper
 def read_utf8(data: Array, position: int) -> tuple[int, int]:
-    """The code point at `position`, and its size in bytes. Other bytes give nonsense, not harm."""
-    lead = np.int64(data[index(position)])
+    """The code point at `position`, and its size in bytes. The data is valid UTF-8."""
+    lead = wide(data[index(position)])
     if lead < 0x80:
         return lead, 1
-    size = min(2 + (lead >= 0xE0) + (lead >= 0xF0), len(data) - position)
-    code = lead & (0x7F >> size)
-    for more in range(1, size):
-        code = code << 6 | (data[index(position + more)] & 0x3F)
-    return min(code, 0x10FFFF), size
+    code = lead << 6 | (data[index(position + 1)] & 0x3F)
+    if lead < 0xE0:
+        return code & 0x7FF, 2
+    code = code << 6 | (data[index(position + 2)] & 0x3F)
+    if lead < 0xF0:
+        return code & 0xFFFF, 3
+    return min((code << 6 | (data[index(position + 3)] & 0x3F)) & 0x1FFFFF, 0x10FFFF), 4
 
 
 @helper
@@ -69,7 +71,7 @@ def decode(data: Array, row_end: int = END_BYTE) -> Array:
 
 
 def chars_of(texts: Sequence[str]) -> Array:
-    data = bytearray().join(text.encode() + b"\xff" for text in texts)
+    data = bytearray(b"\xff").join([*map(str.encode, texts), b""])
     return decode(np.frombuffer(data, np.uint8))
 
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from subword.errors import InputError
 from subword.progress import Advance
-from subword.text.rows import BLOCK_BYTES, NEWLINE
+from subword.text.rows import NEWLINE
 from subword.text.sources import Source
 
+_READ_BYTES = 1 << 18  # decoding is quickest in pieces that stay in the processor's cache
 _BINARY_SHARE_OF_NULS = 0.05
 _WAY_OUT = (
     "If it is text, name its encoding with --encoding (utf-16 for what Windows calls Unicode, "
@@ -36,8 +37,8 @@ def _read(source: Source, advance: Advance) -> Iterator[bytes]:
     with source.open() as (file, stored):
         done = 0
         while source.stop is None or source.start + done < source.stop:
-            left = BLOCK_BYTES if source.stop is None else source.stop - source.start - done
-            if not (raw := file.read(min(BLOCK_BYTES, left))):
+            left = _READ_BYTES if source.stop is None else source.stop - source.start - done
+            if not (raw := file.read(min(_READ_BYTES, left))):
                 break
             # A compressed file's progress is measured in its stored bytes, as its size is.
             step = stored.tell() - done if source.compression and source.size else len(raw)

@@ -2,7 +2,7 @@
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -110,7 +110,7 @@ class Splitter:
         for token, id_ in added.items():
             if pattern := self._pattern(token):
                 (normalized if token.normalized else raw).setdefault(pattern, (token, id_))
-        self._steps = [
+        self._steps: list[Callable[[Array], Array]] = [
             *([Matcher(raw, skip_special)] if raw else []),
             self._normalizer,
             *([Matcher(normalized, skip_special)] if normalized else []),

@@ -10,6 +10,7 @@ from subword.errors import InputError, InputTypeError
 from subword.native.arrays import Array
 from subword.native.intrinsics import PADDING
 from subword.native.jit import kernel
+from subword.native.pystrings import copy_strings
 from subword.native.strings import END_BYTE
 from subword.text.characters import WHITESPACE, Characters, characters, traits_of
 from subword.text.chars import read_utf8
@@ -31,7 +32,7 @@ class Chunk(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Whole spans, and `PADDING`. Only a row longer than a block is shared between blocks."""
+    """`size` bytes of whole spans, then padding. Only a very long row is shared between blocks."""
 
     data: Array
     size: int
@@ -66,7 +67,7 @@ def join_rows(texts: Sequence[str], first_row: int = 0) -> Array:
 
 def block_of(texts: Sequence[str]) -> Block:
     """One block of a few texts."""
-    return _block(bytearray(_utf8(texts, 0)), END_BYTE, False)
+    return _block([_utf8(texts, 0)], END_BYTE, False)[0]
 
 
 def check_iterable(texts: Any) -> None:
@@ -80,8 +81,12 @@ def check_iterable(texts: Any) -> None:
 
 
 def text_chunks(texts: Iterable[str]) -> Iterator[Chunk]:
-    """A row for each text. How many are taken at once follows their size."""
+    """A row for each text. Each chunk holds whole rows."""
     check_iterable(texts)
+    if type(texts) is list:
+        yield from _list_chunks(texts)
+        return
+    # How many are taken at once follows their size, so that few long ones wait in memory.
     remaining, row, count = iter(texts), 0, 4
     while batch := list(islice(remaining, count)):
         data = _utf8(batch, row)
@@ -90,45 +95,54 @@ def text_chunks(texts: Iterable[str]) -> Iterator[Chunk]:
         count = max(1, min(4 * count, 2048, count * BLOCK_BYTES // (4 * len(data))))
 
 
-def _block(buffer: bytearray, row_end: int, continues_a_row: bool) -> Block:
-    size = len(buffer)
-    buffer += _PAD
-    return Block(np.frombuffer(buffer, np.uint8), size, row_end, continues_a_row)
+def _list_chunks(texts: list[str]) -> Iterator[Chunk]:
+    buffer, row = np.empty(BLOCK_BYTES // 4, np.uint8), 0
+    while row < len(texts):
+        stop, size = copy_strings(texts, row, buffer)
+        if stop == row:  # a long text, or a bad one
+            yield Chunk(_utf8([texts[row]], row), END_BYTE)
+        else:
+            yield Chunk(buffer[:size].tobytes(), END_BYTE)
+        row = max(stop, row + 1)
+
+
+def _block(pieces: list[Any], row_end: int, continues_a_row: bool) -> tuple[Block, bytearray]:
+    buffer = bytearray().join((*pieces, _PAD))
+    data = np.frombuffer(buffer, np.uint8)
+    return Block(data, len(buffer) - PADDING, row_end, continues_a_row), buffer
 
 
 def blocks(chunks: Iterable[Chunk], cuts: Cuts) -> Iterator[Block]:
     """Regroup chunks into blocks, which end with a row or, in a very long row, at a safe cut."""
-    buffer, row_end, continues, wanted = bytearray(), END_BYTE, False, BLOCK_BYTES
+    pieces: list[Any] = []
+    size, row_end, continues, wanted = 0, END_BYTE, False, BLOCK_BYTES
     for chunk in chunks:
-        if chunk.row_end != row_end and buffer:
-            yield _block(buffer, row_end, continues)
-            buffer, continues = bytearray(), False
+        if chunk.row_end != row_end and size:
+            yield _block(pieces, row_end, continues)[0]
+            pieces, size, continues = [], 0, False
         row_end = chunk.row_end
         for start in range(0, len(chunk.data), BLOCK_BYTES):
-            buffer += memoryview(chunk.data)[start : start + BLOCK_BYTES]
-            if len(buffer) < wanted:
+            pieces.append(memoryview(chunk.data)[start : start + BLOCK_BYTES])
+            size += len(pieces[-1])
+            if size < wanted:
                 continue
-            whole_rows = buffer.rfind(row_end) + 1
-            if cut := whole_rows or _cut_in_row(buffer, row_end, cuts):
-                rest = buffer[cut:]
-                del buffer[cut:]
-                yield _block(buffer, row_end, continues)
-                buffer, continues, wanted = rest, not whole_rows, BLOCK_BYTES
-            elif len(buffer) > MAX_SPAN_BYTES:
+            block, buffer = _block(pieces, row_end, continues)
+            whole_rows = buffer.rfind(row_end, 0, size) + 1
+            # The last character may not be whole yet, so no cut may depend on it.
+            known = size - _LONGEST_CHARACTER
+            if cut := whole_rows or last_cut(block.data, known, row_end, cuts, empty_stage()):
+                yield block._replace(size=cut)
+                pieces, size = [buffer[cut:size]], size - cut
+                continues, wanted = not whole_rows, BLOCK_BYTES
+            elif size > MAX_SPAN_BYTES:
                 raise InputError(
                     f"{chunk.source} has over {MAX_SPAN_BYTES >> 20} MiB of text with no place "
                     "to split it. Break it into lines."
                 )
             else:
-                wanted = min(2 * len(buffer), MAX_SPAN_BYTES + 1)
-    if buffer:
-        yield _block(buffer, row_end, continues)
-
-
-def _cut_in_row(buffer: bytearray, row_end: int, cuts: Cuts) -> int:
-    """The last safe cut. The buffer may stop in the middle of a character, so its end is spared."""
-    data = np.frombuffer(buffer + _PAD, np.uint8)
-    return last_cut(data, len(buffer) - _LONGEST_CHARACTER, row_end, cuts, empty_stage())
+                wanted = min(2 * size, MAX_SPAN_BYTES + 1)
+    if size:
+        yield _block(pieces, row_end, continues)[0]
 
 
 def blank_rows(block: Block, row_stops: Array) -> Array:

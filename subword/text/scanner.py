@@ -24,6 +24,7 @@ from subword.native.intrinsics import (
     lowest_bit,
     prefetch,
     runs_from,
+    wide,
     without_lowest_bit,
 )
 from subword.native.jit import helper, kernel, routine
@@ -37,10 +38,10 @@ BERT_STYLE = 0  # spaces are dropped, and each mark stands alone
 GPT2_STYLE = 1  # a space belongs to what follows it, and runs of letters and of marks part
 
 _WINDOW = 64
-_STAGE_BYTES = 2048
+_STAGE_BYTES = 4096
 STAGE_SPANS = _STAGE_BYTES + 2 * _WINDOW  # the most spans, or rows, in a stage
 
-_RANGE = record(low=np.uint8, high=np.uint8, kind=np.uint8)
+_RUN = record(low=np.uint8, high=np.uint8)
 _SPAN = record(start=np.int32, stop=np.int32, home=np.int64, head=np.int64, tail=np.int64)
 _ROW = record(stop=np.int32, spans=np.int32)  # its last byte, and the stage's spans before that
 
@@ -48,7 +49,9 @@ _ROW = record(stop=np.int32, spans=np.int32)  # its last byte, and the stage's s
 class Cuts(NamedTuple):
     style: int
     classes: Array  # by code point
-    ascii_ranges: Array  # the same for ASCII, as runs; those of JOINS are left out
+    spaces: Array  # this and the next two: the same for ASCII, as runs of bytes
+    marks: Array
+    letters: Array
 
 
 class Stage(NamedTuple):
@@ -57,9 +60,11 @@ class Stage(NamedTuple):
 
 
 def make_cuts(style: int, classes: Array) -> Cuts:
-    edges = [0, *np.flatnonzero(np.diff(classes[:128])) + 1, 128]
-    runs = [(low, high - 1, classes[low]) for low, high in zip(edges, edges[1:], strict=False)]
-    return Cuts(style, classes, np.array([run for run in runs if run[2] != JOINS], _RANGE))
+    def runs(kind: int) -> Array:
+        edges = np.flatnonzero(np.diff(classes[:128] == kind, prepend=False, append=False))
+        return np.array([(low, stop - 1) for low, stop in edges.reshape(-1, 2).tolist()], _RUN)
+
+    return Cuts(style, classes, runs(SPACE), runs(MARK), runs(LETTERS))
 
 
 def empty_stage() -> Stage:
@@ -67,22 +72,29 @@ def empty_stage() -> Stage:
 
 
 @helper
+def _in_runs(data: Array, position: int, runs: Array) -> int:
+    mask = 0
+    for number in range(len(runs)):
+        mask |= bytes_between(data, position, runs[number].low, runs[number].high)
+    return mask
+
+
+@helper
 def _classify(data: Array, position: int, inside: int, cuts: Cuts) -> tuple[int, int, int]:
     """Masks of the first bytes of the window's spaces, marks and letters."""
-    low_bits = high_bits = 0  # of each byte's class
-    for number in range(len(cuts.ascii_ranges)):
-        run = cuts.ascii_ranges[number]
-        mask = bytes_between(data, position, run.low, run.high)
-        low_bits |= mask & -np.int64(run.kind & 1)
-        high_bits |= mask & -np.int64(run.kind >> 1)
+    low_bits = high_bits = 0  # of the class of each character beyond ASCII
     leads = bytes_between(data, position, 0xC2, 0xF4) & inside
     while leads:
         bit = lowest_bit(leads)
-        kind = np.int64(cuts.classes[index(read_utf8(data, position + bit)[0])])
+        kind = wide(cuts.classes[index(read_utf8(data, position + bit)[0])])
         low_bits |= (kind & 1) << bit
         high_bits |= (kind >> 1) << bit
         leads = without_lowest_bit(leads)
-    return low_bits & ~high_bits, high_bits & ~low_bits, low_bits & high_bits
+    return (
+        _in_runs(data, position, cuts.spaces) | (low_bits & ~high_bits),
+        _in_runs(data, position, cuts.marks) | (high_bits & ~low_bits),
+        _in_runs(data, position, cuts.letters) | (low_bits & high_bits),
+    )
 
 
 @helper
@@ -157,7 +169,7 @@ def scan(
     spans, rows, position = _cut(data, position, size, row_end, cuts, stage)
     for number in range(spans):
         span = stage.spans[number]
-        head, tail = key_of(data, np.int64(span.start), np.int64(span.stop))
+        head, tail = key_of(data, wide(span.start), wide(span.stop))
         home = home_of(slots, head, tail)
         span.head, span.tail, span.home = head, tail, home
         prefetch(slots, home)
@@ -167,7 +179,7 @@ def scan(
 @kernel
 def last_cut(data: Array, size: int, row_end: int, cuts: Cuts, stage: Stage) -> int:
     """The start of the last span in `data[:size]`, or 0."""
-    position = found = np.int64(0)
+    position = found = wide(0)
     while position < size:
         spans, _, position = _cut(data, position, size, row_end, cuts, stage)
         if spans:

@@ -1,5 +1,6 @@
 """Finding and opening the files of a corpus, through fsspec."""
 
+import functools
 import os
 import sys
 from collections.abc import Iterator
@@ -29,7 +30,7 @@ class Source:
     start: int = 0
     stop: int | None = None
 
-    @property
+    @functools.cached_property
     def _suffixes(self) -> list[str]:
         path = self.path.partition("?")[0] if "://" in self.path else self.path
         return ["", "", *PurePosixPath(path.lower()).suffixes]

@@ -1,1 +1,1 @@
-"""From words to a vocabulary: word counts, the alphabet, the merge engine and the trainers' base."""
+"""From words to a vocabulary: word counts, the alphabet, the merge engine, the trainers' base."""

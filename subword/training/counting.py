@@ -95,6 +95,7 @@ class Counter:
         return self._finish(spans.take(np.flatnonzero(spans.counts)), threads)
 
     def _finish(self, spans: Counted, threads: int | None) -> WordCounts:
+        self._words.expect(len(spans.counts), len(spans.text))
         for _ in ordered_map(self._add_words, spans.batches(), threads):
             pass
         words = self._words.counted()

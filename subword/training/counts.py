@@ -152,24 +152,26 @@ class WordCounts(Mapping[str, int]):
         )
 
 
-def same_words(first: PreTokenizer, second: PreTokenizer) -> bool:
-    """Whether two pre-tokenizers split alike, however their options are spelt."""
+def check_split_with(counts: WordCounts, pre_tokenizer: PreTokenizer) -> None:
+    """Refuse words that another pre-tokenizer made. The same options spelt otherwise are fine."""
 
-    def essence(pre_tokenizer: PreTokenizer) -> tuple[Any, ...]:
-        split = pre_tokenizer_to_json(pre_tokenizer)["pre_tokenizer"]
-        return split, pre_tokenizer._normalizer, set(pre_tokenizer.never_split)
+    def essence(splitter: PreTokenizer) -> tuple[Any, ...]:
+        split = pre_tokenizer_to_json(splitter)["pre_tokenizer"]
+        return split, splitter._normalizer, set(splitter.never_split)
 
-    return essence(first) == essence(second)
+    if essence(counts.pre_tokenizer) != essence(pre_tokenizer):
+        raise InputError(
+            f"The words were counted with {counts.pre_tokenizer}, not {pre_tokenizer}. "
+            "Use the same settings, or count again."
+        )
 
 
 def add_counts(parts: list[WordCounts]) -> WordCounts:
+    if len(parts) == 1:
+        return parts[0]
     first, tally = parts[0], Tally()
     for part in parts:
-        if not same_words(part.pre_tokenizer, first.pre_tokenizer):
-            raise InputError(
-                f"Counts made with {first.pre_tokenizer} and with {part.pre_tokenizer} cannot be "
-                "added. Count again with the same settings."
-            )
+        check_split_with(part, first.pre_tokenizer)
         tally.add(part._words)
     check_total(words := tally.counted())
     shared = tuple(t for t in first.special_tokens if all(t in p.special_tokens for p in parts))

@@ -4,6 +4,7 @@ Counts only fall, so the heap is lazy: an entry is corrected when it reaches the
 """
 
 from subword.native.heap import Heap, empty_heap, grown_heap, heap_size, put, remove
+from subword.native.intrinsics import wide
 from subword.native.jit import kernel
 from subword.training.engine import Engine, is_candidate, may_merge, merge, tie_of
 
@@ -30,12 +31,12 @@ def _run(engine: Engine, heap: Heap, seen: int, symbols: int) -> bool:
         if heap_size(heap) == 0 or totals.symbols >= symbols:
             return heap_size(heap) > 0
         top = heap.entries[1]
-        best, count = top.item + 0, engine.pairs[top.item].count
+        best, count = wide(top.item), engine.pairs[top.item].count
         if not is_candidate(engine, best):
             remove(heap, best)
         elif count != top.score:
             put(heap, best, count, top.tie)
         elif may_merge(engine, best):
-            merge(engine, best, count + 0.0)
+            merge(engine, best, float(count))
         else:
             return True

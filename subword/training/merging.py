@@ -3,6 +3,7 @@
 from collections.abc import Container
 from typing import NamedTuple, Protocol
 
+from subword.native.arrays import Array
 from subword.progress import track
 from subword.training.engine import Engine, with_room
 
@@ -24,7 +25,17 @@ class Picker(Protocol):
 
 class Learned(NamedTuple):
     tokens: list[str]  # the new ones, in order
-    merges: list[Merge]
+    names: list[str]  # of every symbol
+    merges: Array
+
+    def pairs(self) -> list[tuple[str, str]]:
+        sides = (map(self.names.__getitem__, self.merges[s].tolist()) for s in ("left", "right"))
+        return list(zip(*sides, strict=True))
+
+    def history(self) -> list[Merge]:
+        return list(
+            map(Merge, self.pairs(), *(self.merges[k].tolist() for k in ("count", "score")))
+        )
 
 
 def learn(
@@ -42,18 +53,16 @@ def learn(
     """
     names, skip, has_more = list(symbols), len(prefix), True
     tokens: dict[str, None] = {}
-    merges: list[Merge] = []
     with track(progress, "Merging", wanted, "tokens") as advance:
         while has_more and len(tokens) < wanted:
             before, step = len(tokens), min(wanted - len(tokens), _MERGES_PER_CALL)
             engine = with_room(engine, step)
             has_more = picker.run(engine, len(names) + step)
             made = engine.merges[len(names) : engine.totals["symbols"][0]]
-            for left, right, count, score in made.tolist():
+            for left, right in zip(made["left"].tolist(), made["right"].tolist(), strict=True):
                 name = names[left] + names[right][skip:]
-                merges.append(Merge((names[left], names[right]), count, score))
                 names.append(name)
                 if name not in known:
                     tokens[name] = None
             advance(len(tokens) - before)
-    return Learned(list(tokens), merges)
+    return Learned(list(tokens), names, engine.merges[len(symbols) : len(names)].copy())

@@ -1,5 +1,6 @@
 """Adding up strings in a hash table: the spans of raw text, or finished words."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +43,7 @@ class Counted(NamedTuple):
         """Parts of about `size` bytes, whose working arrays stay in the processor's cache."""
         marks = np.arange(0, self.offsets[-1], size)
         edges = np.unique([*self.offsets.searchsorted(marks), len(self.counts)]).tolist()
-        return [self.part(start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
+        return [self.part(start, stop) for start, stop in pairwise(edges)]
 
     def part(self, start: int, stop: int) -> "Counted":
         offsets = self.offsets[start : stop + 1]
@@ -67,7 +68,7 @@ class Tally:
     """Serves one thread at a time."""
 
     def __init__(self) -> None:
-        self._table, self._stage = empty_strings(1 << 13), empty_stage()
+        self._table, self._stage = empty_strings(1 << 14), empty_stage()
 
     def __len__(self) -> int:
         return int(self._table.size[0])
@@ -79,13 +80,17 @@ class Tally:
     def add_spans(self, block: Block, cuts: Cuts) -> None:
         position = 0
         while position < block.size:
-            self._table = reserved(self._table, STAGE_SPANS, 2 * (block.size - position))
+            self.expect(STAGE_SPANS, 2 * (block.size - position))
             arguments = (block.size, block.row_end, cuts, self._stage, self._table)
             position = _add_spans(block.data, position, *arguments)
 
+    def expect(self, entries: int, text_bytes: int) -> None:
+        """Grow now, in one step, for so much more."""
+        self._table = reserved(self._table, entries, text_bytes)
+
     def add(self, counted: Counted) -> None:
         for batch in counted.batches():
-            self._table = reserved(self._table, len(batch.counts), len(batch.text))
+            self.expect(len(batch.counts), len(batch.text))
             padded = np.concatenate((batch.text, np.zeros(PADDING, np.uint8)))
             _add(padded, batch.offsets, batch.counts, self._table)
 

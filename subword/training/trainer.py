@@ -19,7 +19,7 @@ from subword.text.corpus import Corpus, CorpusLike
 from subword.text.pretokenizer import PreTokenizer
 from subword.training.alphabet import Alphabet
 from subword.training.counting import Counter, check_pre_tokenizer, count_words
-from subword.training.counts import WordCounts, same_words
+from subword.training.counts import WordCounts, check_split_with
 from subword.training.engine import build_engine
 from subword.training.frequency import ByFrequency
 from subword.training.merging import Learned, Merge, Picker, learn
@@ -120,7 +120,7 @@ class Trainer(ABC):
             counts = counter.count_mapping(counts, self.threads)
         pre_tokenizer = self.pre_tokenizer or counts.pre_tokenizer
         self._check_with(pre_tokenizer)
-        _check_counts(counts, pre_tokenizer, specials)
+        check_counts(counts, pre_tokenizer, specials)
         is_byte_level = isinstance(pre_tokenizer, ByteLevelTokenizer)
         return Job(
             words=trainable_words(counts, self.max_word_length),
@@ -131,12 +131,8 @@ class Trainer(ABC):
         )
 
 
-def _check_counts(counts: WordCounts, pre_tokenizer: PreTokenizer, specials: Iterable[str]) -> None:
-    if not same_words(counts.pre_tokenizer, pre_tokenizer):
-        raise InputError(
-            f"The words were counted with {counts.pre_tokenizer}, not {pre_tokenizer}. "
-            "Leave the pre-tokenizer's options out, or count again."
-        )
+def check_counts(counts: WordCounts, pre_tokenizer: PreTokenizer, specials: Iterable[str]) -> None:
+    check_split_with(counts, pre_tokenizer)
     if missed := [token for token in specials if token not in counts.special_tokens]:
         warn(
             f"The words were counted without knowing of {', '.join(missed)}. If the corpus has "
@@ -174,14 +170,18 @@ class MergeTrainer(Trainer):
 
     def merge_history(self, counts: Mapping[str, int]) -> list[Merge]:
         """The merges that `train_from_counts` makes, in order, before any pruning."""
-        return self._merged(self._job(counts))[1].merges
+        return self._merged(self._job(counts))[1].history()
 
     def _picker(self) -> Picker:
         return ByFrequency()
 
-    def _merge_limits(self) -> tuple[int, int]:
-        """The size to merge up to, and the longest token to make."""
-        return self.vocab_size, self.max_token_length or NO_LIMIT
+    def _merge_limits(self, size: int) -> tuple[int, int]:
+        """The size to merge up to when `size` is wanted, and the longest token to make."""
+        return size, self.max_token_length or NO_LIMIT
+
+    def _chosen(self, base: list[str], merged: list[str], size: int, job: Job) -> list[str]:
+        """The `size` merged tokens to keep beside `base`."""
+        return merged
 
     def _merged(self, job: Job) -> tuple[list[str], Learned]:
         """The tokens that are there before merging, and what merging adds."""
@@ -193,7 +193,7 @@ class MergeTrainer(Trainer):
                 f"need at least {len(base)}. Raise it, or keep fewer characters with "
                 "limit_alphabet (--limit-alphabet)."
             )
-        size, max_length = self._merge_limits()
+        size, max_length = self._merge_limits(self.vocab_size)
         engine = build_engine(
             alphabet.spell(job.words),
             job.words.counts,

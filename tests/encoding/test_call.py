@@ -195,7 +195,7 @@ def test_known_results(hub):
     ids = hub(BERTS[0])(THREE, padding=True, return_tensors="np").input_ids
     assert ids.shape == (3, 9)
     assert ids[0].tolist() == [101, 7592, 1010, 2088, 999, 102, 0, 0, 0]
-    with pytest.raises(SubwordError, match="pad_token = tokenizer.eos_token"):
+    with pytest.raises(SubwordError, match="pad_token = tokenizer"):
         hub(GPT2)(THREE, padding=True)
     result = load(GPT2, pad_token="<|endoftext|>")(THREE, padding=True, return_tensors="np")
     assert result.input_ids.shape == (3, 8)

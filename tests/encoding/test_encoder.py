@@ -121,7 +121,7 @@ def test_a_full_cache_starts_again(wordpiece, monkeypatch):
     rng = random.Random(0)
     texts = [" ".join("".join(rng.choices("etaoin", k=7)) for _ in range(50)) for _ in range(1000)]
     expected = wordpiece.encode_batch(texts).tolist()
-    monkeypatch.setattr("subword.encoding.cache._MOST_ENTRIES", 1 << 13)
+    monkeypatch.setattr("subword.encoding.cache._MOST_ENTRIES", 1 << 14)
     assert pickle.loads(pickle.dumps(wordpiece)).encode_batch(texts).tolist() == expected
 
 

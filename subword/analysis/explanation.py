@@ -1,0 +1,49 @@
+"""A text at each stage of a tokenizer."""
+
+from dataclasses import dataclass
+
+from subword.encoding.tokenizer import Tokenizer
+from subword.text.chars import decode
+from subword.text.rows import join_rows
+
+
+@dataclass(frozen=True)
+class ExplainedWord:
+    original: str
+    word: str
+    is_added: bool
+    tokens: list[str]
+    ids: list[int]
+    merges: list[tuple[str, str, int]]  # left, right and rank, in the order applied
+
+
+@dataclass(frozen=True)
+class Explanation:
+    text: str
+    normalized: str
+    words: list[ExplainedWord]
+    tokens: list[str]  # with the special tokens around them
+    ids: list[int]
+
+
+def explain(tokenizer: Tokenizer, text: str) -> Explanation:
+    blueprint = tokenizer._blueprint
+    words = blueprint.encoder().splitter.split(decode(join_rows([text])))
+    origins, explained = words.chars["origin"], []
+    for number, spelling in enumerate(words.strings(blueprint.vocabulary.tokens)):
+        start, stop, _, added = words.ranges[number].tolist()
+        word = words._replace(ranges=words.ranges[number : number + 1])
+        ids, original = (
+            blueprint.model.encode(word)["id"].tolist(),
+            text[origins[start] : origins[stop - 1] + 1],
+        )
+        tokens, merges = tokenizer.convert_ids_to_tokens(ids), blueprint.model.explain(word)
+        explained.append(ExplainedWord(original, spelling, added >= 0, tokens, ids, merges))
+    # Special tokens are found before normalisation, which therefore leaves them alone.
+    normalized, done = "", 0
+    for start, stop, _, added in words.ranges[words.ranges["added"] >= 0].tolist():
+        normalized += blueprint.pre_tokenizer._normalizer.normalize(text[done : origins[start]])
+        normalized, done = normalized + blueprint.vocabulary.tokens[added], origins[stop - 1] + 1
+    normalized += blueprint.pre_tokenizer._normalizer.normalize(text[done:])
+    ids = tokenizer.encode_array(text).tolist()
+    return Explanation(text, normalized, explained, tokenizer.convert_ids_to_tokens(ids), ids)

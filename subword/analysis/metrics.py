@@ -1,0 +1,105 @@
+"""The measures of one tokenizer on one text. docs/comparing.md defines each."""
+
+import math
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+
+from subword.encoding.ragged import split_list
+from subword.encoding.tokenizer import Tokenizer
+from subword.errors import InputError, warn
+from subword.native.arrays import Array
+from subword.output import PathLike
+from subword.text.bytelevel import STAND_INS
+from subword.text.corpus import Corpus
+
+PERCENTILES = (50, 90, 95, 99)
+_RENYI_ORDER = 2.5
+
+
+def percentiles(lengths: Array) -> dict[int, int]:
+    """The least length that so many percent of the lines do not exceed."""
+    values = np.percentile(lengths, PERCENTILES, method="inverted_cdf")
+    return dict(zip(PERCENTILES, map(int, values), strict=True))
+
+
+def renyi_efficiency(counts: Array) -> float:
+    """`counts` has an item for every entry of the vocabulary."""
+    shares = counts / counts.sum()
+    entropy = math.log((shares**_RENYI_ORDER).sum()) / (1 - _RENYI_ORDER)
+    return abs(entropy) / math.log(max(len(counts), 2))
+
+
+def unknown_id(tokenizer: Tokenizer) -> int:
+    """-1 for a tokenizer that never gives it, whatever token has the role."""
+    token = tokenizer._blueprint.model.unk_token
+    return -1 if token is None else tokenizer.vocab[token]
+
+
+def entries(tokenizer: Tokenizer) -> set[str]:
+    """The ordinary tokens, spelt as BERT would, so that vocabularies can be compared."""
+    tokens, prefix = (
+        set(tokenizer.vocab) - set(tokenizer.all_special_tokens),
+        tokenizer._blueprint.model.prefix,
+    )
+    if tokenizer._blueprint.is_byte_level:
+        text = {token: tokenizer.convert_tokens_to_string([token]) for token in tokens}
+        space = STAND_INS[ord(" ")]
+        return {s[1:] if t[0] == space else "##" * s[0].isalnum() + s for t, s in text.items() if t}
+    return {"##" + t[len(prefix) :] if prefix and t.startswith(prefix) else t for t in tokens}
+
+
+def overlap(first: set[str], second: set[str]) -> float:
+    return len(first & second) / max(len(first | second), 1)
+
+
+def boundaries(tokenizer: Tokenizer, words: list[str]) -> list[frozenset[int] | None]:
+    """The places inside each word where a token ends, or None if it has an unknown token."""
+    # The space makes it a word of running text to a byte-level tokenizer.
+    rows, _, spans = tokenizer._blueprint.encoder().align([" " + word for word in words])
+    stops, unknown = split_list((spans[:, 1] - 1).tolist(), rows.row_offsets), unknown_id(tokenizer)
+    return [
+        None if unknown in ids else frozenset(stop for stop in ends[:-1] if 0 < stop < len(word))
+        for word, ids, ends in zip(words, rows.tolist(), stops, strict=True)
+    ]
+
+
+@dataclass(frozen=True)
+class Morphemes:
+    words: list[str]
+    boundaries: list[set[int]]
+
+    @classmethod
+    def read(cls, path: PathLike) -> "Morphemes":
+        """Lines of a word, a tab, and its morphemes with spaces between."""
+        words, gold, unusable = [], [], []
+        for number, line in enumerate(Corpus(path, format="text"), 1):
+            if not line.strip():
+                continue
+            word, tab, rest = line.lower().partition("\t")
+            if not tab:
+                raise InputError(
+                    f"{path}, line {number}: expected a word, a tab, and its morphemes with "
+                    "spaces between."
+                )
+            parts = rest.partition("\t")[0].replace("@@", "").split()
+            if "".join(parts) == word.strip():
+                words.append(word.strip())
+                gold.append(set(accumulate(map(len, parts[:-1]))))
+            else:
+                unusable.append(number)
+        if not words:
+            raise InputError(f"{path} has no word that its morphemes spell.")
+        if unusable:
+            warn(
+                f"{path}: left out {len(unusable):,} lines whose morphemes do not spell their "
+                f"word, the first being line {unusable[0]}."
+            )
+        return cls(words, gold)
+
+    def f1(self, tokenizer: Tokenizer) -> float:
+        found = zip(boundaries(tokenizer, self.words), self.boundaries, strict=True)
+        known = [(ours, gold) for ours, gold in found if ours is not None]
+        right = sum(len(ours & gold) for ours, gold in known)
+        return 2 * right / max(sum(len(ours) + len(gold) for ours, gold in known), 1)

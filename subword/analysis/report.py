@@ -1,0 +1,222 @@
+"""What a corpus holds: its lines, its documents, their lengths and its commonest tokens."""
+
+import heapq
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from subword.analysis.metrics import percentiles
+from subword.encoding.roles import DEFAULT_SPECIAL_TOKENS
+from subword.encoding.tokenizer import Tokenizer
+from subword.errors import InputError, check_choice, check_int
+from subword.native.arrays import Array
+from subword.native.threads import ordered_map
+from subword.progress import track
+from subword.text.chars import decode
+from subword.text.corpus import CorpusLike, as_texts
+from subword.text.pretokenizer import PreTokenizer, splitter_for
+from subword.text.rows import Block, blank_rows, blocks
+from subword.training.alphabet import character_counts
+from subword.training.counting import check_pre_tokenizer
+from subword.training.tally import Counted, Tally
+
+
+@dataclass(frozen=True)
+class Line:
+    source: str
+    line: int  # from 1; in a table, the record's number
+    length: int
+
+
+@dataclass(frozen=True)
+class CorpusReport:
+    """Lengths are those of non-blank lines, without special tokens. See docs/comparing.md."""
+
+    unit: str
+    lines: int
+    documents: int
+    tokens: int
+    distinct: int
+    min_length: int
+    mean_length: float
+    max_length: int
+    percentiles: dict[int, int]
+    empty_count: int
+    empty_lines: list[Line]  # the first few
+    long_above: int
+    long_count: int
+    long_lines: list[Line]  # the longest few
+    commonest: list[tuple[str, int]]
+    cut_at: int | None  # the `max_length` that was asked about
+    lines_cut: float | None  # the shares that it would shorten, and lose
+    tokens_cut: float | None
+    lengths: Array = field(repr=False, compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if name != "lengths"}
+
+
+class _Measured(NamedTuple):
+    lengths: Array  # of a block's rows, and then of what follows the last
+    blank: Array
+    found: Any
+
+
+class _Tokens:
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._encoder, self._tokens = (
+            tokenizer._blueprint.encoder(),
+            tokenizer._blueprint.vocabulary.tokens,
+        )
+        self._counts, self.cuts = np.zeros(len(tokenizer), np.int64), self._encoder.splitter.cuts
+
+    def measure(self, block: Block) -> _Measured:
+        ids, row_ends, row_stops = self._encoder.encode_block(block)
+        lengths, blank = np.diff(row_ends, prepend=0, append=len(ids)), blank_rows(block, row_stops)
+        ids = ids[np.repeat(np.append(~blank, True), lengths)]
+        return _Measured(lengths, blank, np.bincount(ids, minlength=len(self._counts)))
+
+    def add(self, found: Array) -> None:
+        self._counts += found
+
+    def counts(self) -> dict[str, int]:
+        return {self._tokens[id_]: int(self._counts[id_]) for id_ in np.flatnonzero(self._counts)}
+
+
+class _Words:
+    """Words, or their characters. A special token or a never_split word is one of either."""
+
+    def __init__(self, pre_tokenizer: PreTokenizer, by_characters: bool) -> None:
+        self._splitter = splitter_for(pre_tokenizer, DEFAULT_SPECIAL_TOKENS)
+        self._by_characters, self.cuts = by_characters, self._splitter.cuts
+        self._words, self._added = Tally(), Counter[int]()
+
+    def measure(self, block: Block) -> _Measured:
+        data = np.append(block.data[: block.size], np.uint8(block.row_end))
+        row_stops = np.flatnonzero(data == block.row_end)
+        blank = blank_rows(block, row_stops[:-1])
+        words = self._splitter.split(decode(data, block.row_end))
+        words = words._replace(ranges=words.ranges[np.append(~blank, True)[words.ranges["text"]]])
+        added, sizes = words.ranges["added"], words.ranges["stop"] - words.ranges["start"]
+        weights = np.where(added < 0, sizes, 1) if self._by_characters else None
+        lengths = np.bincount(words.ranges["text"], weights, len(row_stops)).astype(np.int64)
+        ordinary = words.ordinary()
+        counted = Counted(*ordinary.utf8(), np.ones(len(ordinary.ranges), np.int64))
+        return _Measured(lengths, blank, (counted, added[added >= 0]))
+
+    def add(self, found: tuple[Counted, Array]) -> None:
+        self._words.add(found[0])
+        self._added.update(found[1].tolist())
+
+    def counts(self) -> dict[str, int]:
+        words = self._words.counted()
+        if self._by_characters:
+            counts = character_counts(words)
+        else:
+            counts = dict(zip(words.strings(), words.counts.tolist(), strict=True))
+        added = {self._splitter.contents[token]: count for token, count in self._added.items()}
+        return Counter(counts) + Counter(added)
+
+
+def corpus_report(
+    corpus: CorpusLike,
+    *,
+    by: str = "words",
+    tokenizer: Tokenizer | None = None,
+    pre_tokenizer: PreTokenizer | None = None,
+    max_length: int | None = None,
+    top: int = 10,
+    threads: int | None = None,
+    progress: bool = False,
+) -> CorpusReport:
+    """Measure a list of texts, a path or a `Corpus` by "words", "characters" or a tokenizer.
+
+    `max_length` asks what truncation would cut, leaving room for a tokenizer's special tokens.
+    `top` is how many tokens and places to list.
+    """
+    check_choice("by", by, ("words", "characters"))
+    check_int("top", top, 0)
+    corpus, specials = as_texts(corpus), tokenizer.num_special_tokens_to_add() if tokenizer else 0
+    room = None if max_length is None else check_int("max_length", max_length, specials) - specials
+    unit = (
+        _Tokens(tokenizer)
+        if tokenizer
+        else _Words(check_pre_tokenizer(pre_tokenizer), by == "characters")
+    )
+    all_lengths, all_blank, names, ends, carried = (
+        [np.zeros(0, np.int64)],
+        [np.zeros(0, bool)],
+        [],
+        [0],
+        0,
+    )
+    with track(progress, "Measuring", corpus._size, "MB") as advance:
+        for file in corpus._files():
+            rows = ends[-1]
+            todo = blocks(file._chunks(advance), unit.cuts)
+            for lengths, blank, found in ordered_map(unit.measure, todo, threads):
+                unit.add(found)
+                lengths[0] += carried
+                all_lengths.append(lengths[:-1])
+                all_blank.append(blank)
+                rows, carried = rows + len(blank), lengths[-1]
+            names.append(file._name)
+            ends.append(rows)
+    every, blank = np.concatenate(all_lengths), np.concatenate(all_blank)
+    if blank.all():
+        raise InputError("The corpus is empty: it has no line with text.")
+
+    def line(row: int) -> Line:
+        file = int(np.searchsorted(ends, row, "right")) - 1
+        return Line(names[file], int(row) - ends[file] + 1, int(every[row]) * (not blank[row]))
+
+    return _summary(
+        "tokens" if tokenizer else by, every, blank, unit.counts(), line, top, max_length, room
+    )
+
+
+def _summary(
+    unit: str,
+    every: Array,
+    blank: Array,
+    counts: dict[str, int],
+    line: Callable[[int], Line],
+    top: int,
+    max_length: int | None,
+    room: int | None,
+) -> CorpusReport:
+    lengths = every[~blank]
+    tokens, (low, high) = int(lengths.sum()), np.percentile(lengths, [25, 75])
+    long_above = int(
+        max(high + 3 * (high - low), 2 * high)
+    )  # Tukey's "far out", and twice the usual
+    long, empty = (
+        np.flatnonzero((every > long_above) & ~blank),
+        np.flatnonzero(blank | (every == 0)),
+    )
+    return CorpusReport(
+        unit=unit,
+        lines=len(lengths),
+        documents=int(np.count_nonzero(~blank & np.append(True, blank[:-1]))),
+        tokens=tokens,
+        distinct=len(counts),
+        min_length=int(lengths.min()),
+        mean_length=float(lengths.mean()),
+        max_length=int(lengths.max()),
+        percentiles=percentiles(lengths),
+        empty_count=len(empty),
+        empty_lines=list(map(line, empty[:top])),
+        long_above=long_above,
+        long_count=len(long),
+        long_lines=list(map(line, long[np.argsort(-every[long], kind="stable")[:top]])),
+        commonest=heapq.nsmallest(top, counts.items(), key=lambda item: (-item[1], item[0])),
+        cut_at=max_length,
+        lines_cut=None if room is None else float((lengths > room).mean()),
+        tokens_cut=None
+        if room is None
+        else int(np.maximum(lengths - room, 0).sum()) / max(tokens, 1),
+        lengths=lengths,
+    )

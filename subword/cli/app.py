@@ -1,0 +1,69 @@
+"""The commands, and how their errors and warnings reach the user."""
+
+import os
+import sys
+import warnings
+from typing import Annotated, Any
+
+import typer
+
+from subword import __version__
+from subword.cli import compare, count, decode, encode, explain, extend, mlm, stats, train
+from subword.cli.options import with_groups
+from subword.errors import SubwordError, SubwordWarning
+from subword.terminal import printable
+
+app = typer.Typer(
+    help="Train BPE and WordPiece vocabularies, compare them, and make BERT pre-training batches.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in (
+    train.train,
+    compare.compare,
+    mlm.mlm,
+    stats.stats,
+    count.count,
+    encode.encode,
+    decode.decode,
+    explain.explain,
+    extend.extend,
+):
+    app.command()(with_groups(_command))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"subword {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    shown = set()
+
+    def show_warning(message: Any, *_: Any, **__: Any) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            print(f"warning: {printable(str(message))}", file=sys.stderr)
+
+    warnings.showwarning = show_warning
+    warnings.simplefilter("always", SubwordWarning)
+    try:
+        app(prog_name="subword")
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (SubwordError, OSError, UnicodeEncodeError) as error:
+        sys.exit(f"error: {printable(str(error))}")
+    except MemoryError:
+        sys.exit("error: out of memory. For training, keep fewer words with --max-words.")

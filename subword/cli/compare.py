@@ -1,0 +1,88 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import subword
+from subword.cli.options import Json, Learning, Reading, Running, Scheduler, Specials, Splitting
+from subword.cli.printing import print_json, print_tables
+from subword.cluster import connect
+from subword.output import check_file
+from subword.terminal import printable
+
+
+def _many(text: str) -> typer.models.OptionInfo:
+    return typer.Option(help=f"{text} Repeatable.")
+
+
+def compare(
+    corpus: Annotated[
+        list[str] | None, typer.Argument(metavar="CORPUS", help="The text to train on.")
+    ] = None,
+    *,
+    vocab_size: Annotated[list[int] | None, _many("A size to train; by default 30,000.")] = None,
+    heldout: Annotated[
+        list[str] | None, _many("Text to measure on; by default a tenth of the corpus.")
+    ] = None,
+    tokenizer: Annotated[
+        list[str] | None, _many("A saved or Hub tokenizer to measure too.")
+    ] = None,
+    algorithm: Annotated[
+        list[str] | None, _many("wordpiece, bpe, char or word; by default the first two.")
+    ] = None,
+    score: Annotated[list[str] | None, _many("frequency, likelihood or ratio, unpruned.")] = None,
+    encoder: Annotated[list[str] | None, _many("merges or longest-match, for each score.")] = None,
+    morphemes: Annotated[
+        Path | None, typer.Option(help="Lines of a word, a tab and its morphemes, for F1.")
+    ] = None,
+    examples: Annotated[int, typer.Option(help="Lines to show from each held-out text.")] = 3,
+    html: Annotated[Path | None, typer.Option(help="Also write a page with charts.")] = None,
+    json: Json = False,
+    scheduler: Scheduler = None,
+    splitting: Splitting,
+    specials: Specials,
+    learning: Learning,
+    reading: Reading,
+    running: Running,
+) -> None:
+    """Train BPE and WordPiece, and measure them on held-out text."""
+    from subword.analysis.page import check_extra
+    from subword.analysis.tables import comparison_tables
+
+    if html:
+        check_extra()
+        check_file(html)
+    options = {
+        "pre_tokenizer": splitting.pre_tokenizer(),
+        **specials.options(),
+        **learning.options(),
+    }
+    texts = [file for name in heldout or () for file in reading.corpus([name])._files()]
+    short = [Path(text._name).name for text in texts]
+    names = short if len(set(short)) == len(short) else [text._name for text in texts]
+    with connect(scheduler) as client:
+        comparison = subword.compare(
+            {
+                f"./{n}" if n in ("bpe", "wordpiece") else n: subword.load(n)
+                for n in tokenizer or ()
+            },
+            dict(zip(names, texts, strict=True)) or None,
+            corpus=reading.corpus(corpus) if corpus else None,
+            vocab_sizes=vocab_size or [30_000],
+            algorithms=algorithm or (["bpe"] if splitting.byte_level else None),
+            scores=score or (),
+            encoders=encoder or (),
+            morphemes=morphemes,
+            examples=examples,
+            client=client,
+            **(options | running.options() if corpus else {}),
+        )
+    if html:
+        comparison.save_html(html)
+    if json:
+        print_json(comparison.to_dict())
+    else:
+        print_tables(lambda width: comparison_tables(comparison, width))
+    if html:
+        print(printable(f"Wrote {html}."), file=sys.stderr)

@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from subword.cli.options import Paths, Reading, Running, Specials, Splitting
+from subword.cli.printing import say
+from subword.cli.words import Counting
+from subword.errors import InputError
+from subword.output import check_file
+
+
+def count(
+    corpus: Paths,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write: NAME.counts.")],
+    *,
+    counting: Counting,
+    splitting: Splitting,
+    specials: Specials,
+    reading: Reading,
+    running: Running,
+) -> None:
+    """Count words once, to train from many times. Counts files given as corpora are added."""
+    check_file(output)
+    if output.suffix.lower() != ".counts" and any(
+        Path(name).resolve() == output.resolve() for name in corpus
+    ):
+        raise InputError(f"{output} is an input too. Write the counts to another file.")
+    counts = counting.counts(
+        corpus, reading, running, splitting.pre_tokenizer(), specials.options()
+    )
+    if not counts:
+        raise InputError("The corpus is empty: it has no words to count.")
+    counts.save(output)
+    say(f"Wrote {output}: {counts.total():,} words, {len(counts):,} distinct.")

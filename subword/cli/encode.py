@@ -1,0 +1,80 @@
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import subword
+from subword.cli.options import Reading, Running, Scheduler, TokenizerName
+from subword.cli.printing import say
+from subword.cluster import connect
+from subword.errors import InputError
+from subword.terminal import printable
+
+
+def _flag(name: str, text: str) -> Any:
+    return typer.Option(name, help=text)
+
+
+def encode(
+    tokenizer: TokenizerName,
+    corpus: Annotated[
+        list[str] | None, typer.Argument(metavar="CORPUS", help="By default, standard input.")
+    ] = None,
+    *,
+    text: Annotated[list[str] | None, typer.Option(help="Encode this. Repeatable.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write a dataset into this folder.")
+    ] = None,
+    tokens: Annotated[bool, _flag("--tokens", "Print tokens instead of ids.")] = False,
+    add_special_tokens: Annotated[
+        bool, _flag("--add-special-tokens", "Such as CLS and SEP.")
+    ] = False,
+    split_special_tokens: Annotated[
+        bool, _flag("--split-special-tokens", "Take special tokens in the text as plain text.")
+    ] = False,
+    scheduler: Scheduler = None,
+    reading: Reading,
+    running: Running,
+) -> None:
+    """Print the ids of each non-blank line, or write them as a dataset."""
+    from subword.encoding.corpus import CorpusEncoder
+
+    if text and corpus:
+        raise InputError("Give a corpus or --text, not both.")
+    if (output and (tokens or add_special_tokens)) or (scheduler and not output):
+        raise InputError(
+            "--tokens and --add-special-tokens are for printing, and --scheduler for -o."
+        )
+    loaded, splits = subword.load(tokenizer), split_special_tokens or None
+    rows = subword.Corpus.from_texts(text) if text else reading.corpus(corpus or ["-"])
+    if output:
+        with connect(scheduler) as client:
+            options = {"split_special_tokens": splits, "client": client, **running.options()}
+            dataset = subword.TokenDataset.from_corpus(rows, loaded, output, **options)
+        say(
+            f"Wrote {output}: {len(dataset):,} rows, {dataset.num_documents:,} documents, "
+            f"{dataset.num_tokens:,} tokens."
+        )
+        return
+    blueprint = loaded._blueprint
+    names = list(
+        map(printable, blueprint.vocabulary.tokens) if tokens else map(str, range(len(loaded)))
+    )
+    frame = (add_special_tokens and blueprint.template.frame) or ((), ())
+    before, after = ([names[id_] for id_ in ids] for ids in frame)
+    _print(CorpusEncoder(blueprint, splits, running.threads).lines(rows), names, before, after)
+
+
+def _print(blocks: Iterable[Any], names: list[str], before: list[str], after: list[str]) -> None:
+    opening = before  # what a row starts with; a row that spans blocks goes on with a space
+    for ids, row_ends, _ in blocks:
+        spelt, start, lines = list(map(names.__getitem__, ids.tolist())), 0, []
+        for stop in row_ends.tolist():
+            lines.append(" ".join((*opening, *spelt[start:stop], *after)) + "\n")
+            opening, start = before, stop
+        if start < len(spelt):
+            lines.append(" ".join((*opening, *spelt[start:])))
+            opening = [""]
+        sys.stdout.write("".join(lines))

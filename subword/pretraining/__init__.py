@@ -1,0 +1,1 @@
+"""From ids to batches: datasets on disk, examples, masking, the batch stream and the collator."""

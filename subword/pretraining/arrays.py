@@ -1,0 +1,141 @@
+"""Columns of numbers as a dict of rectangular arrays, and that dict as .npy files."""
+
+import glob
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from subword.encoding.alignment import IGNORED
+from subword.encoding.padding import columns_of, filled_places, flatten, spread
+from subword.errors import InputError, InputTypeError, MissingFileError, check_int, warn
+from subword.native.arrays import Array
+from subword.output import PathLike, check_format, new_files, settle, write_json
+from subword.pretraining.npy import open_npy
+
+FORMAT, VERSION = "subword-arrays", 1
+_LABELS = ("labels", "label", "next_sentence_label")
+_KEY = re.compile(r"[\w.-]+")
+
+
+def to_arrays(
+    source: Any, columns: Iterable[str] | None = None, *, pad_id: int = 0, batch_size: int = 1000
+) -> dict[str, Array]:
+    """A tokenizer's output, a `datasets.Dataset`, or anything whose slices give columns, as arrays.
+
+    Rows of unequal length are padded on the right: `input_ids` with `pad_id`, `labels` with -100,
+    `special_tokens_mask` with 1 and the rest with 0. A missing `attention_mask` is made from the
+    lengths. Whole numbers become int32, except labels and those too large, which are int64.
+    """
+    names = None if columns is None else [columns] if isinstance(columns, str) else list(columns)
+    parts: dict[str, list[tuple[Array, Array | None]]] = {}
+    for batch in _batches(source, check_int("batch_size", batch_size, 1)):
+        if names is None:
+            names = [name for name, values in batch.items() if not _is_text(values)]
+            if texts := [name for name in batch if name not in names]:
+                warn(f"Left out the text columns {', '.join(texts)}. Choose with `columns`.")
+        for name in names:
+            if name not in batch:
+                raise InputError(f"There is no column {name!r}, only {', '.join(batch)}.")
+            parts.setdefault(name, []).append(_flat(batch[name], name))
+
+    fillers = {"input_ids": pad_id, "labels": IGNORED, "special_tokens_mask": 1}
+    arrays = {}
+    for name, pieces in parts.items():
+        values = _narrowed(
+            np.concatenate([values for values, _ in pieces if len(values)] or [pieces[0][0]]), name
+        )
+        if all(lengths is None for _, lengths in pieces):
+            arrays[name] = values
+            continue
+        if any(lengths is None for _, lengths in pieces):
+            raise InputError(f"The column {name!r} has both numbers and lists.")
+        lengths = np.concatenate([lengths for _, lengths in pieces if lengths is not None])
+        filled = filled_places(lengths, int(lengths.max(initial=0)))
+        arrays[name] = spread(values, filled, fillers.get(name, 0))
+        if name == "input_ids" and columns is None and "attention_mask" not in parts:
+            arrays["attention_mask"] = filled.astype(np.int32)
+    return arrays
+
+
+def _batches(source: Any, size: int) -> Iterator[Mapping[str, Any]]:
+    if isinstance(source, Mapping):
+        yield source
+    elif hasattr(source, "__len__") and hasattr(source, "__getitem__"):
+        for start in range(0, max(len(source), 1), size):
+            yield columns_of(source[start : start + size])
+    else:
+        raise InputTypeError(
+            f"A {type(source).__name__} has no length and slices to take rows from."
+        )
+
+
+def _is_text(values: Any) -> bool:
+    """Judged by the first value that there is."""
+    while not isinstance(values, str) and np.iterable(values):
+        present = (v for v in values if v is not None and not (isinstance(v, list) and not v))
+        values = next(present, None)
+    return isinstance(values, str)
+
+
+def _flat(rows: Any, name: str) -> tuple[Array, Array | None]:
+    """A column's values, and its rows' lengths unless each row is one number."""
+    if not np.iterable(rows):
+        raise InputError(f"The column {name!r} is not a list of rows.")
+    rows = list(rows)
+    if rows and not any(map(np.iterable, rows)):
+        return flatten([rows], f"the column {name!r}")[0], None
+    return flatten(rows, f"the column {name!r}")
+
+
+def _narrowed(values: Array, name: str) -> Array:
+    if values.dtype.kind not in "iu":
+        return values
+    narrow = values.astype(np.int32)
+    return narrow if name not in _LABELS and (narrow == values).all() else values.astype(np.int64)
+
+
+def _listed_keys(prefix: Path) -> list[str] | None:
+    """The keys that were saved under a prefix. Another prefix may begin with this one."""
+    settle(prefix.parent)
+    index = prefix.with_name(f"{prefix.name}.arrays.json")
+    if not index.is_file():
+        return None
+    try:
+        listing = json.loads(index.read_bytes())
+        check_format(listing, FORMAT, VERSION)
+        return [key for key in listing["keys"] if _KEY.fullmatch(key)]
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"Cannot read {index}: {error}.") from error
+
+
+def save_arrays(arrays: Mapping[str, Any], prefix: PathLike) -> None:
+    """Write each array as `{prefix}_{key}.npy`, in place of an earlier set with that prefix."""
+    prefix = Path(prefix)
+    stale = [glob.escape(f"{prefix.name}_{key}.npy") for key in _listed_keys(prefix) or ()]
+    with new_files(prefix.parent, stale) as partial:
+        for key, values in arrays.items():
+            if not isinstance(key, str) or not _KEY.fullmatch(key):
+                raise InputError(f"The key {key!r} cannot be part of a file name.")
+            try:
+                np.save(
+                    partial / f"{prefix.name}_{key}.npy", np.asarray(values), allow_pickle=False
+                )
+            except ValueError:
+                raise InputError(f"{key!r} is not a rectangular array: use to_arrays.") from None
+        listing = {"format": FORMAT, "version": VERSION, "keys": list(arrays)}
+        write_json(partial / f"{prefix.name}.arrays.json", listing)
+
+
+def load_arrays(prefix: PathLike, *, mmap: bool = False) -> dict[str, Array]:
+    """The arrays in the files `{prefix}_{key}.npy`, by key."""
+    prefix = Path(prefix)
+    keys = _listed_keys(prefix)
+    if keys is None:
+        files = sorted(prefix.parent.glob(f"{glob.escape(prefix.name)}_*.npy"))
+        if not (keys := [file.stem[len(prefix.name) + 1 :] for file in files]):
+            raise MissingFileError(f"No file is named {prefix}_KEY.npy. Check the prefix.")
+    return {key: open_npy(prefix.with_name(f"{prefix.name}_{key}.npy"), mmap) for key in keys}

@@ -1,0 +1,44 @@
+"""Writing a .npy file a few rows at a time, and opening one."""
+
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from subword.errors import InputError
+from subword.native.arrays import Array
+
+
+class NpyWriter:
+    """NumPy leaves room in the header for the number of rows to grow, so it is rewritten last."""
+
+    def __init__(self, path: Path, dtype: Any, row_shape: tuple[int, ...] = ()) -> None:
+        self._file, self._dtype, self._row_shape = path.open("wb"), np.dtype(dtype), row_shape
+        self.rows = 0
+        self._write_header()
+
+    def _write_header(self) -> None:
+        shape = (self.rows, *self._row_shape)
+        header = {"descr": self._dtype.str, "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(self._file, header)
+
+    def append(self, rows: Any) -> None:
+        rows = np.ascontiguousarray(rows, self._dtype)
+        self._file.write(rows.reshape(-1).data)
+        self.rows += len(rows)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        with self._file:
+            if failure is None:
+                self._file.seek(0)
+                self._write_header()
+
+
+def open_npy(path: Path, mapped: bool = True) -> Array:
+    try:
+        return np.load(path, mmap_mode="r" if mapped else None)
+    except Exception as error:  # a damaged header fails in many ways
+        raise InputError(f"{path} is missing or damaged ({str(error).rstrip('.')}).") from error

@@ -1,0 +1,60 @@
+"""Writing one epoch of masked examples as .npy arrays, a batch at a time."""
+
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from subword.encoding.alignment import IGNORED
+from subword.output import PathLike, new_files, write_json
+from subword.pretraining.batches import MLMBatches
+from subword.pretraining.npy import NpyWriter
+from subword.progress import track
+
+FORMAT, VERSION = "subword-mlm", 1
+MANIFEST = "mlm.json"
+_FIELDS = (
+    *("input_ids", "token_type_ids", "attention_mask", "labels", "next_sentence_label"),
+    *("input_mask", "segment_ids", "masked_lm_positions", "masked_lm_ids", "masked_lm_weights"),
+    "next_sentence_labels",
+)
+
+
+def write_static(
+    batches: MLMBatches, folder: PathLike, settings: dict[str, Any], progress: bool
+) -> dict[str, Any]:
+    """Write a file for each field, and a manifest, which is returned."""
+    totals = dict.fromkeys(("examples", "tokens", "targets", "random_next"), 0)
+    with new_files(folder, [f"{name}.npy" for name in _FIELDS]) as partial:
+        with (
+            ExitStack() as stack,
+            track(progress, "Masking", batches.num_examples, "examples") as advance,
+        ):
+            writers: dict[str, NpyWriter] = {}
+            for batch in batches:
+                for name, rows in batch.items():
+                    if name not in writers:
+                        writer = NpyWriter(partial / f"{name}.npy", rows.dtype, rows.shape[1:])
+                        writers[name] = stack.enter_context(writer)
+                    writers[name].append(rows)
+                for name, counted in zip(totals, _counted(batch), strict=True):
+                    totals[name] += int(np.count_nonzero(counted))
+                advance(len(batch["input_ids"]))
+        manifest = {"format": FORMAT, "version": VERSION, **totals, "fields": list(writers)}
+        manifest |= {"tokenizer": batches._store.tokenizer["fingerprint"], "settings": settings}
+        write_json(partial / MANIFEST, manifest)
+    return manifest
+
+
+def _counted(batch: dict[str, Any]) -> tuple[Any, ...]:
+    """Arrays whose true values are the examples, tokens, targets and random next sentences."""
+    examples = np.ones(len(batch["input_ids"]), bool)
+    if "labels" in batch:
+        targets = batch["labels"] != IGNORED
+        return examples, batch["attention_mask"], targets, batch.get("next_sentence_label", 0)
+    return (
+        examples,
+        batch["input_mask"],
+        batch["masked_lm_weights"],
+        batch.get("next_sentence_labels", 0),
+    )

@@ -1,0 +1,227 @@
+"""A dataset's arrays, in memory or on disk: flat ids in shards, row offsets, document offsets."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from subword.encoding.blueprint import Blueprint
+from subword.encoding.saving import fingerprint
+from subword.errors import InputError, MissingFileError, check_int
+from subword.native.arrays import Array, offsets_of
+from subword.native.intrinsics import index
+from subword.native.jit import kernel
+from subword.output import PathLike, check_format, new_files, settle, write_json
+from subword.pretraining.npy import NpyWriter, open_npy
+
+FORMAT, VERSION = "subword-dataset", 1
+MANIFEST, ROWS, DOCUMENTS, LABELS = (
+    "manifest.json",
+    "row_offsets.npy",
+    "document_offsets.npy",
+    "row_labels.npy",
+)
+_FILES = (MANIFEST, ROWS, DOCUMENTS, LABELS, "ids.npy", "ids-[0-9][0-9][0-9][0-9][0-9]*.npy")
+_MOST_OPEN_SHARDS = 128  # each holds a file descriptor
+
+
+def shard_name(number: int, shards: int) -> str:
+    return "ids.npy" if shards == 1 else f"ids-{number:05}.npy"
+
+
+def id_type(vocabulary_size: int) -> np.dtype:
+    return np.min_scalar_type(vocabulary_size - 1)
+
+
+def describe_tokenizer(blueprint: Blueprint) -> dict[str, Any]:
+    """What names a tokenizer, and what is needed to lay its rows out without it."""
+    before, after = blueprint.template.frame or np.zeros((2, 0), np.int32)
+    pad_id = blueprint.role_id("pad_token")
+    return {
+        "fingerprint": fingerprint(blueprint),
+        "algorithm": blueprint.model.algorithm,
+        "size": len(blueprint.vocabulary),
+        "before": before.tolist(),
+        "after": after.tolist(),
+        "pad_id": (blueprint.role_id("eos_token") or 0) if pad_id is None else pad_id,
+        "padding_side": blueprint.padding_side,
+        "model_max_length": min(blueprint.model_max_length, 2**31 - 1),
+    }
+
+
+class OffsetsWriter:
+    """Writes row and document offsets from parts that come in order."""
+
+    def __init__(self, rows: NpyWriter, documents: NpyWriter) -> None:
+        self._rows, self._documents = rows, documents
+        self.tokens = self.longest_row = self._last_end = self._last_break = 0
+        rows.append([0])
+        documents.append([0])
+
+    def add(self, tokens: int, row_ends: Array, breaks: Array) -> None:
+        """`row_ends` and `breaks`, the rows that start a document, count from this part."""
+        self._break_at(breaks + self._rows.rows - 1)
+        row_ends = row_ends + self.tokens
+        lengths = np.diff(row_ends, prepend=self._last_end)
+        self.longest_row = int(lengths.max(initial=self.longest_row))
+        self._rows.append(row_ends)
+        self.tokens, self._last_end = self.tokens + tokens, self._last_end + int(lengths.sum())
+
+    def _break_at(self, rows: Array) -> None:
+        rows = np.unique(rows[rows > self._last_break])
+        self._documents.append(rows)
+        self._last_break = int(rows.max(initial=self._last_break))
+
+    def finish(self) -> dict[str, int]:
+        self._break_at(np.array([self._rows.rows - 1]))
+        counts = {"rows": self._rows.rows - 1, "documents": self._documents.rows - 1}
+        return counts | {"tokens": self.tokens, "longest_row": self.longest_row}
+
+
+@contextmanager
+def new_store(
+    folder: PathLike, tokenizer: dict[str, Any]
+) -> Iterator[tuple[Path, OffsetsWriter, list[int]]]:
+    """Give the folder to write shards in, the offsets to add to, and a list of shard sizes."""
+    if (Path(folder) / MANIFEST).exists() and not is_dataset(folder):
+        raise InputError(
+            f"{folder} has a {MANIFEST} that is not a dataset's. Choose another folder."
+        )
+    sizes: list[int] = []
+    with new_files(folder, _FILES if is_dataset(folder) else ()) as partial:
+        with (
+            NpyWriter(partial / ROWS, "<i8") as rows,
+            NpyWriter(partial / DOCUMENTS, "<i8") as docs,
+        ):
+            yield partial, (offsets := OffsetsWriter(rows, docs)), sizes
+            counts = offsets.finish()
+        shards = [
+            {"file": shard_name(n, len(sizes)), "tokens": size} for n, size in enumerate(sizes)
+        ]
+        manifest = {"format": FORMAT, "version": VERSION, "tokenizer": tokenizer, **counts}
+        has_labels = (partial / LABELS).exists()
+        write_json(partial / MANIFEST, manifest | {"labels": has_labels, "shards": shards})
+
+
+def is_dataset(folder: PathLike) -> bool:
+    try:
+        settle(Path(folder))
+        with (Path(folder) / MANIFEST).open("rb") as file:
+            return FORMAT.encode() in file.read(200)
+    except OSError:
+        return False
+
+
+class Store:
+    def __init__(
+        self,
+        tokenizer: dict[str, Any],
+        shard_sizes: Iterable[int],
+        row_offsets: Array,
+        document_offsets: Array,
+        longest_row: int,
+        labels: Array | None,
+    ) -> None:
+        self.tokenizer, self.longest_row, self.labels = tokenizer, longest_row, labels
+        self.row_offsets, self.document_offsets = row_offsets, document_offsets
+        self.shard_offsets = offsets_of(list(shard_sizes))
+        self.folder: Path | None = None
+        self.open_shards: dict[int, Array] = {}
+
+    @classmethod
+    def open(cls, folder: PathLike) -> "Store":
+        folder = Path(folder).absolute()
+        settle(folder)
+        if not (folder / MANIFEST).is_file():
+            raise MissingFileError(f"{folder} is not a dataset: it has no {MANIFEST}.")
+        try:
+            store = cls._from_manifest(folder, json.loads((folder / MANIFEST).read_bytes()))
+            store.folder = folder
+            for number in range(len(store.shard_offsets) - 1):
+                store.shard(number)
+        except (LookupError, OverflowError, RecursionError, TypeError, ValueError) as error:
+            problem = (
+                f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
+            )
+            raise InputError(f"Cannot open the dataset {folder}: {problem}.") from error
+        return store
+
+    @classmethod
+    def _from_manifest(cls, folder: Path, manifest: Any) -> "Store":
+        check_format(manifest, FORMAT, VERSION)
+        tokenizer = manifest["tokenizer"]
+        check_int("model_max_length", tokenizer["model_max_length"], 1)
+        for id_ in (*tokenizer["before"], *tokenizer["after"], tokenizer["pad_id"]):
+            check_int("a special id", id_, 0, check_int("size", tokenizer["size"], 1) - 1)
+        "".join(tokenizer[key] for key in ("fingerprint", "algorithm", "padding_side"))
+        sizes = [
+            check_int("a shard's size", shard["tokens"], 0, 2**53) for shard in manifest["shards"]
+        ]
+        rows, documents = open_npy(folder / ROWS), open_npy(folder / DOCUMENTS)
+        labels = open_npy(folder / LABELS) if manifest["labels"] else None
+        for offsets, count, end in (
+            (rows, "rows", sum(sizes)),
+            (documents, "documents", len(rows) - 1),
+        ):
+            is_whole = (offsets.dtype, offsets.shape) == (np.int64, (manifest[count] + 1,))
+            if not is_whole or offsets[0] != 0 or offsets[-1] != end:
+                raise InputError(f"the offsets of its {count} do not match its manifest")
+        if labels is not None and len(labels) != len(rows) - 1:
+            raise InputError("it has not one label for each row")
+        longest = check_int("longest_row", manifest["longest_row"], 0, sum(sizes))
+        return cls(tokenizer, sizes, rows, documents, longest, labels)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """A store on disk travels to a worker as its path."""
+        return (Store.open, (self.folder,)) if self.folder else super().__reduce_ex__(protocol)
+
+    def shard(self, number: int) -> Array:
+        if (ids := self.open_shards.get(number)) is None:
+            assert self.folder is not None
+            name = shard_name(number, len(self.shard_offsets) - 1)
+            ids = open_npy(self.folder / name)
+            size = self.shard_offsets[number + 1] - self.shard_offsets[number]
+            if (ids.dtype, ids.shape) != (id_type(self.tokenizer["size"]), (size,)):
+                raise InputError(f"{name} does not match the dataset's manifest.")
+            if len(self.open_shards) >= _MOST_OPEN_SHARDS:
+                self.open_shards = {}
+            self.open_shards[number] = ids
+        return ids
+
+    def damaged(self) -> InputError:
+        return InputError(
+            f"The dataset {self.folder} is damaged. Make it again with `subword encode`."
+        )
+
+    def gather(self, starts: Array, lengths: Array) -> tuple[Array, Array]:
+        """Ranges of the flat ids, one after another as int32, and where each starts among them."""
+        stops, total = starts + lengths, self.shard_offsets[-1]
+        # Seen as unsigned, a negative number is too large.
+        if np.concatenate((starts, lengths, stops)).view(np.uint64).max(initial=0) > total:
+            raise self.damaged()
+        places, shards = offsets_of(lengths), {0}
+        if len(self.shard_offsets) != 2:
+            firsts = self.shard_offsets.searchsorted(starts, "right") - 1
+            edges = set(
+                zip(firsts.tolist(), self.shard_offsets.searchsorted(stops).tolist(), strict=True)
+            )
+            shards = {number for first, stop in edges for number in range(first, stop)}
+        out = np.empty(places[-1], np.int32)
+        for number in shards:
+            _gather(np.asarray(self.shard(number)), self.shard_offsets[number], starts, places, out)
+        if out.view(np.uint32).max(initial=0) >= self.tokenizer["size"]:
+            raise self.damaged()
+        return out, places[:-1]
+
+
+@kernel
+def _gather(shard: Array, base: int, starts: Array, places: Array, out: Array) -> None:
+    """Copy whatever part of each range lies in this shard, which starts at `base`."""
+    for number in range(len(starts)):
+        start = starts[number] - base
+        stop, shift = start + places[number + 1] - places[number], places[number] - start
+        for position in range(max(start, 0), min(stop, len(shard))):
+            out[index(position + shift)] = shard[index(position)]
