@@ -73,11 +73,12 @@ def import_torch() -> ModuleType:
 def check_int(name: str, value: Any, least: int, most: int = 2**31 - 1) -> int:
     if isinstance(value, bool) or not isinstance(value, int | numbers.Integral):
         raise InputTypeError(f"{name} must be a whole number, not {value!r}.")
+    value = int(value)
     if value < least:
         raise InputError(f"{name} must be at least {least}, not {value}.")
     if value > most:
-        raise InputError(f"{name} must be at most {most:,}, not {int(value):,}.")
-    return int(value)
+        raise InputError(f"{name} must be at most {most:,}, not {value:,}.")
+    return value
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:

@@ -13,6 +13,7 @@ ENGLISH, ITALIAN, CHINESE = CORPORA = sorted((ROOT / "corpora").glob("*.txt"))
 BERTS = [f"google-bert/bert-base-{name}" for name in ("uncased", "cased", "multilingual-cased")]
 GPT2, ROBERTA = "openai-community/gpt2", "FacebookAI/roberta-base"
 HUGS = {"hug": 10, "pug": 5, "pun": 12, "bun": 4, "hugs": 5}
+THREE_SENTENCES = ["我喜欢机器学习", "机器学习可以解决分类问题", "我正在学习自然语言处理"]
 EVERY_CHARACTER = [chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000]
 
 # Whatever has a rule of its own somewhere in the pipeline.
@@ -57,3 +58,7 @@ def quietly():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", SubwordWarning)
         yield
+
+
+def contents(folder):
+    return {path.name: path.is_file() and path.read_bytes() for path in folder.iterdir()}

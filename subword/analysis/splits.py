@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain, combinations, zip_longest
 
 from subword.analysis.metrics import boundaries, unknown_id
 from subword.encoding.tokenizer import Tokenizer
@@ -9,6 +10,7 @@ from subword.training.counts import WordCounts
 
 _WORDS_LOOKED_AT = 5000
 _EXAMPLE_BYTES = 110
+_NEIGHBOURS = 8
 
 
 @dataclass(frozen=True)
@@ -54,32 +56,38 @@ def _shortened(text: str) -> str:
 def examples(
     name: str, texts: list[str], tokenizers: Mapping[str, Tokenizer], count: int
 ) -> list[Example]:
-    """Lines spread evenly over the text, preferring those long enough to show something."""
+    """Lines spread evenly over the text. Of a few neighbours, the one split in most ways."""
     full = [text for text in texts if 2 * len(text.encode()) > _EXAMPLE_BYTES] or texts
-    chosen = dict.fromkeys(
-        _shortened(full[len(full) * (2 * n + 1) // (2 * count)]) for n in range(count)
-    )
-    return [
-        Example(
-            name, text, {key: pieces_of(tokenizer, text) for key, tokenizer in tokenizers.items()}
-        )
-        for text in chosen
-    ]
+    found = {}
+    for number in range(min(count, len(full))):
+        start = len(full) * number // min(count, len(full))
+        nearby = [
+            Example(name, text, {key: pieces_of(each, text) for key, each in tokenizers.items()})
+            for text in map(_shortened, full[start : start + _NEIGHBOURS][: len(full) // count + 1])
+        ]
+        best = max(nearby, key=lambda example: len(set(map(len, example.pieces.values()))))
+        found[best.text] = best
+    return list(found.values())
 
 
 def disagreements(
     name: str, words: WordCounts, tokenizers: Mapping[str, Tokenizer], count: int
 ) -> list[Disagreement]:
-    """The commonest words that are not cut at the same places by all."""
+    """Common words that are not cut at the same places.
+
+    Each pair of tokenizers takes turns, or one that is far from the rest would fill the list.
+    """
     common = words.most_common(_WORDS_LOOKED_AT)
-    cuts = [
-        boundaries(tokenizer, [word for word, _ in common]) for tokenizer in tokenizers.values()
+    cuts = [boundaries(each, [word for word, _ in common]) for each in tokenizers.values()]
+    by_pair = [
+        [rank for rank in range(len(common)) if first[rank] != second[rank]][: 2 * count]
+        for first, second in combinations(cuts, 2)
     ]
-    found: dict[str, Disagreement] = {}
-    for (word, seen), *ways in zip(common, *cuts, strict=True):
-        if len(found) < count and len(set(ways)) > 1 and word.lower() not in found:
-            pieces = {
-                key: pieces_of(tokenizer, " " + word) for key, tokenizer in tokenizers.items()
-            }
-            found[word.lower()] = Disagreement(name, word, seen, pieces)
-    return list(found.values())
+    ranks: dict[str, int] = {}
+    for rank in chain.from_iterable(zip_longest(*by_pair)):
+        if rank is not None and len(ranks) < count:
+            ranks.setdefault(common[rank][0].lower(), rank)
+    return [
+        Disagreement(name, word, seen, {k: pieces_of(t, " " + word) for k, t in tokenizers.items()})
+        for word, seen in map(common.__getitem__, sorted(ranks.values()))
+    ]

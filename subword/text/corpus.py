@@ -144,7 +144,7 @@ class Corpus:
                 )
             yield from self._record_chunks(_nulls_as_blanks(texts, source))
 
-    def _record_chunks(self, texts: Iterator[str]) -> Iterator[Chunk]:
+    def _record_chunks(self, texts: Iterable[str]) -> Iterator[Chunk]:
         for chunk in text_chunks(texts):
             if self._split_lines:
                 lines = chunk.data.replace(b"\r\n", b"\n").replace(b"\xff", b"\n\n")

@@ -136,7 +136,7 @@ def parquet_texts(source: Source, field: str | None, advance: Advance) -> Iterat
             advance((source.size or 0) * len(batch) // max(table.metadata.num_rows, 1))
 
 
-def python_texts(rows: Any, field: str | None) -> Iterator[str]:
+def python_texts(rows: Any, field: str | None) -> Iterable[str]:
     """Strings as they are, or one field of a `datasets.Dataset` or of any mappings."""
     check_iterable(rows)
     if isinstance(rows, Mapping) or hasattr(rows, "columns"):
@@ -146,9 +146,13 @@ def python_texts(rows: Any, field: str | None) -> Iterator[str]:
         )
     if getattr(rows, "column_names", None) and hasattr(rows, "iter"):
         name = pick_field(rows.column_names, field, "The dataset")
-        for batch in rows.select_columns([name]).iter(_BATCH_ROWS):
-            yield from batch[name]
-        return
+        batches = rows.select_columns([name]).iter(_BATCH_ROWS)
+        return (text for batch in batches for text in batch[name])
+    is_list_of_texts = isinstance(rows, list) and rows and isinstance(rows[0], str)
+    return rows if is_list_of_texts else _fields_of(rows, field)
+
+
+def _fields_of(rows: Iterable[Any], field: str | None) -> Iterator[str]:
     for number, row in enumerate(rows):
         if not isinstance(row, str) and isinstance(row, Mapping):
             field = pick_field(list(row), field, f"Row {number}")

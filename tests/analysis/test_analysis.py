@@ -1,0 +1,159 @@
+import json
+import math
+import re
+from collections import Counter
+
+import pytest
+
+from bpe import BPETrainer
+from subword import (
+    BasicTokenizer,
+    ByteLevelTokenizer,
+    CharTrainer,
+    Corpus,
+    SubwordError,
+    SubwordWarning,
+    compare,
+    corpus_report,
+    load,
+)
+from subword.analysis.contenders import hold_out
+from subword.analysis.explanation import explain
+from tests.kinds import trained
+from tests.samples import ENGLISH, HUGS, ITALIAN, THREE_SENTENCES, awkward_texts, lines_of, quietly
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    (tmp_path / "vocab.txt").write_text(
+        "[PAD]\n[UNK]\nun\n##kind\n##ness\nthe\ncat\n##s\nunk\n##ind"
+    )
+    return load(tmp_path / "vocab.txt")
+
+
+def test_a_report_by_characters():
+    report = corpus_report(THREE_SENTENCES, by="characters", max_length=10)
+    assert (report.lines, report.tokens, report.distinct, report.lengths.tolist()) == (
+        3,
+        30,
+        23,
+        [7, 12, 11],
+    )
+    assert (report.min_length, report.mean_length, report.max_length, report.percentiles[50]) == (
+        7,
+        10,
+        12,
+        11,
+    )
+    assert (report.lines_cut, report.tokens_cut) == (2 / 3, 3 / 30)
+    assert report.commonest[:2] == [("习", 3), ("学", 3)]
+
+
+@pytest.mark.parametrize("unit", ["words", "wordpiece", "byte-level"])
+def test_a_report_counts_what_tokenize_gives(unit, small_blocks):
+    texts = [text.replace("[", "") for text in awkward_texts(16) + awkward_texts(17, 2, 2000)]
+    splitter = BasicTokenizer(never_split=["C++"]) if unit == "words" else trained(unit)
+    report = corpus_report(texts, **{"pre_tokenizer" if unit == "words" else "tokenizer": splitter})
+    rows = [splitter.tokenize(text) for text in texts if text.replace("\x1c", "x").strip()]
+    counts = Counter(token for row in rows for token in row)
+    assert report.lengths.tolist() == list(map(len, rows))
+    assert (report.distinct, report.commonest[0]) == (len(counts), counts.most_common(1)[0])
+
+
+def test_places_and_documents(tmp_path, wordpiece):
+    (tmp_path / "a.txt").write_text("a\n" * 9 + "\n \na\n")
+    (tmp_path / "b.txt").write_text("a\n" + "a " * 50 + "\n\n")
+    report = corpus_report(tmp_path, tokenizer=wordpiece, max_length=12)
+    places = [(line.source[-5:], line.line) for line in report.empty_lines + report.long_lines]
+    assert places == [("a.txt", 10), ("a.txt", 11), ("b.txt", 3), ("b.txt", 2)]
+    assert (report.lines, report.documents, report.tokens_cut) == (12, 2, 40 / 61)
+    with pytest.raises(SubwordError, match="empty"):
+        corpus_report([" "])
+
+
+def test_each_metric(tiny, tmp_path):
+    (tmp_path / "gold.tsv").write_text(
+        "\ufeffUnkindness\tun kind ness\r\n\ncats\tcat @@s\ndogs\tdog s\nran\trun ed\n"
+    )
+    with pytest.warns(SubwordWarning, match="line 5"):
+        result = compare(
+            {"t": tiny}, ["the cats", "", "unkindness dog the"], morphemes=tmp_path / "gold.tsv"
+        )["t"]
+    # the cat ##s / unk ##ind ##ness [UNK] the
+    assert (result.lines, result.words, result.tokens) == (2, 5, 8)
+    assert (result.tokens_per_word, result.bytes_per_token) == (8 / 5, 26 / 8)
+    assert (result.split_words, result.unknown_rate, result.vocabulary_use) == (
+        2 / 5,
+        1 / 8,
+        7 / 10,
+    )
+    entropy = math.log(6 * (1 / 8) ** 2.5 + (2 / 8) ** 2.5) / (1 - 2.5)
+    assert result.renyi_efficiency == pytest.approx(entropy / math.log(10))
+    assert (result.length_percentiles[50], result.length_percentiles[99]) == (3, 5)
+    assert result.boundary_f1 == 2 / (2 + (1 + 1) / 2)
+
+
+def test_overlap_and_disagreement(tiny):
+    letters = CharTrainer(min_frequency=1).train_from_iterator(["the cats a"])
+    comparison = compare({"a": tiny, "b": tiny, "c": letters}, ["the the cats x"])
+    assert [overlap.share for overlap in comparison.overlaps] == [1, 0, 0]
+    assert [(item.word, item.count) for item in comparison.disagreements] == [
+        ("the", 2),
+        ("cats", 1),
+    ]
+    assert "cat ##s" in str(comparison)
+
+
+def test_held_out_lines_are_never_trained_on():
+    heldout = []
+    training = list(hold_out(Corpus([ENGLISH, ENGLISH]), heldout))
+    assert not set(training) & set(heldout)
+    assert len(heldout) / (2 * len(lines_of(ENGLISH))) == pytest.approx(0.1, abs=0.03)
+    with pytest.raises(SubwordError, match="not held out"):
+        compare(corpus=ENGLISH, heldout=ENGLISH)
+
+
+def test_sizes_texts_scores_and_encoders(wordpiece):
+    texts = {"en": lines_of(ENGLISH)[:30], "it": lines_of(ITALIAN)[:30]}
+    options = {
+        "corpus": iter(lines_of(ENGLISH)[30:]),
+        "vocab_sizes": [900, 400],
+        "algorithms": ["bpe"],
+    }
+    comparison = compare({"mine": wordpiece}, texts, scores=["frequency", "likelihood"], **options)
+    assert len(comparison.results) == 2 * (2 * 5 + 1)
+    tokens = {
+        result.tokenizer: result.tokens for result in comparison.results if result.heldout == "it"
+    }
+    assert tokens["bpe 900"] == tokens["frequency+merges 900"] < tokens["bpe 400"]
+    assert len({count for name, count in tokens.items() if "900" in name}) == 4
+    assert comparison["bpe 900"].training_seconds > 0
+    assert json.loads(comparison.to_json())["results"][0]["vocab_size"] == 400
+
+
+def test_text_stays_text(tmp_path):
+    hostile = "<script>alert(1)</script> [bold]x[/bold] \x1b[31m $a^$"
+    with quietly():
+        tokenizer = BPETrainer(pre_tokenizer=ByteLevelTokenizer()).train_from_iterator(
+            [hostile] * 2
+        )
+    comparison = compare({hostile: tokenizer, "b": trained("bpe")}, {hostile: [hostile]})
+    comparison.save_html(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert "<script" not in page
+    assert "&lt;script&gt;" in page
+    assert page.count("<svg") == 2
+    assert not re.findall(r"""(?:src|href)=["'](?!#)""", page)
+    assert "[bold]x[/bold] \\x1b[31m" in str(comparison)
+    assert "\x1b" not in str(comparison) + page
+
+
+def test_explain():
+
+    tokenizer = BPETrainer(vocab_size=22).train_from_counts(HUGS)
+    found = explain(tokenizer, "Hügs [MASK]")
+    assert found.normalized == "hugs [MASK]"
+    word, mask = found.words
+    assert (word.original, word.word, word.tokens) == ("Hügs", "hugs", ["hug", "##s"])
+    assert word.merges == [("##u", "##g", 0), ("h", "##ug", 2)]
+    assert (mask.is_added, mask.merges, found.ids) == (True, [], [2, *word.ids, 4, 3])

@@ -1,0 +1,210 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from subword import TokenDataset, WordCounts, count_words, load
+from subword.cli import main
+from tests.samples import ENGLISH, ITALIAN, contents, lines_of
+
+SUBWORD = [sys.executable, "-m", "subword"]
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Run a command in this process, in a scratch folder. Give what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, fails=False):
+        monkeypatch.setattr(sys, "argv", ["subword", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit_:
+            main()
+        assert bool(exit_.value.code) == fails, exit_.value.code
+        out, err = capsys.readouterr()
+        return (
+            f"{err}{exit_.value.code}"
+            if fails
+            else out + err * (not {"-q", "--json"} & set(arguments))
+        )
+
+    return run
+
+
+@pytest.fixture
+def saved(wordpiece, tmp_path):
+    wordpiece.save_pretrained(tmp_path / "tok")
+    return tmp_path / "tok"
+
+
+def test_help_does_not_import_numba():
+    code = "import sys, subword.cli; sys.exit(bool({'numba', 'numpy'} & set(sys.modules)))"
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert b"compare" in subprocess.check_output([*SUBWORD, "--help"])
+
+
+@pytest.mark.parametrize("algorithm", ["wordpiece", "bpe", "char", "word"])
+def test_train(run, algorithm):
+    options = ["--cased", "--never-split", "C++", "--special-token", "<unk>", "--prefix", "@@"]
+    printed = run(
+        "train", ITALIAN, "-o", "tok", "--algorithm", algorithm, "--vocab-size", 900, *options
+    )
+    assert "Counting words: 0.3 MB" in printed
+    tokenizer = load("tok")
+    assert (tokenizer.algorithm, tokenizer.tokenize("C++ è")) == (algorithm, ["C++", "è"])
+
+
+def test_count_then_train(run, tmp_path):
+    run("count", ENGLISH, "-o", "en.counts", "--cased")
+    printed = run(
+        "count",
+        "en.counts",
+        ITALIAN,
+        "--weight",
+        1,
+        "--weight",
+        3,
+        "--max-words",
+        9000,
+        "-o",
+        "mix",
+    )
+    mixed = WordCounts.load("mix")
+    expected = WordCounts.load("en.counts") + 3 * count_words(
+        ITALIAN, pre_tokenizer=mixed.pre_tokenizer
+    )
+    assert mixed == expected.limited(9000)
+    assert f"dropped {len(expected) - 9000:,}" in printed
+    run("train", "en.counts", "-o", "a", "--vocab-size", 700)
+    run("train", ENGLISH, "-o", "b", "--vocab-size", 700, "--cased")
+    assert contents(tmp_path / "a") == contents(tmp_path / "b")
+
+
+def test_encode_and_decode(run, saved, tmp_path, wordpiece, small_blocks):
+    printed = run("encode", saved, ENGLISH, "--add-special-tokens", "-q")
+    rows = wordpiece.encode_batch(lines_of(ENGLISH)).tolist()
+    assert printed == "".join(" ".join(map(str, row)) + "\n" for row in rows)
+    (tmp_path / "ids.txt").write_text(printed)
+    assert run(
+        "decode", saved, "ids.txt", "--skip-special-tokens"
+    ).splitlines() == wordpiece.batch_decode(rows, True)
+    assert run("decode", saved, "[2,", "3]") == "[CLS] [SEP]\n"
+    assert run("encode", saved, "--text", "The the", "--tokens", "-q") == "the the\n"
+    run("encode", saved, ENGLISH, "-o", "data")
+    assert len(TokenDataset.open("data", wordpiece)) == len(rows)
+
+
+def test_mlm(run, saved, tmp_path):
+    options = ["--next-sentence", "--whole-word", "--max-length", 64, "--dupe-factor", 2]
+    printed = run("mlm", saved, ENGLISH, "-o", "a", "--show", 1, *options)
+    labels = np.load("a/next_sentence_label.npy")
+    assert f"random next sentence: {labels.mean():.1%}" in printed
+    assert "[MASK]→" in printed
+    assert np.load("a/labels.npy").shape == np.load("a/input_ids.npy").shape == (len(labels), 64)
+    run("encode", saved, ENGLISH, "-o", "data")
+    run("mlm", saved, "data", "-o", "b", *options)
+    assert contents(tmp_path / "a") == contents(tmp_path / "b")
+    assert "lines were cut" in run(
+        "mlm", saved, "data", "-o", "b", "--field-names", "google", "--show", 1
+    )
+    assert not {"labels.npy", "next_sentence_label.npy"} & set(contents(tmp_path / "b"))
+    assert set(contents(tmp_path)) == {"a", "b", "data", "tok"}
+
+
+def test_compare_stats_explain_and_extend(run, saved, tmp_path):
+    printed = run("compare", ENGLISH, "--vocab-size", 800, "--html", "page.html")
+    assert all(part in printed for part in ("bpe", "wordpiece", "Rényi", "overlap", "##"))
+    assert "<svg" in (tmp_path / "page.html").read_text("utf-8")
+    found = json.loads(
+        run("compare", "--tokenizer", saved, "--heldout", ENGLISH, "--heldout", ITALIAN, "--json")
+    )
+    assert [result["heldout"] for result in found["results"]] == [ENGLISH.name, ITALIAN.name]
+    assert json.loads(run("stats", ENGLISH, "--json"))["lines"] == len(lines_of(ENGLISH))
+    assert "lines cut at 64" in run("stats", ENGLISH, "--tokenizer", saved, "--max-length", 64)
+    assert "[bold]\\x1b" in run("explain", saved, "[bold]\x1b")
+    run("extend", saved, ITALIAN, "-n", 20, "-o", "more")
+    listed = json.loads((tmp_path / "more/subword_new_tokens.json").read_bytes())["tokens"]
+    assert [item["id"] for item in listed] == list(range(5000, 5020))
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train missing.txt -o tok", "No file found at missing.txt"),
+        ("train bad.txt -o tok", "bad.txt, line 2"),
+        ("train empty.txt -o tok", "empty"),
+        ("train good.txt -o good.txt", "is a file"),
+        ("train good.txt -o tok --vocab-size 6", "at least"),
+        ("train good.txt -o tok --algorithm bpe --score ratio", "WordPiece's"),
+        ("train good.txt -o tok --weight 1 --weight 2", "2 weights"),
+        ("train good.txt -o tok --pattern (", "not a valid pattern"),
+        ("count good.txt -o good.txt", "an input too"),
+        ("compare good.txt", "--heldout"),
+        ("mlm tok good.txt -o out --next-sentence", "two documents"),
+        ("mlm tok missing.txt -o out --mask-rate 15", "from 0 to 1"),
+        ("encode tok bad.txt -o out", "bad.txt, line 2"),
+        ("encode good.txt good.txt", "unknown token"),
+        ("decode tok 999999", "999999"),
+        ("decode tok good.txt", "good.txt, line 1"),
+    ],
+)
+def test_errors_are_one_line_and_change_nothing(run, saved, tmp_path, command, message):
+    for name, data in {"good.txt": b"the cat\n", "bad.txt": b"a\n\xe9\n", "empty.txt": b""}.items():
+        (tmp_path / name).write_bytes(data)
+    before = contents(tmp_path), contents(saved)
+    last_line = run(*command.split(), fails=True).splitlines()[-1]
+    assert last_line.startswith("error: ")
+    assert message in last_line
+    assert (contents(tmp_path), contents(saved)) == before
+
+
+def test_a_missing_extra_says_how_to_install_it(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    assert 'pip install ".[report]"' in run("compare", ENGLISH, "--html", "a.html", fails=True)
+
+
+def test_the_first_run_says_that_it_compiles(saved, tmp_path):
+    command = [*SUBWORD, "explain", saved, "a"]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    notices = [
+        subprocess.run(command, env=environment, capture_output=True, check=True).stderr
+        for _ in "12"
+    ]
+    assert [notice.count(b"Compiling") for notice in notices] == [1, 0]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+def test_a_stopped_writer_leaves_the_earlier_output(saved, wordpiece, tmp_path, stop):
+    TokenDataset.from_corpus(ITALIAN, wordpiece, tmp_path / "data")
+    before = contents(tmp_path / "data")
+    command = [*SUBWORD, "encode", saved, "-", "-o", tmp_path / "data"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdin.write(ENGLISH.read_bytes() * 40)  # returns once most of it has been read
+        process.send_signal(getattr(signal, stop))
+        assert b"Traceback" not in process.communicate(timeout=60)[1]
+    assert process.returncode == {"SIGINT": 130, "SIGKILL": -9}[stop]
+    after = contents(tmp_path / "data")
+    assert {name: data for name, data in after.items() if data} == before
+    for leftover in after.keys() - before.keys():
+        assert stop == "SIGKILL"
+        assert not (tmp_path / "data" / leftover / "manifest.json").exists()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="limits the size of files")
+@pytest.mark.parametrize("command", [["train"], ["encode", "tok"], ["mlm", "tok", "--pack"]])
+def test_a_full_disk_leaves_the_earlier_output(run, saved, tmp_path, command):
+    import resource
+
+    run(*command, ITALIAN, "-o", "out")
+    before, limits = contents(tmp_path / "out"), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
+    try:
+        printed = run(*command, ENGLISH, "-o", "out", fails=True)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "Cannot write" in printed
+    assert contents(tmp_path / "out") == before

@@ -1,0 +1,110 @@
+"""Twins of the random stream, the shuffle, masking and the sentence-pair recipe."""
+
+from itertools import groupby
+
+BITS = 2**64
+
+
+def random_bits(key, counter):
+    value = (key + (counter + 1) * 0x9E3779B97F4A7C15) % BITS
+    value = (value ^ value >> 30) * 0xBF58476D1CE4E5B9 % BITS
+    value = (value ^ value >> 27) * 0x94D049BB133111EB % BITS
+    return value ^ value >> 31
+
+
+def uniform(key, counter):
+    return random_bits(key, counter) % 2**53 / 2**53
+
+
+def below(key, counter, limit):
+    return int(uniform(key, counter) * limit)
+
+
+def shuffle(size, key):
+    half = 4
+    while half * half < size:
+        half *= 2
+
+    def step(value):
+        high, low = divmod(value, half)
+        for round_ in range(6):
+            high, low = low, (high + random_bits(key, low * 6 + round_)) % half
+        return high * half + low
+
+    order = list(map(step, range(size)))
+    while max(order) >= size:
+        order = [value if value < size else step(value) for value in order]
+    return order
+
+
+def mask(row, tokenizer, key, rate, whole_word, cap):
+    """The masked row and its labels, with BERT's 80/10/10."""
+    special, words = set(tokenizer.all_special_ids), []
+    for place, id_ in enumerate(row):
+        joins = whole_word and tokenizer.id_to_token(id_).startswith("##")
+        if id_ not in special and joins and words and words[-1][-1] == place - 1:
+            words[-1].append(place)
+        elif id_ not in special:
+            words.append([place])
+    quota = min(max(int(rate * sum(map(len, words)) + uniform(key, 0)), 1), cap)
+    targets = []
+    for drawn in range(len(words)):
+        other = drawn + below(key, 3 * drawn + 1, len(words) - drawn)
+        words[drawn], words[other] = words[other], words[drawn]
+        if len(targets) + len(words[drawn]) <= quota:
+            targets += words[drawn]
+    if words and not targets:
+        targets = min(words, key=len)[:cap]
+    ordinary = [id_ for id_ in range(len(tokenizer)) if id_ not in special]
+    masked, labels = list(row), [-100] * len(row)
+    for number, place in enumerate(targets):
+        labels[place], fate = row[place], uniform(key, 3 * number + 2)
+        if fate < 0.8:
+            masked[place] = tokenizer.mask_token_id
+        elif fate < 0.9:
+            masked[place] = ordinary[below(key, 3 * number + 3, len(ordinary))]
+    return masked, labels
+
+
+def documents_of(rows):
+    return [list(group) for has_tokens, group in groupby(rows, bool) if has_tokens]
+
+
+def gather(sentences, target):
+    taken = sentences[:1]
+    while len(taken) < len(sentences) and sum(map(len, taken)) < target:
+        taken.append(sentences[len(taken)])
+    return taken
+
+
+def trimmed(a, b, room, key):
+    pair, tosses = [a, b], [0, 0]
+    while len(pair[0]) + len(pair[1]) > room:
+        side = 0 if len(pair[0]) > len(pair[1]) else 1
+        word, bit = divmod(tosses[side], 64)
+        from_front = random_bits(random_bits(key, side), 64 * word) >> bit & 1
+        pair[side] = pair[side][1:] if from_front else pair[side][:-1]
+        tosses[side] += 1
+    return pair
+
+
+def joined(sentences):
+    return [id_ for sentence in sentences for id_ in sentence]
+
+
+def pairs(documents, room, short_seq_prob, pass_key):
+    """(is_random, A, B, how many sentences were gathered) for one pass."""
+    for number, rest in enumerate(documents):
+        key, draw = random_bits(pass_key, number), 0
+        target = 2 + below(key, 1, room - 1) if uniform(key, 0) < short_seq_prob else room
+        while rest:
+            chunk, draw = gather(rest, target), draw + 8
+            cut = 1 + below(key, draw, len(chunk) - 1)
+            a, b = joined(chunk[:cut]), joined(chunk[cut:])
+            is_random = len(chunk) == 1 or uniform(key, draw + 1) < 0.5
+            if is_random:
+                others = documents[:number] + documents[number + 1 :]
+                other = others[below(key, draw + 2, len(others))]
+                b = joined(gather(other[below(key, draw + 3, len(other)) :], target - len(a)))
+            rest = rest[cut if is_random else len(chunk) :]
+            yield is_random, *trimmed(a, b, room, random_bits(key, draw + 4)), len(chunk)

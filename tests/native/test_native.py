@@ -1,0 +1,89 @@
+import os
+import random
+import shutil
+import subprocess
+import sys
+
+import numba
+import numpy as np
+import pytest
+
+from subword.native.heap import empty_heap, heap_size, put, remove
+from subword.native.intrinsics import load_eight
+from subword.native.jit import helper, kernel
+from subword.native.random import shuffled
+from subword.native.threads import ordered_map
+from tests.naive import pretraining as naive
+from tests.samples import ROOT
+
+
+def test_reference_counting_is_off():
+    """`_nrt` is a private option of Numba's. Without it, helpers would be 25 times slower."""
+    first = helper(lambda array: array[0])
+    passing = helper(lambda array: array[1:] if array[0] else array[2:])
+
+    def twice(array):
+        return first(array[1:]) + first(array)
+
+    compiled = kernel(twice)
+    assert compiled(np.array([1, 2])) == 3
+    assert not compiled.overloads[compiled.signatures[0]].target_context.enable_nrt
+    with pytest.raises(Exception, match="NRT"):
+        numba.njit(_nrt=False)(lambda array: passing(np.zeros(3))[0])(np.zeros(3))
+
+
+def test_intrinsic_loads_are_checked_when_asked():
+    load = numba.njit(boundscheck=True)(lambda data, at: load_eight(data, at))
+    assert load(np.arange(9, dtype=np.uint8), 1) == 0x0807060504030201
+    with pytest.raises(IndexError):
+        load(np.arange(9, dtype=np.uint8), 2)
+
+
+def test_the_cache_key_follows_other_files(tmp_path):
+    for package in ("subword", "bpe", "wordpiece"):
+        shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("__py*"))
+
+    def key(**variables):
+        code = "from subword.native.jit import _fingerprint as f; print(f())"
+        environment = os.environ | {"NUMBA_BOUNDSCHECK": "0"} | variables
+        return subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment)
+
+    keys = [key(), key(NUMBA_BOUNDSCHECK="1")]
+    with (tmp_path / "wordpiece" / "scores.py").open("a") as file:
+        file.write("\n")
+    assert len({*keys, key()}) == 3
+
+
+def test_the_heap_keeps_the_best_on_top():
+    @numba.njit(_nrt=False)
+    def change(heap, item, score):
+        if score < 0:
+            remove(heap, item)
+        else:
+            put(heap, item, score, item)
+        return heap.entries[1].item if heap_size(heap) else -1
+
+    rng, heap, scores = random.Random(0), empty_heap(50), {}
+    for _ in range(5000):
+        item, score = rng.randrange(50), rng.randint(-8, 8)
+        scores[item] = score
+        best = min((i for i in scores if scores[i] >= 0), key=lambda i: (-scores[i], i), default=-1)
+        assert change(heap, item, float(score)) == best
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 16, 17, 1000])
+def test_a_shuffle_is_a_permutation_and_equals_its_twin(size):
+    order = shuffled(np.arange(size), size, -12345).tolist()
+    assert order == naive.shuffle(size, -12345)
+    assert sorted(order) == list(range(size))
+
+
+def test_a_shuffle_is_even():
+    firsts = [shuffled(np.arange(1), 10, key)[0] for key in range(5000)]
+    assert np.abs(np.bincount(firsts) - 500).max() < 90
+
+
+def test_ordered_map_keeps_order_and_raises():
+    assert list(ordered_map(lambda n: n * n, range(200), 3)) == [n * n for n in range(200)]
+    with pytest.raises(ZeroDivisionError):
+        list(ordered_map(lambda n: 1 / (n - 50), range(200), 3))

@@ -1,0 +1,155 @@
+import random
+
+import numpy as np
+import pytest
+
+from subword import SubwordError, TokenDataset, mlm_batches
+from subword.native.random import random_key
+from subword.pretraining.pairs import plan_pairs
+from tests.naive import pretraining as naive
+from tests.samples import ENGLISH, lines_of
+
+LINES = ENGLISH.read_text("utf-8").split("\n")
+SENTENCES = [sentence for line in LINES for sentence in line.split(". ")]
+
+
+@pytest.fixture(scope="module")
+def dataset(wordpiece):
+    return TokenDataset.from_texts(SENTENCES, wordpiece)
+
+
+def joined(batches):
+    batches = list(batches)
+    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+
+
+def originals(batch):
+    ids = np.where(batch["labels"] < 0, batch["input_ids"], batch["labels"])
+    return [row[mask > 0].tolist() for row, mask in zip(ids, batch["attention_mask"], strict=True)]
+
+
+def as_set(batch):
+    return {
+        ids.tobytes() + labels.tobytes()
+        for ids, labels in zip(batch["input_ids"], batch["labels"], strict=True)
+    }
+
+
+def test_a_line_per_row(dataset, wordpiece):
+    batch = joined(mlm_batches(dataset, wordpiece, max_length=32, shuffle=False))
+    expected = wordpiece([text for text in SENTENCES if text.strip()], max_length=32).input_ids
+    assert originals(batch) == expected
+    assert sorted(originals(joined(mlm_batches(dataset, wordpiece, max_length=32)))) == sorted(
+        expected
+    )
+
+
+def test_packed_rows_are_full_and_lose_nothing(dataset, wordpiece):
+    rows = originals(joined(mlm_batches(dataset, wordpiece, examples="packed", shuffle=False)))
+    assert {(len(row), row[0], row[-1]) for row in rows[:-1]} == {(128, 2, 3)}
+    assert [id_ for row in rows for id_ in row[1:-1]] == wordpiece.encode_batch(
+        SENTENCES, False
+    ).ids.tolist()
+
+
+def test_pairs_equal_their_twin(wordpiece, monkeypatch):
+    monkeypatch.setattr("subword.pretraining.pairs._SENTENCES_PER_CALL", 20)
+    for seed in range(20):
+        rng = random.Random(seed)
+        texts = [
+            rng.choice(SENTENCES + lines_of(ENGLISH)) * (rng.random() < 0.85) for _ in range(60)
+        ]
+        store, room = TokenDataset.from_texts(texts, wordpiece)._store, rng.choice([2, 13, 61, 125])
+        rows = wordpiece.encode_batch(texts, False)
+        documents, ids = naive.documents_of(rows.tolist()), rows.ids.tolist()
+        keys = [random_key("pairs", seed, number) for number in range(2)]
+        expected = [pair[:3] for key in keys for pair in naive.pairs(documents, room, 0.3, key)]
+        found = plan_pairs(store, room, 0.3, 2, seed).tolist()
+        assert [(label, ids[a : a + m], ids[b : b + n]) for label, a, m, b, n in found] == expected
+
+
+def test_next_sentences_are_balanced_and_truthful(wordpiece):
+    """Every token names its document, and no sentence fills a row, so only last ones are alone."""
+    words = [token for token in wordpiece.vocab if token.isalpha() and len(token) > 3][:20]
+    texts = [text for word in words for text in [f"{word} " * 3] * 400 + [""]]
+    batches = mlm_batches(
+        TokenDataset.from_texts(texts, wordpiece),
+        wordpiece,
+        examples="pairs",
+        max_length=24,
+        short_seq_prob=0,
+    )
+    batch = joined(batches)
+    assert batch["next_sentence_label"].mean() == pytest.approx(0.5, abs=0.015)
+    for row, types, label in zip(
+        originals(batch), batch["token_type_ids"], batch["next_sentence_label"], strict=True
+    ):
+        separator = row.index(3)
+        assert (row[0], row[-1], row.count(3)) == (2, 3, 2)
+        assert (row[1] != row[-2]) == label
+        assert types[: len(row)].tolist() == [0] * (separator + 1) + [1] * (
+            len(row) - separator - 1
+        )
+
+
+def test_pairs_need_two_documents(wordpiece):
+    dataset = TokenDataset.from_texts(["one", "two", "", "\u200b"], wordpiece)
+    with pytest.raises(SubwordError, match="blank line between documents"):
+        mlm_batches(dataset, wordpiece, examples="pairs")
+
+
+@pytest.mark.parametrize("examples", ["lines", "packed", "pairs"])
+def test_a_mask_depends_only_on_seed_epoch_and_example(dataset, wordpiece, examples):
+    def run(**options):
+        return mlm_batches(
+            dataset, wordpiece, examples=examples, dupe_factor=2, max_length=48, **options
+        )
+
+    whole, stream = joined(run()), run(epochs=2)
+    steps = list(stream)
+    second = joined(steps[stream.steps_per_epoch :])
+    assert sorted(originals(second)) == sorted(originals(whole))
+    assert originals(second) != originals(whole)
+    assert len(as_set(second) & as_set(whole)) < 0.2 * len(as_set(whole))
+    assert as_set(joined(run(batch_size=7, shuffle=False))) == as_set(whole)
+    assert as_set(joined(run(seed=1))) != as_set(whole)
+
+    ranks = [list(run(batch_size=8, rank=rank, world_size=4)) for rank in range(4)]
+    assert len(set(map(len, ranks))) == 1
+    shared = joined(batch for rank in ranks for batch in rank)
+    assert as_set(shared) <= as_set(whole)
+    assert len(whole["labels"]) - len(shared["labels"]) < 4
+    for start in (3, stream.steps_per_epoch + 1):
+        resumed = next(run(epochs=None, start_step=start))
+        assert all(np.array_equal(resumed[name], steps[start][name]) for name in resumed)
+
+
+def test_googles_names(dataset, wordpiece):
+    options = {"examples": "pairs", "max_predictions": 12, "drop_last": True}
+    ours, googles = (
+        next(mlm_batches(dataset, wordpiece, field_names=n, **options))
+        for n in ("transformers", "google")
+    )
+    assert googles["masked_lm_ids"].shape == (32, 12)
+    labels = np.full((32, 128), -100)
+    rows, columns = np.nonzero(googles["masked_lm_weights"])
+    labels[rows, googles["masked_lm_positions"][rows, columns]] = googles["masked_lm_ids"][
+        rows, columns
+    ]
+    assert np.array_equal(labels, ours["labels"])
+    assert np.array_equal(googles["next_sentence_labels"][:, 0], ours["next_sentence_label"])
+    assert np.array_equal(googles["input_mask"], ours["attention_mask"])
+    assert np.array_equal(googles["segment_ids"], ours["token_type_ids"])
+
+
+def test_mistakes(dataset, wordpiece, bpe):
+    with pytest.raises(SubwordError, match="another tokenizer"):
+        mlm_batches(dataset, bpe)
+    for options in (
+        {"rank": 1},
+        {"max_length": 2},
+        {"examples": "all"},
+        {"batch_size": 10**6, "drop_last": True},
+    ):
+        with pytest.raises(SubwordError):
+            mlm_batches(dataset, wordpiece, **options)

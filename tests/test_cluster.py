@@ -1,0 +1,98 @@
+"""A real Dask cluster of two worker processes, on loopback."""
+
+import gzip
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster, WorkerPlugin
+
+from subword import Corpus, SubwordError, SubwordWarning, TokenDataset, count_words, mlm_batches
+from tests.samples import CORPORA, ITALIAN, contents
+from wordpiece import WordPieceTrainer
+
+TRAINER = WordPieceTrainer(vocab_size=5000)
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with LocalCluster(host="127.0.0.1", **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.fixture
+def corpus(tmp_path, monkeypatch):
+    monkeypatch.setattr("subword.text.corpus.RANGE_BYTES", 40_000)
+    (tmp_path / "more.txt.gz").write_bytes(gzip.compress(ITALIAN.read_bytes()))
+    (tmp_path / "empty.txt").touch()
+    return Corpus([*CORPORA, tmp_path / "empty.txt", tmp_path / "more.txt.gz"])
+
+
+def kill_a_worker_midway(client, flag):
+    """The first worker to start its fourth task dies on the spot, with the results it holds."""
+
+    class Killer(WorkerPlugin):
+        started = 0
+
+        def transition(self, key, start, finish, **_):
+            self.started += finish == "executing"
+            if self.started == 4 and not flag.exists():
+                flag.touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    client.wait_for_workers(2)
+    client.register_plugin(Killer(), name="killer")
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_the_same_vocabulary_and_ids_as_one_process(client, corpus, tmp_path, killed):
+    assert len(corpus._parts()) > 20
+    expected = TRAINER.train(corpus)
+    if killed:
+        kill_a_worker_midway(client, tmp_path / "counting")
+    assert list(TRAINER.train(corpus, client=client).vocab) == list(expected.vocab)
+
+    one = TokenDataset.from_corpus(corpus, expected, tmp_path / "one")
+    if killed:
+        kill_a_worker_midway(client, tmp_path / "encoding")
+    many = TokenDataset.from_corpus(corpus, expected, tmp_path / "many", client=client)
+    assert (tmp_path / "counting").exists() == (tmp_path / "encoding").exists() == killed
+    shards = [np.load(path) for path in sorted((tmp_path / "many").glob("ids-*.npy"))]
+    assert np.array_equal(np.concatenate(shards), np.load(tmp_path / "one/ids.npy"))
+    for name in ("row_offsets.npy", "document_offsets.npy"):
+        assert contents(tmp_path / "many")[name] == contents(tmp_path / "one")[name]
+    for examples in ("packed", "pairs"):
+        streams = (
+            mlm_batches(data, expected, examples=examples, dupe_factor=1) for data in (one, many)
+        )
+        assert all(
+            np.array_equal(a["input_ids"], b["input_ids"]) for a, b in zip(*streams, strict=True)
+        )
+    assert (
+        expected.encode_corpus(corpus, client=client).tolist()
+        == expected.encode_corpus(corpus).tolist()
+    )
+
+
+def test_errors_and_warnings_come_back(client, tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"text": "a"}\n{"text": null}\n')
+    with pytest.warns(SubwordWarning, match="null"):
+        assert dict(count_words(tmp_path, client=client)) == {"a": 1}
+    (tmp_path / "bad.txt").write_bytes(b"a\n\xff")
+    with pytest.raises(SubwordError, match=r"bad\.txt, line 2"):
+        count_words(tmp_path, client=client)
+    with pytest.raises(SubwordError, match="reads files"):
+        count_words(iter(["a text"]), client=client)
+
+
+def test_from_the_command_line(client, tmp_path):
+    command = [sys.executable, "-m", "subword", "train", *CORPORA, "--vocab-size", "5000"]
+    subprocess.run(
+        [*command, "-o", tmp_path / "a", "--scheduler", client.scheduler.address], check=True
+    )
+    TRAINER.train(CORPORA).save_pretrained(tmp_path / "b")
+    assert contents(tmp_path / "a") == contents(tmp_path / "b")
