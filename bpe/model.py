@@ -18,6 +18,7 @@ import numpy as np
 from subword.encoding.model import TOKEN, add_token, unknown_id
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError
+from subword.frozen import Frozen
 from subword.native.arrays import Array, record
 from subword.native.heap import Heap, empty_heap, put, remove
 from subword.native.intmap import build_map, look_up
@@ -43,7 +44,7 @@ class _Tables(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class BPEModel:
+class BPEModel(Frozen):
     vocabulary: Vocabulary
     merges: list[tuple[str, str]]
     unk_token: str | None
@@ -56,9 +57,6 @@ class BPEModel:
         if self.unk_token is not None:
             unknown_id(self.vocabulary, self.unk_token)
         self.prefix.encode()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if not key.startswith("_")}
 
     @property
     def algorithm(self) -> str:

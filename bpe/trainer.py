@@ -7,9 +7,10 @@ other, so `##ug` is learned first. Then come `##un` (16), `hug` (15) and `pun` (
 from dataclasses import dataclass
 
 from bpe.model import BPEModel
+from subword.encoding.roles import read_special_tokens
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError
-from subword.text.bytelevel import ByteLevelTokenizer
+from subword.text.bytelevel import ByteLevelTokenizer, token_bytes
 from subword.text.pretokenizer import PreTokenizer
 from subword.training.trainer import Job, MergeTrainer
 
@@ -21,8 +22,12 @@ class BPETrainer(MergeTrainer):
     def _check_with(self, pre_tokenizer: PreTokenizer) -> None:
         if not isinstance(pre_tokenizer, ByteLevelTokenizer):
             super()._check_with(pre_tokenizer)
-        elif self.limit_alphabet is not None:
+            return
+        if self.limit_alphabet is not None:
             raise InputError("Byte-level BPE needs all 256 bytes: leave limit_alphabet out.")
+        for token in read_special_tokens(self.special_tokens)[0]:
+            if token_bytes(token) != token.encode():
+                raise InputError(f"The special token {token!r} is also how other bytes are spelt.")
 
     def _model(self, job: Job) -> BPEModel:
         base, learned = self._merged(job)

@@ -5,7 +5,7 @@ import importlib
 import inspect
 import numbers
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Hashable
 from types import ModuleType
 from typing import Any
 
@@ -97,6 +97,12 @@ def check_keywords(given: Collection[str], known: Collection[str]) -> None:
 def keywords_of(function: Callable[..., Any]) -> list[str]:
     parameters = inspect.signature(function).parameters.values()
     return [p.name for p in parameters if p.name != "self" and p.kind != p.VAR_KEYWORD]
+
+
+def check_switch(name: str, value: Any) -> bool:
+    if not isinstance(value, Hashable) or value not in (True, False):
+        raise InputTypeError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
 
 
 def check_share(name: str, value: Any) -> float:

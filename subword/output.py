@@ -49,7 +49,9 @@ def check_folder(folder: PathLike) -> None:
         raise FileError(f"Cannot write into {folder}: no permission to write in {nearest}.")
 
 
-def check_file(path: PathLike) -> None:
+def check_file(path: PathLike, inputs: Iterable[str] = ()) -> None:
+    if any(Path(name).resolve() == Path(path).resolve() for name in inputs):
+        raise InputError(f"{path} is an input too. Write to another file.")
     check_folder(Path(path).parent)
     if Path(path).exists() and not Path(path).is_file():
         raise FileError(f"Cannot write {path}: it exists, and is not a file.")

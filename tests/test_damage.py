@@ -1,4 +1,4 @@
-"""Damaged files give an error or a usable result, never a crash. CI runs this with bounds checks."""
+"""A damaged file gives an error or a usable result, never a crash. CI adds bounds checks."""
 
 import contextlib
 import json

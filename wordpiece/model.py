@@ -13,6 +13,7 @@ import numpy as np
 from subword.encoding.model import TOKEN, add_token, unknown_id
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import check_int
+from subword.frozen import Frozen
 from subword.native.arrays import Array
 from subword.native.intrinsics import wide
 from subword.native.jit import kernel
@@ -23,7 +24,7 @@ NO_LIMIT = 2**31 - 1
 
 
 @dataclass(frozen=True, eq=False)
-class WordPieceModel:
+class WordPieceModel(Frozen):
     vocabulary: Vocabulary
     unk_token: str
     prefix: str = "##"

@@ -120,9 +120,9 @@ def _as_list(values: Any) -> list[Any]:
 
 
 def _check_apart(corpus: Corpus, heldout: Iterable[Corpus]) -> None:
-    trained_on = {source.path for source in corpus._sources}
+    trained_on = {source.identity for source in corpus._sources}
     for source in (source for text in heldout for source in text._sources):
-        if source.path in trained_on:
+        if source.identity in trained_on:
             raise InputError(f"{source.name} is in the training corpus too, so it is not held out.")
 
 

@@ -77,13 +77,14 @@ class Morphemes:
         for number, line in enumerate(Corpus(path, format="text"), 1):
             if not line.strip():
                 continue
-            word, tab, rest = line.lower().partition("\t")
-            if not tab:
+            fields = line.lower().split("\t")
+            word, *rest = (f[1:-1] if len(f) > 2 and f[0] == f[-1] == '"' else f for f in fields)
+            if not rest:
                 raise InputError(
                     f"{path}, line {number}: expected a word, a tab, and its morphemes with "
                     "spaces between."
                 )
-            parts = rest.partition("\t")[0].replace("@@", "").split()
+            parts = rest[0].replace("@@", "").split()
             if "".join(parts) == word.strip():
                 words.append(word.strip())
                 gold.append(set(accumulate(map(len, parts[:-1]))))

@@ -1,6 +1,7 @@
 """The commands, and how their errors and warnings reach the user."""
 
 import os
+import signal
 import sys
 import warnings
 from typing import Annotated, Any
@@ -31,7 +32,9 @@ for _command in (
     explain.explain,
     extend.extend,
 ):
-    app.command()(with_groups(_command))
+    # An id such as -100 is an argument, not an option.
+    _settings = {"ignore_unknown_options": _command is decode.decode}
+    app.command(context_settings=_settings)(with_groups(_command))
 
 
 def _print_version(wanted: bool) -> None:
@@ -57,6 +60,7 @@ def main() -> None:
             shown.add(str(message))
             print(f"warning: {printable(str(message))}", file=sys.stderr)
 
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # clean up first
     warnings.showwarning = show_warning
     warnings.simplefilter("always", SubwordWarning)
     try:

@@ -8,6 +8,7 @@ import subword
 from subword.cli.options import Json, Learning, Reading, Running, Scheduler, Specials, Splitting
 from subword.cli.printing import print_json, print_tables
 from subword.cluster import connect
+from subword.errors import InputError
 from subword.output import check_file
 from subword.terminal import printable
 
@@ -52,7 +53,10 @@ def compare(
 
     if html:
         check_extra()
-        check_file(html)
+        check_file(html, [*(corpus or ()), *(heldout or ()), str(morphemes)])
+    has_defaults = (splitting, specials, learning) == (Splitting(), Specials(), Learning())
+    if not corpus and (vocab_size or algorithm or score or encoder or not has_defaults):
+        raise InputError("The training options need a corpus to train on.")
     options = {
         "pre_tokenizer": splitting.pre_tokenizer(),
         **specials.options(),

@@ -21,11 +21,9 @@ def count(
     running: Running,
 ) -> None:
     """Count words once, to train from many times. Counts files given as corpora are added."""
-    check_file(output)
-    if output.suffix.lower() != ".counts" and any(
-        Path(name).resolve() == output.resolve() for name in corpus
-    ):
-        raise InputError(f"{output} is an input too. Write the counts to another file.")
+    check_file(
+        output, () if output.suffix.lower() == ".counts" else corpus
+    )  # which may be added to
     counts = counting.counts(
         corpus, reading, running, splitting.pre_tokenizer(), specials.options()
     )

@@ -1,6 +1,6 @@
 """Carrying labels from words and characters over to tokens."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from subword.encoding.batch import BatchEncoding, Places
 from subword.encoding.layout import PAD
 from subword.encoding.ragged import split_list
 from subword.encoding.tensors import as_tensor
-from subword.errors import InputError, InputTypeError, warn
+from subword.errors import InputError, InputTypeError, check_choice, warn
 from subword.native.arrays import Array
 
 IGNORED = -100  # the label that PyTorch's losses skip
@@ -18,7 +18,11 @@ IGNORED = -100  # the label that PyTorch's losses skip
 def _places(encoding: BatchEncoding) -> Places:
     if not isinstance(encoding, BatchEncoding):
         raise InputTypeError("Pass what calling a subword tokenizer gave, as it is.")
-    return encoding._places
+    places, ids = encoding._places, encoding["input_ids"]
+    is_flat = isinstance(ids, list) and not (ids and isinstance(ids[0], list))
+    if sum(map(len, [ids] if is_flat else ids)) != len(places.rows.ids):
+        raise InputError("The encoding has been changed since the call. Align first, then pad.")
+    return places
 
 
 def _kind(encoding: BatchEncoding) -> str | None:
@@ -49,8 +53,12 @@ def align_labels(
     places = _places(encoding)
     if places.word_counts is None:
         raise InputError("Tags go with words: call the tokenizer with is_split_into_words=True.")
-    rows = list(tags) if len(tags) and hasattr(tags[0], "__len__") else [tags]
+    rows = list(tags) if places.is_batch else [tags]
     _check_count(places, len(rows), "tags")
+    if not isinstance(continuation, Mapping | None):
+        raise InputTypeError("continuation must be a mapping from tag to tag.")
+    if not all(isinstance(row, Sized) for row in rows):
+        raise InputTypeError("tags must have a list for each text.")
     for number, (row, words) in enumerate(zip(rows, places.word_counts, strict=False)):
         if len(row) != words:
             raise InputError(f"Row {number} has {words} words, but {len(row)} tags.")
@@ -79,7 +87,7 @@ def align_labels(
 
 
 def align_answers(
-    encoding: BatchEncoding, spans: Sequence[Any], *, sequence_index: int = 1
+    encoding: BatchEncoding, spans: Any, *, sequence_index: int = 1
 ) -> dict[str, Any]:
     """`start_positions` and `end_positions`: an answer's first and last token in each window.
 
@@ -88,14 +96,16 @@ def align_answers(
     of its first token, `[CLS]`, for both.
     """
     places = _places(encoding)
-    is_one = len(spans) == 2 and isinstance(spans[0], int | np.integer)
-    rows = [spans] if is_one else list(spans)
+    if places.word_counts is not None:
+        raise InputError("Spans count a text's characters, so the text cannot be split into words.")
+    check_choice("sequence_index", sequence_index, (0, 1))
+    given = spans.tolist() if hasattr(spans, "tolist") else spans
+    is_one = given is None or (len(given) == 2 and isinstance(given[0], int | np.integer))
+    rows = [given] if is_one else list(given)
     _check_count(places, len(rows), "spans")
-    if len(rows) and not (places.sequences == sequence_index).any():
-        raise InputError(f"The encoding has no sequence {sequence_index}: set sequence_index.")
     for number, span in enumerate(rows):
-        if span is not None and not (len(span) == 2 and 0 <= span[0] < span[1]):
-            raise InputError(f"The span in row {number} is not (start, end) with start < end.")
+        if span is not None:
+            _check_span(span, number, places.text_lengths[number, sequence_index])
     found = [
         _answer(places, window, rows[sample], sequence_index)
         for window, sample in enumerate(places.samples.tolist())
@@ -106,6 +116,17 @@ def align_answers(
         name: as_tensor(values, kind, np.int64) if kind else values.tolist()
         for name, values in zip(("start_positions", "end_positions"), positions, strict=True)
     }
+
+
+def _check_span(span: Any, row: int, length: int) -> None:
+    if length < 0:
+        raise InputError(f"Row {row} has only one sequence: set sequence_index=0.")
+    is_pair = isinstance(span, Sized) and len(span) == 2 and None not in list(span)  # type: ignore[call-overload]
+    if not is_pair or not 0 <= span[0] < span[1] <= length:
+        raise InputError(
+            f"The span in row {row} must be None, or (start, end) with start < end within its "
+            f"context's {length} characters, not {span!r}."
+        )
 
 
 def _overlapping(spans: Array, answer: Sequence[int]) -> Array:

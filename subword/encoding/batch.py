@@ -2,13 +2,13 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from subword.encoding.layout import Rows
-from subword.errors import InputError
+from subword.errors import InputError, RowError
 from subword.native.arrays import Array
 
 
@@ -23,7 +23,9 @@ class Places:
 
     rows: Rows
     samples: Array  # for each row
-    tokens: list[str]  # the vocabulary
+    is_batch: bool
+    text_lengths: Array  # for each sample and sequence: its characters, or -1 if there is none
+    tokens: list[str] | dict[int, str]  # by id
     sequences: Array
     words: Array
     starts_word: Array
@@ -33,7 +35,9 @@ class Places:
     vanished: list[tuple[int, int, str]]  # (sample, index, word): pre-split words without a token
 
     def of_row(self, row: int) -> slice:
-        row = range(len(self.samples))[row]
+        if not -len(self.samples) <= row < len(self.samples):
+            raise RowError(f"There is no row {row}: the encoding has {len(self.samples)}.")
+        row %= len(self.samples)
         return slice(self.rows.offsets[row], self.rows.offsets[row + 1])
 
 
@@ -57,7 +61,10 @@ class BatchEncoding(dict[str, Any]):
             raise AttributeError(name) from None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_places": self._places} if self.is_fast else {}
+        if not self.is_fast:
+            return {}
+        used = {id_: self._places.tokens[id_] for id_ in self._places.rows.ids.tolist()}
+        return {"_places": replace(self._places, tokens=used)}
 
     @property
     def is_fast(self) -> bool:
@@ -113,6 +120,12 @@ class BatchEncoding(dict[str, Any]):
     ) -> int | None:
         row, token = _row_and_index(batch_or_token_index, token_index)
         return self.word_ids(row)[token]
+
+    def token_to_sequence(
+        self, batch_or_token_index: int, token_index: int | None = None
+    ) -> int | None:
+        row, token = _row_and_index(batch_or_token_index, token_index)
+        return self.sequence_ids(row)[token]
 
     def token_to_chars(
         self, batch_or_token_index: int, token_index: int | None = None

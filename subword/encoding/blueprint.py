@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from subword.encoding.model import Model
 from subword.encoding.template import Template, processor_for, read_template
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError
+from subword.frozen import Frozen, FrozenIds
 from subword.native.arrays import Array
 from subword.text.added import AddedToken
 from subword.text.bytelevel import STAND_INS, ByteLevelTokenizer
@@ -28,7 +29,7 @@ BYTE_LEVEL_JSON = {
 
 
 @dataclass(frozen=True, eq=False)
-class Blueprint:
+class Blueprint(Frozen):
     pre_tokenizer: PreTokenizer
     model: Model
     added: Mapping[AddedToken, int]
@@ -60,28 +61,32 @@ class Blueprint:
             decoder = {"type": "WordPiece", "prefix": model.prefix, "cleanup": True}
         return cls(pre_tokenizer, model, added, processor_for(roles, ids), decoder, roles)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
     def with_settings(self, **settings: Any) -> "Blueprint":
         """A copy with settings that do not change the ids, so it shares the compiled tables."""
         changed = replace(self, **settings)
         vars(changed).update(vars(self) | settings)
         return changed
 
+    def _check_known(self, name: str, token: str) -> None:
+        if not isinstance(token, str) or not token or token not in self.vocabulary.ids:
+            raise InputError(f"{name} must be a token of the vocabulary, and {token!r} is not")
+
     def with_role(self, role: str, token: str | None) -> "Blueprint":
-        """A token with a role is special: transformers makes it so when it loads our files."""
-        roles = {
-            key: value for key, value in {**self.roles, role: token}.items() if value is not None
-        }
-        known = {added.content: added for added in self.added}
-        if token is None or (token in known and known[token].special):
-            return self.with_settings(roles=roles)
-        if not token or token not in self.vocabulary.ids:
-            raise InputError(f"{role} must be a token of the vocabulary, and {token!r} is not")
-        added = {other: id_ for other, id_ in self.added.items() if other.content != token}
-        special = replace(known[token], special=True) if token in known else AddedToken(token)
-        return replace(self, roles=roles, added=added | {special: self.vocabulary.ids[token]})
+        roles = {key: value for key, value in self.roles.items() if key != role}
+        if token is not None:
+            self._check_known(role, token)
+            roles[role] = token
+        return self.with_settings(roles=roles)
+
+    def with_special(self, content: str) -> "Blueprint":
+        """A copy in which a token of the vocabulary is special, and so is found in any text."""
+        self._check_known("a special token", content)
+        token = next((old for old in self.added if old.content == content), AddedToken(content))
+        if token.special and token in self.added:
+            return self
+        added = {other: id_ for other, id_ in self.added.items() if other != token}
+        added[replace(token, special=True)] = self.vocabulary.ids[content]
+        return replace(self, added=added)
 
     def role_id(self, role: str) -> int | None:
         return self.vocabulary.ids[self.roles[role]] if role in self.roles else None
@@ -96,6 +101,10 @@ class Blueprint:
         own = self.model.vocabulary
         extra = {t.content: id_ for t, id_ in self.added.items() if t.content not in own.ids}
         return Vocabulary.from_ids(own.ids | extra, own.shadowed()) if extra else own
+
+    @functools.cached_property
+    def frozen_ids(self) -> FrozenIds:
+        return FrozenIds(self.vocabulary.ids)
 
     @functools.cached_property
     def special_ids(self) -> Array:

@@ -148,6 +148,8 @@ class Call:
         return Places(
             rows=rows,
             samples=windows[:, SAMPLE],
+            is_batch=samples.is_batch,
+            text_lengths=samples.text_lengths(),
             tokens=self.blueprint.vocabulary.tokens,
             sequences=_by_position((sequences >= samples.count).astype(np.int8), rows, -1),
             words=_by_position(words, rows, -1),

@@ -42,6 +42,7 @@ def load(source: PathLike, *, revision: str | None = None, **options: Any) -> To
     and, for byte-level tokenizers, `add_prefix_space`.
     """
     check_keywords(options, (*ROLES, *SETTINGS, *_PIPELINE_OPTIONS))
+    options = {name: value for name, value in options.items() if value is not None or name in ROLES}
     files = TokenizerFiles(source, revision)
     try:
         return _load(files, options)
@@ -61,6 +62,10 @@ def _content(token: Any) -> str | None:
 
 def _load(files: TokenizerFiles, options: dict[str, Any]) -> Tokenizer:
     config = files.json("tokenizer_config.json")
+    if "tokenizer_class" not in config:  # the model's own config then picks the class
+        model = files.json("config.json")
+        implied = "DistilBertTokenizer" if model.get("model_type") == "distilbert" else None
+        config["tokenizer_class"] = model.get("tokenizer_class") or implied
     if own := files.json("subword.json"):
         check_format(own, FORMAT, VERSION)
     if not config.keys() & set(ROLES):
@@ -68,20 +73,24 @@ def _load(files: TokenizerFiles, options: dict[str, Any]) -> Tokenizer:
     settings = config | options
     roles = {role: _content(settings[role]) for role in ROLES if role in settings}
 
+    shadowed = {int(id_): token for id_, token in own.get("shadowed", {}).items()}
     file = read_json(files.main) if files.main.suffix.lower() == ".json" else None
     if file is not None and isinstance(file.get("model"), dict):
-        shadowed = {int(id_): token for id_, token in own.get("shadowed", {}).items()}
         blueprint = _from_tokenizer_json(file, shadowed)
         _report_conflicts(blueprint, config, options)
     else:
-        blueprint = _from_plain_files(file, files, settings, roles, bool(own))
-    blueprint = _with_pipeline_options(blueprint, config, options)
+        blueprint = _from_plain_files(file, files, settings, roles, shadowed if own else None)
+    blueprint = _with_pipeline_options(
+        _with_listed_tokens(blueprint, files, config), config, options
+    )
 
     extras = config.get("additional_special_tokens") or config.get("extra_special_tokens") or []
+    token: Any
     for token in map(_content, extras.values() if isinstance(extras, dict) else extras):
-        blueprint = blueprint.with_role("extra", token).with_role("extra", None)
+        blueprint = blueprint.with_special(token)
     for role, token in roles.items():
         blueprint = blueprint.with_role(role, token)
+        blueprint = blueprint if token is None else blueprint.with_special(token)
     blueprint.decoder  # noqa: B018  (an unknown decoder is an error now, not at first use)
     if (config.get("add_bos_token") or config.get("add_eos_token")) and (
         not blueprint.template.special_count(False)
@@ -89,7 +98,7 @@ def _load(files: TokenizerFiles, options: dict[str, Any]) -> Tokenizer:
         raise InputError("add_bos_token and add_eos_token are not implemented")
 
     names: tuple[str, ...] = INPUT_NAMES
-    if blueprint.is_byte_level:
+    if blueprint.is_byte_level or str(config["tokenizer_class"]).startswith("DistilBert"):
         names = tuple(name for name in names if name != "token_type_ids")
     blueprint = blueprint.with_settings(
         model_input_names=tuple(name + "" for name in config.get("model_input_names", names)),
@@ -168,15 +177,13 @@ def _from_plain_files(
     files: TokenizerFiles,
     settings: dict[str, Any],
     roles: dict[str, str | None],
-    is_ours: bool,
+    shadowed: dict[int, str] | None,  # None unless we saved the folder
 ) -> Blueprint:
-    if is_ours and (whole := files.find("tokenizer.json")):
+    if shadowed is not None and (whole := files.find("tokenizer.json")):
         # Our own save: the plain file alone would lose never_split, NFC, the prefix and the limit.
-        blueprint = _from_tokenizer_json(read_json(whole), {})
-        if (
-            blueprint.model.plain_files().get(files.main.name, "").encode()
-            == files.main.read_bytes()
-        ):
+        blueprint = _from_tokenizer_json(read_json(whole), shadowed)
+        saved = blueprint.model.plain_files().get(files.main.name, "")
+        if saved.encode() == files.main.read_bytes():
             return blueprint
     name = settings.get("tokenizer_class") or "PreTrained"
     if name.removesuffix("Fast").removesuffix("Tokenizer") not in _KNOWN_CLASSES:
@@ -184,30 +191,43 @@ def _from_plain_files(
     if settings.get("do_basic_tokenize") is False:
         raise InputError("do_basic_tokenize=False is not implemented")
     if ids is None:
-        blueprint = read_vocab_txt(files.main, settings, roles)
-    else:
-        blueprint = read_vocab_json(ids, files, settings, roles)
+        return read_vocab_txt(files.main, settings, roles)
+    return replace(read_vocab_json(ids, files, settings, roles), model_max_length=NO_LENGTH_LIMIT)
+
+
+def _with_listed_tokens(
+    blueprint: Blueprint, files: TokenizerFiles, config: dict[str, Any]
+) -> Blueprint:
+    """Add the tokens that only the config or added_tokens.json knows of."""
     listed = {
-        int(id_): _added_token(t) for id_, t in settings.get("added_tokens_decoder", {}).items()
+        id_: AddedToken(content + "", normalized=True, special=False)
+        for content, id_ in files.json("added_tokens.json").items()
     }
-    older = files.json("added_tokens.json").items()
-    more = {
-        id_: AddedToken(t + "", normalized=True, special=False) for t, id_ in older if t
-    } | listed
-    tokens = [*blueprint.added, *(more[id_] for id_ in sorted(more))]
-    return replace(blueprint, added=_with_ids(tokens, blueprint.model.vocabulary))
+    for id_, entry in config.get("added_tokens_decoder", {}).items():
+        listed[int(id_)] = _added_token(entry)
+    known = {"", *(token.content for token in blueprint.added)}
+    if not (more := [listed[id_] for id_ in sorted(listed) if listed[id_].content not in known]):
+        return blueprint
+    return replace(
+        blueprint, added=_with_ids([*blueprint.added, *more], blueprint.model.vocabulary)
+    )
 
 
 def _report_conflicts(
     blueprint: Blueprint, config: dict[str, Any], options: dict[str, Any]
 ) -> None:
-    stated = config.get("do_lower_case")
-    actual = getattr(blueprint.pre_tokenizer, "do_lower_case", stated)
-    if stated is not None and stated != actual and "do_lower_case" not in options:
-        warn(
-            f"tokenizer_config.json says do_lower_case={stated}, but tokenizer.json, which is "
-            f"followed, says {actual}. Pass do_lower_case to decide it yourself."
-        )
+    steps = blueprint.pre_tokenizer._normalizer
+    actual = {
+        "do_lower_case": steps.lower_case,
+        "strip_accents": steps.strip_accents,
+        "tokenize_chinese_chars": steps.space_cjk,
+    }
+    for name, value in actual.items():
+        if config.get(name) not in (None, value) and name not in options:
+            warn(
+                f"tokenizer_config.json says {name}={config[name]}, but tokenizer.json, which is "
+                f"followed, says {value}. Pass {name} to decide it yourself."
+            )
 
 
 def _with_pipeline_options(

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from subword.errors import FileError, InputError, MissingFileError, import_extra
+from subword.errors import FileError, InputError, InputTypeError, MissingFileError, import_extra
 from subword.output import PathLike, settle
 
 _MAIN_FILES = ("tokenizer.json", "vocab.txt", "vocab.json")
@@ -17,6 +17,8 @@ class TokenizerFiles:
     """`main` holds the vocabulary. Its neighbours are read by name."""
 
     def __init__(self, source: PathLike, revision: str | None) -> None:
+        if not isinstance(source, str | os.PathLike):
+            raise InputTypeError(f"Expected a path or a Hub name, not {type(source).__name__}.")
         self._source, self._revision = os.fspath(source), revision
         path = Path(source).expanduser()
         self._folder: Path | None = path if path.is_dir() else path.parent
@@ -67,7 +69,7 @@ def _looks_local(path: Path) -> bool:
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return path.read_bytes().decode("utf-8-sig")
     except UnicodeError as error:
         raise InputError(f"{path.name} is not UTF-8 text; save it as UTF-8") from error
     except OSError as error:

@@ -109,6 +109,8 @@ def pad_encoded(
         tensors = "np" if isinstance(sample, np.ndarray | np.generic) else "pt"
     is_batch = isinstance(_listed(sample), list | tuple)
     rows = {key: list(map(_listed, v if is_batch else [v])) for key, v in columns.items()}
+    if not all(isinstance(ids, list | tuple) for ids in rows["input_ids"]):
+        raise InputError("Each row of input_ids must be a list of ids.")
     if with_mask and "attention_mask" not in rows:
         rows["attention_mask"] = [[1] * len(ids) for ids in rows["input_ids"]]
 

@@ -24,7 +24,10 @@ _CASED_SHARE = 0.005  # of tokens with a capital letter; lower-cased vocabularie
 
 
 def _lines(path: Path) -> list[str]:
-    return [line.rstrip(" \t") for line in read_text(path).removesuffix("\n").split("\n")]
+    """A CR inside a line is part of it, unless the file has no other line ends."""
+    text = read_text(path)
+    end = "\n" if "\n" in text else "\r"
+    return [line.rstrip(" \t\r") for line in text.removesuffix(end).split(end)]
 
 
 def _is_bracketed(token: str) -> bool:
@@ -65,9 +68,8 @@ def _basic_tokenizer(vocabulary: Vocabulary, settings: Mapping[str, Any]) -> Bas
 
 
 def _assemble(pre_tokenizer: Any, model: Model, roles: dict[str, str]) -> Blueprint:
-    for role, token in roles.items():
-        if token not in model.vocabulary.ids:
-            raise InputError(f"its {role} {token!r} is not in the vocabulary")
+    """A role's token may be an added one, which comes later."""
+    roles = {role: token for role, token in roles.items() if token in model.vocabulary.ids}
     return Blueprint.assemble(pre_tokenizer, model, roles.values(), roles)
 
 
@@ -102,7 +104,9 @@ def read_vocab_json(
     if any(merge.endswith("</w>") for merge in merges):
         raise InputError("BPE's end_of_word_suffix is not implemented")
     roles, model_json = _roles(vocabulary, given_roles), dict[str, Any](merges=merges)
-    if not all(stand_in in vocabulary.ids for stand_in in STAND_INS):
+    ordinary = "".join(token for token in vocabulary.ids if not _is_bracketed(token))
+    has_every_byte = set(STAND_INS) <= set(vocabulary.ids)
+    if not has_every_byte and not (STAND_INS[ord(" ")] in ids and set(ordinary) <= set(STAND_INS)):
         has_prefix = any(token.startswith(_PREFIX) for token in vocabulary.ids)
         model_json["continuing_subword_prefix"] = _PREFIX * has_prefix
         model_json["unk_token"] = roles.get("unk_token", "[UNK]")

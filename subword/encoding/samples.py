@@ -1,12 +1,12 @@
 """Reading the many shapes of text that a tokenizer's call accepts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from subword.encoding.layout import SECOND_LENGTH, SECOND_START, single_windows
+from subword.encoding.layout import FIRST_LENGTH, SECOND_LENGTH, SECOND_START, single_windows
 from subword.errors import InputError, InputTypeError
 from subword.native.arrays import Array, lengths_of, offsets_of
 from subword.text.rows import check_text
@@ -33,6 +33,10 @@ class Samples(NamedTuple):
             windows[self.paired, SECOND_LENGTH] = lengths[self.count :]
         return windows
 
+    def text_lengths(self) -> Array:
+        """The characters in each sample's two sequences; -1 where it has only one."""
+        return self.windows(offsets_of(lengths_of(self.texts)))[:, [FIRST_LENGTH, SECOND_LENGTH]]
+
     def name_the_bad_text(self) -> None:
         """Raise the error for a text that is not valid, under the caller's row number."""
         offsets = np.arange(len(self.texts) + 1) if self.word_offsets is None else self.word_offsets
@@ -45,7 +49,7 @@ class Samples(NamedTuple):
 def _as_list(value: Any, name: str) -> list[Any]:
     if isinstance(value, list):
         return value
-    if isinstance(value, str | bytes | dict) or not isinstance(value, Iterable):
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
         raise InputTypeError(f"{name} must be a list here, not {type(value).__name__}.")
     return list(value)
 

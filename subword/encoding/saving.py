@@ -9,6 +9,7 @@ from typing import Any
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.pipeline_json import pre_tokenizer_to_json
 from subword.encoding.roles import ROLES
+from subword.errors import warn
 from subword.output import PathLike, new_files, write_json
 from subword.text.pattern import PatternTokenizer
 
@@ -74,6 +75,12 @@ def fingerprint(blueprint: Blueprint) -> str:
 def save(blueprint: Blueprint, folder: PathLike, new_tokens: Any = None) -> tuple[str, ...]:
     if isinstance(blueprint.pre_tokenizer, PatternTokenizer):
         blueprint.pre_tokenizer._warn_unless_portable()
+    for role, token in blueprint.roles.items():
+        if blueprint.role_id(role) not in blueprint.special_ids:
+            warn(
+                f"{role} is the ordinary token {token!r}. Once loaded, here or in transformers, it "
+                "is special, and is cut out of any text that holds it."
+            )
     own = {"format": FORMAT, "version": VERSION, "shadowed": blueprint.model.vocabulary.shadowed()}
     tokenizer = json.dumps(_tokenizer_json(blueprint), ensure_ascii=False)
     with new_files(folder, TOKENIZER_FILES) as partial:

@@ -64,6 +64,8 @@ def as_integers(values: Array, dtype: Any, name: str) -> Array:
 
 
 def as_tensor(values: Array, kind: str, dtype: Any = None) -> Any:
-    """Integers are int32 in NumPy and int64 in torch, unless `dtype`, a NumPy type, is given."""
+    """Integers are int32 in NumPy and int64 in torch, unless `dtype` is given."""
+    if type(dtype).__module__ == "torch":
+        dtype = str(dtype).removeprefix("torch.")
     values = as_integers(values, dtype or (np.int32 if kind == "np" else np.int64), "The result")
     return values if kind == "np" else import_torch().from_numpy(values)

@@ -1,7 +1,6 @@
 """The tokenizer that users hold: a facade with transformers' names over a `Blueprint`."""
 
 from collections.abc import Iterable, Mapping
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -111,7 +110,7 @@ class Tokenizer:
 
     @property
     def vocab(self) -> Mapping[str, int]:
-        return MappingProxyType(self._blueprint.vocabulary.ids)
+        return self._blueprint.frozen_ids
 
     def get_vocab(self) -> dict[str, int]:
         return dict(self._blueprint.vocabulary.ids)
@@ -133,7 +132,7 @@ class Tokenizer:
 
     @property
     def all_special_ids(self) -> list[int]:
-        return [self.vocab[token] for token in self.all_special_tokens]
+        return [self._blueprint.vocabulary.ids[token] for token in self.all_special_tokens]
 
     def token_to_id(self, token: str) -> int | None:
         return self._blueprint.vocabulary.ids.get(token)
@@ -179,7 +178,7 @@ class Tokenizer:
         if already_has_special_tokens:
             if token_ids_1 is not None:
                 raise InputError("Ids that already have special tokens are one sequence, not two.")
-            special = set(self._blueprint.special_ids.tolist())
+            special = set(self.all_special_ids)
             return [int(id_ in special) for id_ in _listed(token_ids_0)]
         template, sequences = self._blueprint.template, (token_ids_1, token_ids_0)
         parts = (template.single if token_ids_1 is None else template.pair)[:, 0].tolist()
@@ -236,6 +235,8 @@ class Tokenizer:
         self, text: Any, pair: Any = None, add_special_tokens: bool = False, **options: Any
     ) -> list[str]:
         ids = self.encode(text, pair, add_special_tokens, **{"verbose": False, **options})
+        if ids and isinstance(ids[0], list):
+            raise InputTypeError("tokenize takes one text. For several, call the tokenizer.")
         return self.convert_ids_to_tokens(ids)
 
     def __call__(
@@ -334,8 +335,9 @@ class Tokenizer:
         padding_side: str | None = None,
         return_attention_mask: bool | None = None,
         return_tensors: str | None = None,
+        verbose: bool = True,
     ) -> BatchEncoding:
-        """Pad encoded rows, given as a list of mappings or as a mapping of lists."""
+        """Pad a list of encoded rows, or a mapping of lists. `verbose` has no warning to mute."""
         return pad_encoded(
             self._blueprint,
             encoded_inputs,
@@ -385,6 +387,15 @@ class Tokenizer:
     def save_pretrained(self, save_directory: PathLike) -> tuple[str, ...]:
         """Write the files that `load` and transformers read. Other files there are left alone."""
         return save(self._blueprint, save_directory)
+
+
+def check_tokenizer(tokenizer: Any) -> Blueprint:
+    if not isinstance(tokenizer, Tokenizer):
+        raise InputTypeError(
+            f"Expected a subword Tokenizer, not {type(tokenizer).__name__}: load the same folder "
+            "or name with subword.load."
+        )
+    return tokenizer._blueprint
 
 
 def _listed(value: Any) -> Any:

@@ -42,7 +42,8 @@ def to_arrays(
                 raise InputError(f"There is no column {name!r}, only {', '.join(batch)}.")
             parts.setdefault(name, []).append(_flat(batch[name], name))
 
-    fillers = {"input_ids": pad_id, "labels": IGNORED, "special_tokens_mask": 1}
+    fillers = dict.fromkeys(_LABELS, IGNORED) | {"special_tokens_mask": 1, "word_ids": -1}
+    fillers["input_ids"] = check_int("pad_id", pad_id, 0)
     arrays = {}
     for name, pieces in parts.items():
         values = _narrowed(
@@ -58,11 +59,16 @@ def to_arrays(
         arrays[name] = spread(values, filled, fillers.get(name, 0))
         if name == "input_ids" and columns is None and "attention_mask" not in parts:
             arrays["attention_mask"] = filled.astype(np.int32)
+    if len(set(map(len, arrays.values()))) > 1:
+        sizes = ", ".join(f"{name} {len(values):,}" for name, values in arrays.items())
+        raise InputError(f"The columns have unequal numbers of rows: {sizes}.")
     return arrays
 
 
 def _batches(source: Any, size: int) -> Iterator[Mapping[str, Any]]:
     if isinstance(source, Mapping):
+        if any(hasattr(column, "column_names") for column in source.values()):
+            raise InputError(f"Pass one of the splits: {', '.join(source)}.")
         yield source
     elif hasattr(source, "__len__") and hasattr(source, "__getitem__"):
         for start in range(0, max(len(source), 1), size):
@@ -116,6 +122,12 @@ def save_arrays(arrays: Mapping[str, Any], prefix: PathLike) -> None:
     """Write each array as `{prefix}_{key}.npy`, in place of an earlier set with that prefix."""
     prefix = Path(prefix)
     stale = [glob.escape(f"{prefix.name}_{key}.npy") for key in _listed_keys(prefix) or ()]
+    suffix = ".arrays.json"
+    for index in prefix.parent.glob(f"*{suffix}"):
+        other = index.with_name(index.name.removesuffix(suffix))
+        theirs = {f"{other.name}_{key}" for key in _listed_keys(other) or ()}
+        if other != prefix and (shared := theirs & {f"{prefix.name}_{key}" for key in arrays}):
+            raise InputError(f"{min(shared)}.npy belongs to the prefix {other}. Choose another.")
     with new_files(prefix.parent, stale) as partial:
         for key, values in arrays.items():
             if not isinstance(key, str) or not _KEY.fullmatch(key):

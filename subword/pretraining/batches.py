@@ -71,7 +71,7 @@ class MLMBatches(Iterator[dict[str, Any]]):
         field_names: str = "transformers",
         return_tensors: str = "np",
     ) -> None:
-        if not isinstance(dataset, TokenDataset) or not isinstance(tokenizer, Tokenizer):
+        if not isinstance(dataset, TokenDataset):
             raise InputTypeError("mlm_batches takes a TokenDataset, and then its tokenizer.")
         dataset._check_tokenizer(tokenizer)
         check_choice("examples", examples, KINDS)

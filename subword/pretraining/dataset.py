@@ -14,7 +14,7 @@ from subword.encoding.encoder import Lines
 from subword.encoding.layout import PAD, lay_out, single_windows
 from subword.encoding.saving import fingerprint
 from subword.encoding.template import FIRST, Template
-from subword.encoding.tokenizer import Tokenizer
+from subword.encoding.tokenizer import Tokenizer, check_tokenizer
 from subword.errors import InputError, RowError, check_int
 from subword.native.arrays import Array
 from subword.output import PathLike, new_file
@@ -59,13 +59,12 @@ class TokenDataset:
     ) -> "TokenDataset":
         """In memory, with a row for each text. A blank text also ends a document."""
         check_iterable(texts)
-        texts = list(texts)
+        texts, described = list(texts), describe_tokenizer(check_tokenizer(tokenizer))
         rows = tokenizer.encode_batch(texts, add_special_tokens=False)
         is_blank = np.array([not text.strip() for text in texts], bool)
         starts = np.flatnonzero(~is_blank & np.concatenate(([True], is_blank))[:-1])
         documents = np.unique([0, *starts[1:], len(texts)])
         longest, labels = int(rows.lengths.max(initial=0)), _checked_labels(labels, len(texts))
-        described = describe_tokenizer(tokenizer._blueprint)
         store = Store(described, [len(rows.ids)], rows.row_offsets, documents, longest, labels)
         store.open_shards[0] = rows.ids.astype(id_type(len(tokenizer)))
         store.open_shards[0].flags.writeable = False  # as a mapped one, to share its kernel
@@ -89,7 +88,7 @@ class TokenDataset:
         """
         corpus, job = (
             as_corpus(corpus),
-            CorpusEncoder(tokenizer._blueprint, split_special_tokens, threads),
+            CorpusEncoder(check_tokenizer(tokenizer), split_special_tokens, threads),
         )
         with (
             new_store(folder, describe_tokenizer(job.blueprint)) as (partial, offsets, sizes),
@@ -140,7 +139,7 @@ class TokenDataset:
     def _check_tokenizer(self, tokenizer: Tokenizer) -> None:
         made_by = self._store.tokenizer
         if (made_by["fingerprint"], made_by["size"]) != (
-            fingerprint(tokenizer._blueprint),
+            fingerprint(check_tokenizer(tokenizer)),
             len(tokenizer),
         ):
             raise InputError(
@@ -192,7 +191,8 @@ class TokenDataset:
 
     def __getitem__(self, rows: Any) -> dict[str, Any]:
         store, (numbers, starts, lengths) = self._store, self._extents(rows)
-        lengths = np.minimum(lengths, self.max_length - self._template.special_count(False))
+        room = self.max_length - self._template.special_count(False)
+        starts, lengths = store.cut(starts, lengths, room)
         ids, places = store.gather(starts, lengths)
         padding = (store.tokenizer["pad_id"], store.tokenizer["padding_side"] == "left")
         laid = lay_out(

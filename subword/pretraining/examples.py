@@ -22,7 +22,7 @@ class LineExamples:
     """Each row that has a token, cut to the room."""
 
     def __init__(self, store: Store, room: int) -> None:
-        self._offsets, self._room = np.asarray(store.row_offsets), room
+        self._store, self._offsets, self._room = store, np.asarray(store.row_offsets), room
         empty, self.cut = [np.zeros(0, np.int64)], 0
         for first in range(0, len(self._offsets), _ROWS_AT_ONCE):
             lengths = np.diff(self._offsets[first : first + _ROWS_AT_ONCE + 1])
@@ -37,7 +37,9 @@ class LineExamples:
     def __getitem__(self, numbers: Array) -> Array:
         rows = numbers + self._examples_before_empty.searchsorted(numbers, "right")
         starts = self._offsets[rows]
-        return single_windows(starts, np.minimum(self._offsets[rows + 1] - starts, self._room))
+        return single_windows(
+            *self._store.cut(starts, self._offsets[rows + 1] - starts, self._room)
+        )
 
 
 class PackedExamples:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from subword.encoding.alignment import IGNORED
-from subword.encoding.tokenizer import Tokenizer
+from subword.encoding.tokenizer import Tokenizer, check_tokenizer
 from subword.errors import InputError, check_int, check_share
 from subword.native.arrays import Array, record
 from subword.native.intrinsics import index, random_bits
@@ -20,7 +20,16 @@ from subword.text.bytelevel import token_bytes
 # What a position is to masking.
 _INELIGIBLE, _STARTS_WORD, _CONTINUES_WORD = range(3)
 _WORD = record(start=np.int32, length=np.int32)
-_RULES = record(rate=float, mask_share=float, random_share=float, mask_id=np.int64, cap=np.int64)
+_RULES = record(
+    rate=float,
+    mask_share=float,
+    random_share=float,
+    mask_id=np.int64,
+    cap=np.int64,
+    longest=np.int64,
+)
+# In tokens. A longer run is text without spaces, such as Chinese, and not a word to mask whole.
+_LONGEST_BYTE_LEVEL_WORD = 12
 # A row's draws: number 0 rounds its quota, 3k + 1 picks its k-th word, and 3p + 2 and 3p + 3 settle
 # its p-th target. None depends on padding.
 _DRAWS = 3
@@ -47,6 +56,7 @@ class Masker:
         random_share: float = 0.1,
         max_predictions: int | None = None,
     ) -> None:
+        blueprint = check_tokenizer(tokenizer)
         if tokenizer.mask_token_id is None:
             raise InputError(
                 "Masking needs a mask token, and this tokenizer has none. Train with [MASK] among "
@@ -58,9 +68,12 @@ class Masker:
             check_share("mask_share", mask_share) + check_share("random_share", random_share)
             > 1 + 1e-9
         ):
-            raise InputError("mask_share and random_share must not add up to more than 1.")
+            raise InputError(
+                f"mask_share={mask_share} and random_share={random_share} add up to more than 1."
+            )
         cap = 2**31 if max_predictions is None else check_int("max_predictions", max_predictions, 1)
-        rules = (mask_rate, mask_share, random_share, tokenizer.mask_token_id, cap)
+        longest = _LONGEST_BYTE_LEVEL_WORD if blueprint.is_byte_level else 2**31
+        rules = (mask_rate, mask_share, random_share, tokenizer.mask_token_id, cap, longest)
         self._rules, self._whole_word = np.array([rules], _RULES), whole_word
         self._kinds, self._knows_words = _kinds_of(tokenizer, whole_word)
         self._replacements = np.flatnonzero(self._kinds != _INELIGIBLE).astype(np.int32)
@@ -112,7 +125,7 @@ class Masker:
         elif self._whole_word and not self._knows_words:
             raise InputError(
                 "This vocabulary has no prefix that shows where words start, so whole-word "
-                "masking needs word_ids."
+                "masking needs word_ids, in Python. Or train one with a prefix."
             )
         if attention_mask is not None:
             kinds *= attention_mask != 0
@@ -178,7 +191,7 @@ def _kinds_of(tokenizer: Tokenizer, whole_word: bool) -> tuple[Array, bool]:
     elif whole_word and prefix:
         kinds[[token.startswith(prefix) and token != prefix for token in tokens]] = _CONTINUES_WORD
     kinds[list(blueprint.added.values())] = _STARTS_WORD
-    kinds[blueprint.special_ids] = _INELIGIBLE
+    kinds[tokenizer.all_special_ids] = _INELIGIBLE
     if blueprint.model.unk_token is not None:
         kinds[blueprint.vocabulary.ids[blueprint.model.unk_token]] = _INELIGIBLE
     return kinds, bool(prefix) or blueprint.is_byte_level or tokenizer.algorithm == "word"
@@ -201,7 +214,7 @@ def _find_words(kinds: Array, words: Array) -> tuple[int, int]:
 
 
 @helper
-def _choose(words: Array, found: int, quota: int, cap: int, key: int) -> int:
+def _choose(words: Array, found: int, quota: int, rules: Any, key: int) -> int:
     """Draw words, and move those that fit in the quota to the front. Return how many."""
     chosen = 0
     for drawn in range(found):
@@ -218,7 +231,10 @@ def _choose(words: Array, found: int, quota: int, cap: int, key: int) -> int:
         for drawn in range(found):
             if words[drawn].length < words[0].length:
                 words[0].start, words[0].length = words[drawn].start, words[drawn].length
-        words[0].length, chosen = min(words[0].length, cap), 1
+        if words[0].length > rules.longest:
+            words[0].start += below(key, _DRAWS * found + 1, words[0].length - quota + 1)
+            words[0].length = quota
+        words[0].length, chosen = min(words[0].length, rules.cap), 1
     return chosen
 
 
@@ -240,7 +256,7 @@ def _mask(
             continue
         key, target = random_bits(stream, numbers[row]), 0
         quota = min(max(int(rules.rate * eligible + uniform(key, 0)), 1), rules.cap)
-        for word in range(_choose(words, found, quota, rules.cap, key)):
+        for word in range(_choose(words, found, quota, rules, key)):
             for position in range(words[word].start, words[word].start + words[word].length):
                 labels[row, position] = ids[row, position]
                 fate = uniform(key, _DRAWS * target + 2)

@@ -36,7 +36,7 @@ def plan_pairs(store: Store, room: int, short_seq_prob: float, passes: int, seed
         raise InputError(
             "Next-sentence pairs need at least two documents, and the corpus has "
             f"{len(documents) - 1}. Put a sentence on each line, and a blank line between "
-            "documents."
+            "documents; if each record is a document, use --split-lines."
         )
     marks = np.arange(0, documents[-1], _SENTENCES_PER_CALL)
     edges = np.unique([*documents.searchsorted(marks), len(documents) - 1]).tolist()

@@ -48,6 +48,7 @@ def describe_tokenizer(blueprint: Blueprint) -> dict[str, Any]:
         "after": after.tolist(),
         "pad_id": (blueprint.role_id("eos_token") or 0) if pad_id is None else pad_id,
         "padding_side": blueprint.padding_side,
+        "truncation_side": blueprint.truncation_side,
         "model_max_length": min(blueprint.model_max_length, 2**31 - 1),
     }
 
@@ -156,7 +157,10 @@ class Store:
         check_int("model_max_length", tokenizer["model_max_length"], 1)
         for id_ in (*tokenizer["before"], *tokenizer["after"], tokenizer["pad_id"]):
             check_int("a special id", id_, 0, check_int("size", tokenizer["size"], 1) - 1)
-        "".join(tokenizer[key] for key in ("fingerprint", "algorithm", "padding_side"))
+        "".join(
+            tokenizer[key]
+            for key in ("fingerprint", "algorithm", "padding_side", "truncation_side")
+        )
         sizes = [
             check_int("a shard's size", shard["tokens"], 0, 2**53) for shard in manifest["shards"]
         ]
@@ -176,7 +180,18 @@ class Store:
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """A store on disk travels to a worker as its path."""
-        return (Store.open, (self.folder,)) if self.folder else super().__reduce_ex__(protocol)
+        if self.folder is None:
+            return super().__reduce_ex__(protocol)
+        return Store._reopen, (self.folder, self._identity())
+
+    def _identity(self) -> tuple[Any, ...]:
+        return self.tokenizer["fingerprint"], len(self.row_offsets), self.shard_offsets.tolist()
+
+    @classmethod
+    def _reopen(cls, folder: Path, identity: tuple[Any, ...]) -> "Store":
+        if (store := cls.open(folder))._identity() != identity:
+            raise InputError(f"The dataset {folder} has been replaced since it was opened.")
+        return store
 
     def shard(self, number: int) -> Array:
         if (ids := self.open_shards.get(number)) is None:
@@ -190,6 +205,11 @@ class Store:
                 self.open_shards = {}
             self.open_shards[number] = ids
         return ids
+
+    def cut(self, starts: Array, lengths: Array, room: int) -> tuple[Array, Array]:
+        """Ranges shortened to `room`, from the tokenizer's truncation side."""
+        kept = np.minimum(lengths, room)
+        return starts + (lengths - kept) * (self.tokenizer["truncation_side"] == "left"), kept
 
     def damaged(self) -> InputError:
         return InputError(

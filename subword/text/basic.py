@@ -41,9 +41,6 @@ class BasicTokenizer(PreTokenizer):
     nfc: bool = True
     clean_text: bool = field(default=True, kw_only=True)
 
-    def __post_init__(self) -> None:
-        self._check_never_split()
-
     @functools.cached_property
     def _normalizer(self) -> Normalizer:
         strip = self.do_lower_case if self.strip_accents is None else self.strip_accents

@@ -1,6 +1,6 @@
 """The one reader behind every command."""
 
-import codecs
+import contextlib
 import copy
 import csv
 import os
@@ -20,6 +20,11 @@ _FORMAT_OF_SUFFIX = {f".{name}": name for name in FORMATS} | {
     ".json": "jsonl",
     ".ndjson": "jsonl",
     ".pq": "parquet",
+    ".txt": "text",
+}
+_OUR_FILES = {
+    ".counts": "only train, count and extend take word counts, each file by its own name",
+    ".npy": "only mlm takes a dataset, and only one",
 }
 RANGE_BYTES = 1 << 26
 
@@ -54,8 +59,9 @@ class Corpus:
             check_choice("format", format, FORMATS)
         try:
             b"\n\n\n\n".decode(encoding, "ignore")
-            codecs.lookup_error(errors)
-        except (LookupError, UnicodeError) as error:
+            with contextlib.suppress(UnicodeDecodeError):
+                b"\xff".decode("utf-8", errors)
+        except (LookupError, TypeError, UnicodeError) as error:
             raise InputError(f"{error}; check --encoding and --errors.") from error
         delimiter = "\t" if delimiter == r"\t" else delimiter
         if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
@@ -66,6 +72,11 @@ class Corpus:
         self._skip_rows = check_int("skip_rows", skip_rows, 0)
         self._texts = paths if hasattr(paths, "column_names") else None
         self._sources = [] if self._texts is not None else _sources_of(paths)
+        for source in self._sources if format is None else ():
+            if source.suffix in _OUR_FILES:
+                raise InputError(f"{source.name} is not text: {_OUR_FILES[source.suffix]}.")
+            if source.suffix not in _FORMAT_OF_SUFFIX and (field or delimiter or skip_rows):
+                warn(f"{source.name} is read as plain text. If it has fields, give its --format.")
 
     @classmethod
     def from_texts(
@@ -174,20 +185,23 @@ def _sources_of(paths: Any) -> list[Source]:
     return sources
 
 
+def _is_path(item: Any) -> bool:
+    return isinstance(item, os.PathLike) or (isinstance(item, str) and os.path.isfile(item))  # noqa: PTH113
+
+
 def as_corpus(corpus: CorpusLike) -> Corpus:
     """Where paths are expected: a path, several, a `Corpus`, or an iterator of paths or texts."""
     if isinstance(corpus, Iterator):
-        first = list(islice(corpus, 1))
+        first = list(islice(corpus, 8))
         corpus = chain(first, corpus)
-        if not (first and isinstance(first[0], str | os.PathLike) and os.path.exists(first[0])):  # noqa: PTH110
+        if not any(map(_is_path, first)):
             return Corpus.from_texts(corpus)
     return corpus if isinstance(corpus, Corpus) else Corpus(corpus)
 
 
 def as_texts(texts: CorpusLike) -> Corpus:
-    """Where texts are expected: an iterable of strings, a `Corpus`, or the path of one."""
-    if isinstance(texts, Corpus | str | os.PathLike):
+    """Where texts are expected: an iterable of strings, a `Corpus`, or the paths of one."""
+    are_paths = isinstance(texts, list | tuple) and texts and all(map(_is_path, texts))
+    if are_paths or isinstance(texts, Corpus | str | os.PathLike):
         return as_corpus(texts)
-    if isinstance(texts, list | tuple) and texts and isinstance(texts[0], os.PathLike):
-        return Corpus(texts)
     return Corpus.from_texts(texts)

@@ -50,7 +50,7 @@ class PatternTokenizer(PreTokenizer):
     clean_text: bool = False
 
     def __post_init__(self) -> None:
-        self._check_never_split()
+        super().__post_init__()
         self._warn_unless_portable()
 
     @functools.cached_property

@@ -45,6 +45,8 @@ def _read(source: Source, advance: Advance) -> Iterator[bytes]:
             advance(step)
             done += step
             yield raw
+        if source.compression and not done and not stored.tell():
+            raise EOFError("it has no bytes")  # which gzip alone would let pass
     yield b""
 
 
@@ -70,7 +72,9 @@ def read_text(source: Source, encoding: str, errors: str, advance: Advance) -> I
             ) from error
         if is_first:
             data, start = data.removeprefix(codecs.BOM_UTF8), text[:8192]
-            if errors == "strict" and start.count("\0") > _BINARY_SHARE_OF_NULS * len(start):
+            is_binary = start.count("\0") > _BINARY_SHARE_OF_NULS * len(start)
+            is_utf16 = is_utf8(encoding) and raw[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+            if is_utf16 or (is_binary and errors == "strict"):
                 raise InputError(f"{source.name} is binary, or not {encoding} text. {_WAY_OUT}")
         if after_cr:
             data = data.removeprefix(b"\n")

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from subword.errors import InputError, InputTypeError
+from subword.errors import InputError, InputTypeError, check_switch
+from subword.frozen import Frozen
 from subword.native.arrays import Array, code_points
 from subword.text.added import AddedToken, Matcher
 from subword.text.characters import CJK, WHITESPACE, WORDLIKE, characters, flags_of
@@ -18,7 +19,7 @@ from subword.text.scanner import BERT_STYLE, JOINS, LETTERS, Cuts, make_cuts
 from subword.text.words import Words
 
 
-class PreTokenizer(ABC):
+class PreTokenizer(Frozen, ABC):
     """Turns text into words. Each kind is a frozen dataclass of its settings."""
 
     never_split: Iterable[str] = ()
@@ -50,7 +51,10 @@ class PreTokenizer(ABC):
         splitter = splitter_for(self, (), more)
         return splitter.split(decode(join_rows([text]))).strings(splitter.contents)
 
-    def _check_never_split(self) -> None:
+    def __post_init__(self) -> None:
+        for name, value in list(vars(self).items()):
+            if name not in ("never_split", "pattern") and (name, value) != ("strip_accents", None):
+                object.__setattr__(self, name, check_switch(name, value))
         words = word_list("never_split", () if self.never_split is None else self.never_split)
         object.__setattr__(self, "never_split", words)
         seen: dict[str, str] = {}

@@ -96,7 +96,7 @@ def table_texts(
         guessed = field is None and name.strip().casefold() != _DEFAULT_FIELD
         if guessed and set(name) & set(";,\t|"):
             raise InputError(f"{where} is the one column {name[:60]!r}. {_LAYOUT_HINT}")
-        column, done = header.index(name), reader.line_num
+        column, done, warned = header.index(name), reader.line_num, False
         for number, row in enumerate(reader):
             is_blank = not "".join(row).strip()
             if not is_blank and (len(row) <= column or "".join(row[len(header) :]).strip()):
@@ -104,6 +104,12 @@ def table_texts(
                     f"{source.name}, line {skip_rows + done + 1}: the row has {len(row)} "
                     f"fields, but the header has {len(header)}. Put quotes around text that "
                     f"holds the delimiter. {_LAYOUT_HINT}"
+                )
+            if reader.line_num > done + 1 and "\t" in "".join(row) and not warned:
+                warned = True
+                warn(
+                    f"{source.name}, line {skip_rows + done + 1}: quotation marks join several "
+                    "lines into one row. If they are just text, use --no-quotes."
                 )
             text, done = "" if is_blank else row[column], reader.line_num
             if guessed and number < 5 and text.strip().casefold() == _DEFAULT_FIELD:
@@ -139,11 +145,6 @@ def parquet_texts(source: Source, field: str | None, advance: Advance) -> Iterat
 def python_texts(rows: Any, field: str | None) -> Iterable[str]:
     """Strings as they are, or one field of a `datasets.Dataset` or of any mappings."""
     check_iterable(rows)
-    if isinstance(rows, Mapping) or hasattr(rows, "columns"):
-        raise InputError(
-            f"Iterating over a {type(rows).__name__} gives its keys, not its texts: "
-            "pass one split or column of it."
-        )
     if getattr(rows, "column_names", None) and hasattr(rows, "iter"):
         name = pick_field(rows.column_names, field, "The dataset")
         batches = rows.select_columns([name]).iter(_BATCH_ROWS)

@@ -1,6 +1,6 @@
 """Rows of text as UTF-8, gathered into blocks of a size that suits one thread."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -71,6 +71,11 @@ def block_of(texts: Sequence[str]) -> Block:
 
 
 def check_iterable(texts: Any) -> None:
+    if isinstance(texts, Mapping) or hasattr(texts, "columns"):
+        raise InputTypeError(
+            f"Iterating over a {type(texts).__name__} gives its keys, not its texts: "
+            "pass one split or column of it."
+        )
     if isinstance(texts, str | bytes) or not (
         isinstance(texts, Iterable) or hasattr(texts, "__getitem__")
     ):

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 import fsspec
@@ -44,17 +44,30 @@ class Source:
         """The extension, in lower case, under that of the compression."""
         return self._suffixes[-2 if self.compression else -1]
 
+    @property
+    def is_local(self) -> bool:
+        return self.filesystem is not None and "file" in self.filesystem.protocol
+
+    @property
+    def identity(self) -> str:
+        """The same for two names of one file."""
+        return os.path.realpath(self.path) if self.is_local else self.path
+
+    def _stored(self, stack: ExitStack, seekable: bool) -> IO[bytes]:
+        if self.filesystem is None:
+            return sys.stdin.buffer
+        if self.is_local:  # fsspec would seek in it, and it may be a pipe
+            return stack.enter_context(Path(self.path).open("rb"))
+        streamed = "http" in self.filesystem.protocol and not (seekable or self.stop)
+        options = {"block_size": 0} if streamed else {}
+        return stack.enter_context(self.filesystem.open(self.path, "rb", **options))
+
     @contextmanager
     def open(self, *, seekable: bool = False) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         """Give the decompressed stream and the stored one. What goes wrong names the file."""
         try:
             with ExitStack() as stack:
-                if self.filesystem is None:
-                    stored = sys.stdin.buffer
-                else:
-                    streamed = "http" in self.filesystem.protocol and not (seekable or self.stop)
-                    options = {"block_size": 0} if streamed else {}
-                    stored = stack.enter_context(self.filesystem.open(self.path, "rb", **options))
+                stored = self._stored(stack, seekable)
                 if self.start:
                     stored.seek(self.start)
                 if self.compression:
@@ -96,7 +109,8 @@ def find_sources(location: str | os.PathLike[str]) -> list[Source]:
         else:
             filesystem = fsspec.filesystem("file")
             path = filesystem._strip_protocol(name)
-        if name and filesystem.exists(path):
+        is_web_file = "http" in filesystem.protocol and "*" not in name
+        if is_web_file or (name and filesystem.exists(path)):
             found = list(_files(filesystem, path, name))
         else:
             matches = sorted(filesystem.glob(path)) if set(name) & set("*?[") else []
@@ -107,8 +121,10 @@ def find_sources(location: str | os.PathLike[str]) -> list[Source]:
         if name.lower().startswith("http"):
             raise missing_extra("aiohttp", "http") from error
         raise FileError(f"Cannot read {name}: {error}") from error
-    except (OSError, ValueError) as error:
-        raise FileError(f"Cannot read {name[:200]}: {error}.") from error
+    except Warning:
+        raise
+    except Exception as error:  # for HTTP, its cause has the status
+        raise FileError(f"Cannot read {name[:200]}: {error.__cause__ or error}.") from error
     if not found:
         hint = " If this is a text, pass Corpus.from_texts(texts)." * (name.count(" ") > 1)
         raise MissingFileError(f"No file found at {name[:200]}. Check the path.{hint}")

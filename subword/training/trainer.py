@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from subword.encoding.blueprint import Blueprint
 from subword.encoding.model import Model
 from subword.encoding.roles import DEFAULT_SPECIAL_TOKENS, read_special_tokens
 from subword.encoding.tokenizer import Tokenizer
-from subword.errors import InputError, InputTypeError, check_int, check_keywords, warn
+from subword.errors import InputError, InputTypeError, check_int, warn
+from subword.frozen import Frozen
 from subword.native.arrays import lengths_of
 from subword.native.threads import thread_count
 from subword.text.bytelevel import ByteLevelTokenizer, token_bytes
@@ -41,7 +42,7 @@ class Job:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trainer(ABC):
+class Trainer(Frozen, ABC):
     """Holds options only, so one trainer can train many times. docs/training.md describes them."""
 
     vocab_size: int = 30_000
@@ -54,10 +55,6 @@ class Trainer(ABC):
     max_word_length: int | None = 100
     threads: int | None = None
     progress: bool = False
-
-    def __new__(cls, **options: Any) -> Self:
-        check_keywords(options, [field.name for field in fields(cls)])
-        return super().__new__(cls)
 
     def __post_init__(self) -> None:
         check_int("vocab_size", self.vocab_size, 1)
@@ -84,7 +81,8 @@ class Trainer(ABC):
 
     def train(self, corpus: CorpusLike, *, client: Any = None) -> Tokenizer:
         """Train on a path, several, or a `Corpus`. With a Dask `client`, its workers count."""
-        return self.train_from_counts(self._count(corpus, client))
+        counts = corpus if isinstance(corpus, Mapping) else self._count(corpus, client)
+        return self.train_from_counts(counts)
 
     def train_from_iterator(self, texts: Iterable[str]) -> Tokenizer:
         return self.train(texts if isinstance(texts, Corpus) else Corpus.from_texts(texts))

@@ -18,6 +18,7 @@ SUBWORD = [sys.executable, "-m", "subword"]
 def run(monkeypatch, capsys, tmp_path):
     """Run a command in this process, in a scratch folder. Give what it printed."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
 
     def run(*arguments, fails=False):
         monkeypatch.setattr(sys, "argv", ["subword", *map(str, arguments)])
@@ -147,7 +148,10 @@ def test_compare_stats_explain_and_extend(run, saved, tmp_path):
         ("mlm tok missing.txt -o out --mask-rate 15", "from 0 to 1"),
         ("encode tok bad.txt -o out", "bad.txt, line 2"),
         ("encode good.txt good.txt", "unknown token"),
-        ("decode tok 999999", "999999"),
+        ("decode tok 5 -100", "-100"),
+        ("stats zip://*::good.txt", "Cannot read"),
+        ("compare --tokenizer tok --heldout good.txt --html good.txt", "an input too"),
+        ("compare --tokenizer tok --heldout good.txt --score ratio", "need a corpus"),
         ("decode tok good.txt", "good.txt, line 1"),
     ],
 )
@@ -177,7 +181,7 @@ def test_the_first_run_says_that_it_compiles(saved, tmp_path):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
-@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_a_stopped_writer_leaves_the_earlier_output(saved, wordpiece, tmp_path, stop):
     TokenDataset.from_corpus(ITALIAN, wordpiece, tmp_path / "data")
     before = contents(tmp_path / "data")
@@ -186,7 +190,7 @@ def test_a_stopped_writer_leaves_the_earlier_output(saved, wordpiece, tmp_path, 
         process.stdin.write(ENGLISH.read_bytes() * 40)  # returns once most of it has been read
         process.send_signal(getattr(signal, stop))
         assert b"Traceback" not in process.communicate(timeout=60)[1]
-    assert process.returncode == {"SIGINT": 130, "SIGKILL": -9}[stop]
+    assert process.returncode == {"SIGINT": 130, "SIGTERM": 143, "SIGKILL": -9}[stop]
     after = contents(tmp_path / "data")
     assert {name: data for name, data in after.items() if data} == before
     for leftover in after.keys() - before.keys():

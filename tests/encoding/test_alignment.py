@@ -39,11 +39,17 @@ def test_a_word_that_vanishes_is_reported(hub):
 
 def test_mistakes(wordpiece):
     split = wordpiece(WORDS, is_split_into_words=True)
+    padded = wordpiece(WORDS, is_split_into_words=True)
+    padded.update(wordpiece.pad(padded, "max_length", 64))
+    assert align_answers(wordpiece(["who?"], [""]), [None])["start_positions"] == [0]
     mistakes = {
         "5 words, but 2 tags": lambda: align_labels(split, [1, 2]),
         "whole numbers": lambda: align_labels(split, list("OOOOO")),
         "is_split_into_words": lambda: align_labels(wordpiece("a"), [1]),
         "sequence_index": lambda: align_answers(wordpiece("a"), [(0, 1)]),
+        "within its context's 1": lambda: align_answers(wordpiece("a", "b"), [(0, 9)]),
+        "cannot be split": lambda: align_answers(split, [(0, 1)]),
+        "Align first": lambda: align_labels(padded, TAGS),
         "start < end": lambda: align_answers(wordpiece("a", "b"), [(3, 1)]),
     }
     for message, mistake in mistakes.items():

@@ -1,7 +1,9 @@
 """The call, field by field against transformers."""
 
+import collections
 import copy
 import itertools
+import json
 import pickle
 import random
 
@@ -14,7 +16,8 @@ from transformers import (
     DataCollatorWithPadding,
 )
 
-from subword import SubwordError, load
+from subword import BasicTokenizer, Masker, SubwordError, load
+from tests.kinds import trained
 from tests.samples import BERTS, CORPORA, GPT2, ROBERTA, awkward_texts, lines_of
 
 MODELS = [*BERTS, GPT2, ROBERTA]
@@ -251,3 +254,31 @@ def test_a_result_pickles_with_its_words(wordpiece):
     assert (again, again.word_ids(1)) == (result, result.word_ids(1))
     assert wordpiece([["a", "b"], "c"]).token_type_ids == [[0, 0, 0, 1, 1], [0, 0, 0]]
     assert wordpiece.get_special_tokens_mask([7, 8], [9]) == [1, 0, 0, 1, 0, 1]
+
+
+@pytest.mark.parametrize("kind", ["never_split", "bpe", "pattern word"])
+def test_a_pickle_is_the_same_after_use(kind):
+    tokenizer = pickle.loads(pickle.dumps(trained(kind)))
+    before = pickle.dumps(tokenizer)
+    assert len(pickle.dumps(tokenizer("a text", return_offsets_mapping=True))) < 3000
+    assert pickle.dumps(tokenizer) == before
+    assert pickle.loads(pickle.dumps(tokenizer.vocab)) == json.loads(json.dumps(tokenizer.vocab))
+
+
+def test_wrong_kinds_of_argument(wordpiece):
+    mistakes = [
+        lambda: wordpiece.encode_batch({"text": ["a"]}),
+        lambda: wordpiece(collections.UserDict(text=["a"])),
+        lambda: wordpiece.tokenize(["a", "b"]),
+        lambda: wordpiece.pad({"input_ids": [[1], None]}),
+        lambda: wordpiece("a").word_ids(3),
+        lambda: wordpiece.vocab.update(new=1),
+        lambda: load(None),
+        lambda: BasicTokenizer(lowercase=True),
+        lambda: BasicTokenizer(["C++"]),
+        lambda: Masker("bert-base-uncased"),
+    ]
+    for mistake in mistakes:
+        with pytest.raises(SubwordError):
+            mistake()
+    assert BasicTokenizer(np.False_).do_lower_case is False

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import tokenizers
+from transformers import AutoTokenizer
 
 from subword import SubwordError, SubwordWarning, load
 from tests.kinds import KINDS, trained
@@ -40,6 +41,10 @@ def test_an_id_is_a_line_number_through_a_save(tmp_path):
         assert again.encode("cat dog") == [2, 10, 12, 3]
     reference = tokenizers.Tokenizer.from_file(str(tmp_path / "out/tokenizer.json"))
     assert reference.encode("cat dog").ids == [2, 10, 12, 3]
+
+
+def test_a_carriage_return_inside_an_entry_shifts_no_id(tmp_path):
+    assert load(vocab_file(tmp_path, "\n".join([*VOCAB, "a\rb", "z"]))).vocab["z"] == 9
 
 
 def test_a_cased_vocab_txt(tmp_path):
@@ -91,11 +96,12 @@ def test_every_kind_loads_in_tokenizers_1(tmp_path):
         pytest.skip("set TOKENIZERS_1_PYTHON to a Python that has tokenizers 1.0")
     for kind in KINDS:
         trained(kind).save_pretrained(tmp_path / kind)
-    code = (
-        "import json, sys, tokenizers as t; assert t.__version__[:2] == '1.';"
-        "print(json.dumps([list(map(int, t.Tokenizer.from_file(p).compile().encode(sys.argv[1]).ids))"
-        " for p in sys.argv[2:]]))"
-    )
+    code = """if True:
+        import json, sys, tokenizers
+        assert tokenizers.__version__.startswith("1.")
+        loaded = [tokenizers.Tokenizer.from_file(path).compile() for path in sys.argv[2:]]
+        print(json.dumps([list(map(int, each.encode(sys.argv[1]).ids)) for each in loaded]))
+    """
     text, paths = (
         "The studio was filled, in 1890.",
         [tmp_path / k / "tokenizer.json" for k in KINDS],
@@ -116,12 +122,43 @@ def test_saving_replaces_only_our_files(tmp_path, wordpiece, bpe):
     assert (tmp_path / "model.safetensors").read_bytes() == b"weights"
 
 
-def test_a_role_given_to_an_ordinary_token_survives(tmp_path, wordpiece):
-    tokenizer = copy.copy(wordpiece)
-    tokenizer.eos_token, tokenizer.mask_token = "the", None
-    tokenizer.save_pretrained(tmp_path)
+def test_a_role_changes_no_ids_until_it_is_saved(tmp_path, hub):
+    tokenizer = copy.copy(hub(GPT2))
+    tokenizer.pad_token_id, tokenizer.unk_token = 0, None
+    assert tokenizer.encode("Hi!!!") == [17250, 10185]
+    with pytest.warns(SubwordWarning, match="ordinary token"):
+        tokenizer.save_pretrained(tmp_path)
     assert load(tmp_path).special_tokens_map == tokenizer.special_tokens_map
-    assert load(tmp_path)(TEXTS) == tokenizer(TEXTS)
+    assert load(tmp_path).encode("Hi!!!") == AutoTokenizer.from_pretrained(tmp_path).encode("Hi!!!")
+
+
+@pytest.mark.parametrize("main", ["tokenizer.json", "vocab.json"])
+def test_added_tokens_listed_beside_the_vocabulary(tmp_path, main):
+    trained("byte-level").save_pretrained(tmp_path)
+    for name in {"subword.json", "tokenizer.json"} - {main}:
+        (tmp_path / name).unlink()
+    (tmp_path / "added_tokens.json").write_text('{"<P>": 1201, "qzx": 1200}')
+    tokenizer = load(tmp_path, pad_token="<P>", add_prefix_space=None)
+    assert (tokenizer.encode("qzx<P>"), tokenizer.pad_token_id) == ([1200, 1201], 1201)
+
+
+def test_byte_level_files_without_every_byte(tmp_path):
+    (tmp_path / "vocab.json").write_text('{"a": 0, "\\u0120": 1, "\\u0120a": 2}')
+    (tmp_path / "merges.txt").write_text("Ġ a", encoding="utf-8")
+    assert load(tmp_path).encode("a a " * 400, truncation=True) == [0, *[2] * 799, 1]
+
+
+def test_what_the_configs_say(tmp_path, wordpiece):
+    wordpiece.save_pretrained(tmp_path)
+    assert load(tmp_path, do_lower_case=None).tokenize("The") == ["the"]
+    (tmp_path / "tokenizer_config.json").write_text('{"strip_accents": false}')
+    (tmp_path / "config.json").write_text('{"model_type": "distilbert"}')
+    with pytest.warns(SubwordWarning, match="strip_accents=False"):
+        assert list(load(tmp_path)("a")) == ["input_ids", "attention_mask"]
+    (tmp_path / "tokenizer.json").unlink()
+    (tmp_path / "config.json").write_text('{"tokenizer_class": "BertJapaneseTokenizer"}')
+    with pytest.raises(SubwordError, match="BertJapaneseTokenizer"):
+        load(tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -137,3 +137,28 @@ def test_saving_and_loading_arrays(tmp_path):
             save_arrays(bad, tmp_path / "train")
     with pytest.raises(FileNotFoundError):
         load_arrays(tmp_path / "none")
+
+
+def test_columns_and_prefixes_that_clash(tmp_path):
+    splits = datasets.DatasetDict(train=datasets.Dataset.from_dict({"a": [1]}))
+    for source, message in (({"a": [1, 2], "b": [1]}, "unequal"), (splits, "one of the splits")):
+        with pytest.raises(SubwordError, match=message):
+            to_arrays(source)
+    save_arrays({"input_ids": [1]}, tmp_path / "train")
+    with pytest.raises(SubwordError, match="belongs to"):
+        save_arrays({"ids": [2]}, tmp_path / "train_input")
+
+
+def test_a_worker_does_not_read_a_replaced_dataset(wordpiece, bpe, tmp_path):
+    pickled = pickle.dumps(TokenDataset.from_corpus(ENGLISH, wordpiece, tmp_path))
+    TokenDataset.from_corpus(ENGLISH, bpe, tmp_path)
+    with pytest.raises(SubwordError, match="replaced"):
+        pickle.loads(pickled)
+
+
+def test_the_tokenizers_sides_are_kept(wordpiece):
+    tokenizer = pickle.loads(pickle.dumps(wordpiece))
+    tokenizer.padding_side = tokenizer.truncation_side = "left"
+    expected = tokenizer(TEXTS, padding=True, truncation=True, max_length=4).input_ids
+    dataset = TokenDataset.from_texts(TEXTS, tokenizer, max_length=4)
+    assert dataset[:]["input_ids"].tolist() == expected

@@ -173,3 +173,10 @@ def test_the_collator_pads_rows_of_any_form(wordpiece, side):
         assert np.array_equal(batch["labels"], labels)
         assert np.array_equal(batch["attention_mask"], expected.attention_mask)
         assert np.array_equal(np.where(labels < 0, batch["input_ids"], labels), expected.input_ids)
+
+
+def test_byte_level_text_without_spaces_keeps_the_rate(hub):
+    ids = np.tile(hub(ROBERTA).encode_array("今天下雨我們在家看書" * 4), (200, 1))
+    often = Masker(hub(ROBERTA), whole_word=True)(ids)["is_masked"][:, 1:-1].mean(0)
+    assert often.mean() == pytest.approx(0.15, abs=0.01)
+    assert often.max() < 0.4

@@ -6,6 +6,7 @@ import http.server
 import io
 import json
 import lzma
+import os
 import sys
 import threading
 import unicodedata
@@ -16,7 +17,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from subword import BasicTokenizer, Corpus, SubwordError, SubwordWarning, count_words
+from subword import BasicTokenizer, Corpus, SubwordError, SubwordWarning, corpus_report, count_words
 from tests.samples import CHINESE, ITALIAN, lines_of
 
 if sys.version_info >= (3, 14):
@@ -130,7 +131,7 @@ def test_urls(tmp_path):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         address = f"http://127.0.0.1:{server.server_port}"
         assert list(Corpus(f"{address}/a.txt.xz?download=1")) == ROWS
-        with pytest.raises(SubwordError, match="No file found"):
+        with pytest.raises(SubwordError, match="404"):
             Corpus(f"{address}/missing.txt")
         server.shutdown()
 
@@ -177,7 +178,12 @@ def test_errors_go_to_the_codec(tmp_path):
     path = written(tmp_path, "a.txt", b"caf\xe9\n")
     assert list(Corpus(path, errors="replace")) == ["caf\ufffd"]
     assert list(Corpus(path, encoding="cp1252")) == ["café"]
-    for options in ({"encoding": "klingon"}, {"errors": "shrug"}, {"encoding": "hex"}):
+    for options in (
+        {"encoding": "klingon"},
+        {"errors": "shrug"},
+        {"errors": "namereplace"},
+        {"encoding": "hex"},
+    ):
         with pytest.raises(SubwordError, match="--encoding"):
             Corpus(path, **options)
 
@@ -189,3 +195,27 @@ def test_ranges_cover_a_file_and_keep_its_line_numbers(tmp_path, monkeypatch):
     assert [row for part in parts for row in part] == ROWS
     with pytest.raises(SubwordError, match="line 47"):
         list(Corpus(written(tmp_path, "b.txt", TEXT.encode() + b"\xff"))._parts()[-1])
+
+
+def test_what_could_be_misread_is_reported(tmp_path):
+    with pytest.warns(SubwordWarning, match="line 2.*--no-quotes"):
+        list(Corpus(written(tmp_path, "a.tsv", 'id\ttext\n1\t"So he\n2\tsaid"\n')))
+    with pytest.warns(SubwordWarning, match="--format"):
+        Corpus(written(tmp_path, "part-00000", "{}"), field="text")
+    for name, data in {"a.gz": b"", "a.txt": "a".encode("utf-16"), "a.counts": b"PK"}.items():
+        with pytest.raises(SubwordError, match=name):
+            list(Corpus(written(tmp_path, name, data), errors="replace"))
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_named_pipe(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    threading.Thread(target=written, args=(tmp_path, "pipe", TEXT), daemon=True).start()
+    assert list(Corpus(tmp_path / "pipe")) == ROWS
+
+
+def test_paths_and_texts_are_told_apart():
+    assert corpus_report([str(ITALIAN)]).lines == len(lines_of(ITALIAN))
+    assert dict(count_words(iter([".", "a"]))) == {".": 1, "a": 1}
+    with pytest.raises(SubwordError, match="No file found"):
+        count_words(iter(["missing.txt", str(ITALIAN)]))

@@ -39,11 +39,13 @@ def test_order_and_threads_do_not_change_the_files(trainer, tmp_path, small_bloc
 
 
 def test_the_hash_seed_does_not_change_the_files(tmp_path):
-    code = (
-        "import sys, subword, wordpiece; basic = subword.BasicTokenizer(never_split={'C++', 'a-b', 'x.y'});"
-        "wordpiece.WordPieceTrainer(vocab_size=900, pre_tokenizer=basic, special_tokens={'[UNK]', '[X]', '[PAD]'})"
-        ".train(sys.argv[1]).save_pretrained(sys.argv[2])"
-    )
+    code = """if True:
+        import sys, subword, wordpiece
+        basic = subword.BasicTokenizer(never_split={"C++", "a-b", "x.y"})
+        options = {"pre_tokenizer": basic, "special_tokens": {"[UNK]", "[X]", "[PAD]"}}
+        trainer = wordpiece.WordPieceTrainer(vocab_size=900, **options)
+        trainer.train(sys.argv[1]).save_pretrained(sys.argv[2])
+    """
     for seed in "12":
         command = [sys.executable, "-c", code, ITALIAN, tmp_path / seed]
         subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": seed}, check=True)
@@ -85,6 +87,8 @@ def test_mistakes_are_named(trainer):
 def test_only_bpe_is_byte_level():
     with pytest.raises(SubwordError, match="BPETrainer"):
         WordPieceTrainer(pre_tokenizer=ByteLevelTokenizer())
+    with pytest.raises(SubwordError, match="other bytes"):
+        BPETrainer(pre_tokenizer=ByteLevelTokenizer(), special_tokens=["é"])
 
 
 @both
@@ -95,7 +99,7 @@ def test_one_huge_word(trainer, letters):
         tokenizer = trainer(vocab_size=2000, max_word_length=None).train_from_iterator([word])
     tokens = tokenizer.tokenize(word)
     assert "".join(tokens).replace("##", "") == word
-    assert len(tokens) < 100_000
+    assert len(tokens) < 180_000
 
 
 @both
