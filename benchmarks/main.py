@@ -1,0 +1,92 @@
+"""Measure subword against its peers, and print Markdown tables.
+
+A ratio is the peer's median time over subword's. Run nothing else on the machine meanwhile.
+"""
+
+import argparse
+import os
+import platform
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import calls
+import quality
+import racing
+import scaling
+import speed
+
+_SAMPLE_BYTES = 1_500_000
+
+
+@dataclass
+class Text:
+    path: Path
+    sample: Path  # its start, for warming up and for checking ids
+    scratch: Path
+
+    @classmethod
+    def of(cls, path, scratch):
+        sample = scratch / f"sample-{path.name}"
+        with path.open("rb") as file:
+            sample.write_bytes(b"".join(file.readlines(_SAMPLE_BYTES)))
+        return cls(path.absolute(), sample, scratch)
+
+    @property
+    def name(self):
+        return self.path.name
+
+    def other(self, path, sample=None):
+        return (
+            Text(Path(path), sample, self.scratch) if sample else Text.of(Path(path), self.scratch)
+        )
+
+
+def main():
+    # Those that work in this process come last: a child's peak memory starts from its parent's.
+    sections = {
+        "training": speed.training,
+        "start-up": speed.start_up,
+        "encoding": speed.encoding,
+        "gpt2": speed.gpt2,
+        "scripts": speed.scripts,
+        "threads": speed.threads,
+        "growth": scaling.growth,
+        "memory": scaling.memory,
+        "distinct-words": scaling.distinct_words,
+        "hard-input": scaling.hard_input,
+        "calls": calls.calls,
+        "quality": lambda text: quality.quality(text, options.morphemes),
+        "languages": lambda text: options.heldout and quality.languages(text, options.heldout),
+    }
+    parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
+    parser.add_argument(
+        "corpus", nargs="+", help="a UTF-8 text file; FILE:SECTION,SECTION runs only those on it"
+    )
+    parser.add_argument("--morphemes", type=Path, help="a gold file for the quality section")
+    parser.add_argument("--heldout", type=Path, nargs="+", help="files for the languages section")
+    parser.add_argument("--chart", type=Path, help="draw the ratios into this image")
+    parser.epilog = f"The sections are {', '.join(sections)}."
+    options = parser.parse_args()
+
+    wanted = []
+    for given in options.corpus:
+        path, _, names = given.partition(":")
+        wanted.append((Path(path), names.split(",") if names else list(sections)))
+        if not Path(path).is_file() or not set(wanted[-1][1]) <= set(sections):
+            parser.error(f"{given} is not a file with known sections")
+    print(
+        f"{platform.platform(terse=True)}, {os.cpu_count()} cores, Python {platform.python_version()}"
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, section in sections.items():
+            for path in (path for path, names in wanted if name in names):
+                section(Text.of(path, Path(scratch)))
+    if options.chart:
+        from chart import draw
+
+        draw(racing.ratios, options.chart)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,118 @@
+"""Timing contenders in turns, each run in a new process, and printing the outcome."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROUNDS = 7
+FEWEST_ROUNDS = 3  # for a contender that has used up its patience
+PATIENCE_SECONDS = 12
+_MEGABYTE = 1e6 if sys.platform == "darwin" else 1e6 / 1024  # in ru_maxrss's unit
+ratios = []  # (work, peer, the peer's time over ours), for the chart
+
+
+@dataclass
+class Runner:
+    name: str
+    run: Callable[[], dict]
+    check: Callable[[], str] | None = None  # the digest of its ids on the sample
+    trials: list[dict] = field(default_factory=list)
+    agrees: bool = True
+
+    def times(self, which=0):
+        return [trial["seconds"][which] for trial in self.trials if which < len(trial["seconds"])]
+
+    def median(self, which=0):
+        return statistics.median(self.times(which))
+
+    @property
+    def megabytes(self):
+        return statistics.median(trial["peak"] for trial in self.trials) / _MEGABYTE
+
+
+def contender(name, function, corpus, passes=1, python=sys.executable, **options):
+    """A function of contenders.py."""
+
+    def run(path):
+        request = {"contender": function, "path": str(path), "sample": str(corpus.sample)}
+        argument = json.dumps(request | {"passes": passes, "options": options})
+        script = Path(__file__).with_name("contenders.py")
+        return json.loads(subprocess.check_output([python, script, argument]).splitlines()[-1])
+
+    check = (lambda: run(corpus.sample)["ids"]) if function.startswith("encode") else None
+    return Runner(name, lambda: run(corpus.path), check)
+
+
+def process(name, command, environment=dict):
+    """A whole process, from start to exit."""
+
+    def run():
+        began = time.perf_counter()
+        child = subprocess.Popen(
+            command,
+            env=os.environ | environment(),
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = status
+        if status:
+            raise SystemExit(f"{command} failed")
+        return {"seconds": [time.perf_counter() - began], "peak": usage.ru_maxrss, "ids": None}
+
+    return Runner(name, run)
+
+
+def race(runners, rounds=ROUNDS):
+    """The first is ours. An encoder is timed only while its ids equal the first's."""
+    checks = [runner.check and runner.check() for runner in runners]
+    for runner, check in zip(runners, checks, strict=True):
+        runner.agrees = check == checks[0]
+    for number in range(rounds):
+        for runner in runners:
+            if runner.agrees and (number < FEWEST_ROUNDS or sum(runner.times()) < PATIENCE_SECONDS):
+                runner.trials.append(runner.run())
+                runner.agrees = runner.trials[-1]["ids"] == runners[0].trials[0]["ids"]
+    return runners
+
+
+def spread(values, unit=1):
+    return f"{statistics.median(values) * unit:.3g} ({min(values) * unit:.3g}-{max(values) * unit:.3g})"
+
+
+def print_table(title, headers, rows):
+    print(f"\n### {title}\n")
+    for row in (headers, ["---"] * len(headers), *rows):
+        print("|", " | ".join(map(str, row)), "|", flush=True)
+
+
+def report(title, runners):
+    """Each contender's time, and how many times as fast the first is."""
+    ours, rows = runners[0], []
+    passes = range(len(ours.trials[0]["seconds"]))
+    for runner in runners:
+        if not runner.agrees:
+            rows.append([runner.name, "gives other ids", *[""] * 2 * len(passes)])
+            continue
+        cells = []
+        for which in passes:
+            if not runner.times(which):
+                cells += ["", ""]
+                continue
+            ratio = runner.median(which) / ours.median(which)
+            cells += [spread(runner.times(which)), f"{ratio:.3g}×" * (runner is not ours)]
+            if runner is not ours and which == 0:
+                ratios.append((title, runner.name, ratio))
+        rows.append([runner.name, *cells, f"{runner.megabytes:,.0f}"])
+    times = (
+        ["first pass, s", "ratio", "later pass, s", "ratio"]
+        if len(passes) > 1
+        else ["seconds", "ratio"]
+    )
+    print_table(title, ["", *times, "peak MB"], rows)

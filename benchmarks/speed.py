@@ -1,0 +1,145 @@
+"""Training and encoding a corpus against the peers."""
+
+import functools
+import itertools
+import os
+import sys
+import unicodedata
+from collections import Counter
+from pathlib import Path
+
+from racing import contender, print_table, process, race, report
+
+SIZE = 30_000
+BERT, GPT2 = "google-bert/bert-base-uncased", "openai-community/gpt2"
+SUBWORD = Path(sys.executable).with_name("subword")
+_LEAST_SCRIPT_BYTES = 200_000
+
+
+@functools.cache
+def model_file(name):
+    from huggingface_hub import hf_hub_download
+
+    return hf_hub_download(name, "tokenizer.json")
+
+
+def _trainer(corpus, name, function, **options):
+    return contender(name, f"train_{function}", corpus, size=SIZE, **options)
+
+
+def training(corpus):
+    trainer = functools.partial(_trainer, corpus)
+    bpe, wordpiece, gigabpe, their_bpe, their_wordpiece, *others = race(
+        [
+            trainer("subword", "subword", algorithm="bpe"),
+            trainer("subword", "subword", algorithm="wordpiece"),
+            trainer("gigabpe", "gigabpe"),
+            trainer("tokenizers 0.23", "tokenizers", algorithm="bpe"),
+            trainer("tokenizers 0.23", "tokenizers", algorithm="wordpiece"),
+            trainer("rustbpe", "rustbpe"),
+            trainer("SentencePiece", "sentencepiece"),
+        ]
+    )
+    report(f"Train BPE, {corpus.name}", [bpe, gigabpe, *others, their_bpe])
+    report(f"Train WordPiece, {corpus.name}", [wordpiece, gigabpe, their_wordpiece])
+
+
+def start_up(corpus):
+    def script(function, arguments):
+        code = f"from contenders import *; {function}({str(corpus.path)!r}, {SIZE}{arguments})[0]()"
+        return [sys.executable, "-c", code], lambda: {"PYTHONPATH": str(Path(__file__).parent)}
+
+    def empty_cache():
+        return {"NUMBA_CACHE_DIR": str(corpus.scratch / f"cache{next(numbers)}")}
+
+    numbers = itertools.count()
+    command = [SUBWORD, "train", corpus.path, "--algorithm", "bpe", "-o", corpus.scratch / "out"]
+    process("", command).run()
+    ours, gigabpe, first, theirs = race(
+        [
+            process("subword train", command),
+            process("gigabpe", *script("train_gigabpe", "")),
+            process("subword train", command, empty_cache),
+            process("tokenizers 0.23", *script("train_tokenizers", ", 'bpe'")),
+        ]
+    )
+    report(f"Train BPE as a whole process, {corpus.name}", [ours, gigabpe])
+    report(f"The first run ever, with compilation, {corpus.name}", [first, theirs])
+
+
+def _against_nanotoken(corpus, form):
+    options = {"model": model_file(BERT), "form": form, "passes": 2}
+    return [
+        contender(name, f"encode_{name}", corpus, **options) for name in ("subword", "nanotoken")
+    ]
+
+
+def encoding(corpus):
+    model, newer = model_file(BERT), os.environ["TOKENIZERS_1_PYTHON"]
+    report(f"Encode a file, BERT, {corpus.name}", race(_against_nanotoken(corpus, "file")))
+    others = [
+        contender("tokie", "encode_tokie", corpus, model=model),
+        contender("tokenizers 1.0", "encode_tokenizers", corpus, python=newer, model=model),
+        contender("tokenizers 0.23", "encode_tokenizers", corpus, model=model),
+    ]
+    report(f"Encode a list, BERT, {corpus.name}", race(_against_nanotoken(corpus, "list") + others))
+
+
+def gpt2(corpus):
+    model = model_file(GPT2)
+    runners = [
+        contender("subword", "encode_subword", corpus, 2, model=model, form="file"),
+        contender("gigatoken", "encode_gigatoken", corpus, 2, model=model),
+        contender("tiktoken", "encode_tiktoken", corpus, model=model),
+        contender("tokenizers 0.23", "encode_tokenizers", corpus, model=model),
+    ]
+    report(f"Encode with GPT-2, {corpus.name}", race(runners))
+
+
+@functools.cache
+def _script_of(character):
+    name = unicodedata.name(character, "?").split()[0].title()
+    return {"Cjk": "Han", "Hiragana": "Kana", "Katakana": "Kana"}.get(name, name)
+
+
+def scripts(corpus):
+    """The corpus's lines, sorted by the script that most of their letters' bytes are in."""
+    with corpus.path.open(encoding="utf-8") as file:
+        parts = {}
+        for line in file:
+            letters = Counter()
+            for character in filter(str.isalpha, line[:80]):
+                letters[_script_of(character)] += len(character.encode())
+            if letters:
+                script = letters.most_common(1)[0][0]
+                if script not in parts:
+                    parts[script] = (corpus.scratch / f"{script}.txt").open("w", encoding="utf-8")
+                parts[script].write(line)
+    rows = []
+    for script, file in sorted(parts.items()):
+        file.close()
+        if (size := Path(file.name).stat().st_size) >= _LEAST_SCRIPT_BYTES:
+            ours, theirs = race(_against_nanotoken(corpus.other(file.name), "file"), rounds=5)
+            ratios = [
+                f"{theirs.median(n) / ours.median(n):.2g}×" if theirs.agrees else "other ids"
+                for n in (0, 1)
+            ]
+            rows.append([script, f"{size / 1e6:.1f}", *ratios])
+    print_table(
+        f"By script, against nanotoken, {corpus.name}",
+        ["script", "MB", "first pass", "later pass"],
+        rows,
+    )
+
+
+def threads(corpus):
+    encoder = {"model": model_file(BERT), "form": "file", "passes": 2}
+    for work, function, options in (
+        ("Count", "count_subword", {}),
+        ("Encode", "encode_subword", encoder),
+    ):
+        pair = [
+            contender(name, function, corpus, threads=n, **options)
+            for name, n in (("2 threads", 2), ("1 thread", 1))
+        ]
+        report(f"{work} on two threads, {corpus.name}", race(pair, rounds=11))
