@@ -1,5 +1,6 @@
 """Short calls against transformers: batches of sentences, masking, loading and decoding."""
 
+import functools
 import itertools
 import re
 import statistics
@@ -23,6 +24,10 @@ def _in_turns(*works):
             count += 1
         found.append((time.perf_counter() - began) / count)
     return times
+
+
+def _call(tokenizer, batches, options):
+    return tokenizer(next(batches), **options)
 
 
 def _cases(corpus):
@@ -50,9 +55,9 @@ def _cases(corpus):
         yield (
             f"Call on {size} sentences, padded" + ", with offsets" * offsets,
             *(
-                lambda t=t, b=itertools.cycle(batches), o=options: t(next(b), **o)
+                functools.partial(_call, t, itertools.cycle(batches), options)
                 for t in (ours, theirs)
-            ),  # noqa: B008
+            ),
         )
     yield "Call on one short string", lambda: ours("Hello, world!"), lambda: theirs("Hello, world!")
 

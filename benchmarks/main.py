@@ -75,9 +75,8 @@ def main():
         wanted.append((Path(path), names.split(",") if names else list(sections)))
         if not Path(path).is_file() or not set(wanted[-1][1]) <= set(sections):
             parser.error(f"{given} is not a file with known sections")
-    print(
-        f"{platform.platform(terse=True)}, {os.cpu_count()} cores, Python {platform.python_version()}"
-    )
+    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+    print(f"{machine}, Python {platform.python_version()}")
     with tempfile.TemporaryDirectory() as scratch:
         for name, section in sections.items():
             for path in (path for path, names in wanted if name in names):

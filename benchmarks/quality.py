@@ -1,4 +1,4 @@
-"""Held-out tokens and boundary F1, against the vocabulary that tokenizers' WordPieceTrainer learns."""
+"""Held-out tokens and boundary F1, against what tokenizers' WordPieceTrainer learns."""
 
 import warnings
 

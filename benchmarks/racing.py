@@ -83,7 +83,8 @@ def race(runners, rounds=ROUNDS):
 
 
 def spread(values, unit=1):
-    return f"{statistics.median(values) * unit:.3g} ({min(values) * unit:.3g}-{max(values) * unit:.3g})"
+    middle, low, high = (unit * pick(values) for pick in (statistics.median, min, max))
+    return f"{middle:.3g} ({low:.3g}-{high:.3g})"
 
 
 def print_table(title, headers, rows):

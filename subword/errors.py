@@ -82,7 +82,7 @@ def check_int(name: str, value: Any, least: int, most: int = 2**31 - 1) -> int:
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
-    if value not in list(choices):
+    if not isinstance(value, Hashable) or value not in choices:
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 

@@ -1,5 +1,7 @@
 """The commands, and how their errors and warnings reach the user."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -53,6 +55,9 @@ def _options(
 
 
 def main() -> None:
+    # Numba is a great many objects that never die: do not keep searching them for garbage.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     shown = set()
 
     def show_warning(message: Any, *_: Any, **__: Any) -> None:

@@ -7,9 +7,13 @@ no branch.
 
 A span whose ids are not known leaves a gap of one in the output. Once a block is scanned, Python
 runs the model on the new spans and `_fill_gaps` completes the output. So no kernel here knows
-any model. A cache serves one thread at a time.
+any model.
+
+A cache serves one thread at a time. It sends what it learns to its siblings, since taking a span
+in costs a fraction of encoding it again.
 """
 
+from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -25,6 +29,7 @@ from subword.native.strings import (
     Strings,
     empty_strings,
     find_or_add,
+    insert,
     reserved,
     text_size,
 )
@@ -36,6 +41,8 @@ _INLINE = 3
 _FIRST_ENTRIES = 1 << 14
 _MOST_ENTRIES = 1 << 19  # 32 MB of slots
 _MOST_BYTES = 1 << 25  # of the spans' text, and of spilled ids
+_MOST_LESSONS = 32  # that wait for a cache that is not in use
+_MOST_LESSON_BYTES = 1 << 18  # more than this in one block is text that does not repeat
 _GAP = record(position=np.int64, value=np.int64)
 
 
@@ -55,6 +62,15 @@ class EncodedBlock(NamedTuple):
     row_stops: Array
 
 
+class _Lesson(NamedTuple):
+    """Some spans, and their tokens."""
+
+    text: Array
+    offsets: Array
+    word_texts: Array  # the span of each word
+    tokens: Array
+
+
 def _output_for(size: int) -> _Output:
     """Only the pages that get written take memory. No byte gives more than two ids."""
     rows, stage = size + 1, np.empty(STAGE_SPANS + 1, np.int64)
@@ -63,28 +79,40 @@ def _output_for(size: int) -> _Output:
 
 
 class WordCache:
-    def __init__(self, cuts: Cuts, encode_spans: Callable[[Array], tuple[Words, Array]]) -> None:
+    def __init__(
+        self,
+        cuts: Cuts,
+        encode_spans: Callable[[Array], tuple[Words, Array]],
+        inboxes: list[deque[_Lesson]],
+    ) -> None:
         self._cuts, self._encode_spans = cuts, encode_spans
         self._stage, self._out = empty_stage(), _output_for(0)
         self._clear(_FIRST_ENTRIES)
+        self._inbox: deque[_Lesson] = deque(maxlen=_MOST_LESSONS)
+        self._inboxes = inboxes
+        inboxes.append(self._inbox)
 
     def _clear(self, entries: int) -> None:
         self._table, self._spill, self._spilled = empty_strings(entries), np.zeros(4, np.int32), 0
 
-    def _make_room(self, text_bytes: int) -> None:
-        entries = int(self._table.size[0]) + STAGE_SPANS
-        if entries > _MOST_ENTRIES or max(text_size(self._table), 4 * self._spilled) > _MOST_BYTES:
+    def _make_room(self, entries: int, text_bytes: int) -> None:
+        is_full = self._table.size.item() + entries > _MOST_ENTRIES
+        if is_full or max(text_size(self._table), 4 * self._spilled) > _MOST_BYTES:
             self._clear(len(self._table.places))
-        self._table = reserved(self._table, STAGE_SPANS, 2 * text_bytes)
+        self._table = reserved(self._table, entries, text_bytes)
 
     def encode(self, block: Block) -> EncodedBlock:
+        while self._inbox:
+            lesson = self._inbox.popleft()
+            self._make_room(len(lesson.offsets), len(lesson.text))
+            self._store(lesson, insert(self._table, lesson.text, lesson.offsets))
         if block.size >= len(self._out.gaps):
             self._out = _output_for(block.size + block.size // 4)
         out, position, rows, size = self._out, 0, 0, 0
         parts: list[Array] = []
         while position < block.size or not parts:
-            self._make_room(block.size - position)
-            table, first_row, known = self._table, rows, int(self._table.size[0])
+            self._make_room(STAGE_SPANS, 2 * (block.size - position))
+            table, first_row, known = self._table, rows, self._table.size.item()
             values = table.slots.view(np.int32)
             position, count, gaps, rows = _encode(
                 block.data, position, block.size, block.row_end, self._cuts, self._stage,
@@ -92,9 +120,10 @@ class WordCache:
             )  # fmt: skip
             row_ends = out.row_ends[first_row:rows]
             if gaps:
-                self._learn(known, values)
-                ids = np.empty(count + _extra_ids(out.gaps[:gaps], values), np.int32)
-                _fill_gaps(out.ids[:count], out.gaps[:gaps], values, self._spill, row_ends, ids)
+                self._learn(known)
+                ids = np.empty(count + _extra_ids(out.gaps[:gaps], values) + 4, np.int32)
+                _fill_gaps(out.ids, count, out.gaps[:gaps], values, self._spill, row_ends, ids)
+                ids = ids[:-4]
             else:
                 ids = out.ids[:count].copy()
             if size:
@@ -104,19 +133,38 @@ class WordCache:
         ids = parts[0] if len(parts) == 1 else np.concatenate(parts)
         return EncodedBlock(ids, out.row_ends[:rows].copy(), out.row_stops[:rows].copy())
 
-    def _learn(self, known: int, values: Array) -> None:
+    def _learn(self, known: int) -> None:
         """Encode the entries after the first `known`, and store their ids."""
-        table = self._table
-        words, tokens = self._encode_spans(table.text[table.starts[known] : text_size(table)])
-        self._spill = grown(self._spill, self._spilled + len(tokens) + 4)
-        places = table.places[known : table.size[0]]
-        self._spilled = _store(words.ranges, tokens, places, values, self._spill, self._spilled)
+        table, size = self._table, self._table.size.item()
+        offsets = table.starts[known : size + 1]
+        text = table.text[offsets[0] : offsets[-1]].copy()
+        words, tokens = self._encode_spans(text)
+        lesson = _Lesson(text, offsets - offsets[0], words.ranges["text"].copy(), tokens)
+        self._store(lesson, table.places[known:size])
+        if len(self._inboxes) > 1 and len(text) <= _MOST_LESSON_BYTES:
+            lesson = lesson._replace(tokens=tokens.view(np.uint8).copy().view(tokens.dtype))
+            for inbox in self._inboxes:
+                if inbox is not self._inbox:
+                    inbox.append(lesson)
+
+    def _store(self, lesson: _Lesson, places: Array) -> None:
+        values = self._table.slots.view(np.int32)
+        self._spill = grown(self._spill, self._spilled + len(lesson.tokens) + 4)
+        arguments = (places, values, self._spill, self._spilled)
+        self._spilled = _store(lesson.word_texts, lesson.tokens, *arguments)
 
 
 @helper
 def _value_at(place: int) -> int:
     """Where a slot's value starts, when the slots are viewed as int32."""
     return index(2 * (place + VALUE))
+
+
+@helper
+def _copy(source: Array, start: int, length: int, out: Array, position: int) -> None:
+    """Four ids at a time, so both arrays need room to spare."""
+    for offset in range(0, length, 4):
+        copy_sixteen(source, start + offset, out, position + offset)
 
 
 @kernel
@@ -150,8 +198,7 @@ def _encode(
                 copy_sixteen(values, value, ids, count)
                 count += length
             elif length > 0:
-                for offset in range(0, length, 4):
-                    copy_sixteen(spill, values[value] + offset, ids, count + offset)
+                _copy(spill, values[value], length, ids, count)
                 count += length
             else:
                 gap = out.gaps[gaps]
@@ -167,12 +214,12 @@ def _encode(
 
 @kernel
 def _store(
-    ranges: Array, tokens: Array, places: Array, values: Array, spill: Array, spilled: int
+    word_texts: Array, tokens: Array, places: Array, values: Array, spill: Array, spilled: int
 ) -> int:
     stop = 0
     for span in range(len(places)):
         start, value = stop, _value_at(places[span])
-        while stop < len(tokens) and ranges[tokens[stop].word].text == span:
+        while stop < len(tokens) and word_texts[tokens[stop].word] == span:
             stop += 1
         values[value + _INLINE] = stop - start + 1
         if stop - start <= _INLINE:
@@ -196,21 +243,21 @@ def _extra_ids(gaps: Array, values: Array) -> int:
 
 @kernel
 def _fill_gaps(
-    ids: Array, gaps: Array, values: Array, spill: Array, row_ends: Array, out: Array
+    ids: Array, count: int, gaps: Array, values: Array, spill: Array, row_ends: Array, out: Array
 ) -> None:
-    """Copy `ids` with the gaps filled, and move `row_ends` along."""
+    """Copy `ids[:count]` with the gaps filled, and move `row_ends` along."""
     start = shift = row = 0
     for number in range(len(gaps) + 1):
-        stop = gaps[number].position if number < len(gaps) else len(ids)
-        for position in range(start, stop):
-            out[index(position + shift)] = ids[index(position)]
+        stop = gaps[number].position if number < len(gaps) else count
+        _copy(ids, start, stop - start, out, start + shift)
         while row < len(row_ends) and row_ends[row] <= stop:
             row_ends[row] += shift
             row += 1
         if number < len(gaps):
-            value = gaps[number].value
+            value = index(gaps[number].value)
             length = values[value + _INLINE] - 1
-            for offset in range(length):
-                id_ = values[value + offset] if length <= _INLINE else spill[values[value] + offset]
-                out[stop + shift + offset] = id_
+            if length <= _INLINE:
+                copy_sixteen(values, value, out, stop + shift)
+            else:
+                _copy(spill, values[value], length, out, stop + shift)
             start, shift = stop + 1, shift + length - 1

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from subword.encoding.batch import BatchEncoding, Places
-from subword.encoding.blueprint import Blueprint
+from subword.encoding.blueprint import INPUT_NAMES, Blueprint
 from subword.encoding.encoder import Aligned, Encoder
 from subword.encoding.layout import PAD, SAMPLE, Rows, lay_out, row_lengths
 from subword.encoding.ragged import split_list
@@ -17,7 +17,9 @@ from subword.encoding.tensors import as_tensor, check_pad_id, padded_width, plai
 from subword.encoding.truncation import Truncation
 from subword.errors import InputTypeError, check_choice
 from subword.native.arrays import Array
+from subword.text.rows import block_of
 
+_SHORT_TEXT = 2000  # characters
 _TRUNCATIONS = {True: "longest_first", False: None, None: None, "do_not_truncate": None} | {
     name: name for name in ("longest_first", "only_first", "only_second")
 }
@@ -53,6 +55,40 @@ class Call:
     verbose: bool
 
     def __call__(self, samples: Samples) -> BatchEncoding:
+        is_one_text = not (samples.is_batch or samples.paired) and samples.word_offsets is None
+        is_plain = not (
+            self.padding or self.tensors or (self.truncation and self.truncation.stride)
+        )
+        if (
+            is_one_text
+            and is_plain
+            and self.fields[-1] in INPUT_NAMES
+            and len(samples.texts[0]) < _SHORT_TEXT
+        ):
+            return self._one_text(samples) or self._any(samples)
+        return self._any(samples)
+
+    def _one_text(self, samples: Samples) -> BatchEncoding | None:
+        """Plain lists beat arrays for one text. None if it needs more than its special tokens."""
+        blueprint, ids = self.blueprint, self.encoder.encode_block(block_of(samples.texts)).ids
+        template = blueprint.template if self.add_special_tokens else blueprint.bare_template
+        input_ids: list[int] = []
+        type_ids: list[int] = []
+        for id_, type_id in template.single.tolist():
+            input_ids += [id_] if id_ >= 0 else ids.tolist()
+            type_ids += [type_id] * (len(input_ids) - len(type_ids))
+        if self.max_length is not None and len(input_ids) > self.max_length:
+            return None
+        values = {
+            "input_ids": input_ids,
+            "token_type_ids": type_ids,
+            "attention_mask": [1] * len(input_ids),
+        }
+        result = BatchEncoding({name: values[name] for name in self.fields})
+        result._locate = lambda: self._any(samples)._places
+        return result
+
+    def _any(self, samples: Samples) -> BatchEncoding:
         try:
             aligned = self.encoder.align(samples.texts) if "offset_mapping" in self.fields else None
             encoded = aligned.rows if aligned else self.encoder.encode_texts(samples.texts)

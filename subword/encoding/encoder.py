@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,12 +45,17 @@ class Encoder:
     def __init__(self, splitter: Splitter, model: Model) -> None:
         self.splitter, self.model = splitter, model
         self._idle: list[WordCache] = []
+        self._inboxes: list[Any] = []
+
+    def prepare(self) -> None:
+        """Build the tables now, so that a first call is not slow, and forked workers share them."""
+        self.splitter.cuts, self.model.vocabulary.trie  # noqa: B018
 
     def encode_block(self, block: Block) -> EncodedBlock:
         try:
             cache = self._idle.pop()
         except IndexError:
-            cache = WordCache(self.splitter.cuts, _Exact(self.splitter, self.model))
+            cache = WordCache(self.splitter.cuts, _Exact(self.splitter, self.model), self._inboxes)
         encoded = cache.encode(block)
         self._idle.append(cache)  # not after an interrupt, which may leave it half written
         return encoded

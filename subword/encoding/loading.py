@@ -105,6 +105,7 @@ def _load(files: TokenizerFiles, options: dict[str, Any]) -> Tokenizer:
         clean_up_tokenization_spaces=bool(config.get("clean_up_tokenization_spaces")),
         split_special_tokens=bool(config.get("split_special_tokens")),
     )
+    blueprint.encoder().prepare()
     tokenizer = Tokenizer(blueprint)
     for name in SETTINGS:
         if settings.get(name) is not None:

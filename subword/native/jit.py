@@ -15,6 +15,8 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -38,11 +40,19 @@ def _fingerprint() -> str:
     return digest.hexdigest()[:12]
 
 
+class _QuickCache(FunctionCache):
+    """Numba's own cache imports the whole compiler before it loads anything: 0.2 s of start-up."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
 def _cached(function: F, nogil: bool) -> F:
     function.__qualname__ += f"_{_fingerprint()}"
     compiled = numba.njit(nogil=nogil, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # no writable cache folder: compile on every run
-        compiled.enable_caching()
+        compiled._cache = _QuickCache(function)
     return compiled
 
 

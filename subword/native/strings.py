@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from subword.native.arrays import Array, aligned_zeros, grown
+from subword.native.arrays import Array, aligned_zeros
 from subword.native.intrinsics import PADDING, copy_sixteen, index, load_eight, mix, prefetch
 from subword.native.jit import helper, kernel, routine
 
@@ -49,14 +49,17 @@ def empty_strings(entries: int) -> Strings:
 
 
 def text_size(table: Strings) -> int:
-    return int(table.starts[table.size[0]])
+    return table.starts.item(table.size.item())
 
 
 def reserved(table: Strings, entries: int, text_bytes: int) -> Strings:
     """The table, or a larger copy, with room for so many more entries and bytes."""
-    size = int(table.size[0])
-    if (needed := text_size(table) + text_bytes + PADDING) > len(table.text):
-        table = table._replace(text=grown(table.text, needed))
+    size = table.size.item()
+    used = table.starts.item(size)
+    if used + text_bytes + PADDING > len(table.text):
+        text = np.empty(2 * (used + text_bytes) + PADDING, np.uint8)  # unwritten, it costs nothing
+        text[:used] = table.text[:used]
+        table = table._replace(text=text)
     if size + entries <= len(table.places):
         return table
     # Fresh memory is slow to touch, so a small table grows in larger steps.
@@ -124,6 +127,24 @@ def find_or_add(table: Strings, data: Array, start: int, stop: int, head: int, t
     table.places[entry] = place
     table.size[0] = entry + 1
     return place
+
+
+def insert(table: Strings, text: Array, offsets: Array) -> Array:
+    """The place of each string of `text`, laid out as in a table. The table must have room."""
+    places = np.empty(len(offsets) - 1, np.int64)
+    _insert(table, np.concatenate((text, np.zeros(PADDING, np.uint8))), offsets, places)
+    return places
+
+
+@kernel
+def _insert(table: Strings, data: Array, offsets: Array, places: Array) -> None:
+    for number in range(len(places)):
+        ahead = min(number + _LOOK_AHEAD, len(places) - 1)
+        head, tail = key_of(data, offsets[ahead], offsets[ahead + 1] - 1)
+        prefetch(table.slots, home_of(table.slots, head, tail))
+        start, stop = offsets[number], offsets[number + 1] - 1
+        head, tail = key_of(data, start, stop)
+        places[number] = find_or_add(table, data, start, stop, head, tail)
 
 
 @kernel

@@ -58,6 +58,19 @@ def compositions() -> Array:
     return _arrays()["compositions"]
 
 
+@functools.cache
+def _runs() -> tuple[Array, Array]:
+    kinds = characters().kinds
+    starts = np.append(0, np.flatnonzero(kinds[1:] != kinds[:-1]) + 1)
+    return kinds[starts], np.diff(starts, append=CODE_POINTS)
+
+
+def by_code_point(values: Array) -> Array:
+    """Spread a byte for each record of `traits` over the code points, a run at a time."""
+    kinds, lengths = _runs()
+    return np.repeat(values[kinds], lengths)
+
+
 def flags_of(text: str) -> Array:
     table = characters()
     return table.traits["flags"][table.kinds[code_points(text)]]

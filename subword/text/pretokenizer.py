@@ -11,7 +11,7 @@ from subword.errors import InputError, InputTypeError, check_switch
 from subword.frozen import Frozen
 from subword.native.arrays import Array, code_points
 from subword.text.added import AddedToken, Matcher
-from subword.text.characters import CJK, WHITESPACE, WORDLIKE, characters, flags_of
+from subword.text.characters import CJK, WHITESPACE, WORDLIKE, by_code_point, characters, flags_of
 from subword.text.chars import decode
 from subword.text.normalizer import Normalizer
 from subword.text.rows import join_rows
@@ -151,7 +151,7 @@ class Splitter:
         becomes = table.parts[table.traits["first_part"]]
         joins |= (table.traits["part_count"] == 1) & np.isin(becomes, spelt)
 
-        classes = np.where(joins, np.uint8(JOINS), by_kind).take(table.kinds)
+        classes = by_code_point(np.where(joins, np.uint8(JOINS), by_kind))
         is_space = flags[table.kinds[spelt]] & WHITESPACE != 0
         classes[spelt[(classes[spelt] != LETTERS) & ~is_space]] = JOINS
         # Spaces before a token end their own run, so they may not be parted for its sake.

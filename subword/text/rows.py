@@ -118,9 +118,13 @@ def _block(pieces: list[Any], row_end: int, continues_a_row: bool) -> tuple[Bloc
 
 
 def blocks(chunks: Iterable[Chunk], cuts: Cuts) -> Iterator[Block]:
-    """Regroup chunks into blocks, which end with a row or, in a very long row, at a safe cut."""
+    """Regroup chunks into blocks, which end with a row or, in a very long row, at a safe cut.
+
+    The first blocks are small, so that a short text keeps several threads busy too.
+    """
     pieces: list[Any] = []
-    size, row_end, continues, wanted = 0, END_BYTE, False, BLOCK_BYTES
+    size, row_end, continues, wanted = 0, END_BYTE, False, BLOCK_BYTES // 8
+    done = 0
     for chunk in chunks:
         if chunk.row_end != row_end and size:
             yield _block(pieces, row_end, continues)[0]
@@ -138,7 +142,8 @@ def blocks(chunks: Iterable[Chunk], cuts: Cuts) -> Iterator[Block]:
             if cut := whole_rows or last_cut(block.data, known, row_end, cuts, empty_stage()):
                 yield block._replace(size=cut)
                 pieces, size = [buffer[cut:size]], size - cut
-                continues, wanted = not whole_rows, BLOCK_BYTES
+                continues, done = not whole_rows, done + cut
+                wanted = min(max(BLOCK_BYTES // 8, done // 4), BLOCK_BYTES)
             elif size > MAX_SPAN_BYTES:
                 raise InputError(
                     f"{chunk.source} has over {MAX_SPAN_BYTES >> 20} MiB of text with no place "

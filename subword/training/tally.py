@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from subword.native.arrays import Array, offsets_of, ranges
-from subword.native.intrinsics import PADDING, index, prefetch
+from subword.native.intrinsics import index
 from subword.native.jit import kernel
 from subword.native.strings import (
     END_BYTE,
@@ -16,15 +16,13 @@ from subword.native.strings import (
     Strings,
     empty_strings,
     find_or_add,
-    home_of,
-    key_of,
+    insert,
     reserved,
     text_size,
 )
 from subword.text.rows import Block
 from subword.text.scanner import STAGE_SPANS, Cuts, Stage, empty_stage, scan
 
-_LOOK_AHEAD = 16
 _BATCH_BYTES = 1 << 18
 
 
@@ -91,8 +89,8 @@ class Tally:
     def add(self, counted: Counted) -> None:
         for batch in counted.batches():
             self.expect(len(batch.counts), len(batch.text))
-            padded = np.concatenate((batch.text, np.zeros(PADDING, np.uint8)))
-            _add(padded, batch.offsets, batch.counts, self._table)
+            places = insert(self._table, batch.text, batch.offsets)
+            np.add.at(self._table.slots, places + VALUE, batch.counts)
 
     def counted(self) -> Counted:
         table, size = self._table, len(self)
@@ -115,14 +113,3 @@ def _add_spans(
                 place = find_or_add(table, data, span.start, span.stop, span.head, span.tail)
             slots[index(place + VALUE)] += 1
     return position
-
-
-@kernel
-def _add(data: Array, offsets: Array, counts: Array, table: Strings) -> None:
-    for number in range(len(counts)):
-        ahead = min(number + _LOOK_AHEAD, len(counts) - 1)
-        head, tail = key_of(data, offsets[ahead], offsets[ahead + 1] - 1)
-        prefetch(table.slots, home_of(table.slots, head, tail))
-        start, stop = offsets[number], offsets[number + 1] - 1
-        head, tail = key_of(data, start, stop)
-        table.slots[find_or_add(table, data, start, stop, head, tail) + VALUE] += counts[number]
