@@ -16,7 +16,8 @@ from subword.errors import FileError, MissingFileError, SubwordError, missing_ex
 
 STDIN = "-"
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd", ".zstd": "zstd"}
-_LINE_SEARCH_BYTES = 1 << 20
+_LINE_SEARCH_BYTES = 1 << 20  # a longer line is left in one part
+_PEEK_BYTES = 1 << 13
 
 
 @dataclass(frozen=True)
@@ -89,9 +90,11 @@ class Source:
         with self.open(seekable=True) as (file, _):
             for guess in range(size, self.size, size):
                 file.seek(guess)
-                found = file.read(_LINE_SEARCH_BYTES).find(b"\n") + 1
-                if found and edges[-1] < guess + found < self.size:
-                    edges.append(guess + found)
+                for start in range(guess, guess + _LINE_SEARCH_BYTES, _PEEK_BYTES):
+                    if found := file.read(_PEEK_BYTES).find(b"\n") + 1:
+                        if edges[-1] < start + found < self.size:
+                            edges.append(start + found)
+                        break
         stops = [*edges[1:], self.size]
         return [
             replace(self, start=a, stop=b, size=b - a) for a, b in zip(edges, stops, strict=True)
