@@ -1,4 +1,4 @@
-"""Files that earlier releases wrote still open, whole. Add a folder for a new version; edit none."""
+"""Files that earlier releases wrote still open, whole. A new version gets a new folder."""
 
 import json
 import shutil
@@ -46,6 +46,8 @@ def test_arrays():
 )
 def test_a_later_version_is_refused(tmp_path, name, header, open_):
     folder = shutil.copytree(STORED / name, tmp_path / name)
-    (folder / header).write_text(json.dumps(json.loads((folder / header).read_bytes()) | {"version": 2}))
+    (folder / header).write_text(
+        json.dumps(json.loads((folder / header).read_bytes()) | {"version": 2})
+    )
     with pytest.raises(SubwordError, match="upgrade subword"):
         open_(folder)
