@@ -181,7 +181,7 @@ def _compared(
         for contender, aligned in zip(everyone, encoded, strict=True):
             comparison.results.append(measure(contender, aligned, *text, f1[contender.name]))
         comparison.disagreements.extend(
-            splits.disagreements(name, words, shown, max(10 // len(texts), 3))
+            splits.disagreements(name, lines, shown, max(10 // len(texts), 3))
         )
         comparison.examples.extend(splits.examples(name, lines, shown, examples))
     return comparison

@@ -111,10 +111,10 @@ class Column(NamedTuple):
         return "-" if value is None else self.show(value)
 
     def is_best(self, result: Result, rivals: list[Result]) -> bool:
-        if self.best is None:
+        """As shown: a lead that rounding hides is not marked."""
+        if self.best is None or len({self.cell(rival) for rival in rivals}) == 1:
             return False
-        values = {getattr(rival, self.field) for rival in rivals}
-        return len(values) > 1 and getattr(result, self.field) == self.best(values)
+        return self.cell(result) == self.show(self.best(getattr(r, self.field) for r in rivals))
 
 
 _COLUMNS = (

@@ -1,16 +1,19 @@
 """Showing how tokenizers split the same text: example sentences, and words they disagree on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain, combinations, zip_longest
 
 from subword.analysis.metrics import boundaries, unknown_id
 from subword.encoding.tokenizer import Tokenizer
-from subword.training.counts import WordCounts
+from subword.text.basic import BasicTokenizer
+from subword.text.bytelevel import token_bytes
+from subword.text.corpus import Corpus
+from subword.training.counting import count_words
 
-_WORDS_LOOKED_AT = 5000
+_WORDS_LOOKED_AT = 50_000
 _EXAMPLE_BYTES = 110
-_NEIGHBOURS = 8
+_NEIGHBOURS = 40
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ def pieces_of(tokenizer: Tokenizer, text: str) -> list[Piece]:
     for place, id_ in enumerate(rows.ids.tolist()):
         token = tokenizer.id_to_token(id_)
         if tokenizer._blueprint.is_byte_level:
-            token = tokenizer.convert_tokens_to_string([token]).replace(" ", "␣")
+            token = token_bytes(token).decode(errors="backslashreplace").replace(" ", "␣")
         starts_word = place == 0 or bool(words[place] != words[place - 1])
         pieces.append(Piece(token, starts_word, id_ == unknown))
     return pieces
@@ -70,14 +73,22 @@ def examples(
     return list(found.values())
 
 
+def _common_words(texts: list[str], tokenizers: Iterable[Tokenizer]) -> list[tuple[str, int]]:
+    """A run of CJK characters is one word if any of the tokenizers may join them."""
+    apart = all(getattr(t.pre_tokenizer, "tokenize_chinese_chars", False) for t in tokenizers)
+    splitter = BasicTokenizer(do_lower_case=False, tokenize_chinese_chars=apart)
+    words = count_words(Corpus.from_texts(texts), pre_tokenizer=splitter, special_tokens=())
+    return words.most_common(_WORDS_LOOKED_AT)
+
+
 def disagreements(
-    name: str, words: WordCounts, tokenizers: Mapping[str, Tokenizer], count: int
+    name: str, texts: list[str], tokenizers: Mapping[str, Tokenizer], count: int
 ) -> list[Disagreement]:
     """Common words that are not cut at the same places.
 
     Each pair of tokenizers takes turns, or one that is far from the rest would fill the list.
     """
-    common = words.most_common(_WORDS_LOOKED_AT)
+    common = _common_words(texts, tokenizers.values())
     cuts = [boundaries(each, [word for word, _ in common]) for each in tokenizers.values()]
     by_pair = [
         [rank for rank in range(len(common)) if first[rank] != second[rank]][: 2 * count]

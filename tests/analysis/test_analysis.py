@@ -2,6 +2,7 @@ import json
 import math
 import re
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -19,6 +20,7 @@ from subword import (
 )
 from subword.analysis.contenders import hold_out
 from subword.analysis.explanation import explain
+from subword.analysis.results import columns_for
 from tests.kinds import trained
 from tests.samples import ENGLISH, HUGS, ITALIAN, THREE_SENTENCES, awkward_texts, lines_of, quietly
 
@@ -104,6 +106,27 @@ def test_overlap_and_disagreement(tiny):
     assert "cat ##s" in str(comparison)
 
 
+def test_chinese_is_shown_readably():
+    joined = BasicTokenizer(tokenize_chinese_chars=False)
+    with quietly():
+        whole = BPETrainer(pre_tokenizer=joined).train_from_counts({"学习": 2})
+        raw = BPETrainer(pre_tokenizer=ByteLevelTokenizer()).train_from_counts({"a": 1})
+    (item,) = compare({"whole": whole, "raw": raw}, ["学习"]).disagreements
+    assert [piece.text for piece in item.pieces["whole"]] == ["学习"]
+    assert [piece.text for piece in item.pieces["raw"]][:4] == ["␣", r"\xe5", r"\xad", r"\xa6"]
+
+
+@pytest.mark.parametrize(
+    ("rates", "marked"),
+    [([0, 1e-6], [False, False]), ([0, 1e-6, 0.5], [True, True, False])],
+)
+def test_the_best_figure_is_judged_as_shown(tiny, rates, marked):
+    result = compare({"a": tiny}, ["the cats"])["a"]
+    rivals = [replace(result, unknown_rate=rate) for rate in rates]
+    (column,) = (column for column in columns_for(rivals) if column.field == "unknown_rate")
+    assert [column.is_best(rival, rivals) for rival in rivals] == marked
+
+
 def test_held_out_lines_are_never_trained_on():
     heldout = []
     training = list(hold_out(Corpus([ENGLISH, ENGLISH]), heldout))
@@ -149,7 +172,6 @@ def test_text_stays_text(tmp_path):
 
 
 def test_explain():
-
     tokenizer = BPETrainer(vocab_size=22).train_from_counts(HUGS)
     found = explain(tokenizer, "Hügs [MASK]")
     assert found.normalized == "hugs [MASK]"
