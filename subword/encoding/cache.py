@@ -5,9 +5,9 @@ not yet known. Up to three ids stand before it; more lie in `spill`, and the fir
 where. All four are copied to the output, which then advances by the count, so most spans take
 no branch.
 
-A span whose ids are not known leaves a gap of one in the output. Once a block is scanned, Python
-runs the model on the new spans and `_fill_gaps` completes the output. So no kernel here knows
-any model.
+A span whose ids are not known leaves a gap of one in the output. After a block, or many gaps,
+Python runs the model on the new spans and `_fill_gaps` completes the output. So no kernel here
+knows any model.
 
 A cache serves one thread at a time. It sends what it learns to its siblings, since taking a span
 in costs a fraction of encoding it again.
@@ -38,8 +38,9 @@ from subword.text.scanner import STAGE_SPANS, Cuts, Stage, empty_stage, scan
 from subword.text.words import Words
 
 _INLINE = 3
-_FIRST_ENTRIES = 1 << 14
-_MOST_ENTRIES = 1 << 19  # 32 MB of slots
+_FIRST_ENTRIES = 3 << 13
+_MOST_GAPS = _MOST_ROWS = 1 << 14  # at a time, so that the work stays in the processor's cache
+_MOST_ENTRIES = 3 << 18  # 32 MB of slots
 _MOST_BYTES = 1 << 25  # of the spans' text, and of spilled ids
 _MOST_LESSONS = 32  # that wait for a cache that is not in use
 _MOST_LESSON_BYTES = 1 << 18  # more than this in one block is text that does not repeat
@@ -71,11 +72,10 @@ class _Lesson(NamedTuple):
     tokens: Array
 
 
-def _output_for(size: int) -> _Output:
-    """Only the pages that get written take memory. No byte gives more than two ids."""
-    rows, stage = size + 1, np.empty(STAGE_SPANS + 1, np.int64)
-    ids, gaps = np.empty(2 * size + 8, np.int32), np.empty(size + 1, _GAP)
-    return _Output(ids, gaps, np.empty(rows, np.int64), np.empty(rows, np.int64), stage)
+def _empty_output() -> _Output:
+    row_ends, row_stops = np.empty((2, _MOST_ROWS + STAGE_SPANS), np.int64)
+    gaps, stage = np.empty(_MOST_GAPS + STAGE_SPANS, _GAP), np.empty(STAGE_SPANS + 1, np.int64)
+    return _Output(np.empty(0, np.int32), gaps, row_ends, row_stops, stage)
 
 
 class WordCache:
@@ -86,7 +86,7 @@ class WordCache:
         inboxes: list[deque[_Lesson]],
     ) -> None:
         self._cuts, self._encode_spans = cuts, encode_spans
-        self._stage, self._out = empty_stage(), _output_for(0)
+        self._stage, self._out = empty_stage(), _empty_output()
         self._clear(_FIRST_ENTRIES)
         self._inbox: deque[_Lesson] = deque(maxlen=_MOST_LESSONS)
         self._inboxes = inboxes
@@ -106,32 +106,37 @@ class WordCache:
             lesson = self._inbox.popleft()
             self._make_room(len(lesson.offsets), len(lesson.text))
             self._store(lesson, insert(self._table, lesson.text, lesson.offsets))
-        if block.size >= len(self._out.gaps):
-            self._out = _output_for(block.size + block.size // 4)
-        out, position, rows, size = self._out, 0, 0, 0
-        parts: list[Array] = []
-        while position < block.size or not parts:
-            self._make_room(STAGE_SPANS, 2 * (block.size - position))
-            table, first_row, known = self._table, rows, self._table.size.item()
-            values = table.slots.view(np.int32)
-            position, count, gaps, rows = _encode(
-                block.data, position, block.size, block.row_end, self._cuts, self._stage,
-                table, values, self._spill, out, rows,
-            )  # fmt: skip
-            row_ends = out.row_ends[first_row:rows]
-            if gaps:
-                self._learn(known)
-                ids = np.empty(count + _extra_ids(out.gaps[:gaps], values) + 4, np.int32)
-                _fill_gaps(out.ids, count, out.gaps[:gaps], values, self._spill, row_ends, ids)
-                ids = ids[:-4]
-            else:
-                ids = out.ids[:count].copy()
-            if size:
-                row_ends += size
-            size += len(ids)
-            parts.append(ids)
-        ids = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        return EncodedBlock(ids, out.row_ends[:rows].copy(), out.row_stops[:rows].copy())
+        # No byte gives more than two ids, and only the pages that get written take memory.
+        if len(self._out.ids) < (room := 2 * block.size + 8):
+            self._out = self._out._replace(ids=np.empty(4 * room, np.int32))
+        position, part = self._encode_part(block, 0)
+        if position == block.size:
+            return part
+        parts, size = [part], len(part.ids)
+        while position < block.size:
+            position, part = self._encode_part(block, position)
+            parts.append(part._replace(row_ends=part.row_ends + size))
+            size += len(part.ids)
+        return EncodedBlock(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _encode_part(self, block: Block, position: int) -> tuple[int, EncodedBlock]:
+        """As much as there is room for, and where to go on."""
+        self._make_room(STAGE_SPANS, 2 * (block.size - position))
+        table, out, known = self._table, self._out, self._table.size.item()
+        values = table.slots.view(np.int32)
+        position, count, gaps, rows = _encode(
+            block.data, position, block.size, block.row_end, self._cuts, self._stage,
+            table, values, self._spill, out,
+        )  # fmt: skip
+        row_ends = out.row_ends[:rows].copy()
+        if gaps:
+            self._learn(known)
+            ids = np.empty(count + _extra_ids(out.gaps[:gaps], values) + 4, np.int32)
+            _fill_gaps(out.ids, count, out.gaps[:gaps], values, self._spill, row_ends, ids)
+            ids = ids[:-4]
+        else:
+            ids = out.ids[:count].copy()
+        return position, EncodedBlock(ids, row_ends, out.row_stops[:rows].copy())
 
     def _learn(self, known: int) -> None:
         """Encode the entries after the first `known`, and store their ids."""
@@ -179,12 +184,13 @@ def _encode(
     values: Array,
     spill: Array,
     out: _Output,
-    rows: int,
 ) -> tuple[int, int, int, int]:
-    """Go on while the table has room. Return the position, and how many ids, gaps and rows."""
+    """Go on while there is room. Return the position, and how many ids, gaps and rows."""
     slots, ids = table.slots, out.ids
-    count = gaps = 0
+    count = gaps = rows = 0
     while position < size and table.size[0] + STAGE_SPANS <= len(table.places):
+        if gaps > _MOST_GAPS or rows > _MOST_ROWS:
+            break
         spans, new_rows, position = scan(data, position, size, row_end, cuts, stage, slots)
         for number in range(spans):
             span = stage.spans[number]

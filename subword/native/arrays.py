@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
+_CACHE_LINE, _HUGE_PAGE = 64, 1 << 21
 
 
 def record(**fields: DTypeLike) -> np.dtype:
@@ -23,10 +24,15 @@ def grown(array: Array, size: int) -> Array:
 
 
 def aligned_zeros(size: int) -> Array:
-    """Zeroed int64 values that start on a cache line."""
-    spare = np.zeros(size + 8, np.int64)
-    start = -spare.ctypes.data % 64 // 8
-    return spare[start : start + size]
+    """Zeroed int64 values that start on a cache line or, if they fill one, on a huge page.
+
+    They are written at once: a fresh page that is read first, as a hash table's is, faults twice.
+    """
+    boundary = _HUGE_PAGE if 8 * size >= _HUGE_PAGE else _CACHE_LINE
+    spare = np.empty(size + boundary // 8, np.int64)
+    zeros = spare[-spare.ctypes.data % boundary // 8 :][:size]
+    zeros[:] = 0
+    return zeros
 
 
 def offsets_of(lengths: Any) -> Array:

@@ -12,8 +12,8 @@ from subword.native.jit import helper, kernel
 ENTRY = record(key=np.int64, value=np.int32)
 
 
-def empty_map(entries: int) -> Array:
-    return np.zeros(1 << (2 * entries + 1).bit_length(), ENTRY)
+def empty_map(entries: int, entry: np.dtype = ENTRY) -> Array:
+    return np.zeros(1 << (2 * entries + 1).bit_length(), entry)
 
 
 def build_map(firsts: Array, seconds: Array, room: int = 0) -> Array:

@@ -26,7 +26,7 @@ HEAD, TAIL, VALUE = 0, 1, 2
 _SHORT = 16
 _KEY_MASKS = np.array([0xFF] * _SHORT + [0] * _SHORT, np.uint8)  # slid along to keep n bytes
 _LOOK_AHEAD = 16
-_LARGE = 1 << 18
+_LARGE = 3 << 17
 
 
 class Strings(NamedTuple):
@@ -38,9 +38,14 @@ class Strings(NamedTuple):
 
 
 def empty_strings(entries: int) -> Strings:
-    """`entries` is a power of two. The slots are at most half full."""
+    """With room for `entries` or more.
+
+    Up to three quarters of the slots get used: the common strings come first, and keep their homes.
+    """
+    slots = 1 << ((4 * entries - 1) // 3).bit_length()
+    entries = 3 * slots // 4
     return Strings(
-        aligned_zeros(2 * entries * SLOT),
+        aligned_zeros(slots * SLOT),
         np.zeros(PADDING, np.uint8),
         np.zeros(entries + 1, np.int64),
         np.zeros(entries, np.int64),
@@ -63,8 +68,7 @@ def reserved(table: Strings, entries: int, text_bytes: int) -> Strings:
     if size + entries <= len(table.places):
         return table
     # Fresh memory is slow to touch, so a small table grows in larger steps.
-    wanted = 1 << (size + entries - 1).bit_length()
-    larger = empty_strings(max(wanted, min(2 * wanted, _LARGE)))
+    larger = empty_strings(max(size + entries, min(4 * len(table.places), _LARGE)))
     larger.starts[: size + 1] = table.starts[: size + 1]
     _rehash(table.slots, table.places[:size], larger.slots, larger.places)
     return larger._replace(text=table.text, size=table.size)

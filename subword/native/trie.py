@@ -4,27 +4,32 @@ An edge's key is (node, code point). The node it leads to is its own slot number
 value is the id of the string that ends there, or -1. An edge is placed by a hash of the whole
 string so far, not of its key: the processor can then fetch all of a word's edges at once, instead
 of waiting for each in turn. So a *state* is a node in its low half, and that hash in its high half.
+
+An edge also has a bit for each code point that can follow it, modulo 32. Most searches end at
+that bit, and are spared a look at an empty slot, which is seldom in the processor's cache.
 """
 
 from collections.abc import Mapping
 
 import numpy as np
 
-from subword.native.arrays import Array, code_points, lengths_of, offsets_of
+from subword.native.arrays import Array, code_points, lengths_of, offsets_of, record
 from subword.native.intmap import empty_map, pair_key, probe
-from subword.native.intrinsics import index, mix, wide
+from subword.native.intrinsics import index, mix, prefetch, wide
 from subword.native.jit import helper, kernel
 
 ROOT = 0
 NOWHERE = -1
+_PREFETCHED_EDGES = 7
+_EDGE = record(key=np.int64, value=np.int32, followers=np.uint32)
 
 
 def build_trie(ids: Mapping[str, int]) -> Array:
     codes, offsets = code_points("".join(ids)), offsets_of(lengths_of(list(ids)))
     values = np.fromiter(ids.values(), np.int32, len(ids))
-    edges = empty_map(min(len(codes), 3 * len(ids)))
+    edges = empty_map(min(len(codes), 3 * len(ids)), _EDGE)
     while not _insert(edges, codes, offsets, values):
-        edges = empty_map(len(edges))
+        edges = empty_map(len(edges), _EDGE)
     return edges
 
 
@@ -39,6 +44,11 @@ def _extended(digest: int, code: int) -> int:
 
 
 @helper
+def _bit_of(code: int) -> int:
+    return 1 << (code & 31)
+
+
+@helper
 def _slot_of(edges: Array, node: int, code: int, digest: int) -> int:
     return probe(edges, pair_key(node, code), digest)
 
@@ -50,16 +60,27 @@ def longest_match(edges: Array, state: int, chars: Array, start: int, stop: int)
     `chars` are records with a `code`; a negative code matches nothing.
     """
     found, found_stop = -1, wide(start)
-    node, digest = state & 0x7FFFFFFF, state >> 32
-    for position in range(start, stop if state != NOWHERE else start):
+    node, digest, followers = state & 0x7FFFFFFF, state >> 32, 0 if state == NOWHERE else -1
+    for position in range(start, stop):
         code = chars[index(position)].code
+        if not followers & _bit_of(code):
+            break
         digest = _extended(digest, code)
         slot = _slot_of(edges, node, code, digest)
         if edges[slot].key == 0:
             break
-        node, value = slot + 1, edges[slot].value
+        node, value, followers = slot + 1, edges[slot].value, wide(edges[slot].followers)
         found, found_stop = (value, position + 1) if value >= 0 else (found, found_stop)
     return found, found_stop
+
+
+@helper
+def prefetch_path(edges: Array, chars: Array, start: int) -> None:
+    """Start loading the first edges that a search from the root at `start` will take."""
+    digest = 0
+    for position in range(start, start + _PREFETCHED_EDGES):
+        digest = _extended(digest, chars[index(min(position, len(chars) - 1))].code)
+        prefetch(edges, digest & (len(edges) - 1))
 
 
 @kernel
@@ -77,6 +98,8 @@ def _insert(edges: Array, codes: Array, offsets: Array, values: Array) -> bool:
                 room -= 1
                 edges[slot].key = pair_key(node, codes[position])
                 edges[slot].value = -1
+                if node:
+                    edges[node - 1].followers |= _bit_of(codes[position])
             node = slot + 1
         if node:
             edges[node - 1].value = values[string]

@@ -186,3 +186,22 @@ def test_other_processes_after_a_threaded_call(wordpiece, method):
     expected = encode(texts)
     with multiprocessing.get_context(method).Pool(1) as pool:
         assert np.array_equal(pool.apply_async(encode, [texts]).get(120).ids, expected.ids)
+
+
+@pytest.mark.parametrize("kind", ["wordpiece", "byte-level"])
+@pytest.mark.parametrize("shape", ["many rows", "many new words", "mostly blank rows"])
+def test_a_block_with_more_than_the_cache_takes_at_once(kind, shape, tmp_path):
+    rng = random.Random(0)
+    words = ["".join(rng.choices("etaoinsh", k=rng.randint(1, 7))) for _ in range(60_000)]
+    lines = {
+        "many rows": [word[:1] for word in words],
+        "many new words": [" ".join(words[:50_000]), *words[50_000:]],
+        "mostly blank rows": [word * (rng.random() < 0.02) for word in words],
+    }[shape]
+    trained(kind).save_pretrained(tmp_path / "saved")
+    reference = tokenizers.Tokenizer.from_file(str(tmp_path / "saved/tokenizer.json"))
+    expected = [e.ids for e in reference.encode_batch(lines, add_special_tokens=False)]
+    assert load(tmp_path / "saved").encode_batch(lines, False, threads=1).tolist() == expected
+    (tmp_path / "a.txt").write_text("\n".join(lines))
+    found = load(tmp_path / "saved").encode_corpus(tmp_path / "a.txt", threads=1)
+    assert found.tolist() == [ids for ids in expected if ids]
