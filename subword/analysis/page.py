@@ -72,7 +72,7 @@ def _sizes(axes: Any, results: list[Result]) -> dict[str, Any]:
         lambda size, _: f"{size / 1000:g}k" if size >= 1000 else f"{size:g}"
     )
     axes.ticklabel_format(axis="y", useOffset=False)
-    axes.set_xlim(left=0)
+    axes.set_xlim(0, 1.05 * max(result.vocab_size for result in results))
     return drawn
 
 
