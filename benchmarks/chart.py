@@ -12,7 +12,7 @@ def draw(ratios, path):
     bars = axes.barh(range(len(ratios)), [value - 1 for value in values], left=1, color=colours)
     axes.bar_label(bars, [f"{value:.3g}×" for value in values], padding=3, fontsize=8)
     axes.set_yticks(range(len(ratios)), [f"{work}: {peer}" for work, peer, _ in ratios], fontsize=8)
-    axes.set(xlim=(min(0.5, min(values) / 1.6), 2 * max(values)), ylim=(len(ratios) - 0.4, -0.6))
+    axes.set(xlim=(min(1, *values) / 2, 2 * max(values)), ylim=(len(ratios) - 0.4, -0.6))
     axes.axvline(1, color="black", linewidth=0.8)
     axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}×")
     axes.spines[["top", "right"]].set_visible(False)
