@@ -19,6 +19,7 @@ import numpy as np
 from subword.native.arrays import Array, aligned_zeros
 from subword.native.intrinsics import PADDING, copy_sixteen, index, load_eight, mix, prefetch
 from subword.native.jit import helper, kernel, routine
+from subword.native.threads import interruptibly
 
 END_BYTE = 0xFF
 SLOT = 4
@@ -68,7 +69,12 @@ def reserved(table: Strings, entries: int, text_bytes: int) -> Strings:
     if size + entries <= len(table.places):
         return table
     # Fresh memory is slow to touch, so a small table grows in larger steps.
-    larger = empty_strings(max(size + entries, min(4 * len(table.places), _LARGE)))
+    room = max(size + entries, min(4 * len(table.places), _LARGE))
+    return interruptibly(lambda: _enlarged(table, room), room)
+
+
+def _enlarged(table: Strings, entries: int) -> Strings:
+    larger, size = empty_strings(entries), table.size.item()
     larger.starts[: size + 1] = table.starts[: size + 1]
     _rehash(table.slots, table.places[:size], larger.slots, larger.places)
     return larger._replace(text=table.text, size=table.size)

@@ -1,6 +1,7 @@
 """Running kernels on plain threads. No pool outlives a call, so forking stays safe."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,6 +13,7 @@ from subword.errors import check_int
 T = TypeVar("T")
 R = TypeVar("R")
 _MOST_BY_DEFAULT = 16  # each thread has tables of its own, and one thread reads for them all
+_QUICK_ITEMS = 1 << 19  # sorting or moving fewer takes a fraction of a second
 
 
 def thread_count(threads: int | None) -> int:
@@ -19,6 +21,28 @@ def thread_count(threads: int | None) -> int:
         return check_int("threads", threads, 1, 1024)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, _MOST_BY_DEFAULT)
+
+
+def interruptibly(work: Callable[[], R], items: int) -> R:
+    """`work()`, a step over so many items that cannot be cut up, without holding up Ctrl-C.
+
+    After Ctrl-C it runs on to its end unobserved, so it must write only to arrays of its own.
+    """
+    if items < _QUICK_ITEMS:
+        return work()
+    outcome = Future[R]()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    thread = threading.Thread(target=run, name="subword", daemon=True)
+    thread.start()
+    while thread.is_alive():
+        thread.join(0.1)  # a wait without a limit can miss the signal
+    return outcome.result()
 
 
 def ordered_map(work: Callable[[T], R], items: Iterable[T], threads: int | None) -> Iterator[R]:

@@ -18,6 +18,7 @@ from subword.native.arrays import Array
 from subword.native.intrinsics import bits_below, mix
 from subword.native.jit import kernel
 from subword.native.strings import END_BYTE
+from subword.native.threads import interruptibly
 from subword.output import PathLike, check_format, new_file
 from subword.text.pretokenizer import PreTokenizer, word_list
 from subword.training.tally import Counted, Tally
@@ -67,13 +68,8 @@ class WordCounts(Mapping[str, int]):
         return int(self._words.counts.sum())
 
     def _commonest(self, limit: int | None = None) -> Counted:
-        """Ties go by the first bytes and then by a hash: never by the order of the input."""
-        words, limit = self._words, len(self) if limit is None else min(limit, len(self))
-        least = np.partition(words.counts, -limit)[-limit] if limit else MAX_CHARACTERS
-        chosen = np.flatnonzero(words.counts >= least)
-        prefixes, hashes = np.empty((2, len(chosen)), np.int64)
-        _sort_keys(words.text, words.offsets, chosen, prefixes, hashes)
-        return words.take(chosen[np.lexsort((hashes, prefixes, -words.counts[chosen]))[:limit]])
+        kept = len(self) if limit is None else min(limit, len(self))
+        return self._words.take(interruptibly(lambda: _ranked(self._words, kept), len(self)))
 
     def most_common(self, n: int | None = None) -> list[tuple[str, int]]:
         words = self._commonest(None if n is None else check_int("n", n, 0))
@@ -176,6 +172,15 @@ def add_counts(parts: list[WordCounts]) -> WordCounts:
     check_total(words := tally.counted())
     shared = tuple(t for t in first.special_tokens if all(t in p.special_tokens for p in parts))
     return WordCounts(words, first.pre_tokenizer, shared, sum(p._marks_lost for p in parts))
+
+
+def _ranked(words: Counted, limit: int) -> Array:
+    """Ties go by the first bytes and then by a hash: never by the order of the input."""
+    least = np.partition(words.counts, -limit)[-limit] if limit else MAX_CHARACTERS
+    chosen = np.flatnonzero(words.counts >= least)
+    prefixes, hashes = np.empty((2, len(chosen)), np.int64)
+    _sort_keys(words.text, words.offsets, chosen, prefixes, hashes)
+    return chosen[np.lexsort((hashes, prefixes, -words.counts[chosen]))[:limit]]
 
 
 @kernel

@@ -1,8 +1,10 @@
 import os
 import random
 import shutil
+import signal
 import subprocess
 import sys
+import threading
 
 import numba
 import numpy as np
@@ -12,7 +14,7 @@ from subword.native.heap import empty_heap, heap_size, put, remove
 from subword.native.intrinsics import load_eight
 from subword.native.jit import helper, kernel
 from subword.native.random import shuffled
-from subword.native.threads import ordered_map
+from subword.native.threads import interruptibly, ordered_map
 from tests.naive import pretraining as naive
 from tests.samples import ROOT
 
@@ -87,3 +89,31 @@ def test_ordered_map_keeps_order_and_raises():
     assert list(ordered_map(lambda n: n * n, range(200), 3)) == [n * n for n in range(200)]
     with pytest.raises(ZeroDivisionError):
         list(ordered_map(lambda n: 1 / (n - 50), range(200), 3))
+
+
+@pytest.mark.parametrize("items", [1, 10**7])
+def test_an_interruptible_step_gives_its_result_or_its_error(items):
+    assert interruptibly(lambda: 7, items) == 7
+    with pytest.raises(ZeroDivisionError):
+        interruptibly(lambda: 1 / 0, items)
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
+def test_ctrl_c_does_not_wait_for_a_long_step():
+    release, ended = threading.Event(), threading.Event()
+
+    def work():
+        try:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            release.wait(30)
+        finally:
+            ended.set()
+
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            interruptibly(work, 10**7)
+        assert not ended.is_set()
+    finally:
+        release.set()
+        signal.signal(signal.SIGINT, earlier)
