@@ -4,7 +4,8 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextvars import ContextVar
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -14,6 +15,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 _MOST_BY_DEFAULT = 16  # each thread has tables of its own, and one thread reads for them all
 _QUICK_ITEMS = 1 << 19  # sorting or moving fewer takes a fraction of a second
+_map_ended = ContextVar[threading.Event | None]("map_ended", default=None)  # on a pool's threads
 
 
 def thread_count(threads: int | None) -> int:
@@ -41,6 +43,8 @@ def interruptibly(work: Callable[[], R], items: int) -> R:
     thread = threading.Thread(target=run, name="subword", daemon=True)
     thread.start()
     while thread.is_alive():
+        if (ended := _map_ended.get()) and ended.is_set():
+            raise CancelledError
         thread.join(0.1)  # a wait without a limit can miss the signal
     return outcome.result()
 
@@ -57,7 +61,8 @@ def ordered_map(work: Callable[[T], R], items: Iterable[T], threads: int | None)
     if threads == 1 or len(first) < 2:
         yield from map(work, chain(first, items))
         return
-    pool = ThreadPoolExecutor(threads - 1, thread_name_prefix="subword")
+    ended = threading.Event()
+    pool = ThreadPoolExecutor(threads - 1, "subword", lambda: _map_ended.set(ended))
     jobs: deque[tuple[T, Future[R]]] = deque()
 
     def oldest() -> R:
@@ -78,4 +83,5 @@ def ordered_map(work: Callable[[T], R], items: Iterable[T], threads: int | None)
         while jobs:
             yield oldest()
     finally:
+        ended.set()
         pool.shutdown(cancel_futures=True)

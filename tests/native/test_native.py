@@ -117,3 +117,22 @@ def test_ctrl_c_does_not_wait_for_a_long_step():
     finally:
         release.set()
         signal.signal(signal.SIGINT, earlier)
+
+
+def test_ctrl_c_does_not_wait_for_a_long_step_on_another_thread():
+    begun, release, ended = threading.Event(), threading.Event(), threading.Event()
+
+    def step():
+        begun.set()
+        release.wait(30)
+        ended.set()
+
+    def items():
+        yield from (1, 2)
+        assert begun.wait(30)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        list(ordered_map(lambda _: interruptibly(step, 10**7), items(), 2))
+    assert not ended.is_set()
+    release.set()
