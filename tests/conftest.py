@@ -1,5 +1,6 @@
 import functools
 import os
+import signal
 
 import pytest
 
@@ -58,3 +59,11 @@ def small_blocks(monkeypatch):
     for module in ("text.rows", "encoding.encoder"):
         monkeypatch.setattr(f"subword.{module}.BLOCK_BYTES", 300)
     monkeypatch.setattr("subword.text.plain._READ_BYTES", 37)
+
+
+@pytest.fixture
+def ctrl_c():
+    """SIGINT works, here and in subprocesses. A shell's background job starts with it ignored."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, earlier)

@@ -182,6 +182,7 @@ def test_the_first_run_says_that_it_compiles(saved, tmp_path):
 
 @pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGKILL"])
+@pytest.mark.usefixtures("ctrl_c")
 def test_a_stopped_writer_leaves_the_earlier_output(saved, wordpiece, tmp_path, stop):
     TokenDataset.from_corpus(ITALIAN, wordpiece, tmp_path / "data")
     before = contents(tmp_path / "data")

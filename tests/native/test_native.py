@@ -99,6 +99,7 @@ def test_an_interruptible_step_gives_its_result_or_its_error(items):
 
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
+@pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_does_not_wait_for_a_long_step():
     release, ended = threading.Event(), threading.Event()
 
@@ -109,14 +110,12 @@ def test_ctrl_c_does_not_wait_for_a_long_step():
         finally:
             ended.set()
 
-    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
             interruptibly(work, 10**7)
         assert not ended.is_set()
     finally:
         release.set()
-        signal.signal(signal.SIGINT, earlier)
 
 
 def test_ctrl_c_does_not_wait_for_a_long_step_on_another_thread():
