@@ -7,11 +7,14 @@ For a pair seen c times, of symbols seen a and b times, among n symbols, with f(
 
 Both *rise* when a falls, so a lazy heap of scores would be wrong. The heap holds upper bounds:
 
-- Each symbol has a *floor* a little under its count, and bounds assume the floors. When a count
-  falls through its floor, the symbol gets a new one, and its pairs get new bounds.
+- A *watch* is a floor under a symbol's count, and a list of pairs whose bounds assume that floor.
+  When the count falls through it, the watch gets a new floor, and its pairs get new bounds.
+- Each symbol has two. The loose watch has a low floor, and so seldom fires. A pair moves to the
+  close one only when its loose bound reaches the scores being picked, which few have at a time.
 - The best pair is found by scoring the entries whose bounds could beat the best so far.
 - Pairs rarer than the *bar* cannot reach the scores being picked, and are kept out of play. When
-  they could, the bar is halved and the heap is rebuilt.
+  they could, the bar is halved and the heap is rebuilt. A symbol paired with itself is exempt:
+  overlaps count, so long runs of it gain more than any other pair that is as rare.
 """
 
 import math
@@ -20,56 +23,69 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from subword.native.arrays import Array, grown, record
-from subword.native.heap import Heap, empty_heap, grown_heap, heap_size, outranks, put, remove
-from subword.native.intrinsics import index, prefetch, wide
+from subword.native.heap import Heap, empty_heap, heap_size, outranks, put, remove
+from subword.native.intrinsics import index, wide
 from subword.native.jit import helper, kernel, routine
-from subword.training.engine import NONE, Engine, may_merge, merge, tie_of
+from subword.training.engine import NONE, Engine, highest_count, may_merge, merge, reaches, tie_of
 
-_WATCH = record(floor=np.int64, first=np.int64)
+_WATCH = record(floor=np.int64, first=np.int64)  # 0 for no floor yet, and for no link
 _MEMO = record(x=np.int64, by=np.int64, fall=np.float64)
-_STATE = record(bar=np.int64, seen=np.int64, stale=np.int64, is_ratio=bool)
+_LINK = record(next=np.int64, pair=np.int32)
+_STATE = record(
+    bar=np.int64,
+    is_ratio=bool,
+    picked=np.float64,  # the latest score
+    seen=np.int64,  # how many pairs have been considered for play
+    links=np.int64,
+    stale=np.int64,
+)
+_LOOSE, _CLOSE = 0, 1
 _MEMO_SIZE = 1 << 12
-_LOOK_AHEAD = 6
 _PAUSED, _TOO_FEW_IN_PLAY = 0, 1
 
 
 class _Play(NamedTuple):
-    """Link 2p stands for pair p in the list of its left symbol, and 2p + 1 in that of its right."""
-
     heap: Heap
-    watches: Array  # by symbol: its floor, and the first link of its pairs in play
-    links: Array  # the next link
+    watches: Array  # two for each symbol: loose, then close
+    links: Array  # of the watches' lists, from 1
+    tiers: Array  # by pair: whether its watches are the loose or the close ones
     stale: Array  # pairs that wait for a new bound
     queue: Array  # places in the heap that the search has yet to see
     memo: Array  # logarithms are most of a score's cost, and the same ones keep coming back
     state: Array
 
 
+def _empty_play(pairs: int, bar: int, is_ratio: bool) -> _Play:
+    """Room for the worst case. Few pairs are in play, and what is never written takes no memory."""
+    return _Play(
+        empty_heap(pairs),
+        np.zeros(0, _WATCH),
+        np.empty(4 * pairs + 1, _LINK),
+        np.zeros(pairs, np.int8),
+        np.empty(4 * pairs, np.int32),
+        np.empty(pairs + 1, np.int32),
+        np.zeros(_MEMO_SIZE, _MEMO),
+        np.array([(bar, is_ratio, np.inf, 0, 0, 0)], _STATE),
+    )
+
+
 class ByScore:
     def __init__(self, score: str) -> None:
-        state, none = np.array([(0, 0, 0, score == "ratio")], _STATE), np.zeros(0, np.int32)
-        memo = np.zeros(_MEMO_SIZE, _MEMO)
-        self._play = _Play(empty_heap(0), np.zeros(0, _WATCH), none, none, none, memo, state)
+        self._is_ratio, self._bar = score == "ratio", 0
+        self._play: _Play | None = None
 
     def run(self, engine: Engine, symbols: int) -> bool:
-        play, pairs = self._play, len(engine.pairs)
-        self._play = play = play._replace(
-            heap=grown_heap(play.heap, pairs),
-            watches=grown(play.watches, len(engine.symbols)),
-            links=grown(play.links, 2 * pairs),
-            stale=grown(play.stale, 4 * pairs),
-            queue=grown(play.queue, pairs + 1),
-        )
-        state, least = play.state[0], engine.totals["min_count"][0]
-        if state["bar"] and _run(engine, play, symbols) == _PAUSED:
+        play, least = self._play, int(engine.totals["min_count"][0])
+        if not self._bar:
+            self._bar = least if self._is_ratio else highest_count(engine)
+        if play is None or len(play.tiers) < len(engine.pairs):
+            play = _empty_play(len(engine.pairs), self._bar, self._is_ratio)
+        self._play = play._replace(watches=grown(play.watches, 2 * len(engine.symbols)))
+        if _run(engine, self._play, symbols) == _PAUSED:
             return True
-        if state["bar"] == least:
+        if self._bar == least:
             return False
-        bar = state["bar"] or engine.pairs["count"].max(initial=0)
-        state["bar"] = least if state["is_ratio"] else max(bar // 2, least)
-        state["seen"] = state["stale"] = play.heap.entries["item"][0] = 0
-        play.heap.places[: engine.totals["pairs"][0]] = 0
-        play.watches["floor"], play.watches["first"] = NONE, NONE
+        self._play, self._bar = None, max(self._bar // 2, least)
         return True
 
 
@@ -101,20 +117,23 @@ def _score(play: _Play, pair: Any, c: int, a: int, b: int, n: int) -> float:
 
 
 @helper
-def _floor(engine: Engine, play: _Play, symbol: int) -> int:
+def _floor(engine: Engine, play: _Play, symbol: int, tier: int) -> int:
     """A closer floor means more new bounds, and a farther one more entries to score."""
-    watch = play.watches[index(symbol)]
-    if watch.floor == NONE:
-        count, state = engine.symbols[symbol].count, play.state[0]
-        slack = count if state.is_ratio else int(2 * math.sqrt(1.0 * count * state.bar))
-        watch.floor = max(count - min(slack, count >> 7), 1)
+    watch = play.watches[index(2 * symbol + tier)]
+    if not watch.floor:
+        count = engine.symbols[symbol].count
+        watch.floor = count - (count // 1024 if tier == _CLOSE else count // 4)
     return watch.floor
 
 
 @helper
+def _bar_of(engine: Engine, play: _Play, pair: Any) -> int:
+    return engine.totals[0].min_count if pair.left == pair.right else play.state[0].bar
+
+
+@helper
 def _is_in_play(engine: Engine, play: _Play, number: int) -> bool:
-    pair = engine.pairs[index(number)]
-    return pair.count >= play.state[0].bar and pair.size > 0
+    return reaches(engine, wide(number), _bar_of(engine, play, engine.pairs[index(number)]))
 
 
 @helper
@@ -125,25 +144,46 @@ def _mark_stale(play: _Play, number: int) -> None:
 
 
 @helper
+def _watch(engine: Engine, play: _Play, number: int, tier: int) -> None:
+    state, pair, play.tiers[number] = play.state[0], engine.pairs[number], tier
+    for side in range(2):
+        watch = play.watches[2 * (pair.right if side else pair.left) + tier]
+        state.links += 1
+        link = play.links[state.links]
+        link.pair, link.next, watch.first = number, watch.first, state.links
+
+
+@helper
+def _bound(engine: Engine, play: _Play, pair: Any, tier: int) -> float:
+    a, b = _floor(engine, play, pair.left, tier), _floor(engine, play, pair.right, tier)
+    n = engine.totals[0].occurrences
+    bound = _score(play, pair, pair.count, a, b, n)
+    if bound >= 0:
+        return bound
+    # Likelihood is convex in c and 0 at 0, so a negative gain rises as c falls. And c can fall
+    # only as far as its two symbols do.
+    slack = engine.symbols[pair.left].count - a + engine.symbols[pair.right].count - b
+    least = max(pair.count - slack, _bar_of(engine, play, pair))
+    return max(bound, _score(play, pair, least, a, b, n))
+
+
+@helper
 def _renew_bounds(engine: Engine, play: _Play) -> None:
-    state, n = play.state[0], engine.totals[0].occurrences
-    for place in range(state.stale):
-        prefetch(play.heap.places, play.stale[min(place + _LOOK_AHEAD, state.stale - 1)])
-        number = wide(play.stale[place])
+    state = play.state[0]
+    while state.stale:
+        state.stale -= 1
+        engine.totals[0].work += 1
+        number = wide(play.stale[index(state.stale)])
         if not _is_in_play(engine, play, number):
             remove(play.heap, number)
             continue
-        pair = engine.pairs[number]
-        a, b = _floor(engine, play, pair.left), _floor(engine, play, pair.right)
-        bound = _score(play, pair, pair.count, a, b, n)
-        if bound < 0:
-            # Likelihood is convex in c and 0 at 0, so a negative gain rises as c falls. And c
-            # can fall only as far as its two symbols do.
-            slack = engine.symbols[pair.left].count - a + engine.symbols[pair.right].count - b
-            bound = max(bound, _score(play, pair, max(pair.count - slack, state.bar), a, b, n))
-        put(play.heap, number, bound, tie_of(engine, number))
-    engine.totals[0].work += state.stale
-    state.stale = 0
+        tier = wide(play.tiers[index(number)])
+        bound = _bound(engine, play, engine.pairs[index(number)], tier)
+        if tier == _LOOSE and bound >= state.picked:
+            _watch(engine, play, number, _CLOSE)
+            _mark_stale(play, number)
+        else:
+            put(play.heap, number, bound, tie_of(engine, number))
 
 
 @helper
@@ -151,26 +191,24 @@ def _admit_new_pairs(engine: Engine, play: _Play) -> None:
     state = play.state[0]
     for number in range(state.seen, engine.totals[0].pairs):
         if _is_in_play(engine, play, number):
+            _watch(engine, play, number, _LOOSE)
             _mark_stale(play, number)
-            for side in range(2):
-                watch = play.watches[
-                    engine.pairs[number].right if side else engine.pairs[number].left
-                ]
-                play.links[2 * number + side], watch.first = watch.first, 2 * number + side
     state.seen = engine.totals[0].pairs
 
 
 @helper
-def _check_floor(engine: Engine, play: _Play, symbol: int) -> None:
-    watch = play.watches[symbol]
+def _check_floor(engine: Engine, play: _Play, symbol: int, tier: int) -> None:
+    """Pairs that have left the watch, or play, are taken off its list here."""
+    watch = play.watches[2 * symbol + tier]
     if engine.symbols[symbol].count < watch.floor:
-        link, watch.first, watch.floor = watch.first, NONE, NONE
-        while link != NONE:
-            following = play.links[index(link)]
-            _mark_stale(play, link >> 1)
-            if _is_in_play(engine, play, link >> 1):
-                play.links[index(link)], watch.first = watch.first, link
-            link = following
+        following, watch.first, watch.floor = watch.first, 0, 0
+        while following:
+            place, link = following, play.links[index(following)]
+            following = link.next
+            if play.tiers[index(link.pair)] == tier:
+                _mark_stale(play, link.pair)
+                if _is_in_play(engine, play, link.pair):
+                    link.next, watch.first = watch.first, place
 
 
 @helper
@@ -198,20 +236,20 @@ def _search(engine: Engine, play: _Play) -> tuple[int, float]:
 
 @kernel
 def _run(engine: Engine, play: _Play, symbols: int) -> int:
-    totals, bar = engine.totals[0], play.state[0].bar
+    totals, state, bar = engine.totals[0], play.state[0], play.state[0].bar
     while totals.symbols < symbols:
         _admit_new_pairs(engine, play)
         _renew_bounds(engine, play)
         best, score = _search(engine, play)
         # The most that a pair just under the bar can gain: its symbols occur nowhere else.
-        ceiling = _fall(play.memo, totals.occurrences, bar - 1) - _fall(play.memo, bar - 1, bar - 1)
+        most = min(bar - 1, totals.occurrences // 2)
+        ceiling = _fall(play.memo, totals.occurrences, most) - _fall(play.memo, most, most)
         if best == NONE or (bar > totals.min_count and score <= ceiling):
             return _TOO_FEW_IN_PLAY
         if not may_merge(engine, best):
             break
-        watch, pair = play.watches[totals.symbols], engine.pairs[best]
-        watch.floor, watch.first = NONE, NONE
         merge(engine, best, score)
-        for side in range(2):
-            _check_floor(engine, play, pair.right if side else pair.left)
+        pair, state.picked = engine.pairs[best], score
+        for case in range(4):
+            _check_floor(engine, play, pair.right if case & 2 else pair.left, case & 1)
     return _PAUSED

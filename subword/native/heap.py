@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from subword.native.arrays import Array, grown, record
+from subword.native.arrays import Array, record
 from subword.native.intrinsics import index, wide
 from subword.native.jit import helper, routine
 
@@ -21,11 +21,9 @@ class Heap(NamedTuple):
 
 
 def empty_heap(items: int) -> Heap:
-    return Heap(np.zeros(items + 1, _ENTRY), np.zeros(items, np.int32))
-
-
-def grown_heap(heap: Heap, items: int) -> Heap:
-    return Heap(grown(heap.entries, items + 1), grown(heap.places, items))
+    entries = np.empty(items + 1, _ENTRY)
+    entries[0] = 0
+    return Heap(entries, np.zeros(items, np.int32))
 
 
 @helper

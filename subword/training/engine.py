@@ -29,6 +29,7 @@ MAX_NODES = 700_000_000  # each can give three pairs, whose numbers are int32
 _LOOK_AHEAD = 12
 _WORK_PER_CALL = 2_000_000  # occurrences: about 100 ms, after which Ctrl-C is heard
 _FILING_STEP = 1 << 22
+_FIRST_PAIRS = 1 << 20  # room that takes no memory until it is used, and spares most copying
 
 _NODE = record(pair=np.int32, previous=np.int32, next=np.int32, weight=np.int32)
 # `size` is the length of its list of positions; 0 if the pair may never be merged.
@@ -76,7 +77,7 @@ def build_engine(
     symbols["length"], totals["symbols"] = lengths, len(lengths)
     totals["min_count"], totals["max_length"] = max(min_count, 1), max_length
     nodes, weights = np.empty(size, _NODE), np.unique(counts)
-    pairs, table = np.zeros(0, _PAIR), np.zeros(0)
+    pairs, table = np.zeros(min(size, _FIRST_PAIRS), _PAIR), np.zeros(0)
     used = done = 0
     for spelt, sizes in words:
         known, most_new = int(totals["pairs"][0]), min(len(spelt), len(lengths) ** 2)
@@ -113,6 +114,12 @@ def with_room(engine: Engine, merges: int) -> Engine:
         symbols=grown(engine.symbols, symbols),
         merges=grown(engine.merges, symbols),
     )
+
+
+def highest_count(engine: Engine) -> int:
+    """Of any pair, or else the least that may be merged."""
+    totals = engine.totals[0]
+    return int(engine.pairs["count"][: totals["pairs"]].max(initial=totals["min_count"]))
 
 
 @kernel
@@ -164,9 +171,10 @@ def _file_nodes(nodes: Array, pairs: Array, positions: Array, start: int, stop: 
 
 
 @helper
-def is_candidate(engine: Engine, number: int) -> bool:
-    pair = engine.pairs[number]
-    return pair.size > 0 and pair.count >= engine.totals[0].min_count
+def reaches(engine: Engine, number: int, bar: int) -> bool:
+    """Whether a pair may be merged, and is seen at least `bar` times."""
+    pair = engine.pairs[index(number)]
+    return pair.count >= bar and pair.size > 0
 
 
 @helper

@@ -49,6 +49,23 @@ def test_merges_equal_the_twins_on_real_words(score, monkeypatch):
     assert history == naive.merges(counts, len(history), score)
 
 
+def test_a_rare_letter_that_comes_in_runs_is_not_overlooked():
+    counts = {"ab": 1000, "z" * 40: 10}
+    with quietly():
+        assert trainer_for("likelihood").merge_history(counts)[0].pair == ("##z", "##z")
+
+
+@pytest.mark.parametrize("score", ["likelihood", "ratio"])
+def test_merges_equal_the_twins_on_runs_and_skewed_counts(score):
+    for seed in range(60):
+        rng = random.Random(seed)
+        words = ["".join(rng.choices("abcd", k=rng.randint(1, 5))) for _ in range(12)]
+        words += [rng.choice("axyz") * rng.randint(2, 40) for _ in range(3)]
+        counts = {word: int(10 ** rng.uniform(0, 4)) for word in words}
+        with quietly():
+            assert trainer_for(score).merge_history(counts) == naive.merges(counts, math.inf, score)
+
+
 def test_likelihood_is_the_gain_in_log_likelihood():
     f, c, a, b, n = naive.f, 20, 36, 25, 113
     gain = f(c) + f(a - c) - f(a) + f(b - c) - f(b) + f(n) - f(n - c)
