@@ -7,7 +7,8 @@ The first rounds drop the least worth keeping; the last ones swap dropped tokens
 
 The trie is walked only once. `longest` has the longest candidate at each position of each word,
 and `shorter[t]` the longest candidate that is a prefix of t. So all the candidates at a position
-form a chain, and a round is one pass over the positions.
+form a chain. After the first round, only the words in which some choice has changed are split
+again: what they gave before is taken off the worths, and what they give now is added.
 """
 
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from subword.encoding.vocabulary import Vocabulary
-from subword.native.arrays import Array, lengths_of, record
+from subword.native.arrays import Array, record
 from subword.native.intrinsics import index, wide
 from subword.native.jit import kernel
 from subword.native.threads import ordered_map
@@ -30,6 +31,7 @@ _SWAP_ROUNDS = 4
 # Added to each word's count. Rare words stand in for those that the corpus has not shown, so this
 # favours pieces that many words share over whole rare words. It saves tokens on held-out text.
 _SMOOTHING = 2
+_LATTICE_BYTES = 1 << 19
 _NONE = -1
 # For a position whose longest candidate is this one: the token taken there and its length, and
 # the length of the one that would be taken without it.
@@ -48,10 +50,12 @@ class Candidates:
         edges = Vocabulary(tokens).trie
         inner_root = state_after(edges, prefix)
         spelt = whole_texts(chars_of(tokens))
-        is_inner = np.array([bool(prefix) and token.startswith(prefix) for token in tokens])
-        is_inner &= lengths_of(tokens) > len(prefix)
+        starts, lengths = spelt.ranges["start"], spelt.ranges["stop"] - spelt.ranges["start"]
+        is_inner = lengths > len(prefix)
+        for offset, character in enumerate(prefix):
+            is_inner &= spelt.chars["code"].take(starts + offset, mode="clip") == ord(character)
         # One more item stands for _NONE, a character outside the alphabet.
-        self._lengths = np.append(lengths_of(tokens) - len(prefix) * is_inner, 1).astype(np.int16)
+        self._lengths = np.append(lengths - len(prefix) * is_inner, 1).astype(np.int16)
         self._shorter = np.full(len(tokens) + 1, _NONE, np.int32)
         _find_shorter(*spelt, edges, self._lengths, self._shorter)
 
@@ -61,10 +65,11 @@ class Candidates:
             _find_longest(*text, edges, inner_root, longest)
             return _Lattice(longest, text.ranges, batch.counts)
 
-        self._lattices = list(ordered_map(lattice, words.batches(), threads))
+        self._lattices = list(ordered_map(lattice, words.batches(_LATTICE_BYTES), threads))
+        self._choices: Array | None = None  # those of the latest round, which gave the next two
+        self._worth, self._size = np.zeros(len(tokens) + 1, np.int64), 0
 
-    def measure(self, kept: Array) -> tuple[Array, int]:
-        """Each token's worth, and the corpus's size in tokens, with the `kept` ones."""
+    def _choose(self, kept: Array) -> Array:
         taken = np.where(np.append(kept, True), np.arange(len(kept) + 1), self._shorter)
         taken[-1] = _NONE
         while not np.array_equal(jumped := taken[taken], taken):
@@ -72,19 +77,31 @@ class Candidates:
         choices = np.empty(len(taken), _CHOICE)
         choices["token"], choices["length"] = taken, self._lengths[taken]
         choices["fallback"] = self._lengths[taken[self._shorter[taken]]]
+        return choices
 
-        def some(lattices: list[_Lattice]) -> tuple[Array, int]:
-            worth, size = np.zeros(len(taken), np.int64), 0
-            for lattice in lattices:
-                rest = np.empty(len(lattice.longest), np.int32)
-                size += _measure(*lattice, choices, self._shorter, self._lengths, rest, worth)
-            return worth[:-1], size
+    def measure(self, kept: Array) -> tuple[Array, int]:
+        """Each token's worth, and the corpus's size in tokens, with the `kept` ones."""
+        before, now = self._choices, self._choose(kept)
+        if before is None:
+            terms, changed = [(1, now)], np.ones(len(now), bool)
+        else:
+            terms, changed = [(1, now), (-1, before)], now.view(np.int64) != before.view(np.int64)
 
-        groups = [self._lattices[first : first + 2] for first in range(0, len(self._lattices), 2)]
-        worth, size = np.zeros(len(kept), np.int64), 0
-        for part, part_size in ordered_map(some, groups, self._threads):
-            worth, size = worth + part, size + part_size
-        return worth, size
+        def difference(lattice: _Lattice) -> tuple[Array, int]:
+            longest, ranges, counts = lattice
+            words, rest = np.empty(len(ranges), np.int32), np.empty(len(longest), np.int32)
+            words = words[: _words_with(longest, ranges, changed, words)]
+            worth, size = np.zeros(len(now), np.int64), 0
+            for sign, choices in terms:
+                chain = (choices, self._shorter, self._lengths)
+                some = (longest, ranges.take(words), sign * counts.take(words))
+                size += _measure(*some, *chain, rest, worth)
+            return worth, size
+
+        for worth, size in ordered_map(difference, self._lattices, self._threads):
+            self._worth, self._size = self._worth + worth, self._size + size
+        self._choices = now
+        return self._worth[:-1], self._size
 
 
 def _least(worth: Array, among: Array, count: int) -> Array:
@@ -157,6 +174,20 @@ def _find_longest(chars: Array, ranges: Array, edges: Array, inner_root: int, ou
         for position in range(word.start, word.stop):
             root = ROOT if position == word.start else inner_root
             out[position] = longest_match(edges, root, chars, position, word.stop)[0]
+        out[word.stop] = _NONE
+
+
+@kernel
+def _words_with(longest: Array, ranges: Array, wanted: Array, out: Array) -> int:
+    """List the words in which the longest candidate at some position is a wanted one."""
+    count = number = position = 0
+    while position < len(longest):
+        if wanted[longest[index(position)]]:
+            while ranges[index(number)].stop < position:
+                number += 1
+            out[count], count, position = number, count + 1, wide(ranges[number].stop)
+        position += 1
+    return count
 
 
 @kernel

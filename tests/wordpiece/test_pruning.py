@@ -18,13 +18,15 @@ def test_worth_equals_the_twins(prefix):
             trainer = WordPieceTrainer(prune=False, continuing_subword_prefix=prefix)
             tokens = list(trainer.train_from_counts(counts).vocab)
         merged = [t for t in tokens[5:] if len(t.removeprefix(prefix)) > 1]
-        kept = set(tokens) - set(rng.sample(merged, len(merged) // 2))
         words = count_words(iter(counts))._words
         words = words._replace(counts=np.array([counts[word] for word in words.strings()]))
-        worth, size = Candidates(tokens, prefix, words, 1).measure(np.isin(tokens, list(kept)))
-        saved, expected_size = naive.worth(counts, set(tokens), kept, prefix)
-        assert size == expected_size
-        assert [worth[tokens.index(token)] for token in merged] == [saved[t] for t in merged]
+        candidates, kept = Candidates(tokens, prefix, words, 1), set(tokens)
+        for changes in (len(merged) // 2, 0, min(len(merged), 1), len(merged) // 4):
+            kept ^= set(rng.sample(merged, changes))
+            worth, size = candidates.measure(np.isin(tokens, list(kept)))
+            saved, expected_size = naive.worth(counts, set(tokens), kept, prefix)
+            assert size == expected_size
+            assert [worth[tokens.index(token)] for token in merged] == [saved[t] for t in merged]
 
 
 @pytest.mark.parametrize("score", ["likelihood", "frequency"])
