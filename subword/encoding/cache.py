@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 
 from subword.native.arrays import Array, grown, record
-from subword.native.intrinsics import copy_sixteen, index
+from subword.native.intrinsics import copy_sixteen, copy_window, index
 from subword.native.jit import helper, kernel
 from subword.native.strings import (
     HEAD,
@@ -38,6 +38,7 @@ from subword.text.scanner import STAGE_SPANS, Cuts, Stage, empty_stage, scan
 from subword.text.words import Words
 
 _INLINE = 3
+_SPARE = 16  # ids that a copy may touch past its end
 _FIRST_ENTRIES = 3 << 13
 _MOST_GAPS = _MOST_ROWS = 1 << 14  # at a time, so that the work stays in the processor's cache
 _MOST_ENTRIES = 3 << 18  # 32 MB of slots
@@ -93,7 +94,7 @@ class WordCache:
         inboxes.append(self._inbox)
 
     def _clear(self, entries: int) -> None:
-        self._table, self._spill, self._spilled = empty_strings(entries), np.zeros(4, np.int32), 0
+        self._table, self._spill, self._spilled = empty_strings(entries), np.zeros(0, np.int32), 0
 
     def _make_room(self, entries: int, text_bytes: int) -> None:
         is_full = self._table.size.item() + entries > _MOST_ENTRIES
@@ -107,7 +108,7 @@ class WordCache:
             self._make_room(len(lesson.offsets), len(lesson.text))
             self._store(lesson, insert(self._table, lesson.text, lesson.offsets))
         # No byte gives more than two ids, and only the pages that get written take memory.
-        if len(self._out.ids) < (room := 2 * block.size + 8):
+        if len(self._out.ids) < (room := 2 * block.size + _SPARE):
             self._out = self._out._replace(ids=np.empty(4 * room, np.int32))
         position, part = self._encode_part(block, 0)
         if position == block.size:
@@ -131,9 +132,9 @@ class WordCache:
         row_ends = out.row_ends[:rows].copy()
         if gaps:
             self._learn(known)
-            ids = np.empty(count + _extra_ids(out.gaps[:gaps], values) + 4, np.int32)
+            ids = np.empty(count + _extra_ids(out.gaps[:gaps], values) + _SPARE, np.int32)
             _fill_gaps(out.ids, count, out.gaps[:gaps], values, self._spill, row_ends, ids)
-            ids = ids[:-4]
+            ids = ids[:-_SPARE]
         else:
             ids = out.ids[:count].copy()
         return position, EncodedBlock(ids, row_ends, out.row_stops[:rows].copy())
@@ -154,7 +155,7 @@ class WordCache:
 
     def _store(self, lesson: _Lesson, places: Array) -> None:
         values = self._table.slots.view(np.int32)
-        self._spill = grown(self._spill, self._spilled + len(lesson.tokens) + 4)
+        self._spill = grown(self._spill, self._spilled + len(lesson.tokens) + _SPARE)
         arguments = (places, values, self._spill, self._spilled)
         self._spilled = _store(lesson.word_texts, lesson.tokens, *arguments)
 
@@ -162,14 +163,16 @@ class WordCache:
 @helper
 def _value_at(place: int) -> int:
     """Where a slot's value starts, when the slots are viewed as int32."""
-    return index(2 * (place + VALUE))
+    return 2 * (place + VALUE)
 
 
 @helper
 def _copy(source: Array, start: int, length: int, out: Array, position: int) -> None:
-    """Four ids at a time, so both arrays need room to spare."""
-    for offset in range(0, length, 4):
-        copy_sixteen(source, start + offset, out, position + offset)
+    """Many ids at a time, so that the loop mostly turns once. Both arrays need room to spare."""
+    stop = start + length
+    while start < stop:
+        copy_window(source, start, out, position)
+        start, position = start + _SPARE, position + _SPARE
 
 
 @kernel
@@ -199,7 +202,7 @@ def _encode(
             if slots[place + HEAD] != span.head or slots[place + TAIL] != span.tail:
                 place = find_or_add(table, data, span.start, span.stop, span.head, span.tail)
             value = _value_at(place)
-            length = values[value + _INLINE] - 1
+            length = values[index(value + _INLINE)] - 1
             if 0 <= length <= _INLINE:
                 copy_sixteen(values, value, ids, count)
                 count += length

@@ -14,6 +14,7 @@ from numba.extending import intrinsic
 
 PADDING = 80  # a window, and the rest of a character or key that starts in its last byte
 _I8, _I32, _I64, _I128 = (ir.IntType(bits) for bits in (8, 32, 64, 128))
+_WINDOW = ir.VectorType(_I8, 64)
 
 
 class ArrayArgument:
@@ -76,17 +77,47 @@ def prefetch(b: Any, array: ArrayArgument, index: Any) -> None:
     b.call(function, [array.pointer(index, _I8, 0), _I32(0), _I32(3), _I32(1)])
 
 
+def _window(b: Any, data: ArrayArgument, position: Any) -> Any:
+    return b.load(data.pointer(position, _WINDOW, 64), align=1)
+
+
+def _repeated(b: Any, value: Any) -> Any:
+    first = b.insert_element(_WINDOW(ir.Undefined), b.trunc(value, _I8), _I32(0))
+    return b.shuffle_vector(first, first, ir.VectorType(_I32, 64)(None))
+
+
+@operation
+def copy_window(b: Any, source: ArrayArgument, start: Any, out: ArrayArgument, at: Any) -> None:
+    """Copy 64 bytes, such as sixteen int32 values."""
+    b.store(_window(b, source, start), out.pointer(at, _WINDOW, 64), align=1)
+
+
 @operation
 def bytes_between(b: Any, data: ArrayArgument, position: Any, low: Any, high: Any) -> Any:
     """The mask of the window's bytes from `low` to `high`, inclusive."""
-    window = ir.VectorType(_I8, 64)
+    shifted = b.sub(_window(b, data, position), _repeated(b, low))
+    return b.bitcast(b.icmp_unsigned("<=", shifted, _repeated(b, b.sub(high, low))), _I64)
 
-    def repeated(value: Any) -> Any:
-        first = b.insert_element(window(ir.Undefined), b.trunc(value, _I8), _I32(0))
-        return b.shuffle_vector(first, first, ir.VectorType(_I32, 64)(None))
 
-    shifted = b.sub(b.load(data.pointer(position, window, 64), align=1), repeated(low))
-    return b.bitcast(b.icmp_unsigned("<=", shifted, repeated(b.sub(high, low))), _I64)
+@operation
+def unequal_bytes(b: Any, one: ArrayArgument, start: Any, other: ArrayArgument, at: Any) -> Any:
+    """The mask of the bytes in which two windows differ."""
+    return b.bitcast(b.icmp_unsigned("!=", _window(b, one, start), _window(b, other, at)), _I64)
+
+
+@operation
+def sorts_before(b: Any, data: ArrayArgument, position: Any, bound: ArrayArgument, at: Any) -> Any:
+    """The mask of the places whose next four bytes sort before `bound[at : at + 4]`.
+
+    Bytes are taken as signed, and the bound may not hold 0x7F. As in a subtraction, each byte's
+    outcome is borrowed by the one before it.
+    """
+    borrow = _WINDOW(None)
+    for offset in map(_I64, (3, 2, 1, 0)):
+        limit = _repeated(b, b.load(bound.pointer(b.add(at, offset), _I8, 1)))
+        below = b.icmp_signed("<", _window(b, data, b.add(position, offset)), b.sub(limit, borrow))
+        borrow = b.sext(below, _WINDOW)
+    return b.bitcast(below, _I64)
 
 
 @operation

@@ -4,8 +4,8 @@ A slot is four int64 values, half a cache line: the key's head and tail, then th
 
 - A string of up to 16 bytes is its own key: its bytes inverted, then zeros. UTF-8 never holds the
   byte 0xFF, so the padding is unambiguous and the head's lowest byte is not zero.
-- A longer string's head is a hash whose lowest byte is zero, and its tail is its entry number plus
-  one. It is looked up with a tail of 0, so a plain comparison of keys never finds it.
+- A longer string's head is a hash whose lowest byte is zero, and its tail is its start in `text`
+  plus one. It is looked up with a tail of 0, so a plain comparison of keys never finds it.
 - A head of 0 marks an empty slot.
 
 `text` holds the strings in the order they came, each followed by `END_BYTE`. Entry e is
@@ -17,7 +17,16 @@ from typing import NamedTuple
 import numpy as np
 
 from subword.native.arrays import Array, aligned_zeros
-from subword.native.intrinsics import PADDING, copy_sixteen, index, load_eight, mix, prefetch
+from subword.native.intrinsics import (
+    PADDING,
+    bits_below,
+    copy_sixteen,
+    index,
+    load_eight,
+    mix,
+    prefetch,
+    unequal_bytes,
+)
 from subword.native.jit import helper, kernel, routine
 from subword.native.threads import interruptibly
 
@@ -82,10 +91,10 @@ def _enlarged(table: Strings, entries: int) -> Strings:
 
 @routine
 def _long_head(data: Array, start: int, stop: int) -> int:
-    head = load_eight(data, stop - 8)
-    for position in range(start, stop - 8, 8):
-        head = mix(head, load_eight(data, position))
-    return (mix(head, stop - start) | 0x100) & ~0xFF
+    head = mix(load_eight(data, stop - 16), load_eight(data, stop - 8)) + stop - start
+    while start < stop - 16:
+        head, start = mix(head ^ load_eight(data, start), load_eight(data, start + 8)), start + 16
+    return (head << 8) | 1 << 62
 
 
 @helper
@@ -105,14 +114,13 @@ def home_of(slots: Array, head: int, tail: int) -> int:
 
 
 @helper
-def _holds(table: Strings, entry: int, data: Array, start: int, stop: int) -> bool:
-    shift = table.starts[entry] - start
-    if table.starts[entry + 1] - 1 != stop + shift:
-        return False
-    for position in range(start, stop - 8, 8):
-        if load_eight(data, position) != load_eight(table.text, position + shift):
+def _holds(text: Array, at: int, data: Array, start: int, stop: int) -> bool:
+    """Whether the string at `text[at]` is `data[start:stop]`."""
+    while start < stop:
+        if unequal_bytes(data, start, text, at) & bits_below(stop - start):
             return False
-    return load_eight(data, stop - 8) == load_eight(table.text, stop - 8 + shift)
+        start, at = start + 64, at + 64
+    return text[index(at + stop - start)] == END_BYTE
 
 
 @helper
@@ -123,12 +131,12 @@ def find_or_add(table: Strings, data: Array, start: int, stop: int, head: int, t
     while slots[place + HEAD]:
         if slots[place + HEAD] == head:
             other = slots[place + TAIL]
-            if other == tail if is_short else _holds(table, other - 1, data, start, stop):
+            if other == tail if is_short else _holds(table.text, other - 1, data, start, stop):
                 return place
         place = index((place + SLOT) & (len(slots) - 1))
     entry = table.size[0]
     slots[place + HEAD] = head
-    slots[place + TAIL] = tail if is_short else entry + 1
+    slots[place + TAIL] = tail if is_short else table.starts[entry] + 1
     shift = table.starts[entry] - start
     for position in range(start, stop, 16):
         copy_sixteen(data, position, table.text, position + shift)

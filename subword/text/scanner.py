@@ -24,6 +24,7 @@ from subword.native.intrinsics import (
     lowest_bit,
     prefetch,
     runs_from,
+    sorts_before,
     wide,
     without_lowest_bit,
 )
@@ -48,8 +49,10 @@ _ROW = record(stop=np.int32, spans=np.int32)  # its last byte, and the stage's s
 
 class Cuts(NamedTuple):
     style: int
-    classes: Array  # by code point
-    spaces: Array  # this and the next two: the same for ASCII, as runs of bytes
+    ranges: Array  # by code point, the number of its range: neighbours that are of one class
+    classes: Array  # by range
+    edges: Array  # each range's first character, and then one past the last, in four bytes each
+    spaces: Array  # this and the next two: the ASCII characters of a class, as runs of bytes
     marks: Array
     letters: Array
 
@@ -60,11 +63,22 @@ class Stage(NamedTuple):
 
 
 def make_cuts(style: int, classes: Array) -> Cuts:
+    """`classes` is by code point."""
+
     def runs(kind: int) -> Array:
         edges = np.flatnonzero(np.diff(classes[:128] == kind, prepend=False, append=False))
         return np.array([(low, stop - 1) for low, stop in edges.reshape(-1, 2).tolist()], _RUN)
 
-    return Cuts(style, classes, runs(SPACE), runs(MARK), runs(LETTERS))
+    is_first = np.append(True, classes[1:] != classes[:-1])
+    is_first[0x80] = True
+    firsts = np.flatnonzero(is_first)
+    numbers = np.arange(len(firsts), dtype=np.uint16 if len(firsts) < 1 << 16 else np.uint32)
+    ranges = np.repeat(numbers, np.diff(firsts, append=len(classes)))
+    spelt = [chr(code).encode(errors="surrogatepass") for code in firsts.tolist()]
+    # As signed bytes, 0x80 is the least: what follows a shorter character then makes no difference.
+    edges = bytearray().join(edge.ljust(4, b"\x80") for edge in (*spelt, b"\xf5"))
+    by_range = classes[firsts], np.frombuffer(edges, np.uint8)
+    return Cuts(style, ranges, *by_range, runs(SPACE), runs(MARK), runs(LETTERS))
 
 
 def empty_stage() -> Stage:
@@ -81,15 +95,20 @@ def _in_runs(data: Array, position: int, runs: Array) -> int:
 
 @helper
 def _classify(data: Array, position: int, inside: int, cuts: Cuts) -> tuple[int, int, int]:
-    """Masks of the first bytes of the window's spaces, marks and letters."""
+    """Masks of the first bytes of the window's spaces, marks and letters.
+
+    A script's letters are mostly in one range, so one look-up settles nearly a whole window.
+    """
     low_bits = high_bits = 0  # of the class of each character beyond ASCII
     leads = bytes_between(data, position, 0xC2, 0xF4) & inside
     while leads:
         bit = lowest_bit(leads)
-        kind = wide(cuts.classes[index(read_utf8(data, position + bit)[0])])
-        low_bits |= (kind & 1) << bit
-        high_bits |= (kind >> 1) << bit
-        leads = without_lowest_bit(leads)
+        number = index(cuts.ranges[index(read_utf8(data, position + bit)[0])])
+        alike = leads & sorts_before(data, position, cuts.edges, 4 * number + 4)
+        alike = (alike & ~sorts_before(data, position, cuts.edges, 4 * number)) | 1 << bit
+        low_bits |= alike * (cuts.classes[number] & 1)
+        high_bits |= alike * (cuts.classes[number] >> 1)
+        leads &= ~alike
     return (
         _in_runs(data, position, cuts.spaces) | (low_bits & ~high_bits),
         _in_runs(data, position, cuts.marks) | (high_bits & ~low_bits),

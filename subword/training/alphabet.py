@@ -6,9 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from subword.native.arrays import Array, code_points
+from subword.native.intrinsics import index, wide
+from subword.native.jit import kernel
+from subword.native.strings import END_BYTE
 from subword.text.bytelevel import STAND_INS, ByteLevelTokenizer
 from subword.text.characters import CODE_POINTS, flags_of
-from subword.text.chars import END, decode
+from subword.text.chars import END, decode, read_utf8
 from subword.text.pretokenizer import PreTokenizer
 from subword.training.tally import Counted
 
@@ -24,22 +27,27 @@ class Spelt(NamedTuple):
 
 def character_counts(words: Counted) -> dict[str, int]:
     """In code-point order."""
-    totals = np.zeros(CODE_POINTS + 1)
+    totals = np.zeros(CODE_POINTS, np.int64)
     for batch in words.batches():
-        codes = decode(batch.text)["code"]
-        weights = np.repeat(batch.counts.astype(float), _sizes(codes))
-        some = np.bincount(codes + 1, weights)
-        totals[: len(some)] += some
-    return {chr(code): int(totals[code + 1]) for code in np.flatnonzero(totals[1:]).tolist()}
+        _add_characters(batch.text, batch.counts, totals)
+    codes = np.flatnonzero(totals)
+    return dict(zip(map(chr, codes.tolist()), totals[codes].tolist(), strict=True))
+
+
+@kernel
+def _add_characters(text: Array, counts: Array, totals: Array) -> None:
+    position = wide(0)
+    for word in range(len(counts)):
+        while text[position] != END_BYTE:
+            code, size = read_utf8(text, position)
+            totals[index(code)] += counts[word]
+            position += size
+        position += 1
 
 
 def commonest(counts: dict[str, int], limit: int | None) -> list[str]:
     """The `limit` most frequent strings, in code-point order, which also breaks ties."""
     return sorted(sorted(sorted(counts), key=counts.__getitem__, reverse=True)[:limit])
-
-
-def _sizes(codes: Array) -> Array:
-    return np.diff(np.flatnonzero(codes == END), prepend=-1)
 
 
 class Alphabet:
@@ -67,7 +75,7 @@ class Alphabet:
     def spell(self, words: Counted) -> Iterator[Spelt]:
         for batch in words.batches():
             codes = decode(batch.text)["code"]
-            sizes = _sizes(codes)
+            sizes = np.diff(np.flatnonzero(codes == END), prepend=-1)
             starts, symbols = sizes.cumsum() - sizes, self._inner.take(codes)
             symbols[starts] = self._initial[codes[starts]]
             yield Spelt(symbols, sizes)

@@ -4,6 +4,7 @@ Threads count raw spans, each in a table of its own. Only the distinct spans are
 and split into words: 110 MB of English has 24 million words, but few distinct ones.
 """
 
+import functools
 import threading
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -14,6 +15,8 @@ from subword.cluster import reduce_as_tree
 from subword.encoding.roles import DEFAULT_SPECIAL_TOKENS, read_special_tokens
 from subword.errors import InputTypeError, check_int
 from subword.native.arrays import Array
+from subword.native.intrinsics import index
+from subword.native.jit import kernel
 from subword.native.threads import ordered_map
 from subword.progress import Advance, track
 from subword.text.basic import BasicTokenizer
@@ -28,6 +31,7 @@ from subword.training.tally import Counted, Tally
 # Past either, a thread's spans are turned into words, so that its table stays small.
 _MOST_SPANS = 400_000
 _MOST_SPAN_BYTES = 1 << 24
+_CYRILLIC = 0x400
 
 
 def check_pre_tokenizer(pre_tokenizer: Any) -> PreTokenizer:
@@ -116,7 +120,7 @@ class Counter:
     def _add_words(self, spans: Counted) -> None:
         chars = decode(spans.text)
         strips = self._pre_tokenizer._normalizer.strip_accents
-        lost = _marks_lost(chars["code"], spans.counts) if strips else 0
+        lost = _marks_lost(chars, spans.counts, characters().kinds, _has_mark()) if strips else 0
         words = self._splitter.split(chars).ordinary()
         counted = Counted(*words.utf8(), spans.counts[words.ranges["text"]])
         with self._lock:
@@ -124,14 +128,22 @@ class Counter:
             self._marks_lost += lost
 
 
-def _marks_lost(codes: Array, counts: Array) -> int:
-    """How many characters from Cyrillic on are marks, or letters with one, outside Hangul."""
-    places = np.flatnonzero(codes >= 0x400)
+@functools.cache
+def _has_mark() -> Array:
+    """By kind of character: whether it is a mark, or a letter with one (which Hangul is not)."""
     table = characters()
-    traits = table.traits[table.kinds[codes[places]]]
+    traits, flags = table.traits, table.traits["flags"]
     last_part = table.parts[np.maximum(traits["first_part"] + traits["part_count"] - 1, 0)]
-    has_mark = (traits["part_count"] > 1) & (
-        table.traits["flags"][table.kinds[last_part]] & ACCENT != 0
-    )
-    lost = (traits["flags"] & ACCENT != 0) | (has_mark & (traits["flags"] & LETTER != 0))
-    return int(counts[np.flatnonzero(codes == END).searchsorted(places[lost])].sum())
+    ends_in_mark = (traits["part_count"] > 1) & (flags[table.kinds[last_part]] & ACCENT != 0)
+    return (flags & ACCENT != 0) | (ends_in_mark & (flags & LETTER != 0))
+
+
+@kernel
+def _marks_lost(chars: Array, counts: Array, kinds: Array, has_mark: Array) -> int:
+    """How many characters from Cyrillic on have a mark, if each text occurs `counts` times."""
+    lost = text = 0
+    for position in range(len(chars)):
+        code = chars[position].code
+        lost += counts[text] * (has_mark[kinds[index(max(code, 0))]] & (code >= _CYRILLIC))
+        text = index(text + (code == END))
+    return lost

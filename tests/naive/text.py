@@ -7,6 +7,7 @@ from collections import Counter
 import numpy as np
 
 from subword.text import characters as ch
+from subword.text import scanner
 
 TABLE = ch.characters()
 COMPOSED = {(chr(a), chr(b)): chr(c) for a, b, c in ch.compositions().tolist()}
@@ -132,6 +133,23 @@ def words(text, pre_tokenizer, specials=()):
             for part in find_added(normalize(piece, pre_tokenizer), patterns):
                 found += [part] if isinstance(part, tuple) else bert_split(part)
     return found
+
+
+def spans(text, classes):
+    """BERT's style of cuts: spaces are dropped, and each mark stands alone."""
+    cut = {scanner.SPACE: "\n", scanner.MARK: "\n{}\n"}
+    return [
+        *filter(None, "".join(cut.get(classes[ord(c)], "{}").format(c) for c in text).split("\n"))
+    ]
+
+
+def marks_lost(text):
+    """Marks, and letters that end in one, from Cyrillic on."""
+    return sum(
+        has(c, ch.ACCENT) or (has(c, ch.LETTER) and len(nfd(c)) > 1 and has(nfd(c)[-1], ch.ACCENT))
+        for c in text
+        if c >= "\u0400"
+    )
 
 
 def count_words(texts, pre_tokenizer, specials=()):

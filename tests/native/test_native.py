@@ -11,9 +11,10 @@ import numpy as np
 import pytest
 
 from subword.native.heap import empty_heap, heap_size, put, remove
-from subword.native.intrinsics import load_eight
+from subword.native.intrinsics import PADDING, load_eight
 from subword.native.jit import helper, kernel
 from subword.native.random import shuffled
+from subword.native.strings import empty_strings, find_or_add, reserved
 from subword.native.threads import interruptibly, ordered_map
 from tests.naive import pretraining as naive
 from tests.samples import ROOT
@@ -54,6 +55,20 @@ def test_the_cache_key_follows_other_files(tmp_path):
     with (tmp_path / "wordpiece" / "scores.py").open("a") as file:
         file.write("\n")
     assert len({*keys, key()}) == 3
+
+
+@pytest.mark.parametrize("length", [17, 63, 64, 65, 128, 200])
+def test_long_strings_with_one_hash_are_told_apart(length):
+    find = numba.njit(_nrt=False)(
+        lambda table, data, stop: find_or_add(table, data, 0, stop, 256, 0)
+    )
+    same, table = b"a" * length, reserved(empty_strings(400), 400, 100_000)
+    changed = [same[:place] + b"b" + same[place + 1 :] for place in range(length)]
+    strings = [same + b"a", same, same + b"aa", *changed]
+    padded = [np.frombuffer(bytearray(string + b"a" * PADDING), np.uint8) for string in strings]
+    places = [find(table, data, len(data) - PADDING) for data in padded * 2]
+    assert len(set(places)) == len(strings)
+    assert places[: len(strings)] == places[len(strings) :]
 
 
 def test_the_heap_keeps_the_best_on_top():

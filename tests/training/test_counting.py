@@ -15,6 +15,7 @@ from subword import (
     WordCounts,
     count_words,
 )
+from subword.training.alphabet import character_counts
 from tests.naive import text as naive
 from tests.samples import ENGLISH, ITALIAN, NEVER_SPLIT, awkward_texts, lines_of
 
@@ -45,6 +46,23 @@ def test_many_words_of_every_length_around_the_key_size():
     rng = random.Random(0)
     words = ["".join(rng.choices("ab", k=rng.randint(1, 40))) for _ in range(60_000)]
     assert dict(count_words(iter([" ".join(words)]))) == Counter(words)
+
+
+def test_long_words_that_differ_in_one_letter():
+    words = [
+        "a" * place + "b" + "a" * (length - place - 1)
+        for length in (16, 17, 31, 32, 33, 63, 64, 65, 128, 129)
+        for place in range(length)
+    ]
+    assert dict(count_words(iter(words * 2))) == dict.fromkeys(words, 2)
+
+
+def test_characters_and_lost_marks_equal_the_twins():
+    texts = awkward_texts(12) * 2
+    counts = count_words(iter(texts), special_tokens=[])
+    spelt = Counter("".join(word * count for word, count in counts.items()))
+    assert list(character_counts(counts._words).items()) == sorted(spelt.items())
+    assert counts._marks_lost == naive.marks_lost("".join(texts)) > 0
 
 
 def test_files_folders_and_iterators_agree(tmp_path):
