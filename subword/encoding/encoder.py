@@ -11,12 +11,13 @@ from subword.encoding.model import Model
 from subword.encoding.ragged import RaggedIds, join_parts
 from subword.native.arrays import Array, offsets_of
 from subword.native.intrinsics import index
-from subword.native.jit import helper, kernel
+from subword.native.jit import helper, kernel, kernel_with_gil
 from subword.native.strings import END_BYTE
 from subword.native.threads import ordered_map
+from subword.text.characters import Characters, characters
 from subword.text.chars import decode
 from subword.text.pretokenizer import Splitter
-from subword.text.rows import BLOCK_BYTES, Block, Chunk, blank_rows, block_of, blocks, text_chunks
+from subword.text.rows import BLOCK_BYTES, Block, Chunk, block_of, blocks, is_blank, text_chunks
 from subword.text.words import Words
 
 _FEW_TEXTS = 2048
@@ -87,13 +88,9 @@ class Encoder:
 
     def _lines(self, block: Block) -> Lines:
         ids, row_ends, row_stops = self.encode_block(block)
-        blank = blank_rows(block, row_stops)
-        lengths = np.diff(row_ends, prepend=0)
-        if lengths[blank].any():  # whitespace has byte-level tokens
-            dropped = np.repeat(blank, lengths)
-            ids = np.concatenate((ids[: len(dropped)][~dropped], ids[len(dropped) :]))
-        breaks = np.flatnonzero(blank)
-        return Lines(ids, np.cumsum(lengths[~blank]), breaks - np.arange(len(breaks)))
+        arguments = (block.data, block.continues_a_row, characters())
+        size, rows, breaks = _drop_blank_rows(*arguments, ids, row_ends, row_stops)
+        return Lines(ids[:size], row_ends[:rows], row_stops[:breaks])
 
     def align(self, texts: Sequence[str]) -> Aligned:
         """Encode with word numbers and offsets. These depend on the place, so nothing is cached."""
@@ -137,8 +134,8 @@ def _expected_ids(texts: Iterable[str]) -> int:
     if not isinstance(texts, list):
         return 0
     sample = texts[:: len(texts) // 512 + 1]
-    characters = sum(len(text) + 4 for text in sample if isinstance(text, str))
-    return characters * len(texts) // (2 * len(sample))
+    length = sum(len(text) + 4 for text in sample if isinstance(text, str))
+    return length * len(texts) // (2 * len(sample))
 
 
 @helper
@@ -146,6 +143,28 @@ def _copy(source: Array, start: int, stop: int, out: Array, size: int) -> int:
     for offset in range(stop - start):
         out[index(size + offset)] = source[index(start + offset)]
     return size + stop - start
+
+
+@kernel_with_gil
+def _drop_blank_rows(
+    data: Array,
+    continues_a_row: bool,
+    table: Characters,
+    ids: Array,
+    row_ends: Array,
+    row_stops: Array,
+) -> tuple[int, int, int]:
+    """In place; the breaks overwrite `row_stops`. Return how many ids, rows and breaks."""
+    position = start = size = rows = breaks = 0
+    for row in range(len(row_ends)):
+        stop, row_stop = row_ends[row], row_stops[row]
+        if is_blank(data, position, row_stop, table) and not (row == 0 and continues_a_row):
+            row_stops[breaks], breaks = rows, breaks + 1
+        else:  # ids move only after blank rows that had some, as byte-level ones do
+            size = stop if size == start else _copy(ids, start, stop, ids, size)
+            row_ends[rows], rows = size, rows + 1
+        position, start = row_stop + 1, stop
+    return _copy(ids, start, len(ids), ids, size), rows, breaks
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 from subword.errors import InputError, InputTypeError
 from subword.native.arrays import Array
 from subword.native.intrinsics import PADDING
-from subword.native.jit import kernel
+from subword.native.jit import helper, kernel
 from subword.native.pystrings import copy_strings
 from subword.native.strings import END_BYTE
 from subword.text.characters import WHITESPACE, Characters, characters, traits_of
@@ -120,18 +120,18 @@ def _block(pieces: list[Any], row_end: int, continues_a_row: bool) -> tuple[Bloc
 def blocks(chunks: Iterable[Chunk], cuts: Cuts) -> Iterator[Block]:
     """Regroup chunks into blocks, which end with a row or, in a very long row, at a safe cut.
 
-    The first blocks are small, so that a short text keeps several threads busy too.
+    A block is a small part of all before it, so that threads start soon and finish together.
     """
     pieces: list[Any] = []
-    size, row_end, continues, wanted = 0, END_BYTE, False, BLOCK_BYTES // 8
-    done = 0
+    size, row_end, continues, done = 0, END_BYTE, False, 0
+    wanted = least = BLOCK_BYTES // 8
     for chunk in chunks:
         if chunk.row_end != row_end and size:
             yield _block(pieces, row_end, continues)[0]
             pieces, size, continues = [], 0, False
         row_end = chunk.row_end
-        for start in range(0, len(chunk.data), BLOCK_BYTES):
-            pieces.append(memoryview(chunk.data)[start : start + BLOCK_BYTES])
+        for start in range(0, len(chunk.data), least):
+            pieces.append(memoryview(chunk.data)[start : start + least])
             size += len(pieces[-1])
             if size < wanted:
                 continue
@@ -143,7 +143,7 @@ def blocks(chunks: Iterable[Chunk], cuts: Cuts) -> Iterator[Block]:
                 yield block._replace(size=cut)
                 pieces, size = [buffer[cut:size]], size - cut
                 continues, done = not whole_rows, done + cut
-                wanted = min(max(BLOCK_BYTES // 8, done // 4), BLOCK_BYTES)
+                wanted = min(max(least, done // 16), BLOCK_BYTES)
             elif size > MAX_SPAN_BYTES:
                 raise InputError(
                     f"{chunk.source} has over {MAX_SPAN_BYTES >> 20} MiB of text with no place "
@@ -163,14 +163,17 @@ def blank_rows(block: Block, row_stops: Array) -> Array:
     return blank
 
 
+@helper
+def is_blank(data: Array, position: int, stop: int, table: Characters) -> bool:
+    while position < stop:
+        code, size = read_utf8(data, position)
+        if not traits_of(table, code).flags & WHITESPACE:
+            return False
+        position += size
+    return True
+
+
 @kernel
 def _find_blank(data: Array, row_stops: Array, table: Characters, blank: Array) -> None:
-    position = 0
     for row in range(len(row_stops)):
-        while position < row_stops[row]:
-            code, size = read_utf8(data, position)
-            if not traits_of(table, code).flags & WHITESPACE:
-                break
-            position += size
-        blank[row] = position >= row_stops[row]
-        position = row_stops[row] + 1
+        blank[row] = is_blank(data, row_stops[row - 1] + 1 if row else 0, row_stops[row], table)
