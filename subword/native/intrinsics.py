@@ -7,6 +7,7 @@ The loads check their bounds only under NUMBA_BOUNDSCHECK, so buffers carry `PAD
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -97,6 +98,29 @@ def bytes_between(b: Any, data: ArrayArgument, position: Any, low: Any, high: An
     """The mask of the window's bytes from `low` to `high`, inclusive."""
     shifted = b.sub(_window(b, data, position), _repeated(b, low))
     return b.bitcast(b.icmp_unsigned("<=", shifted, _repeated(b, b.sub(high, low))), _I64)
+
+
+def byte_set(members: Any) -> Any:
+    """For `bytes_in`, from a flag for each ASCII byte.
+
+    Each run of members is two windows: an addend that makes its first byte the least signed one,
+    and what its last byte then is.
+    """
+    runs = np.flatnonzero(np.diff(members, prepend=False, append=False)).reshape(-1, 2)
+    bounds = [(0x80 - first, 0x80 + stop - 1 - first) for first, stop in runs.tolist()]
+    return np.array(bounds, np.uint8).repeat(64)
+
+
+@operation
+def bytes_in(b: Any, data: ArrayArgument, position: Any, members: ArrayArgument) -> Any:
+    """The mask of the window's bytes that are in a `byte_set`."""
+    window, outside = _window(b, data, position), cgutils.alloca_once(b, _WINDOW)
+    b.store(_WINDOW(-1), outside)
+    with cgutils.for_range_slice(b, _I64(0), members.array.nitems, _I64(128)) as (at, _):
+        moved = b.add(window, _window(b, members, at))
+        beyond = b.icmp_signed(">", moved, _window(b, members, b.add(at, _I64(64))))
+        b.store(b.and_(b.load(outside), b.sext(beyond, _WINDOW)), outside)
+    return b.bitcast(b.icmp_signed(">=", b.load(outside), _WINDOW(None)), _I64)
 
 
 @operation

@@ -130,8 +130,8 @@ def blocks(chunks: Iterable[Chunk], cuts: Cuts) -> Iterator[Block]:
             yield _block(pieces, row_end, continues)[0]
             pieces, size, continues = [], 0, False
         row_end = chunk.row_end
-        for start in range(0, len(chunk.data), least):
-            pieces.append(memoryview(chunk.data)[start : start + least])
+        for start in range(0, len(chunk.data), 2 * least):
+            pieces.append(memoryview(chunk.data)[start : start + 2 * least])
             size += len(pieces[-1])
             if size < wanted:
                 continue

@@ -18,7 +18,9 @@ from subword.native.intrinsics import (
     after,
     before,
     bits_below,
+    byte_set,
     bytes_between,
+    bytes_in,
     count_bits,
     index,
     lowest_bit,
@@ -42,7 +44,6 @@ _WINDOW = 64
 _STAGE_BYTES = 4096
 STAGE_SPANS = _STAGE_BYTES + 2 * _WINDOW  # the most spans, or rows, in a stage
 
-_RUN = record(low=np.uint8, high=np.uint8)
 _SPAN = record(start=np.int32, stop=np.int32, home=np.int64, head=np.int64, tail=np.int64)
 _ROW = record(stop=np.int32, spans=np.int32)  # its last byte, and the stage's spans before that
 
@@ -52,7 +53,7 @@ class Cuts(NamedTuple):
     ranges: Array  # by code point, the number of its range: neighbours that are of one class
     classes: Array  # by range
     edges: Array  # each range's first character, and then one past the last, in four bytes each
-    spaces: Array  # this and the next two: the ASCII characters of a class, as runs of bytes
+    spaces: Array  # this and the next two: the ASCII characters of a class
     marks: Array
     letters: Array
 
@@ -64,11 +65,6 @@ class Stage(NamedTuple):
 
 def make_cuts(style: int, classes: Array) -> Cuts:
     """`classes` is by code point."""
-
-    def runs(kind: int) -> Array:
-        edges = np.flatnonzero(np.diff(classes[:128] == kind, prepend=False, append=False))
-        return np.array([(low, stop - 1) for low, stop in edges.reshape(-1, 2).tolist()], _RUN)
-
     is_first = np.append(True, classes[1:] != classes[:-1])
     is_first[0x80] = True
     firsts = np.flatnonzero(is_first)
@@ -78,19 +74,12 @@ def make_cuts(style: int, classes: Array) -> Cuts:
     # As signed bytes, 0x80 is the least: what follows a shorter character then makes no difference.
     edges = bytearray().join(edge.ljust(4, b"\x80") for edge in (*spelt, b"\xf5"))
     by_range = classes[firsts], np.frombuffer(edges, np.uint8)
-    return Cuts(style, ranges, *by_range, runs(SPACE), runs(MARK), runs(LETTERS))
+    in_ascii = (byte_set(classes[:0x80] == kind) for kind in (SPACE, MARK, LETTERS))
+    return Cuts(style, ranges, *by_range, *in_ascii)
 
 
 def empty_stage() -> Stage:
     return Stage(np.empty(STAGE_SPANS, _SPAN), np.empty(STAGE_SPANS, _ROW))
-
-
-@helper
-def _in_runs(data: Array, position: int, runs: Array) -> int:
-    mask = 0
-    for number in range(len(runs)):
-        mask |= bytes_between(data, position, runs[number].low, runs[number].high)
-    return mask
 
 
 @helper
@@ -110,9 +99,9 @@ def _classify(data: Array, position: int, inside: int, cuts: Cuts) -> tuple[int,
         high_bits |= alike * (cuts.classes[number] >> 1)
         leads &= ~alike
     return (
-        _in_runs(data, position, cuts.spaces) | (low_bits & ~high_bits),
-        _in_runs(data, position, cuts.marks) | (high_bits & ~low_bits),
-        _in_runs(data, position, cuts.letters) | (low_bits & high_bits),
+        bytes_in(data, position, cuts.spaces) | (low_bits & ~high_bits),
+        bytes_in(data, position, cuts.marks) | (high_bits & ~low_bits),
+        bytes_in(data, position, cuts.letters) | (low_bits & high_bits),
     )
 
 
