@@ -21,7 +21,7 @@ from subword.errors import InputError
 from subword.frozen import Frozen
 from subword.native.arrays import Array, record
 from subword.native.heap import Heap, empty_heap, put, remove
-from subword.native.intmap import build_map, look_up
+from subword.native.intmap import build_map, look_up, prefetch_pair
 from subword.native.intrinsics import wide
 from subword.native.jit import helper, kernel
 from subword.native.trie import ROOT, longest_match, state_after
@@ -232,6 +232,8 @@ def _encode(
             piece.id, piece.next = tables.results[piece.rank], pieces[piece.next].next
             if piece.next < length:
                 pieces[piece.next].previous = offset
+            if piece.previous >= 0:
+                prefetch_pair(tables.ranks, pieces[piece.previous].id, piece.id)
             _rank(pieces, offset, length, tables, heap)
             if piece.previous >= 0:
                 _rank(pieces, wide(piece.previous), length, tables, heap)
