@@ -183,6 +183,8 @@ def trial(contender, path, sample, passes, options):
     warnings.simplefilter("ignore")
     globals()[contender](sample, **options)[0]()  # on another instance: loads code, fills no cache
     work, ids_of = globals()[contender](path, **options)
+    print("\nready", flush=True)
+    sys.stdin.read()
     found = {"seconds": []}
     for _ in range(passes):
         result = None

@@ -36,17 +36,32 @@ class Runner:
         return statistics.median(trial["peak"] for trial in self.trials) / _MEGABYTE
 
 
-def contender(name, function, corpus, passes=1, python=sys.executable, **options):
-    """A function of contenders.py."""
+def contender(name, function, corpus, passes=1, python=sys.executable, copies=1, **options):
+    """A function of contenders.py. If several `copies` run at once, they share the time taken."""
 
     def run(path):
         request = {"contender": function, "path": str(path), "sample": str(corpus.sample)}
         argument = json.dumps(request | {"passes": passes, "options": options})
-        script = Path(__file__).with_name("contenders.py")
-        return json.loads(subprocess.check_output([python, script, argument]).splitlines()[-1])
+        trials = _at_once([python, Path(__file__).with_name("contenders.py"), argument], copies)
+        by_pass = zip(*(trial["seconds"] for trial in trials), strict=True)
+        return trials[0] | {"seconds": [statistics.mean(times) / copies for times in by_pass]}
 
     check = (lambda: run(corpus.sample)["ids"]) if function.startswith("encode") else None
     return Runner(name, lambda: run(corpus.path), check)
+
+
+def _at_once(command, copies):
+    """Each child says when it is ready, and starts when its input is closed."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    children = [subprocess.Popen(command, **pipes) for _ in range(copies)]
+    for child in children:
+        any(line == "ready\n" for line in child.stdout)
+    for child in children:
+        child.stdin.close()
+    outputs = [child.stdout.read() for child in children]
+    if {child.wait() for child in children} != {0}:
+        raise SystemExit(f"{command} failed")
+    return [json.loads(output.splitlines()[-1]) for output in outputs]
 
 
 def process(name, command, environment=dict):

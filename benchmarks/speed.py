@@ -8,12 +8,13 @@ import unicodedata
 from collections import Counter
 from pathlib import Path
 
-from racing import contender, print_table, process, race, report
+from racing import contender, print_table, process, race, ratios, report, spread
 
 SIZE = 30_000
 BERT, GPT2 = "google-bert/bert-base-uncased", "openai-community/gpt2"
 SUBWORD = Path(sys.executable).with_name("subword")
 _LEAST_SCRIPT_BYTES = 200_000
+_ROUNDS_OF_SHORT_RUNS = 15
 
 
 @functools.cache
@@ -119,27 +120,38 @@ def scripts(corpus):
     for script, file in sorted(parts.items()):
         file.close()
         if (size := Path(file.name).stat().st_size) >= _LEAST_SCRIPT_BYTES:
-            ours, theirs = race(_against_nanotoken(corpus.other(file.name), "file"), rounds=5)
-            ratios = [
-                f"{theirs.median(n) / ours.median(n):.2g}×" if theirs.agrees else "other ids"
-                for n in (0, 1)
-            ]
-            rows.append([script, f"{size / 1e6:.1f}", *ratios])
+            runners = _against_nanotoken(corpus.other(file.name), "file")
+            ours, theirs = race(runners, rounds=_ROUNDS_OF_SHORT_RUNS)
+            rows.append([script, f"{size / 1e6:.1f}"])
+            for n in (0, 1) if theirs.agrees else ():
+                rows[-1] += [spread(runner.times(n), 1000) for runner in (ours, theirs)]
+                rows[-1].append(f"{theirs.median(n) / ours.median(n):.3g}×")
+            rows[-1] += ["gives other ids"] * (not theirs.agrees)
     print_table(
         f"By script, against nanotoken, {corpus.name}",
-        ["script", "MB", "first pass", "later pass"],
+        ["script", "MB", "first pass, ms", "theirs", "ratio", "later pass, ms", "theirs", "ratio"],
         rows,
     )
 
 
 def threads(corpus):
+    """Two processes share nothing, so their ratio shows what the machine's second core can give."""
     encoder = {"model": model_file(BERT), "form": "file", "passes": 2}
-    for work, function, options in (
-        ("Count", "count_subword", {}),
-        ("Encode", "encode_subword", encoder),
+    rows = []
+    for function, options, works in (
+        ("count_subword", {}, ["Counting"]),
+        ("encode_subword", encoder, ["Encoding, first pass", "Encoding, later pass"]),
     ):
-        pair = [
-            contender(name, function, corpus, threads=n, **options)
-            for name, n in (("2 threads", 2), ("1 thread", 1))
-        ]
-        report(f"{work} on two threads, {corpus.name}", race(pair, rounds=11))
+        runner = functools.partial(contender, "", function, corpus, **options)
+        runners = [runner(threads=1), runner(threads=2), runner(threads=1, copies=2)]
+        one, two, apart = race(runners, rounds=_ROUNDS_OF_SHORT_RUNS)
+        if not two.agrees:
+            raise SystemExit("Two threads gave other ids than one.")
+        for which, work in enumerate(works):
+            ratio, most = (one.median(which) / other.median(which) for other in (two, apart))
+            times = spread(one.times(which)), spread(two.times(which))
+            rows.append([work, *times, f"{ratio:.3g}×", f"{most:.3g}×"])
+            if which == 0:
+                ratios.append((f"{work} on two threads, {corpus.name}", "1 thread", ratio))
+    headers = ["", "1 thread, s", "2 threads, s", "ratio", "ratio of 2 processes"]
+    print_table(f"Two threads against one, {corpus.name}", headers, rows)
