@@ -85,22 +85,21 @@ class Counter:
         todo = blocks(corpus._chunks(advance), self._splitter.cuts)
         for _ in ordered_map(self._count_block, todo, threads):
             pass
-        # The threads have met mostly the same spans: join them, to split each only once.
-        spans = self._idle.pop() if self._idle else Tally()
-        while self._idle:
-            spans.add(self._idle.pop().counted())
-        return self._finish(spans.counted(), threads)
+        parts = list(ordered_map(Tally.counted, self._idle, threads))
+        self._idle.clear()
+        return self._finish(parts, threads)
 
     def count_mapping(self, texts: Mapping[str, int], threads: int | None) -> WordCounts:
         """Each text stands for so many copies of itself."""
         counts = [check_int(f"The count of {t!r}", n, 0, MAX_CHARACTERS) for t, n in texts.items()]
         spans = Counted.of_text(join_rows(list(texts)), np.array(counts, np.int64))
         check_total(spans)
-        return self._finish(spans.take(np.flatnonzero(spans.counts)), threads)
+        return self._finish([spans.take(np.flatnonzero(spans.counts))], threads)
 
-    def _finish(self, spans: Counted, threads: int | None) -> WordCounts:
-        self._words.expect(len(spans.counts), len(spans.text))
-        for _ in ordered_map(self._add_words, spans.batches(), threads):
+    def _finish(self, parts: list[Counted], threads: int | None) -> WordCounts:
+        self._words.expect(max((len(spans.counts) for spans in parts), default=0), 0)
+        batches = (batch for spans in parts for batch in spans.batches())
+        for _ in ordered_map(self._add_words, batches, threads):
             pass
         words = self._words.counted()
         return WordCounts(words, self._pre_tokenizer, self._specials, self._marks_lost)

@@ -23,7 +23,7 @@ from subword.native.strings import (
 from subword.text.rows import Block
 from subword.text.scanner import STAGE_SPANS, Cuts, Stage, empty_stage, scan
 
-_BATCH_BYTES = 1 << 18
+_BATCH_BYTES = 1 << 17
 
 
 class Counted(NamedTuple):
