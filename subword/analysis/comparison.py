@@ -40,7 +40,10 @@ class Comparison:
     tokenizers: dict[str, Tokenizer]
 
     def __getitem__(self, name: str) -> Result:
-        return {result.tokenizer: result for result in reversed(self.results)}[name]
+        for result in self.results:
+            if result.tokenizer == name:
+                return result
+        raise KeyError(f"{name!r} is not one of {list(self.tokenizers)}")
 
     def __str__(self) -> str:
         return render(comparison_tables(self))

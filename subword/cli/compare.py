@@ -8,13 +8,23 @@ import subword
 from subword.cli.options import Json, Learning, Reading, Running, Scheduler, Specials, Splitting
 from subword.cli.printing import print_json, print_tables
 from subword.cluster import connect
-from subword.errors import InputError
+from subword.errors import InputError, warn
 from subword.output import check_file
 from subword.terminal import printable
 
 
 def _many(text: str) -> typer.models.OptionInfo:
     return typer.Option(help=f"{text} Repeatable.")
+
+
+def _warn_of_unquoted_glob(corpus: list[str], heldout: list[str]) -> None:
+    """The shell makes `--heldout folder/*` one held-out file, and more files for the corpus."""
+    folders = {Path(name).parent for name in heldout} - {Path(name).parent for name in corpus[:1]}
+    if strays := [name for name in corpus if Path(name).parent in folders]:
+        warn(
+            f"{strays[0]} lies beside a held-out file, but is trained on. To hold out several "
+            "files, repeat --heldout, or give it a folder or a glob in quotes."
+        )
 
 
 def compare(
@@ -24,7 +34,8 @@ def compare(
     *,
     vocab_size: Annotated[list[int] | None, _many("A size to train; by default 30,000.")] = None,
     heldout: Annotated[
-        list[str] | None, _many("Text to measure on; by default a tenth of the corpus.")
+        list[str] | None,
+        _many("A file, folder or quoted glob to measure on; by default a tenth of the corpus."),
     ] = None,
     tokenizer: Annotated[
         list[str] | None, _many("A saved or Hub tokenizer to measure too.")
@@ -65,6 +76,7 @@ def compare(
     texts = [file for name in heldout or () for file in reading.corpus([name])._files()]
     short = [Path(text._name).name for text in texts]
     names = short if len(set(short)) == len(short) else [text._name for text in texts]
+    _warn_of_unquoted_glob(corpus or [], heldout or [])
     with connect(scheduler) as client:
         comparison = subword.compare(
             {

@@ -144,7 +144,7 @@ Scheduler = Annotated[str | None, _running("A Dask scheduler's address, to work 
 
 
 def _announce_compiling() -> None:
-    print("Compiling kernels. This takes some seconds, and only happens once.", file=sys.stderr)
+    print("Compiling this command's kernels, for some seconds. They are kept.", file=sys.stderr)
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

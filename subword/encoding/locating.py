@@ -10,6 +10,7 @@ from subword.errors import FileError, InputError, InputTypeError, MissingFileErr
 from subword.output import PathLike, settle
 
 _MAIN_FILES = ("tokenizer.json", "vocab.txt", "vocab.json")
+_SETTINGS_FILES = ("tokenizer_config.json", "special_tokens_map.json", "subword.json")
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
 
@@ -28,12 +29,14 @@ class TokenizerFiles:
             self._folder = None
         else:
             raise MissingFileError(f"No tokenizer found at {source}. Check the path.")
-        if path.exists() and not path.is_dir():
+        if path.exists() and not path.is_dir() and path.name not in _SETTINGS_FILES:
             self.main = (path.name == "merges.txt" and self.find("vocab.json")) or path
         elif found := next(filter(None, map(self.find, _MAIN_FILES)), None):
             self.main = found
         else:
-            raise MissingFileError(f"{source} has none of {', '.join(_MAIN_FILES)}.")
+            raise MissingFileError(
+                f"{self._folder or source} has none of {', '.join(_MAIN_FILES)}."
+            )
 
     def find(self, name: str) -> Path | None:
         if self._folder is None:

@@ -4,7 +4,8 @@ import contextlib
 import copy
 import csv
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, Union
 
@@ -26,6 +27,7 @@ _OUR_FILES = {
     ".counts": "only train, count and extend take word counts, each file by its own name",
     ".npy": "only mlm takes a dataset, and only one",
 }
+_FILE_NAME = re.compile(rf".{{1,255}}({'|'.join(map(re.escape, _FORMAT_OF_SUFFIX))})(\.\w+)?", re.I)
 RANGE_BYTES = 1 << 26
 
 CorpusLike = Union["Corpus", str, os.PathLike[str], Iterable[Any]]
@@ -189,12 +191,23 @@ def _is_path(item: Any) -> bool:
     return isinstance(item, os.PathLike) or (isinstance(item, str) and os.path.isfile(item))  # noqa: PTH113
 
 
+def _warn_if_meant_as_paths(first: Sequence[Any]) -> None:
+    """One mistyped name among paths makes them all texts."""
+    names = [item for item in first if isinstance(item, str) and _FILE_NAME.fullmatch(item)]
+    if names and (len(names) == len(first) or any(map(_is_path, names))):
+        warn(
+            f"{names[0]!r} and any other items are taken as texts, since they are not all files. "
+            "Say which is meant, with Corpus(paths) or Corpus.from_texts(texts)."
+        )
+
+
 def as_corpus(corpus: CorpusLike) -> Corpus:
     """Where paths are expected: a path, several, a `Corpus`, or an iterator of paths or texts."""
     if isinstance(corpus, Iterator):
         first = list(islice(corpus, 8))
         corpus = chain(first, corpus)
         if not any(map(_is_path, first)):
+            _warn_if_meant_as_paths(first)
             return Corpus.from_texts(corpus)
     return corpus if isinstance(corpus, Corpus) else Corpus(corpus)
 
@@ -204,4 +217,6 @@ def as_texts(texts: CorpusLike) -> Corpus:
     are_paths = isinstance(texts, list | tuple) and texts and all(map(_is_path, texts))
     if are_paths or isinstance(texts, Corpus | str | os.PathLike):
         return as_corpus(texts)
+    if isinstance(texts, list | tuple):
+        _warn_if_meant_as_paths(texts[:8])
     return Corpus.from_texts(texts)

@@ -1,6 +1,7 @@
 import json
 import math
 import re
+import warnings
 from collections import Counter
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from subword import (
     SubwordWarning,
     compare,
     corpus_report,
+    count_words,
     load,
 )
 from subword.analysis.contenders import hold_out
@@ -179,3 +181,22 @@ def test_explain():
     assert (word.original, word.word, word.tokens) == ("Hügs", "hugs", ["hug", "##s"])
     assert word.merges == [("##u", "##g", 0), ("h", "##ug", 2)]
     assert (mask.is_added, mask.merges, found.ids) == (True, [], [2, *word.ids, 4, 3])
+
+
+@pytest.mark.parametrize("kind", [list, iter])
+@pytest.mark.parametrize("names", [["typo.txt"], ["corpora/*.TXT", "b.jsonl.gz"]])
+def test_mistyped_paths_are_not_silently_taken_as_texts(kind, names):
+    with pytest.warns(SubwordWarning, match="taken as texts"):
+        (corpus_report if kind is list else count_words)(kind(names))
+
+
+def test_one_mistyped_path_among_real_ones_warns_but_a_text_that_names_a_file_does_not():
+    with pytest.warns(SubwordWarning, match="taken as texts"):
+        corpus_report([str(ENGLISH), "typo"])
+    with warnings.catch_warnings(action="error"):
+        assert corpus_report(["Open notes.txt", "and read it."]).lines == 2
+
+
+def test_an_unknown_name_lists_the_known_ones(wordpiece):
+    with pytest.raises(KeyError, match="mine"):
+        compare({"mine": wordpiece}, ["Some text."])["other"]

@@ -115,6 +115,15 @@ def test_mlm(run, saved, tmp_path):
     assert set(contents(tmp_path)) == {"a", "b", "data", "tok"}
 
 
+def test_an_unquoted_glob_of_held_out_files_is_pointed_out(run, tmp_path):
+    (tmp_path / "held").mkdir()
+    for name in ("a", "b"):
+        (tmp_path / f"held/{name}.txt").write_text(f"Some text, {name}.")
+    command = ("compare", ENGLISH, "--vocab-size", 300, "--heldout")
+    assert "b.txt lies beside" in run(*command, "held/a.txt", "held/b.txt")
+    assert "lies beside" not in run(*command, "held/*.txt")
+
+
 def test_compare_stats_explain_and_extend(run, saved, tmp_path):
     printed = run("compare", ENGLISH, "--vocab-size", 800, "--html", "page.html")
     assert all(part in printed for part in ("bpe", "wordpiece", "Rényi", "overlap", "##"))

@@ -112,6 +112,13 @@ def test_every_kind_loads_in_tokenizers_1(tmp_path):
     }
 
 
+@pytest.mark.parametrize("kind", ["wordpiece", "byte-level"])
+def test_every_saved_file_leads_to_the_tokenizer(kind, tmp_path):
+    trained(kind).save_pretrained(tmp_path)
+    for path in tmp_path.iterdir():
+        assert load(path).encode("The studio.") == trained(kind).encode("The studio.")
+
+
 def test_saving_replaces_only_our_files(tmp_path, wordpiece, bpe):
     (tmp_path / "model.safetensors").write_bytes(b"weights")
     bpe.save_pretrained(tmp_path)
