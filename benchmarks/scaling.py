@@ -63,6 +63,18 @@ def hard_input(corpus):
         ["", "train BPE", "train WordPiece", "encode, GPT-2"],
         rows,
     )
+    _tied_pairs(corpus)
+
+
+def _tied_pairs(corpus):
+    """Likelihood's worst case: each merge changes the score of every other pair, and all tie."""
+    rows = []
+    for pairs in (2_500, 10_000):
+        words = (f"a{chr(0x40000 + number)} " for number in range(pairs))  # unassigned, so letters
+        (path := corpus.scratch / "tied.txt").write_text(2 * "".join(words), encoding="utf-8")
+        runners = _both(corpus.other(path, sample=corpus.sample), 4 * pairs)
+        rows.append([f"{pairs:,}", *(f"{runner.median():.2f}" for runner in runners)])
+    print_table("Tied pairs that share a symbol", ["pairs", "BPE, s", "WordPiece, s"], rows)
 
 
 def _commands(path, scratch):
