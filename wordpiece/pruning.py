@@ -66,7 +66,8 @@ class Candidates:
             return _Lattice(longest, text.ranges, batch.counts)
 
         self._lattices = list(ordered_map(lattice, words.batches(_LATTICE_BYTES), threads))
-        self._choices: Array | None = None  # those of the latest round, which gave the next two
+        # What the latest round chose, and what it measured.
+        self._choices: Array | None = None
         self._worth, self._size = np.zeros(len(tokens) + 1, np.int64), 0
 
     def _choose(self, kept: Array) -> Array:

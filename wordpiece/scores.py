@@ -47,7 +47,7 @@ _PAUSED, _TOO_FEW_IN_PLAY = 0, 1
 class _Play(NamedTuple):
     heap: Heap
     watches: Array  # two for each symbol: loose, then close
-    links: Array  # of the watches' lists, from 1
+    links: Array  # of the watches' lists, from 1; a pair takes two, and two more if it comes close
     tiers: Array  # by pair: whether its watches are the loose or the close ones
     stale: Array  # pairs that wait for a new bound
     queue: Array  # places in the heap that the search has yet to see
@@ -145,7 +145,8 @@ def _mark_stale(play: _Play, number: int) -> None:
 
 @helper
 def _watch(engine: Engine, play: _Play, number: int, tier: int) -> None:
-    state, pair, play.tiers[number] = play.state[0], engine.pairs[number], tier
+    state, pair = play.state[0], engine.pairs[number]
+    play.tiers[number] = tier
     for side in range(2):
         watch = play.watches[2 * (pair.right if side else pair.left) + tier]
         state.links += 1

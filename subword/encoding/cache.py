@@ -38,7 +38,7 @@ from subword.text.scanner import STAGE_SPANS, Cuts, Stage, empty_stage, scan
 from subword.text.words import Words
 
 _INLINE = 3
-_SPARE = 16  # ids that a copy may touch past its end
+_WINDOW_IDS = 16  # `copy_window` moves so many, and so may touch them past an end
 _FIRST_ENTRIES = 3 << 13
 _MOST_GAPS = _MOST_ROWS = 1 << 14  # at a time, so that the work stays in the processor's cache
 _MOST_ENTRIES = 3 << 18  # 32 MB of slots
@@ -108,7 +108,7 @@ class WordCache:
             self._make_room(len(lesson.offsets), len(lesson.text))
             self._store(lesson, insert(self._table, lesson.text, lesson.offsets))
         # No byte gives more than two ids, and only the pages that get written take memory.
-        if len(self._out.ids) < (room := 2 * block.size + _SPARE):
+        if len(self._out.ids) < (room := 2 * block.size + _WINDOW_IDS):
             self._out = self._out._replace(ids=np.empty(4 * room, np.int32))
         position, part = self._encode_part(block, 0)
         if position == block.size:
@@ -132,9 +132,9 @@ class WordCache:
         row_ends = out.row_ends[:rows].copy()
         if gaps:
             self._learn(known)
-            ids = np.empty(count + _extra_ids(out.gaps[:gaps], values) + _SPARE, np.int32)
+            ids = np.empty(count + _extra_ids(out.gaps[:gaps], values) + _WINDOW_IDS, np.int32)
             _fill_gaps(out.ids, count, out.gaps[:gaps], values, self._spill, row_ends, ids)
-            ids = ids[:-_SPARE]
+            ids = ids[:-_WINDOW_IDS]
         else:
             ids = out.ids[:count].copy()
         return position, EncodedBlock(ids, row_ends, out.row_stops[:rows].copy())
@@ -155,7 +155,7 @@ class WordCache:
 
     def _store(self, lesson: _Lesson, places: Array) -> None:
         values = self._table.slots.view(np.int32)
-        self._spill = grown(self._spill, self._spilled + len(lesson.tokens) + _SPARE)
+        self._spill = grown(self._spill, self._spilled + len(lesson.tokens) + _WINDOW_IDS)
         arguments = (places, values, self._spill, self._spilled)
         self._spilled = _store(lesson.word_texts, lesson.tokens, *arguments)
 
@@ -172,7 +172,7 @@ def _copy(source: Array, start: int, length: int, out: Array, position: int) -> 
     stop = start + length
     while start < stop:
         copy_window(source, start, out, position)
-        start, position = start + _SPARE, position + _SPARE
+        start, position = start + _WINDOW_IDS, position + _WINDOW_IDS
 
 
 @kernel

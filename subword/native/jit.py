@@ -62,7 +62,7 @@ def kernel(function: F) -> F:
 
 
 def kernel_with_gil(function: F) -> F:
-    """Like `kernel`, for one that touches Python objects."""
+    """Like `kernel`, for one that touches Python objects or is quicker than regaining the GIL."""
     return _cached(function, nogil=False)
 
 

@@ -85,6 +85,9 @@ class Counter:
         todo = blocks(corpus._chunks(advance), self._splitter.cuts)
         for _ in ordered_map(self._count_block, todo, threads):
             pass
+        # Threads meet mostly the same spans. Splitting them twice takes as long as a join would.
+        while len(self._idle) > 2:
+            self._idle[0].add(self._idle.pop().counted())
         parts = list(ordered_map(Tally.counted, self._idle, threads))
         self._idle.clear()
         return self._finish(parts, threads)
