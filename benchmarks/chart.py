@@ -4,7 +4,6 @@ from matplotlib.figure import Figure
 
 
 def draw(ratios, path):
-    ratios = [ratio for ratio in ratios if "threads" not in ratio[0]]
     figure = Figure((8.5, 0.9 + 0.24 * len(ratios)), layout="constrained")
     axes = figure.add_subplot(xscale="log", xlabel="The peer's time over subword's (first pass)")
     values = [ratio for *_, ratio in ratios]

@@ -8,7 +8,7 @@ import unicodedata
 from collections import Counter
 from pathlib import Path
 
-from racing import contender, print_table, process, race, ratios, report, spread
+from racing import contender, print_table, process, race, report, spread
 
 SIZE = 30_000
 BERT, GPT2 = "google-bert/bert-base-uncased", "openai-community/gpt2"
@@ -151,7 +151,5 @@ def threads(corpus):
             ratio, most = (one.median(which) / other.median(which) for other in (two, apart))
             times = spread(one.times(which)), spread(two.times(which))
             rows.append([work, *times, f"{ratio:.3g}×", f"{most:.3g}×"])
-            if which == 0:
-                ratios.append((f"{work} on two threads, {corpus.name}", "1 thread", ratio))
     headers = ["", "1 thread, s", "2 threads, s", "ratio", "ratio of 2 processes"]
     print_table(f"Two threads against one, {corpus.name}", headers, rows)

@@ -251,6 +251,7 @@ def _run(engine: Engine, play: _Play, symbols: int) -> int:
             break
         merge(engine, best, score)
         pair, state.picked = engine.pairs[best], score
-        for case in range(4):
-            _check_floor(engine, play, pair.right if case & 2 else pair.left, case & 1)
+        for side in range(2):
+            for tier in range(_LOOSE, _CLOSE + 1):
+                _check_floor(engine, play, pair.right if side else pair.left, tier)
     return _PAUSED
