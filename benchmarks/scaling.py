@@ -55,9 +55,7 @@ def hard_input(corpus):
                 3,
             )
             times.append([runner.median() for runner in runners])
-        rows.append(
-            [name, *(f"{small:.2f} → {large:.2f}" for small, large in zip(*times, strict=True))]
-        )
+        rows.append(_growth_row(name, times))
     print_table(
         "Hard input: seconds for 1 MB → 4 MB",
         ["", "train BPE", "train WordPiece", "encode, GPT-2"],
@@ -68,13 +66,29 @@ def hard_input(corpus):
 
 def _tied_pairs(corpus):
     """Likelihood's worst case: each merge changes the score of every other pair, and all tie."""
+
+    def letter(number):
+        return chr(0x40000 + number)  # unassigned, so nothing changes or splits it
+
+    shapes = {
+        "All share a letter": lambda number, side: "a" + letter(number),
+        "None shares a letter": lambda number, side: letter(2 * number) + letter(2 * number + 1),
+        "Each letter with each": lambda number, side: "".join(map(letter, divmod(number, side))),
+    }
     rows = []
-    for pairs in (2_500, 10_000):
-        words = (f"a{chr(0x40000 + number)} " for number in range(pairs))  # unassigned, so letters
-        (path := corpus.scratch / "tied.txt").write_text(2 * "".join(words), encoding="utf-8")
-        runners = _both(corpus.other(path, sample=corpus.sample), 4 * pairs)
-        rows.append([f"{pairs:,}", *(f"{runner.median():.2f}" for runner in runners)])
-    print_table("Tied pairs that share a symbol", ["pairs", "BPE, s", "WordPiece, s"], rows)
+    for name, word in shapes.items():
+        times = []
+        for side in (100, 200):
+            text = "".join(word(number, side) + " " for number in range(side**2))
+            (path := corpus.scratch / "tied.txt").write_text(2 * text, encoding="utf-8")
+            runners = _both(corpus.other(path, sample=corpus.sample), 6 * side**2)
+            times.append([runner.median() for runner in runners])
+        rows.append(_growth_row(name, times))
+    print_table("Tied pairs: seconds for 10,000 → 40,000", ["", "BPE", "WordPiece"], rows)
+
+
+def _growth_row(name, times):
+    return [name, *(f"{small:.2f} → {large:.2f}" for small, large in zip(*times, strict=True))]
 
 
 def _commands(path, scratch):

@@ -15,6 +15,8 @@ Both *rise* when a falls, so a lazy heap of scores would be wrong. The heap hold
 - Pairs rarer than the *bar* cannot reach the scores being picked, and are kept out of play. When
   they could, the bar is halved and the heap is rebuilt. A symbol paired with itself is exempt:
   overlaps count, so long runs of it gain more than any other pair that is as rare.
+- Close pairs that are sure to tie are grouped, and only their leader stays in the heap. The close
+  floors of their symbols, except the hub's, are raised to the counts, so that any fall is noticed.
 """
 
 import math
@@ -27,8 +29,10 @@ from subword.native.heap import Heap, empty_heap, heap_size, outranks, put, remo
 from subword.native.intrinsics import index, wide
 from subword.native.jit import helper, kernel, routine
 from subword.training.engine import NONE, Engine, highest_count, may_merge, merge, reaches, tie_of
+from wordpiece.ties import Ties, empty_ties, find_match, follows, hub_of, join, leave
 
-_WATCH = record(floor=np.int64, first=np.int64)  # 0 for no floor yet, and for no link
+# 0 stands for no floor yet, and for no link. `size` is the list's when the watch last fired.
+_WATCH = record(floor=np.int64, first=np.int64, size=np.int64)
 _MEMO = record(x=np.int64, by=np.int64, fall=np.float64)
 _LINK = record(next=np.int64, pair=np.int32)
 _STATE = record(
@@ -41,11 +45,13 @@ _STATE = record(
 )
 _LOOSE, _CLOSE = 0, 1
 _MEMO_SIZE = 1 << 12
+_CROWD = 16
 _PAUSED, _TOO_FEW_IN_PLAY = 0, 1
 
 
 class _Play(NamedTuple):
     heap: Heap
+    ties: Ties
     watches: Array  # two for each symbol: loose, then close
     links: Array  # of the watches' lists, from 1; a pair takes two, and two more if it comes close
     tiers: Array  # by pair: whether its watches are the loose or the close ones
@@ -59,6 +65,7 @@ def _empty_play(pairs: int, bar: int, is_ratio: bool) -> _Play:
     """Room for the worst case. Few pairs are in play, and what is never written takes no memory."""
     return _Play(
         empty_heap(pairs),
+        empty_ties(pairs),
         np.zeros(0, _WATCH),
         np.empty(4 * pairs + 1, _LINK),
         np.zeros(pairs, np.int8),
@@ -168,6 +175,30 @@ def _bound(engine: Engine, play: _Play, pair: Any, tier: int) -> float:
     return max(bound, _score(play, pair, least, a, b, n))
 
 
+@routine
+def _tie(engine: Engine, play: _Play, number: int) -> None:
+    """A symbol with a crowd on its watch becomes the hub, or each of its merges would part them."""
+    pair, watches = engine.pairs[number], play.watches
+    left, right = watches[2 * pair.left + _CLOSE].size, watches[2 * pair.right + _CLOSE].size
+    hub = NONE if max(left, right) < _CROWD else pair.left if left >= right else pair.right
+    hub = hub_of(play.ties, number, hub)
+    other = find_match(engine, play.ties, number, hub)
+    if other != NONE:
+        remove(play.heap, join(engine, play.ties, number, other, hub))
+        for symbol in (pair.left, pair.right, engine.pairs[other].left, engine.pairs[other].right):
+            if symbol != hub:
+                watches[2 * symbol + _CLOSE].floor = engine.symbols[symbol].count
+
+
+@helper
+def _untie(engine: Engine, play: _Play, number: int) -> None:
+    if number != NONE and play.ties.is_tied[index(number)]:
+        leader = leave(engine, play.ties, number)
+        _mark_stale(play, number)
+        if leader != NONE:
+            _mark_stale(play, leader)
+
+
 @helper
 def _renew_bounds(engine: Engine, play: _Play) -> None:
     state = play.state[0]
@@ -175,7 +206,7 @@ def _renew_bounds(engine: Engine, play: _Play) -> None:
         state.stale -= 1
         engine.totals[0].work += 1
         number = wide(play.stale[index(state.stale)])
-        if not _is_in_play(engine, play, number):
+        if not _is_in_play(engine, play, number) or follows(play.ties, number):
             remove(play.heap, number)
             continue
         tier = wide(play.tiers[index(number)])
@@ -185,12 +216,15 @@ def _renew_bounds(engine: Engine, play: _Play) -> None:
             _mark_stale(play, number)
         else:
             put(play.heap, number, bound, tie_of(engine, number))
+            if tier == _CLOSE:
+                _tie(engine, play, number)
 
 
 @helper
 def _admit_new_pairs(engine: Engine, play: _Play) -> None:
     state = play.state[0]
     for number in range(state.seen, engine.totals[0].pairs):
+        _untie(engine, play, wide(engine.pairs[number].source))
         if _is_in_play(engine, play, number):
             _watch(engine, play, number, _LOOSE)
             _mark_stale(play, number)
@@ -202,14 +236,18 @@ def _check_floor(engine: Engine, play: _Play, symbol: int, tier: int) -> None:
     """Pairs that have left the watch, or play, are taken off its list here."""
     watch = play.watches[2 * symbol + tier]
     if engine.symbols[symbol].count < watch.floor:
-        following, watch.first, watch.floor = watch.first, 0, 0
+        following, watch.first, watch.floor, watch.size = watch.first, 0, 0, 0
         while following:
             place, link = following, play.links[index(following)]
             following = link.next
             if play.tiers[index(link.pair)] == tier:
-                _mark_stale(play, link.pair)
+                if hub_of(play.ties, link.pair, symbol) != symbol:
+                    _untie(engine, play, wide(link.pair))
+                elif not follows(play.ties, link.pair):
+                    _mark_stale(play, link.pair)
                 if _is_in_play(engine, play, link.pair):
                     link.next, watch.first = watch.first, place
+                    watch.size += 1
 
 
 @helper
@@ -225,6 +263,8 @@ def _search(engine: Engine, play: _Play) -> tuple[int, float]:
             continue
         _mark_stale(play, entry.item)
         if _is_in_play(engine, play, entry.item):
+            if play.tiers[index(entry.item)] == _LOOSE:
+                _watch(engine, play, wide(entry.item), _CLOSE)
             pair = engine.pairs[index(entry.item)]
             a, b = engine.symbols[index(pair.left)].count, engine.symbols[index(pair.right)].count
             score = _score(play, pair, pair.count, a, b, n)
@@ -250,6 +290,7 @@ def _run(engine: Engine, play: _Play, symbols: int) -> int:
         if not may_merge(engine, best):
             break
         merge(engine, best, score)
+        _untie(engine, play, best)
         pair, state.picked = engine.pairs[best], score
         for side in range(2):
             for tier in range(_LOOSE, _CLOSE + 1):

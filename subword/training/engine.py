@@ -33,7 +33,10 @@ _FIRST_PAIRS = 1 << 20  # room that takes no memory until it is used, and spares
 
 _NODE = record(pair=np.int32, previous=np.int32, next=np.int32, weight=np.int32)
 # `size` is the length of its list of positions; 0 if the pair may never be merged.
-_PAIR = record(count=np.int64, start=np.int64, left=np.int32, right=np.int32, size=np.int32)
+# `source` is the pair whose places it took: no count falls but a source's, and the merged pair's.
+_PAIR = record(
+    count=np.int64, start=np.int64, left=np.int32, right=np.int32, size=np.int32, source=np.int32
+)
 # `before` and `after`: the latest pairs of this symbol before and after a newly merged one.
 _SYMBOL = record(count=np.int64, length=np.int32, before=np.int32, after=np.int32)
 _MERGE = record(left=np.int32, right=np.int32, count=np.int64, score=np.float64)
@@ -137,19 +140,17 @@ def _link(engine: Engine, table: Array, spelt: Array, weights: Array, first_node
             key = pair_key(symbol, spelt[offset + 1])
             entry = table[find(table, key)]
             if entry.key == 0:
-                entry.key, entry.value = (
-                    key,
-                    _new_pair(engine.pairs, totals, symbol, spelt[offset + 1]),
-                )
+                entry.key = key
+                entry.value = _new_pair(engine.pairs, totals, symbol, spelt[offset + 1], NONE)
             node.pair, node.next = entry.value, position + 1
             engine.pairs[entry.value].count += weight
             engine.pairs[entry.value].size += 1
 
 
 @helper
-def _new_pair(pairs: Array, totals: Any, left: int, right: int) -> int:
+def _new_pair(pairs: Array, totals: Any, left: int, right: int, source: int) -> int:
     pair = pairs[totals.pairs]
-    pair.left, pair.right = left, right
+    pair.left, pair.right, pair.source = left, right, source
     totals.pairs += 1
     return totals.pairs - 1
 
@@ -223,7 +224,7 @@ def merge(engine: Engine, number: int, score: float) -> int:
                 old.size -= 1
             other = symbols[index(old.left)]
             if other.before < first_new:
-                other.before = _new_pair(pairs, totals, old.left, symbol)
+                other.before = _new_pair(pairs, totals, old.left, symbol, neighbour.pair)
             neighbour.pair = other.before
             pairs[index(other.before)].count += weight
             pairs[index(other.before)].size += 1
@@ -233,7 +234,7 @@ def merge(engine: Engine, number: int, score: float) -> int:
             old.count -= weight
             other = symbols[index(old.right)]
             if other.after < first_new:
-                other.after = _new_pair(pairs, totals, symbol, old.right)
+                other.after = _new_pair(pairs, totals, symbol, old.right, gone.pair)
             node.pair, gone.pair = other.after, NONE
             nodes[index(gone.next)].previous = position
             pairs[index(other.after)].count += weight
