@@ -1,272 +1,144 @@
-"""The word cache: spans that were seen before are encoded by copying their ids.
+"""The word cache: the ids of spans that were seen before, in one table for all threads.
 
-A slot's value is four int32 numbers. The last is the count of ids plus one, or 0 while they are
-not yet known. Up to three ids stand before it; more lie in `spill`, and the first number says
-where. All four are copied to the output, which then advances by the count, so most spans take
-no branch.
+A slot's value is four int32 numbers. The last is the count of ids. Up to three ids stand before it;
+more lie in `spill`, and the first number says where.
 
-A span whose ids are not known leaves a gap of one in the output. After a block, or many gaps,
-Python runs the model on the new spans and `_fill_gaps` completes the output. So no kernel here
-knows any model.
-
-A cache serves one thread at a time. It sends what it learns to its siblings, since taking a span
-in costs a fraction of encoding it again.
+Readers take no lock. A slot appears only when it is whole, and never changes. A full table is
+replaced, with all its arrays, so a thread can go on reading the one that it has.
 """
 
+import os
+import threading
 from collections import deque
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from subword.native.arrays import Array, grown, record
-from subword.native.intrinsics import copy_sixteen, copy_window, index
+from subword.native.arrays import Array
+from subword.native.intrinsics import PADDING, copy_sixteen, copy_window, index
 from subword.native.jit import helper, kernel
 from subword.native.strings import (
-    HEAD,
-    TAIL,
     VALUE,
     Strings,
+    add,
     empty_strings,
-    find_or_add,
-    insert,
-    reserved,
+    enlarged,
+    find,
+    key_of,
+    prefetch_ahead,
     text_size,
 )
-from subword.text.rows import Block
-from subword.text.scanner import STAGE_SPANS, Cuts, Stage, empty_stage, scan
-from subword.text.words import Words
 
+SPARE_IDS = 16  # `copy_ids` moves so many at a time, and so may touch them past an end
 _INLINE = 3
-_WINDOW_IDS = 16  # `copy_window` moves so many, and so may touch them past an end
 _FIRST_ENTRIES = 3 << 13
-_MOST_GAPS = _MOST_ROWS = 1 << 14  # at a time, so that the work stays in the processor's cache
 _MOST_ENTRIES = 3 << 18  # 32 MB of slots
-_MOST_BYTES = 1 << 25  # of the spans' text, and of spilled ids
-_MOST_LESSONS = 32  # that wait for a cache that is not in use
-_MOST_LESSON_BYTES = 1 << 18  # more than this in one block is text that does not repeat
-_GAP = record(position=np.int64, value=np.int64)
+_BYTES_PER_ENTRY, _IDS_PER_ENTRY = 40, 10  # room, which takes no memory until it is used
+_MOST_LESSONS = 32  # that wait for the thread that is storing
 
 
-class _Output(NamedTuple):
-    ids: Array
-    gaps: Array
-    row_ends: Array  # in ids
-    row_stops: Array  # in bytes
-    ids_before: Array  # for each span of a stage
-
-
-class EncodedBlock(NamedTuple):
-    """Ids after the last row's end belong to a row that the next block ends."""
-
-    ids: Array
-    row_ends: Array
-    row_stops: Array
-
-
-class _Lesson(NamedTuple):
-    """Some spans, and their tokens."""
+class Lesson(NamedTuple):
+    """Some spans, laid out as in a table, and their ids. `text` and `ids` have room to spare."""
 
     text: Array
     offsets: Array
-    word_texts: Array  # the span of each word
-    tokens: Array
+    ids: Array
+    id_offsets: Array
 
 
-def _empty_output() -> _Output:
-    row_ends, row_stops = np.empty((2, _MOST_ROWS + STAGE_SPANS), np.int64)
-    gaps, stage = np.empty(_MOST_GAPS + STAGE_SPANS, _GAP), np.empty(STAGE_SPANS + 1, np.int64)
-    return _Output(np.empty(0, np.int32), gaps, row_ends, row_stops, stage)
+class Known(NamedTuple):
+    spans: Strings
+    values: Array  # the slots, as int32
+    spill: Array
+    spilled: Array  # one number
+
+
+def _known(spans: Strings, spill: Array) -> Known:
+    """With copies of the spans' text and of `spill`, and room in proportion to the slots."""
+    room, size = len(spans.places), text_size(spans)
+    text = np.empty(_BYTES_PER_ENTRY * room + PADDING, np.uint8)
+    ids = np.empty(_IDS_PER_ENTRY * room + SPARE_IDS, np.int32)
+    text[:size], ids[: len(spill)] = spans.text[:size], spill
+    return Known(spans._replace(text=text), spans.slots.view(np.int32), ids, np.array([len(spill)]))
+
+
+def _nothing_known(entries: int) -> Known:
+    return _known(empty_strings(entries), np.zeros(0, np.int32))
+
+
+def _entries_for(spans: int, text_bytes: int, ids: int) -> float:
+    return max(spans, text_bytes / _BYTES_PER_ENTRY, ids / _IDS_PER_ENTRY)
 
 
 class WordCache:
-    def __init__(
-        self,
-        cuts: Cuts,
-        encode_spans: Callable[[Array], tuple[Words, Array]],
-        inboxes: list[deque[_Lesson]],
-    ) -> None:
-        self._cuts, self._encode_spans = cuts, encode_spans
-        self._stage, self._out = empty_stage(), _empty_output()
-        self._clear(_FIRST_ENTRIES)
-        self._inbox: deque[_Lesson] = deque(maxlen=_MOST_LESSONS)
-        self._inboxes = inboxes
-        inboxes.append(self._inbox)
+    def __init__(self) -> None:
+        self.known = _nothing_known(_FIRST_ENTRIES)
+        self._lessons = deque[Lesson](maxlen=_MOST_LESSONS)
+        self._locks: dict[int, threading.Lock] = {}  # by process: a fork may inherit a held one
 
-    def _clear(self, entries: int) -> None:
-        self._table, self._spill, self._spilled = empty_strings(entries), np.zeros(0, np.int32), 0
+    def learn(self, lesson: Lesson) -> None:
+        """Store it now or, if another thread is storing, leave it to that one."""
+        self._lessons.append(lesson)
+        lock = self._locks.setdefault(os.getpid(), threading.Lock())
+        if not lock.locked():
+            with lock:
+                for _ in range(_MOST_LESSONS):
+                    if self._lessons:
+                        self._store(self._lessons.popleft())
 
-    def _make_room(self, entries: int, text_bytes: int) -> None:
-        is_full = self._table.size.item() + entries > _MOST_ENTRIES
-        if is_full or max(text_size(self._table), 4 * self._spilled) > _MOST_BYTES:
-            self._clear(len(self._table.places))
-        self._table = reserved(self._table, entries, text_bytes)
-
-    def encode(self, block: Block) -> EncodedBlock:
-        while self._inbox:
-            lesson = self._inbox.popleft()
-            self._make_room(len(lesson.offsets), len(lesson.text))
-            self._store(lesson, insert(self._table, lesson.text, lesson.offsets))
-        # No byte gives more than two ids, and only the pages that get written take memory.
-        if len(self._out.ids) < (room := 2 * block.size + _WINDOW_IDS):
-            self._out = self._out._replace(ids=np.empty(4 * room, np.int32))
-        position, part = self._encode_part(block, 0)
-        if position == block.size:
-            return part
-        parts, size = [part], len(part.ids)
-        while position < block.size:
-            position, part = self._encode_part(block, position)
-            parts.append(part._replace(row_ends=part.row_ends + size))
-            size += len(part.ids)
-        return EncodedBlock(*map(np.concatenate, zip(*parts, strict=True)))
-
-    def _encode_part(self, block: Block, position: int) -> tuple[int, EncodedBlock]:
-        """As much as there is room for, and where to go on."""
-        self._make_room(STAGE_SPANS, 2 * (block.size - position))
-        table, out, known = self._table, self._out, self._table.size.item()
-        values = table.slots.view(np.int32)
-        position, count, gaps, rows = _encode(
-            block.data, position, block.size, block.row_end, self._cuts, self._stage,
-            table, values, self._spill, out,
-        )  # fmt: skip
-        row_ends = out.row_ends[:rows].copy()
-        if gaps:
-            self._learn(known)
-            ids = np.empty(count + _extra_ids(out.gaps[:gaps], values) + _WINDOW_IDS, np.int32)
-            _fill_gaps(out.ids, count, out.gaps[:gaps], values, self._spill, row_ends, ids)
-            ids = ids[:-_WINDOW_IDS]
-        else:
-            ids = out.ids[:count].copy()
-        return position, EncodedBlock(ids, row_ends, out.row_stops[:rows].copy())
-
-    def _learn(self, known: int) -> None:
-        """Encode the entries after the first `known`, and store their ids."""
-        table, size = self._table, self._table.size.item()
-        offsets = table.starts[known : size + 1]
-        text = table.text[offsets[0] : offsets[-1]].copy()
-        words, tokens = self._encode_spans(text)
-        lesson = _Lesson(text, offsets - offsets[0], words.ranges["text"].copy(), tokens)
-        self._store(lesson, table.places[known:size])
-        if len(self._inboxes) > 1 and len(text) <= _MOST_LESSON_BYTES:
-            lesson = lesson._replace(tokens=tokens.view(np.uint8).copy().view(tokens.dtype))
-            for inbox in self._inboxes:
-                if inbox is not self._inbox:
-                    inbox.append(lesson)
-
-    def _store(self, lesson: _Lesson, places: Array) -> None:
-        values = self._table.slots.view(np.int32)
-        self._spill = grown(self._spill, self._spilled + len(lesson.tokens) + _WINDOW_IDS)
-        arguments = (places, values, self._spill, self._spilled)
-        self._spilled = _store(lesson.word_texts, lesson.tokens, *arguments)
+    def _store(self, lesson: Lesson) -> None:
+        spans, _, spill, spilled = self.known
+        more = len(lesson.offsets), len(lesson.text), len(lesson.ids)
+        if _entries_for(*more) > _MOST_ENTRIES // 2:
+            return
+        used = spans.size.item(), text_size(spans), spilled.item()
+        entries = _entries_for(*map(sum, zip(used, more, strict=True)))
+        if entries > _MOST_ENTRIES:
+            self.known = _nothing_known(_MOST_ENTRIES)
+        elif entries > len(spans.places):  # fresh memory is slow to touch, so the steps are large
+            room = min(max(int(entries) + 1, 4 * len(spans.places)), _MOST_ENTRIES)
+            self.known = _known(enlarged(spans, room), spill[: spilled.item()])
+        _store(self.known, lesson)
 
 
 @helper
-def _value_at(place: int) -> int:
-    """Where a slot's value starts, when the slots are viewed as int32."""
-    return 2 * (place + VALUE)
-
-
-@helper
-def _copy(source: Array, start: int, length: int, out: Array, position: int) -> None:
-    """Many ids at a time, so that the loop mostly turns once. Both arrays need room to spare."""
+def copy_ids(source: Array, start: int, length: int, out: Array, position: int) -> None:
+    """Many at a time, so that the loop mostly turns once. Both arrays need `SPARE_IDS`."""
     stop = start + length
     while start < stop:
         copy_window(source, start, out, position)
-        start, position = start + _WINDOW_IDS, position + _WINDOW_IDS
+        start, position = start + SPARE_IDS, position + SPARE_IDS
+
+
+@helper
+def copy_known(known: Known, place: int, out: Array, position: int) -> int:
+    """Write a slot's ids, and return their count. Copying the whole value takes no branch."""
+    value = 2 * (place + VALUE)
+    count = known.values[index(value + _INLINE)]
+    if count <= _INLINE:
+        copy_sixteen(known.values, value, out, position)
+    else:
+        copy_ids(known.spill, known.values[index(value)], count, out, position)
+    return count
 
 
 @kernel
-def _encode(
-    data: Array,
-    position: int,
-    size: int,
-    row_end: int,
-    cuts: Cuts,
-    stage: Stage,
-    table: Strings,
-    values: Array,
-    spill: Array,
-    out: _Output,
-) -> tuple[int, int, int, int]:
-    """Go on while there is room. Return the position, and how many ids, gaps and rows."""
-    slots, ids = table.slots, out.ids
-    count = gaps = rows = 0
-    while position < size and table.size[0] + STAGE_SPANS <= len(table.places):
-        if gaps > _MOST_GAPS or rows > _MOST_ROWS:
-            break
-        spans, new_rows, position = scan(data, position, size, row_end, cuts, stage, slots)
-        for number in range(spans):
-            span = stage.spans[number]
-            out.ids_before[number] = count
-            place = index(span.home)
-            if slots[place + HEAD] != span.head or slots[place + TAIL] != span.tail:
-                place = find_or_add(table, data, span.start, span.stop, span.head, span.tail)
-            value = _value_at(place)
-            length = values[index(value + _INLINE)] - 1
-            if 0 <= length <= _INLINE:
-                copy_sixteen(values, value, ids, count)
-                count += length
-            elif length > 0:
-                _copy(spill, values[value], length, ids, count)
-                count += length
-            else:
-                gap = out.gaps[gaps]
-                gap.position, gap.value = count, value
-                count, gaps = count + 1, gaps + 1
-        out.ids_before[spans] = count
-        for number in range(new_rows):
-            out.row_ends[rows] = out.ids_before[stage.rows[number].spans]
-            out.row_stops[rows] = stage.rows[number].stop
-            rows += 1
-    return position, count, gaps, rows
-
-
-@kernel
-def _store(
-    word_texts: Array, tokens: Array, places: Array, values: Array, spill: Array, spilled: int
-) -> int:
-    stop = 0
-    for span in range(len(places)):
-        start, value = stop, _value_at(places[span])
-        while stop < len(tokens) and word_texts[tokens[stop].word] == span:
-            stop += 1
-        values[value + _INLINE] = stop - start + 1
-        if stop - start <= _INLINE:
-            for token in range(start, stop):
-                values[value + token - start] = tokens[token].id
+def _store(known: Known, lesson: Lesson) -> None:
+    table, values, text, offsets = known.spans, known.values, lesson.text, lesson.offsets
+    for number in range(len(offsets) - 1):
+        prefetch_ahead(table.slots, text, offsets, number)
+        start, stop = offsets[number], offsets[number + 1] - 1
+        head, tail = key_of(text, start, stop)
+        place = ~find(table, text, start, stop, head, tail)
+        if place < 0:  # another thread met it at the same time
+            continue
+        first, value = lesson.id_offsets[number], 2 * (place + VALUE)
+        count = lesson.id_offsets[number + 1] - first
+        if count <= _INLINE:
+            copy_sixteen(lesson.ids, first, values, value)
         else:
-            values[value] = spilled
-            for token in range(start, stop):
-                spill[spilled] = tokens[token].id
-                spilled += 1
-    return spilled
-
-
-@kernel
-def _extra_ids(gaps: Array, values: Array) -> int:
-    extra = 0
-    for number in range(len(gaps)):
-        extra += values[gaps[number].value + _INLINE] - 2
-    return extra
-
-
-@kernel
-def _fill_gaps(
-    ids: Array, count: int, gaps: Array, values: Array, spill: Array, row_ends: Array, out: Array
-) -> None:
-    """Copy `ids[:count]` with the gaps filled, and move `row_ends` along."""
-    start = shift = row = 0
-    for number in range(len(gaps) + 1):
-        stop = gaps[number].position if number < len(gaps) else count
-        _copy(ids, start, stop - start, out, start + shift)
-        while row < len(row_ends) and row_ends[row] <= stop:
-            row_ends[row] += shift
-            row += 1
-        if number < len(gaps):
-            value = index(gaps[number].value)
-            length = values[value + _INLINE] - 1
-            if length <= _INLINE:
-                copy_sixteen(values, value, out, stop + shift)
-            else:
-                _copy(spill, values[value], length, out, stop + shift)
-            start, shift = stop + 1, shift + length - 1
+            values[value] = known.spilled[0]
+            copy_ids(lesson.ids, first, count, known.spill, known.spilled[0])
+            known.spilled[0] += count
+        values[value + _INLINE] = count
+        add(table, place, text, start, stop, head, tail)

@@ -1,12 +1,13 @@
-"""Texts to ids, without special tokens: the scanner, the caches and a model, on threads."""
+"""Texts to ids, without special tokens: the scanner, the cache and a model, on threads."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from subword.encoding.cache import EncodedBlock, WordCache
+from subword.encoding.blocks import BlockEncoder, EncodedBlock
+from subword.encoding.cache import WordCache
 from subword.encoding.model import Model
 from subword.encoding.ragged import RaggedIds, join_parts
 from subword.native.arrays import Array, offsets_of
@@ -41,12 +42,12 @@ class Aligned(NamedTuple):
 
 
 class Encoder:
-    """Safe to share: each running call borrows a cache of its own. No lock is held, for fork."""
+    """Safe to share between threads, and to fork."""
 
     def __init__(self, splitter: Splitter, model: Model) -> None:
         self.splitter, self.model = splitter, model
-        self._idle: list[WordCache] = []
-        self._inboxes: list[Any] = []
+        self._cache = WordCache()
+        self._idle: list[BlockEncoder] = []
 
     def prepare(self) -> None:
         """Build the tables now, so that a first call is not slow, and forked workers share them."""
@@ -54,11 +55,12 @@ class Encoder:
 
     def encode_block(self, block: Block) -> EncodedBlock:
         try:
-            cache = self._idle.pop()
+            worker = self._idle.pop()
         except IndexError:
-            cache = WordCache(self.splitter.cuts, _Exact(self.splitter, self.model), self._inboxes)
-        encoded = cache.encode(block)
-        self._idle.append(cache)  # not after an interrupt, which may leave it half written
+            exact = _Exact(self.splitter, self.model)
+            worker = BlockEncoder(self.splitter.cuts, exact, self._cache)
+        encoded = worker.encode(block)
+        self._idle.append(worker)  # not after an interrupt, which may leave it half written
         return encoded
 
     def encode_texts(

@@ -71,6 +71,17 @@ def copy_sixteen(b: Any, source: ArrayArgument, start: Any, out: ArrayArgument, 
 
 
 @operation
+def publish(b: Any, array: ArrayArgument, index: Any, value: Any) -> None:
+    """Store an int64. A thread that reads it with `published` also sees all stored before it."""
+    b.store_atomic(value, array.pointer(index, _I64, 8), "release", 8)
+
+
+@operation
+def published(b: Any, array: ArrayArgument, index: Any) -> Any:
+    return b.load_atomic(array.pointer(index, _I64, 8), "acquire", 8)
+
+
+@operation
 def prefetch(b: Any, array: ArrayArgument, index: Any) -> None:
     """Start loading an item that will soon be needed. Any index is harmless."""
     kind = ir.FunctionType(ir.VoidType(), [_I8.as_pointer(), _I32, _I32, _I32])

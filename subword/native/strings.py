@@ -10,6 +10,8 @@ A slot is four int64 values, half a cache line: the key's head and tail, then th
 
 `text` holds the strings in the order they came, each followed by `END_BYTE`. Entry e is
 `text[starts[e] : starts[e + 1] - 1]`, and lives at `slots[places[e]]`.
+
+Any number of threads may `find` while one thread adds.
 """
 
 from typing import NamedTuple
@@ -25,6 +27,8 @@ from subword.native.intrinsics import (
     load_eight,
     mix,
     prefetch,
+    publish,
+    published,
     unequal_bytes,
 )
 from subword.native.jit import helper, kernel, routine
@@ -79,14 +83,15 @@ def reserved(table: Strings, entries: int, text_bytes: int) -> Strings:
         return table
     # Fresh memory is slow to touch, so a small table grows in larger steps.
     room = max(size + entries, min(4 * len(table.places), _LARGE))
-    return interruptibly(lambda: _enlarged(table, room), room)
+    return interruptibly(lambda: enlarged(table, room), room)
 
 
-def _enlarged(table: Strings, entries: int) -> Strings:
+def enlarged(table: Strings, entries: int) -> Strings:
+    """A copy with more slots, and the same `text` array."""
     larger, size = empty_strings(entries), table.size.item()
     larger.starts[: size + 1] = table.starts[: size + 1]
     _rehash(table.slots, table.places[:size], larger.slots, larger.places)
-    return larger._replace(text=table.text, size=table.size)
+    return larger._replace(text=table.text, size=table.size.copy())
 
 
 @routine
@@ -124,19 +129,31 @@ def _holds(text: Array, at: int, data: Array, start: int, stop: int) -> bool:
 
 
 @helper
-def find_or_add(table: Strings, data: Array, start: int, stop: int, head: int, tail: int) -> int:
-    """The place of `data[start:stop]`, whose key is given. A new string's value is zero."""
+def is_at(slots: Array, place: int, head: int, tail: int) -> bool:
+    """A quick test, which finds only short strings."""
+    return published(slots, place + HEAD) == head and slots[index(place + TAIL)] == tail
+
+
+@helper
+def find(table: Strings, data: Array, start: int, stop: int, head: int, tail: int) -> int:
+    """The place of `data[start:stop]`, whose key is given, or else `~place` of a slot for it."""
     slots, is_short = table.slots, stop - start <= _SHORT
     place = home_of(slots, head, tail)
-    while slots[place + HEAD]:
+    while published(slots, place + HEAD):
         if slots[place + HEAD] == head:
             other = slots[place + TAIL]
             if other == tail if is_short else _holds(table.text, other - 1, data, start, stop):
                 return place
         place = index((place + SLOT) & (len(slots) - 1))
+    return ~place
+
+
+@helper
+def add(
+    table: Strings, place: int, data: Array, start: int, stop: int, head: int, tail: int
+) -> None:
+    """Put a string in the slot that `find` gave. Until the last step, the slot looks empty."""
     entry = table.size[0]
-    slots[place + HEAD] = head
-    slots[place + TAIL] = tail if is_short else table.starts[entry] + 1
     shift = table.starts[entry] - start
     for position in range(start, stop, 16):
         copy_sixteen(data, position, table.text, position + shift)
@@ -144,7 +161,34 @@ def find_or_add(table: Strings, data: Array, start: int, stop: int, head: int, t
     table.starts[entry + 1] = stop + shift + 1
     table.places[entry] = place
     table.size[0] = entry + 1
-    return place
+    table.slots[place + TAIL] = tail if stop - start <= _SHORT else start + shift + 1
+    publish(table.slots, place + HEAD, head)
+
+
+@helper
+def find_or_add(table: Strings, data: Array, start: int, stop: int, head: int, tail: int) -> int:
+    """The place of `data[start:stop]`, whose key is given. A new string's value is zero."""
+    place = find(table, data, start, stop, head, tail)
+    if place < 0:
+        place = ~place
+        add(table, place, data, start, stop, head, tail)
+    return index(place)
+
+
+@helper
+def prefetch_ahead(slots: Array, data: Array, offsets: Array, number: int) -> None:
+    """For a loop over strings that are laid out as in a table."""
+    ahead = min(number + _LOOK_AHEAD, len(offsets) - 2)
+    head, tail = key_of(data, offsets[ahead], offsets[ahead + 1] - 1)
+    prefetch(slots, home_of(slots, head, tail))
+
+
+@helper
+def clear(table: Strings) -> None:
+    for entry in range(table.size[0]):
+        for field in range(SLOT):
+            table.slots[index(table.places[entry] + field)] = 0
+    table.size[0] = 0
 
 
 def insert(table: Strings, text: Array, offsets: Array) -> Array:
@@ -157,9 +201,7 @@ def insert(table: Strings, text: Array, offsets: Array) -> Array:
 @kernel
 def _insert(table: Strings, data: Array, offsets: Array, places: Array) -> None:
     for number in range(len(places)):
-        ahead = min(number + _LOOK_AHEAD, len(places) - 1)
-        head, tail = key_of(data, offsets[ahead], offsets[ahead + 1] - 1)
-        prefetch(table.slots, home_of(table.slots, head, tail))
+        prefetch_ahead(table.slots, data, offsets, number)
         start, stop = offsets[number], offsets[number + 1] - 1
         head, tail = key_of(data, start, stop)
         places[number] = find_or_add(table, data, start, stop, head, tail)

@@ -10,13 +10,12 @@ from subword.native.intrinsics import index
 from subword.native.jit import kernel
 from subword.native.strings import (
     END_BYTE,
-    HEAD,
-    TAIL,
     VALUE,
     Strings,
     empty_strings,
     find_or_add,
     insert,
+    is_at,
     reserved,
     text_size,
 )
@@ -109,7 +108,7 @@ def _add_spans(
         for number in range(spans):
             span = stage.spans[number]
             place = index(span.home)
-            if slots[place + HEAD] != span.head or slots[place + TAIL] != span.tail:
+            if not is_at(slots, place, span.head, span.tail):
                 place = find_or_add(table, data, span.start, span.stop, span.head, span.tail)
             slots[index(place + VALUE)] += 1
     return position
