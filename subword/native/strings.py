@@ -191,22 +191,6 @@ def clear(table: Strings) -> None:
     table.size[0] = 0
 
 
-def insert(table: Strings, text: Array, offsets: Array) -> Array:
-    """The place of each string of `text`, laid out as in a table. The table must have room."""
-    places = np.empty(len(offsets) - 1, np.int64)
-    _insert(table, np.concatenate((text, np.zeros(PADDING, np.uint8))), offsets, places)
-    return places
-
-
-@kernel
-def _insert(table: Strings, data: Array, offsets: Array, places: Array) -> None:
-    for number in range(len(places)):
-        prefetch_ahead(table.slots, data, offsets, number)
-        start, stop = offsets[number], offsets[number + 1] - 1
-        head, tail = key_of(data, start, stop)
-        places[number] = find_or_add(table, data, start, stop, head, tail)
-
-
 @kernel
 def _rehash(old: Array, old_places: Array, slots: Array, places: Array) -> None:
     """Entries move oldest first, so the common words, which came early, stay in their homes."""

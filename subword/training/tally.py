@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from subword.native.arrays import Array, offsets_of, ranges
-from subword.native.intrinsics import index
+from subword.native.intrinsics import PADDING, index
 from subword.native.jit import kernel
 from subword.native.strings import (
     END_BYTE,
@@ -14,8 +14,9 @@ from subword.native.strings import (
     Strings,
     empty_strings,
     find_or_add,
-    insert,
     is_at,
+    key_of,
+    prefetch_ahead,
     reserved,
     text_size,
 )
@@ -88,13 +89,22 @@ class Tally:
     def add(self, counted: Counted) -> None:
         for batch in counted.batches():
             self.expect(len(batch.counts), len(batch.text))
-            places = insert(self._table, batch.text, batch.offsets)
-            np.add.at(self._table.slots, places + VALUE, batch.counts)
+            text = np.concatenate((batch.text, np.zeros(PADDING, np.uint8)))
+            _add_counted(self._table, text, batch.offsets, np.array(batch.counts, np.int64))
 
     def counted(self) -> Counted:
         table, size = self._table, len(self)
         counts = table.slots[table.places[:size] + VALUE]
         return Counted(table.text[: self.text_bytes], table.starts[: size + 1], counts)
+
+
+@kernel
+def _add_counted(table: Strings, text: Array, offsets: Array, counts: Array) -> None:
+    for number in range(len(counts)):
+        prefetch_ahead(table.slots, text, offsets, number)
+        start, stop = offsets[number], offsets[number + 1] - 1
+        head, tail = key_of(text, start, stop)
+        table.slots[find_or_add(table, text, start, stop, head, tail) + VALUE] += counts[number]
 
 
 @kernel
