@@ -13,7 +13,7 @@ from subword.errors import check_int
 
 T = TypeVar("T")
 R = TypeVar("R")
-_MOST_BY_DEFAULT = 16  # each thread has tables of its own, and one thread reads for them all
+_MOST_BY_DEFAULT = 16  # each counts in a table of its own, and one thread reads for them all
 _QUICK_ITEMS = 1 << 19  # sorting or moving fewer takes a fraction of a second
 _map_ended = ContextVar[threading.Event | None]("map_ended", default=None)  # on a pool's threads
 

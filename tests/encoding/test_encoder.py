@@ -117,14 +117,6 @@ def test_added_tokens_with_every_option(tmp_path):
         assert load(tmp_path).encode_batch(texts).tolist() == their_ids(reference, texts), seed
 
 
-def test_a_full_cache_starts_again(wordpiece, monkeypatch):
-    rng = random.Random(0)
-    texts = [" ".join("".join(rng.choices("etaoin", k=7)) for _ in range(50)) for _ in range(1000)]
-    expected = wordpiece.encode_batch(texts).tolist()
-    monkeypatch.setattr("subword.encoding.cache._MOST_ENTRIES", 1 << 14)
-    assert pickle.loads(pickle.dumps(wordpiece)).encode_batch(texts).tolist() == expected
-
-
 @pytest.mark.parametrize("kind", ["wordpiece", "byte-level"])
 def test_a_corpus_has_a_row_for_each_non_blank_line(kind, tmp_path, small_blocks):
     lines = ["one", "", "  \t", "two  ", "\u200b", "long line " * 200, "\u3000", "last"]

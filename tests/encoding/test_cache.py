@@ -1,0 +1,89 @@
+"""The word cache that all threads share, against `align`, which caches nothing."""
+
+import multiprocessing
+import os
+import pickle
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from subword.encoding import encoder
+from tests.kinds import trained
+
+
+def fresh_encoder(kind="wordpiece"):
+    return pickle.loads(pickle.dumps(trained(kind)))._blueprint.encoder(None)
+
+
+def random_texts(words, longest, letters="etaoinsh"):
+    """Each word comes about twice."""
+    rng = random.Random(0)
+    known = ["".join(rng.choices(letters, k=rng.randint(1, longest))) for _ in range(words)]
+    return [" ".join(rng.choices(known, k=20)) for _ in range(words // 10)]
+
+
+@pytest.fixture
+def worked_out(monkeypatch):
+    """The size of each batch of spans that went through the model."""
+    sizes, call = [], encoder._Exact.__call__
+    monkeypatch.setattr(
+        encoder._Exact, "__call__", lambda self, data: sizes.append(len(data)) or call(self, data)
+    )
+    return sizes
+
+
+OUTGROWING = {
+    "its slots": lambda: random_texts(60_000, 9),
+    "its text": lambda: random_texts(8_000, 200, "жщ"),
+    "its ids": lambda: random_texts(15_000, 60, "qzxj"),
+}
+
+
+@pytest.mark.parametrize("what", OUTGROWING)
+def test_nothing_is_forgotten_when_it_outgrows(what, worked_out):
+    texts, shared = OUTGROWING[what](), fresh_encoder()
+    expected, first = shared.align(texts).rows.tolist(), shared._cache.known
+    assert shared.encode_texts(texts, 1).tolist() == expected
+    assert shared._cache.known is not first
+    worked_out.clear()
+    assert shared.encode_texts(texts, 3).tolist() == expected
+    assert not worked_out
+
+
+@pytest.mark.parametrize("kind", ["wordpiece", "byte-level"])
+@pytest.mark.parametrize("most", [3 << 11, 3 << 15])
+def test_threads_read_while_it_grows_or_starts_again(kind, most, monkeypatch):
+    monkeypatch.setattr("subword.encoding.cache._FIRST_ENTRIES", 3 << 4)
+    monkeypatch.setattr("subword.encoding.cache._MOST_ENTRIES", most)
+    texts, shared = random_texts(40_000, 24), fresh_encoder(kind)
+    batches = [texts[start : start + 50] for start in range(0, len(texts), 25)]
+    with ThreadPoolExecutor(6) as pool:
+        found = [rows.tolist() for rows in pool.map(shared.encode_texts, batches)]
+    assert found == [shared.align(batch).rows.tolist() for batch in batches]
+    assert 0 < shared._cache.known.spans.size.item() <= most
+
+
+def test_more_than_it_can_hold_is_encoded_and_not_kept(monkeypatch):
+    monkeypatch.setattr("subword.encoding.cache._MOST_ENTRIES", 3 << 4)
+    texts, shared = random_texts(500, 9), fresh_encoder()
+    assert shared.encode_texts(texts).tolist() == shared.align(texts).rows.tolist()
+    assert shared._cache.known.spans.size.item() == 0
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_process_forked_while_another_thread_stores_still_learns(worked_out):
+    shared = fresh_encoder()
+    shared.encode_texts(["one"])
+
+    def encode_twice():
+        worked_out.clear()
+        for _ in range(2):
+            shared.encode_texts(["two three"])
+        assert len(worked_out) == 1
+
+    child = multiprocessing.get_context("fork").Process(target=encode_twice, daemon=True)
+    with shared._cache._locks[os.getpid()]:
+        child.start()
+    child.join(60)
+    assert child.exitcode == 0
