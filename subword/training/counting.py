@@ -85,24 +85,25 @@ class Counter:
         todo = blocks(corpus._chunks(advance), self._splitter.cuts)
         for _ in ordered_map(self._count_block, todo, threads):
             pass
-        # Threads meet mostly the same spans. Splitting them twice takes as long as a join would.
-        while len(self._idle) > 2:
-            self._idle[0].add(self._idle.pop().counted())
-        parts = list(ordered_map(Tally.counted, self._idle, threads))
-        self._idle.clear()
-        return self._finish(parts, threads)
+        return self._finish(self._joined_spans(), threads)
 
     def count_mapping(self, texts: Mapping[str, int], threads: int | None) -> WordCounts:
         """Each text stands for so many copies of itself."""
         counts = [check_int(f"The count of {t!r}", n, 0, MAX_CHARACTERS) for t, n in texts.items()]
         spans = Counted.of_text(join_rows(list(texts)), np.array(counts, np.int64))
         check_total(spans)
-        return self._finish([spans.take(np.flatnonzero(spans.counts))], threads)
+        return self._finish(spans.take(np.flatnonzero(spans.counts)), threads)
 
-    def _finish(self, parts: list[Counted], threads: int | None) -> WordCounts:
-        self._words.expect(max((len(spans.counts) for spans in parts), default=0), 0)
-        batches = (batch for spans in parts for batch in spans.batches())
-        for _ in ordered_map(self._add_words, batches, threads):
+    def _joined_spans(self) -> Counted:
+        """Threads meet mostly the same spans, and joining one is quicker than splitting it."""
+        spans = self._idle.pop() if self._idle else Tally()
+        while self._idle:
+            spans.add(self._idle.pop().counted())
+        return spans.counted()
+
+    def _finish(self, spans: Counted, threads: int | None) -> WordCounts:
+        self._words.expect(len(spans.counts), 0)
+        for _ in ordered_map(self._add_words, spans.batches(), threads):
             pass
         words = self._words.counted()
         return WordCounts(words, self._pre_tokenizer, self._specials, self._marks_lost)
