@@ -29,7 +29,7 @@ from subword.native.heap import Heap, empty_heap, heap_size, outranks, put, remo
 from subword.native.intrinsics import index, wide
 from subword.native.jit import helper, kernel, routine
 from subword.training.engine import NONE, Engine, highest_count, may_merge, merge, reaches, tie_of
-from wordpiece.ties import Ties, empty_ties, find_match, follows, hub_of, join, leave
+from wordpiece.ties import Ties, empty_ties, find_match, follows, hub_of, is_parted_by, join, leave
 
 # 0 stands for no floor yet, and for no link. `size` is the list's when the watch last fired.
 _WATCH = record(floor=np.int64, first=np.int64, size=np.int64)
@@ -241,7 +241,7 @@ def _check_floor(engine: Engine, play: _Play, symbol: int, tier: int) -> None:
             place, link = following, play.links[index(following)]
             following = link.next
             if play.tiers[index(link.pair)] == tier:
-                if hub_of(play.ties, link.pair, symbol) != symbol:
+                if is_parted_by(play.ties, link.pair, symbol):
                     _untie(engine, play, wide(link.pair))
                 elif not follows(play.ties, link.pair):
                     _mark_stale(play, link.pair)

@@ -46,8 +46,14 @@ def hub_of(ties: Ties, number: int, otherwise: int) -> int:
 
 
 @helper
+def is_parted_by(ties: Ties, number: int, symbol: int) -> bool:
+    """Whether a change in the count of one of its symbols takes the pair out of a group."""
+    return hub_of(ties, number, symbol) != symbol
+
+
+@helper
 def _signature(engine: Engine, number: int, hub: int) -> tuple[int, int, int]:
-    """All that a score depends on. The hub stands for its count, and 0 for the left symbol."""
+    """The pair's count and its symbols': the hub is named instead, and a repeated symbol is 0."""
     pair = engine.pairs[number]
     left = -1 - hub if pair.left == hub else engine.symbols[pair.left].count
     right = -1 - hub if pair.right == hub else engine.symbols[pair.right].count
@@ -56,7 +62,10 @@ def _signature(engine: Engine, number: int, hub: int) -> tuple[int, int, int]:
 
 @helper
 def find_match(engine: Engine, ties: Ties, number: int, hub: int) -> int:
-    """A pair lately asked about that can be in a group with this one, or NONE. Neither follows."""
+    """A pair lately asked about that can be in a group with this one, or NONE.
+
+    Neither may be a follower. Of two that match, the one that would lead is kept in `recent`.
+    """
     count, left, right = _signature(engine, number, hub)
     slot = index(mix(mix(count, left), right) & (_RECENT_SIZE - 1))
     other, ties.recent[slot] = wide(ties.recent[slot]), number

@@ -65,7 +65,7 @@ class BlockEncoder:
         self._new = empty_strings(len(self._out.gaps))
 
     def encode(self, block: Block) -> EncodedBlock:
-        # No byte gives more than two ids, and only the pages that get written take memory.
+        # A byte gives at most two ids, or two bytes of new spans. Unwritten pages take no memory.
         if len(self._out.ids) < (room := 2 * block.size + SPARE_IDS):
             self._out = self._out._replace(ids=np.empty(4 * room, np.int32))
             self._new = reserved(self._new, 0, 4 * room)

@@ -4,7 +4,8 @@ A slot's value is four int32 numbers. The last is the count of ids. Up to three 
 more lie in `spill`, and the first number says where.
 
 Readers take no lock. A slot appears only when it is whole, and never changes. A full table is
-replaced, with all its arrays, so a thread can go on reading the one that it has.
+replaced, with all its arrays, so a thread can go on reading the one that it has: by a larger copy
+or, at `_MOST_ENTRIES`, by an empty one.
 """
 
 import os
@@ -53,8 +54,8 @@ class Known(NamedTuple):
     spilled: Array  # one number
 
 
-def _known(spans: Strings, spill: Array) -> Known:
-    """With copies of the spans' text and of `spill`, and room in proportion to the slots."""
+def _with_room(spans: Strings, spill: Array) -> Known:
+    """Copy the spans' text and `spill` into arrays that are in proportion to the slots."""
     room, size = len(spans.places), text_size(spans)
     text = np.empty(_BYTES_PER_ENTRY * room + PADDING, np.uint8)
     ids = np.empty(_IDS_PER_ENTRY * room + SPARE_IDS, np.int32)
@@ -63,10 +64,11 @@ def _known(spans: Strings, spill: Array) -> Known:
 
 
 def _nothing_known(entries: int) -> Known:
-    return _known(empty_strings(entries), np.zeros(0, np.int32))
+    return _with_room(empty_strings(entries), np.zeros(0, np.int32))
 
 
 def _entries_for(spans: int, text_bytes: int, ids: int) -> float:
+    """How large a table must be to hold so much. `_store` relies on it, and checks no bounds."""
     return max(spans, text_bytes / _BYTES_PER_ENTRY, ids / _IDS_PER_ENTRY)
 
 
@@ -77,27 +79,31 @@ class WordCache:
         self._locks: dict[int, threading.Lock] = {}  # by process: a fork may inherit a held one
 
     def learn(self, lesson: Lesson) -> None:
-        """Store it now or, if another thread is storing, leave it to that one."""
+        """Store it now or, if another thread is storing, queue it for whichever stores next.
+
+        A lesson may be dropped, if too many wait. Its spans are then just worked out again.
+        """
         self._lessons.append(lesson)
         lock = self._locks.setdefault(os.getpid(), threading.Lock())
         if not lock.locked():
             with lock:
-                for _ in range(_MOST_LESSONS):
+                for _ in range(_MOST_LESSONS):  # no more, so that this thread's own work goes on
                     if self._lessons:
-                        self._store(self._lessons.popleft())
+                        self._take_in(self._lessons.popleft())
 
-    def _store(self, lesson: Lesson) -> None:
+    def _take_in(self, lesson: Lesson) -> None:
+        count, text_bytes, ids = len(lesson.offsets), len(lesson.text), len(lesson.ids)
+        if _entries_for(count, text_bytes, ids) > _MOST_ENTRIES // 2:
+            return  # a huge word is not worth what it would push out
         spans, _, spill, spilled = self.known
-        more = len(lesson.offsets), len(lesson.text), len(lesson.ids)
-        if _entries_for(*more) > _MOST_ENTRIES // 2:
-            return
-        used = spans.size.item(), text_size(spans), spilled.item()
-        entries = _entries_for(*map(sum, zip(used, more, strict=True)))
+        entries = _entries_for(
+            spans.size.item() + count, text_size(spans) + text_bytes, spilled.item() + ids
+        )
         if entries > _MOST_ENTRIES:
             self.known = _nothing_known(_MOST_ENTRIES)
         elif entries > len(spans.places):  # fresh memory is slow to touch, so the steps are large
             room = min(max(int(entries) + 1, 4 * len(spans.places)), _MOST_ENTRIES)
-            self.known = _known(enlarged(spans, room), spill[: spilled.item()])
+            self.known = _with_room(enlarged(spans, room), spill[: spilled.item()])
         _store(self.known, lesson)
 
 
@@ -129,9 +135,10 @@ def _store(known: Known, lesson: Lesson) -> None:
         prefetch_ahead(table.slots, text, offsets, number)
         start, stop = offsets[number], offsets[number + 1] - 1
         head, tail = key_of(text, start, stop)
-        place = ~find(table, text, start, stop, head, tail)
-        if place < 0:  # another thread met it at the same time
+        found = find(table, text, start, stop, head, tail)
+        if found >= 0:  # another thread met it at the same time
             continue
+        place = ~found
         first, value = lesson.id_offsets[number], 2 * (place + VALUE)
         count = lesson.id_offsets[number + 1] - first
         if count <= _INLINE:
@@ -141,4 +148,4 @@ def _store(known: Known, lesson: Lesson) -> None:
             copy_ids(lesson.ids, first, count, known.spill, known.spilled[0])
             known.spilled[0] += count
         values[value + _INLINE] = count
-        add(table, place, text, start, stop, head, tail)
+        add(table, place, text, start, stop, head, tail)  # last: readers now trust the value

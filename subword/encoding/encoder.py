@@ -60,7 +60,9 @@ class Encoder:
             exact = _Exact(self.splitter, self.model)
             worker = BlockEncoder(self.splitter.cuts, exact, self._cache)
         encoded = worker.encode(block)
-        self._idle.append(worker)  # not after an interrupt, which may leave it half written
+        # Not after an interrupt, which may leave it half written, nor with a huge word's arrays.
+        if block.size <= 2 * BLOCK_BYTES:
+            self._idle.append(worker)
         return encoded
 
     def encode_texts(

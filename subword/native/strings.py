@@ -11,7 +11,7 @@ A slot is four int64 values, half a cache line: the key's head and tail, then th
 `text` holds the strings in the order they came, each followed by `END_BYTE`. Entry e is
 `text[starts[e] : starts[e + 1] - 1]`, and lives at `slots[places[e]]`.
 
-Any number of threads may `find` while one thread adds.
+Any number of threads may `find` while one thread adds, if it writes each value before its `add`.
 """
 
 from typing import NamedTuple

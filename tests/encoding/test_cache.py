@@ -4,11 +4,18 @@ import multiprocessing
 import os
 import pickle
 import random
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numba
+import numpy as np
 import pytest
 
-from subword.encoding import encoder
+from subword.encoding import cache, encoder
+from subword.native.arrays import offsets_of
+from subword.native.intrinsics import PADDING
+from subword.native.strings import find, key_of
+from subword.text.rows import BLOCK_BYTES, join_rows
 from tests.kinds import trained
 
 
@@ -62,6 +69,45 @@ def test_threads_read_while_it_grows_or_starts_again(kind, most, monkeypatch):
         found = [rows.tolist() for rows in pool.map(shared.encode_texts, batches)]
     assert found == [shared.align(batch).rows.tolist() for batch in batches]
     assert 0 < shared._cache.known.spans.size.item() <= most
+
+
+@numba.njit(nogil=True)
+def read_as_they_appear(known, lesson, numbers, lengths, out):
+    for turn, number in enumerate(numbers):
+        start, stop = lesson.offsets[number], lesson.offsets[number + 1] - 1
+        head, tail = key_of(lesson.text, start, stop)
+        place = -1
+        while place < 0:
+            place = find(known.spans, lesson.text, start, stop, head, tail)
+        lengths[turn] = cache.copy_known(known, place, out, 0)
+
+
+def test_a_slot_is_whole_as_soon_as_it_can_be_found(monkeypatch):
+    monkeypatch.setattr(cache, "_FIRST_ENTRIES", 3 << 17)
+    words, each = [str(number) for number in range(3000)], 1000  # ids, which take a while to copy
+    lesson = cache.Lesson(
+        np.append(join_rows(words), np.zeros(PADDING, np.uint8)),
+        offsets_of([len(word) + 1 for word in words]),
+        np.ones(each * len(words) + cache.SPARE_IDS, np.int32),
+        offsets_of([each] * len(words)),
+    )
+    numbers = np.arange(0, len(words), 20)
+    for _ in range(5):
+        shared, lengths = cache.WordCache(), np.zeros_like(numbers)
+        arguments = shared.known, lesson, numbers, lengths, np.empty_like(lesson.ids)
+        reader = threading.Thread(target=read_as_they_appear, args=arguments, daemon=True)
+        reader.start()
+        shared.learn(lesson)
+        reader.join(60)
+        assert set(lengths) == {each}
+
+
+def test_the_arrays_for_a_huge_word_are_not_kept():
+    shared = fresh_encoder()
+    shared.encode_texts(["a" * 3 * BLOCK_BYTES])
+    assert not shared._idle
+    shared.encode_texts(["a"])
+    assert len(shared._idle) == 1
 
 
 def test_more_than_it_can_hold_is_encoded_and_not_kept(monkeypatch):
