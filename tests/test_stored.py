@@ -1,15 +1,22 @@
 """Files that earlier releases wrote still open, whole. A new version gets a new folder."""
 
+import hashlib
 import json
+import pickle
 import shutil
 from pathlib import Path
 
 import pytest
 
 from subword import BasicTokenizer, SubwordError, TokenDataset, WordCounts, load, load_arrays
+from subword.encoding.saving import fingerprint
+from tests.kinds import trained
+from tests.samples import quietly
+from tests.stored.uses import TEXT, used
 
 STORED = Path(__file__).parent / "stored" / "version1"
-TEXT = "Hugs, C++ pün"
+ANSWERS = json.loads((STORED / "pickles.json").read_bytes())
+FINGERPRINTS = json.loads((STORED / "fingerprints.json").read_bytes())
 
 
 @pytest.mark.parametrize(
@@ -51,3 +58,26 @@ def test_a_later_version_is_refused(tmp_path, name, header, open_):
     )
     with pytest.raises(SubwordError, match="upgrade subword"):
         open_(folder)
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_pickles(name, monkeypatch):
+    monkeypatch.chdir(STORED)  # a dataset on disk is pickled as its path
+    stored = pickle.loads((STORED / "pickles" / f"{name}.pickle").read_bytes())
+    again = pickle.loads(pickle.dumps(stored))
+    with quietly():
+        assert used(name, stored) == used(name, again) == ANSWERS[name]
+
+
+@pytest.mark.parametrize("kind", FINGERPRINTS["trained"])
+def test_training_gives_the_same_fingerprints_and_files(kind, tmp_path):
+    trained(kind).save_pretrained(tmp_path)
+    for tokenizer in (trained(kind), load(tmp_path)):
+        assert fingerprint(tokenizer._blueprint) == FINGERPRINTS["trained"][kind]
+    saved = hashlib.sha256((tmp_path / "tokenizer.json").read_bytes()).hexdigest()
+    assert saved == FINGERPRINTS["files"][kind]
+
+
+@pytest.mark.parametrize("name", FINGERPRINTS["hub"])
+def test_fingerprints_of_hub_models(name, hub):
+    assert fingerprint(hub(name)._blueprint) == FINGERPRINTS["hub"][name]
