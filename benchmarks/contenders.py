@@ -150,7 +150,7 @@ def encode_tiktoken(path, model):
 
     import tiktoken
 
-    from subword.text.bytelevel import token_bytes
+    from subword.pipeline.spelling import token_bytes
 
     vocab = json.loads(Path(model).read_bytes())["model"]["vocab"]
     ranks = {token_bytes(token): id_ for token, id_ in vocab.items() if token != "<|endoftext|>"}

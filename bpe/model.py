@@ -15,7 +15,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from subword.encoding.model import TOKEN, add_token, unknown_id
+from subword.encoding.engine.model import TOKEN, add_token, unknown_id
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError
 from subword.frozen import Frozen
@@ -25,7 +25,7 @@ from subword.native.intmap import build_map, look_up, prefetch_pair
 from subword.native.intrinsics import wide
 from subword.native.jit import helper, kernel
 from subword.native.trie import ROOT, longest_match, state_after
-from subword.text.words import Words
+from subword.pipeline.words import Words
 
 _PIECE = record(id=np.int32, rank=np.int32, previous=np.int32, next=np.int32)
 _NO_MERGE = 2**31 - 1
@@ -51,6 +51,7 @@ class BPEModel(Frozen):
     prefix: str = "##"
     fuse_unk: bool = False
     ignore_merges: bool = False  # a word that is in the vocabulary is taken whole
+    byte_fallback: bool = False
     file_type: ClassVar[str] = "BPE"
 
     def __post_init__(self) -> None:

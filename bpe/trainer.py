@@ -10,8 +10,8 @@ from bpe.model import BPEModel
 from subword.encoding.roles import read_special_tokens
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError
-from subword.text.bytelevel import ByteLevelTokenizer, token_bytes
-from subword.text.pretokenizer import PreTokenizer
+from subword.pipeline.pretokenizer import PreTokenizer
+from subword.pipeline.spelling import token_bytes
 from subword.training.trainer import Job, MergeTrainer
 
 
@@ -20,7 +20,7 @@ class BPETrainer(MergeTrainer):
     """With a `ByteLevelTokenizer`, the alphabet is the 256 bytes, and there is no prefix."""
 
     def _check_with(self, pre_tokenizer: PreTokenizer) -> None:
-        if not isinstance(pre_tokenizer, ByteLevelTokenizer):
+        if not pre_tokenizer.spelling.in_bytes:
             super()._check_with(pre_tokenizer)
             return
         if self.limit_alphabet is not None:

@@ -7,25 +7,27 @@ takes a good part of a second.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from subword import moved
+
 if TYPE_CHECKING:
     from subword.analysis.comparison import Comparison, compare
     from subword.analysis.report import CorpusReport, corpus_report
-    from subword.encoding.alignment import align_answers, align_labels
-    from subword.encoding.batch import BatchEncoding
-    from subword.encoding.loading import load
-    from subword.encoding.padding import pad_sequences
-    from subword.encoding.ragged import RaggedIds
-    from subword.encoding.tokenizer import Tokenizer
+    from subword.encoding.calls.alignment import align_answers, align_labels
+    from subword.encoding.calls.batch import BatchEncoding
+    from subword.encoding.calls.padding import pad_sequences
+    from subword.encoding.engine.ragged import RaggedIds
+    from subword.encoding.tokenizer import Tokenizer, load
     from subword.errors import SubwordError, SubwordWarning
+    from subword.pipeline.added import AddedToken
+    from subword.pipeline.basic import BasicTokenizer
+    from subword.pipeline.bytelevel import ByteLevelTokenizer
+    from subword.pipeline.pattern import PatternTokenizer
     from subword.pretraining.arrays import load_arrays, save_arrays, to_arrays
-    from subword.pretraining.batches import mlm_batches
+    from subword.pretraining.batches import causal_batches, mlm_batches
     from subword.pretraining.collator import MLMCollator
     from subword.pretraining.dataset import TokenDataset
     from subword.pretraining.masking import Masker
-    from subword.text.basic import BasicTokenizer
-    from subword.text.bytelevel import ByteLevelTokenizer
-    from subword.text.corpus import Corpus
-    from subword.text.pattern import PatternTokenizer
+    from subword.reading.corpus import Corpus
     from subword.training.baselines import CharTrainer, WordTrainer
     from subword.training.counting import count_words
     from subword.training.counts import WordCounts
@@ -34,37 +36,40 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _MODULES = {
-    "BasicTokenizer": "text.basic",
-    "BatchEncoding": "encoding.batch",
-    "ByteLevelTokenizer": "text.bytelevel",
+    "AddedToken": "pipeline.added",
+    "BasicTokenizer": "pipeline.basic",
+    "BatchEncoding": "encoding.calls.batch",
+    "ByteLevelTokenizer": "pipeline.bytelevel",
     "CharTrainer": "training.baselines",
     "Comparison": "analysis.comparison",
-    "Corpus": "text.corpus",
+    "Corpus": "reading.corpus",
     "CorpusReport": "analysis.report",
     "MLMCollator": "pretraining.collator",
     "Masker": "pretraining.masking",
-    "PatternTokenizer": "text.pattern",
-    "RaggedIds": "encoding.ragged",
+    "PatternTokenizer": "pipeline.pattern",
+    "RaggedIds": "encoding.engine.ragged",
     "SubwordError": "errors",
     "SubwordWarning": "errors",
     "TokenDataset": "pretraining.dataset",
     "Tokenizer": "encoding.tokenizer",
     "WordCounts": "training.counts",
     "WordTrainer": "training.baselines",
-    "align_answers": "encoding.alignment",
-    "align_labels": "encoding.alignment",
+    "align_answers": "encoding.calls.alignment",
+    "align_labels": "encoding.calls.alignment",
+    "causal_batches": "pretraining.batches",
     "compare": "analysis.comparison",
     "corpus_report": "analysis.report",
     "count_words": "training.counting",
     "extend": "training.extending",
-    "load": "encoding.loading",
+    "load": "encoding.tokenizer",
     "load_arrays": "pretraining.arrays",
     "mlm_batches": "pretraining.batches",
-    "pad_sequences": "encoding.padding",
+    "pad_sequences": "encoding.calls.padding",
     "save_arrays": "pretraining.arrays",
     "to_arrays": "pretraining.arrays",
 }
 __all__ = list(_MODULES)
+moved.install()
 
 
 def __getattr__(name: str) -> Any:

@@ -13,11 +13,13 @@ class _Row(NamedTuple):
 
 
 _BASELINES = "subword.training.baselines"
+_WORD_LEVEL = "subword.encoding.engine.word_level"
 ALGORITHMS = {
     "wordpiece": _Row("wordpiece:WordPieceTrainer", "wordpiece.model:WordPieceModel", "WordPiece"),
     "bpe": _Row("bpe:BPETrainer", "bpe.model:BPEModel", "BPE"),
+    "unigram": _Row("unigram:UnigramTrainer", "unigram.model:UnigramModel", "Unigram"),
     "char": _Row(f"{_BASELINES}:CharTrainer", "bpe.model:BPEModel", "BPE"),
-    "word": _Row(f"{_BASELINES}:WordTrainer", "subword.encoding.whole_word:WordModel", "WordLevel"),
+    "word": _Row(f"{_BASELINES}:WordTrainer", f"{_WORD_LEVEL}:WordModel", "WordLevel"),
 }
 
 

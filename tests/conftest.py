@@ -56,9 +56,10 @@ def bpe():
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Make short inputs cross the boundaries that long ones do."""
-    for module in ("text.rows", "encoding.encoder"):
+    for module in ("pipeline.blocks", "encoding.engine.encoder"):
         monkeypatch.setattr(f"subword.{module}.BLOCK_BYTES", 300)
-    monkeypatch.setattr("subword.text.plain._READ_BYTES", 37)
+    monkeypatch.setattr("subword.reading.rows._CHUNK_BYTES", 75)
+    monkeypatch.setattr("subword.reading.plain._READ_BYTES", 37)
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ def client():
 
 @pytest.fixture
 def corpus(tmp_path, monkeypatch):
-    monkeypatch.setattr("subword.text.corpus.RANGE_BYTES", 40_000)
+    monkeypatch.setattr("subword.reading.corpus.RANGE_BYTES", 40_000)
     (tmp_path / "more.txt.gz").write_bytes(gzip.compress(ITALIAN.read_bytes()))
     (tmp_path / "empty.txt").touch()
     return Corpus([*CORPORA, tmp_path / "empty.txt", tmp_path / "more.txt.gz"])
@@ -50,7 +50,7 @@ def kill_a_worker_midway(client, flag):
 
 @pytest.mark.parametrize("killed", [False, True])
 def test_the_same_vocabulary_and_ids_as_one_process(client, corpus, tmp_path, killed):
-    assert len(corpus._parts()) > 20
+    assert len(corpus.parts()) > 20
     expected = TRAINER.train(corpus)
     if killed:
         kill_a_worker_midway(client, tmp_path / "counting")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from subword import BasicTokenizer, SubwordError, TokenDataset, WordCounts, load, load_arrays
-from subword.encoding.saving import fingerprint
+from subword.encoding.files.saving import fingerprint
 from tests.kinds import trained
 from tests.samples import quietly
 from tests.stored.uses import TEXT, used
@@ -73,11 +73,11 @@ def test_pickles(name, monkeypatch):
 def test_training_gives_the_same_fingerprints_and_files(kind, tmp_path):
     trained(kind).save_pretrained(tmp_path)
     for tokenizer in (trained(kind), load(tmp_path)):
-        assert fingerprint(tokenizer._blueprint) == FINGERPRINTS["trained"][kind]
+        assert fingerprint(tokenizer.blueprint) == FINGERPRINTS["trained"][kind]
     saved = hashlib.sha256((tmp_path / "tokenizer.json").read_bytes()).hexdigest()
     assert saved == FINGERPRINTS["files"][kind]
 
 
 @pytest.mark.parametrize("name", FINGERPRINTS["hub"])
 def test_fingerprints_of_hub_models(name, hub):
-    assert fingerprint(hub(name)._blueprint) == FINGERPRINTS["hub"][name]
+    assert fingerprint(hub(name).blueprint) == FINGERPRINTS["hub"][name]

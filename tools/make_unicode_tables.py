@@ -1,4 +1,4 @@
-"""Write subword/text/unicode.npz by asking tokenizers 0.23 about every code point.
+"""Write subword/pipeline/unicode.npz by asking tokenizers 0.23 about every code point.
 
 Its categories are those of Unicode 8, its normalisation those of Unicode 9 and its case and
 regex tables are newer than Python's, so no library gives the same answers. Takes about a minute:
@@ -13,7 +13,7 @@ import numpy as np
 import tokenizers
 from tokenizers import AddedToken, Regex, Tokenizer, models, normalizers, pre_tokenizers
 
-from subword.text import characters as ch
+from subword.pipeline import unicode as ch
 
 NFD = normalizers.NFD().normalize_str
 NFC = normalizers.NFC().normalize_str

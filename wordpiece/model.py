@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from subword.encoding.model import TOKEN, add_token, unknown_id
+from subword.encoding.engine.model import TOKEN, add_token, unknown_id
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import check_int
 from subword.frozen import Frozen
@@ -18,7 +18,7 @@ from subword.native.arrays import Array
 from subword.native.intrinsics import wide
 from subword.native.jit import kernel
 from subword.native.trie import ROOT, longest_match, prefetch_path, state_after
-from subword.text.words import Words
+from subword.pipeline.words import Words
 
 NO_LIMIT = 2**31 - 1
 
@@ -31,6 +31,7 @@ class WordPieceModel(Frozen):
     max_word_length: int = 100
     file_type: ClassVar[str] = "WordPiece"
     algorithm: ClassVar[str] = "wordpiece"
+    byte_fallback: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         unknown_id(self.vocabulary, self.unk_token)

@@ -21,9 +21,9 @@ from subword.native.intrinsics import index, wide
 from subword.native.jit import kernel
 from subword.native.threads import ordered_map
 from subword.native.trie import ROOT, longest_match, state_after
+from subword.pipeline.chars import chars_of, decode
+from subword.pipeline.words import whole_texts
 from subword.progress import track
-from subword.text.chars import chars_of, decode
-from subword.text.words import whole_texts
 from subword.training.tally import Counted
 
 _DROP_SHARE = 0.3  # of the surplus, in each round

@@ -19,8 +19,8 @@ from subword.analysis.tables import comparison_tables, render
 from subword.encoding.tokenizer import Tokenizer
 from subword.errors import InputError, InputTypeError, SubwordWarning, check_int
 from subword.output import PathLike
-from subword.text.basic import BasicTokenizer
-from subword.text.corpus import Corpus, CorpusLike, as_corpus, as_texts
+from subword.pipeline.basic import BasicTokenizer
+from subword.reading.corpus import Corpus, CorpusLike, as_corpus, as_texts
 from subword.training.counting import count_words
 
 FORMAT, VERSION = "subword-comparison", 1
@@ -123,8 +123,8 @@ def _as_list(values: Any) -> list[Any]:
 
 
 def _check_apart(corpus: Corpus, heldout: Iterable[Corpus]) -> None:
-    trained_on = {source.identity for source in corpus._sources}
-    for source in (source for text in heldout for source in text._sources):
+    trained_on = {source.identity for source in corpus.sources}
+    for source in (source for text in heldout for source in text.sources):
         if source.identity in trained_on:
             raise InputError(f"{source.name} is in the training corpus too, so it is not held out.")
 
@@ -178,7 +178,7 @@ def _compared(
                 f"The text {name!r} has no words to measure on. With only a few lines, none may be "
                 "held out: use a larger corpus, or name a file with --heldout."
             )
-        encoded = [c.tokenizer._blueprint.encoder().align(lines) for c in everyone]
+        encoded = [c.tokenizer.blueprint.encoder().align(lines) for c in everyone]
         longest = max(np.percentile(aligned.rows.lengths, 99) for aligned in encoded)
         text = (name, words.total(), sum(len(line.encode()) for line in lines), int(longest))
         for contender, aligned in zip(everyone, encoded, strict=True):

@@ -9,7 +9,7 @@ from typing import Any
 from subword.algorithms import model_class, trainer_class
 from subword.encoding.tokenizer import Tokenizer
 from subword.errors import check_choice
-from subword.text.corpus import Corpus
+from subword.reading.corpus import Corpus
 from subword.training.counts import WordCounts
 
 ENCODERS = ("merges", "longest-match")
@@ -30,7 +30,7 @@ def hold_out(corpus: Corpus, heldout: list[str]) -> Corpus:
 
     A line's own hash decides, so a repeated line is never on both sides, and order is no matter.
     """
-    bar = 2**32 * min(_SHARE, _MOST_HELD_OUT / (corpus._size or 1))
+    bar = 2**32 * min(_SHARE, _MOST_HELD_OUT / (corpus.size or 1))
 
     def training() -> Iterator[str]:
         size = 0
@@ -55,11 +55,11 @@ class Method:
         tokenizer = self.trainer.train_from_counts(counts)
         seconds = counting_seconds + time.perf_counter() - began
         if self.encodes_by_merges:
-            old = tokenizer._blueprint.model
+            old = tokenizer.blueprint.model
             history = replace(self.trainer, progress=False).merge_history(counts)
             merges = list(dict.fromkeys(merge.pair for merge in history))
             model = model_class("bpe")(old.vocabulary, merges, old.unk_token, old.prefix)
-            tokenizer = Tokenizer(replace(tokenizer._blueprint, model=model))
+            tokenizer = Tokenizer(replace(tokenizer.blueprint, model=model))
         return Contender(name, self.family, tokenizer, seconds)
 
 

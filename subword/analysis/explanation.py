@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from subword.encoding.tokenizer import Tokenizer
-from subword.text.chars import decode
-from subword.text.rows import join_rows
+from subword.pipeline.chars import decode
+from subword.reading.rows import join_rows
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,8 @@ class Explanation:
 
 
 def explain(tokenizer: Tokenizer, text: str) -> Explanation:
-    blueprint = tokenizer._blueprint
-    words = blueprint.encoder().splitter.split(decode(join_rows([text])))
+    blueprint = tokenizer.blueprint
+    words = blueprint.encoder().finder.split(decode(join_rows([text])))
     origins, explained = words.chars["origin"], []
     for number, spelling in enumerate(words.strings(blueprint.vocabulary.tokens)):
         start, stop, _, added = words.ranges[number].tolist()
@@ -42,8 +42,8 @@ def explain(tokenizer: Tokenizer, text: str) -> Explanation:
     # Special tokens are found before normalisation, which therefore leaves them alone.
     normalized, done = "", 0
     for start, stop, _, added in words.ranges[words.ranges["added"] >= 0].tolist():
-        normalized += blueprint.pre_tokenizer._normalizer.normalize(text[done : origins[start]])
+        normalized += blueprint.pre_tokenizer.normalize(text[done : origins[start]])
         normalized, done = normalized + blueprint.vocabulary.tokens[added], origins[stop - 1] + 1
-    normalized += blueprint.pre_tokenizer._normalizer.normalize(text[done:])
+    normalized += blueprint.pre_tokenizer.normalize(text[done:])
     ids = tokenizer.encode_array(text).tolist()
     return Explanation(text, normalized, explained, tokenizer.convert_ids_to_tokens(ids), ids)

@@ -6,13 +6,13 @@ from itertools import accumulate
 
 import numpy as np
 
-from subword.encoding.ragged import split_list
+from subword.encoding.engine.ragged import split_list
 from subword.encoding.tokenizer import Tokenizer
 from subword.errors import InputError, warn
 from subword.native.arrays import Array
 from subword.output import PathLike
-from subword.text.bytelevel import STAND_INS
-from subword.text.corpus import Corpus
+from subword.pipeline.spelling import STAND_INS
+from subword.reading.corpus import Corpus
 
 PERCENTILES = (50, 90, 95, 99)
 _RENYI_ORDER = 2.5
@@ -33,7 +33,7 @@ def renyi_efficiency(counts: Array) -> float:
 
 def unknown_id(tokenizer: Tokenizer) -> int:
     """-1 for a tokenizer that never gives it, whatever token has the role."""
-    token = tokenizer._blueprint.model.unk_token
+    token = tokenizer.blueprint.model.unk_token
     return -1 if token is None else tokenizer.vocab[token]
 
 
@@ -41,9 +41,9 @@ def entries(tokenizer: Tokenizer) -> set[str]:
     """The ordinary tokens, spelt as BERT would, so that vocabularies can be compared."""
     tokens, prefix = (
         set(tokenizer.vocab) - set(tokenizer.all_special_tokens),
-        tokenizer._blueprint.model.prefix,
+        tokenizer.blueprint.model.prefix,
     )
-    if tokenizer._blueprint.is_byte_level:
+    if tokenizer.blueprint.spelling.in_bytes:
         text = {token: tokenizer.convert_tokens_to_string([token]) for token in tokens}
         space = STAND_INS[ord(" ")]
         return {s[1:] if t[0] == space else "##" * s[0].isalnum() + s for t, s in text.items() if t}
@@ -57,7 +57,7 @@ def overlap(first: set[str], second: set[str]) -> float:
 def boundaries(tokenizer: Tokenizer, words: list[str]) -> list[frozenset[int] | None]:
     """The places inside each word where a token ends, or None if it has an unknown token."""
     # The space makes it a word of running text to a byte-level tokenizer.
-    rows, _, spans = tokenizer._blueprint.encoder().align([" " + word for word in words])
+    rows, _, spans = tokenizer.blueprint.encoder().align([" " + word for word in words])
     stops, unknown = split_list((spans[:, 1] - 1).tolist(), rows.row_offsets), unknown_id(tokenizer)
     return [
         None if unknown in ids else frozenset(stop for stop in ends[:-1] if 0 < stop < len(word))

@@ -14,11 +14,11 @@ from subword.encoding.tokenizer import Tokenizer
 from subword.errors import InputError, check_choice, check_int
 from subword.native.arrays import Array
 from subword.native.threads import ordered_map
+from subword.pipeline.blocks import Block, blank_rows, blocks
+from subword.pipeline.chars import decode
+from subword.pipeline.pretokenizer import PreTokenizer, word_finder_for
 from subword.progress import track
-from subword.text.chars import decode
-from subword.text.corpus import CorpusLike, as_texts
-from subword.text.pretokenizer import PreTokenizer, splitter_for
-from subword.text.rows import Block, blank_rows, blocks
+from subword.reading.corpus import CorpusLike, as_texts
 from subword.training.alphabet import character_counts
 from subword.training.counting import check_pre_tokenizer
 from subword.training.tally import Counted, Tally
@@ -68,10 +68,10 @@ class _Measured(NamedTuple):
 class _Tokens:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._encoder, self._tokens = (
-            tokenizer._blueprint.encoder(),
-            tokenizer._blueprint.vocabulary.tokens,
+            tokenizer.blueprint.encoder(),
+            tokenizer.blueprint.vocabulary.tokens,
         )
-        self._counts, self.cuts = np.zeros(len(tokenizer), np.int64), self._encoder.splitter.cuts
+        self._counts, self.cuts = np.zeros(len(tokenizer), np.int64), self._encoder.finder.cuts
 
     def measure(self, block: Block) -> _Measured:
         ids, row_ends, row_stops = self._encoder.encode_block(block)
@@ -90,15 +90,15 @@ class _Words:
     """Words, or their characters. A special token or a never_split word is one of either."""
 
     def __init__(self, pre_tokenizer: PreTokenizer, by_characters: bool) -> None:
-        self._splitter = splitter_for(pre_tokenizer, DEFAULT_SPECIAL_TOKENS)
-        self._by_characters, self.cuts = by_characters, self._splitter.cuts
+        self._finder = word_finder_for(pre_tokenizer, DEFAULT_SPECIAL_TOKENS)
+        self._by_characters, self.cuts = by_characters, self._finder.cuts
         self._words, self._added = Tally(), Counter[int]()
 
     def measure(self, block: Block) -> _Measured:
         data = np.append(block.data[: block.size], np.uint8(block.row_end))
         row_stops = np.flatnonzero(data == block.row_end)
         blank = blank_rows(block, row_stops[:-1])
-        words = self._splitter.split(decode(data, block.row_end))
+        words = self._finder.split(decode(data, block.row_end))
         words = words._replace(ranges=words.ranges[np.append(~blank, True)[words.ranges["text"]]])
         added, sizes = words.ranges["added"], words.ranges["stop"] - words.ranges["start"]
         weights = np.where(added < 0, sizes, 1) if self._by_characters else None
@@ -117,7 +117,7 @@ class _Words:
             counts = character_counts(words)
         else:
             counts = dict(zip(words.strings(), words.counts.tolist(), strict=True))
-        added = {self._splitter.contents[token]: count for token, count in self._added.items()}
+        added = {self._finder.contents[token]: count for token, count in self._added.items()}
         return Counter(counts) + Counter(added)
 
 
@@ -153,17 +153,17 @@ def corpus_report(
         [0],
         0,
     )
-    with track(progress, "Measuring", corpus._size, "MB") as advance:
-        for file in corpus._files():
+    with track(progress, "Measuring", corpus.size, "MB") as advance:
+        for file in corpus.files():
             rows = ends[-1]
-            todo = blocks(file._chunks(advance), unit.cuts)
+            todo = blocks(file.chunks(advance), unit.cuts)
             for lengths, blank, found in ordered_map(unit.measure, todo, threads):
                 unit.add(found)
                 lengths[0] += carried
                 all_lengths.append(lengths[:-1])
                 all_blank.append(blank)
                 rows, carried = rows + len(blank), lengths[-1]
-            names.append(file._name)
+            names.append(file.name)
             ends.append(rows)
     every, blank = np.concatenate(all_lengths), np.concatenate(all_blank)
     if blank.all():

@@ -9,7 +9,7 @@ import numpy as np
 from subword.analysis.contenders import Contender
 from subword.analysis.metrics import percentiles, renyi_efficiency, unknown_id
 from subword.analysis.splits import Disagreement, Example
-from subword.encoding.encoder import Aligned
+from subword.encoding.engine.encoder import Aligned
 from subword.errors import InputError
 
 _BINS = 30

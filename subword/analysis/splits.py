@@ -6,9 +6,9 @@ from itertools import chain, combinations, zip_longest
 
 from subword.analysis.metrics import boundaries, unknown_id
 from subword.encoding.tokenizer import Tokenizer
-from subword.text.basic import BasicTokenizer
-from subword.text.bytelevel import token_bytes
-from subword.text.corpus import Corpus
+from subword.pipeline.basic import BasicTokenizer
+from subword.pipeline.spelling import token_bytes
+from subword.reading.corpus import Corpus
 from subword.training.counting import count_words
 
 _WORDS_LOOKED_AT = 50_000
@@ -39,11 +39,11 @@ class Disagreement:
 
 
 def pieces_of(tokenizer: Tokenizer, text: str) -> list[Piece]:
-    rows, words, _ = tokenizer._blueprint.encoder().align([text])
+    rows, words, _ = tokenizer.blueprint.encoder().align([text])
     unknown, pieces = unknown_id(tokenizer), []
     for place, id_ in enumerate(rows.ids.tolist()):
         token = tokenizer.id_to_token(id_)
-        if tokenizer._blueprint.is_byte_level:
+        if tokenizer.blueprint.spelling.in_bytes:
             token = token_bytes(token).decode(errors="backslashreplace").replace(" ", "␣")
         starts_word = place == 0 or bool(words[place] != words[place - 1])
         pieces.append(Piece(token, starts_word, id_ == unknown))

@@ -12,7 +12,7 @@ import typer
 
 from subword import __version__
 from subword.cli import compare, count, decode, encode, explain, extend, mlm, stats, train
-from subword.cli.options import with_groups
+from subword.cli.flags.common import with_groups
 from subword.errors import SubwordError, SubwordWarning
 from subword.terminal import printable
 

@@ -5,7 +5,10 @@ from typing import Annotated
 import typer
 
 import subword
-from subword.cli.options import Json, Learning, Reading, Running, Scheduler, Specials, Splitting
+from subword.cli.flags.common import Json, Running, Scheduler
+from subword.cli.flags.learning import Learning, Specials
+from subword.cli.flags.reading import Reading
+from subword.cli.flags.splitting import Splitting
 from subword.cli.printing import print_json, print_tables
 from subword.cluster import connect
 from subword.errors import InputError, warn
@@ -73,9 +76,9 @@ def compare(
         **specials.options(),
         **learning.options(),
     }
-    texts = [file for name in heldout or () for file in reading.corpus([name])._files()]
-    short = [Path(text._name).name for text in texts]
-    names = short if len(set(short)) == len(short) else [text._name for text in texts]
+    texts = [file for name in heldout or () for file in reading.corpus([name]).files()]
+    short = [Path(text.name).name for text in texts]
+    names = short if len(set(short)) == len(short) else [text.name for text in texts]
     _warn_of_unquoted_glob(corpus or [], heldout or [])
     with connect(scheduler) as client:
         comparison = subword.compare(

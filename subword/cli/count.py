@@ -3,9 +3,12 @@ from typing import Annotated
 
 import typer
 
-from subword.cli.options import Paths, Reading, Running, Specials, Splitting
+from subword.cli.flags.common import Paths, Running
+from subword.cli.flags.counting import Counting
+from subword.cli.flags.learning import Specials
+from subword.cli.flags.reading import Reading
+from subword.cli.flags.splitting import Splitting
 from subword.cli.printing import say
-from subword.cli.words import Counting
 from subword.errors import InputError
 from subword.output import check_file
 

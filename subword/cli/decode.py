@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import subword
-from subword.cli.options import TokenizerName
+from subword.cli.flags.common import TokenizerName
 from subword.errors import InputError
 from subword.terminal import printable
 
@@ -30,13 +30,13 @@ def decode(
     if ids and ids != ["-"] and _IDS.fullmatch(" ".join(ids)):
         files = [subword.Corpus.from_texts([" ".join(ids)])]
     else:
-        files = subword.Corpus(ids or ["-"], format="text", encoding=encoding)._files()
+        files = subword.Corpus(ids or ["-"], format="text", encoding=encoding).files()
     for file in files:
         for number, line in enumerate(file, 1):
             try:
                 text = loaded.decode(_row(line), skip_special_tokens)
             except InputError as error:
-                where = f"{file._name}, line {number}: " * bool(file._sources)
+                where = f"{file.name}, line {number}: " * bool(file.sources)
                 raise InputError(f"{where}{error}") from error
             print(printable(text) if sys.stdout.isatty() else text)
 

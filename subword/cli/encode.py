@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import typer
 
 import subword
-from subword.cli.options import Reading, Running, Scheduler, TokenizerName
+from subword.cli.flags.common import Running, Scheduler, TokenizerName
+from subword.cli.flags.reading import Reading
 from subword.cli.printing import say
 from subword.cluster import connect
 from subword.errors import InputError
@@ -58,7 +59,7 @@ def encode(
             f"{dataset.num_tokens:,} tokens."
         )
         return
-    blueprint = loaded._blueprint
+    blueprint = loaded.blueprint
     names = list(
         map(printable, blueprint.vocabulary.tokens) if tokens else map(str, range(len(loaded)))
     )

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import subword
-from subword.cli.options import Json, TokenizerName
+from subword.cli.flags.common import Json, TokenizerName
 from subword.cli.printing import print_json, print_tables
 
 if TYPE_CHECKING:

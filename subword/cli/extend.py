@@ -4,9 +4,10 @@ from typing import Annotated
 import typer
 
 import subword
-from subword.cli.options import Paths, Reading, Running, TokenizerName
+from subword.cli.flags.common import Paths, Running, TokenizerName
+from subword.cli.flags.counting import Counting
+from subword.cli.flags.reading import Reading
 from subword.cli.printing import say
-from subword.cli.words import Counting
 from subword.output import check_folder
 
 
@@ -28,7 +29,7 @@ def extend(
     running: Running,
 ) -> None:
     """Learn more entries for a WordPiece or BPE tokenizer. Old ids stay."""
-    from subword.encoding.saving import NEW_TOKENS_FILE, save
+    from subword.encoding.files.saving import NEW_TOKENS_FILE, save
 
     check_folder(output)
     old = subword.load(tokenizer)
@@ -40,7 +41,7 @@ def extend(
         {"id": id_, "token": new.id_to_token(id_), "old_ids": ids} for id_, ids in pieces.items()
     ]
     listing = {"format": "subword-new-tokens", "version": 1, "tokens": listed}
-    save(new._blueprint, output, listing)
+    save(new.blueprint, output, listing)
     say(f"Wrote {output}: {len(pieces):,} new entries, {len(new):,} in all.")
     for id_ in list(pieces)[:10]:
         spelt = " ".join(old.convert_ids_to_tokens(pieces[id_]))

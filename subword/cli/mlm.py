@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 import subword
-from subword.cli.options import Paths, Reading, Running, Scheduler, TokenizerName
+from subword.cli.flags.common import Paths, Running, Scheduler, TokenizerName
+from subword.cli.flags.reading import Reading
 from subword.cli.printing import print_tables, say
 from subword.cluster import connect
 from subword.errors import InputError, warn

@@ -4,7 +4,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 import subword
-from subword.cli.options import Json, Paths, Reading, Running, Splitting
+from subword.cli.flags.common import Json, Paths, Running
+from subword.cli.flags.reading import Reading
+from subword.cli.flags.splitting import Splitting
 from subword.cli.printing import print_json, print_tables
 from subword.errors import InputError
 

@@ -4,9 +4,12 @@ from typing import Annotated, Any, Literal
 import typer
 
 from subword.algorithms import trainer_class
-from subword.cli.options import Learning, Paths, Reading, Running, Specials, Splitting
+from subword.cli.flags.common import Paths, Running
+from subword.cli.flags.counting import Counting
+from subword.cli.flags.learning import Learning, Specials
+from subword.cli.flags.reading import Reading
+from subword.cli.flags.splitting import Splitting
 from subword.cli.printing import say
-from subword.cli.words import Counting
 from subword.errors import InputError
 from subword.output import check_folder
 

@@ -7,25 +7,22 @@ from typing import Any
 
 import numpy as np
 
+from subword.encoding.calls.call import INPUT_NAMES
+from subword.encoding.calls.template import Template, processor_for, read_template
+from subword.encoding.calls.tensors import NO_LENGTH_LIMIT, SIDES
+from subword.encoding.calls.trimming import TokenSpaces
 from subword.encoding.decoding import Decoder
-from subword.encoding.encoder import Encoder
-from subword.encoding.model import Model
-from subword.encoding.template import Template, processor_for, read_template
+from subword.encoding.engine.encoder import Encoder
+from subword.encoding.engine.model import Model
 from subword.encoding.vocabulary import Vocabulary
-from subword.errors import InputError
+from subword.errors import InputError, check_choice, check_int
 from subword.frozen import Frozen, FrozenIds
 from subword.native.arrays import Array
-from subword.text.added import AddedToken
-from subword.text.bytelevel import STAND_INS, ByteLevelTokenizer
-from subword.text.pretokenizer import PreTokenizer, Splitter, added_tokens_for
+from subword.pipeline.added import AddedToken
+from subword.pipeline.pretokenizer import PreTokenizer, WordFinder, added_tokens_for
+from subword.pipeline.spelling import Spelling
 
-INPUT_NAMES = ("input_ids", "token_type_ids", "attention_mask")
-BYTE_LEVEL_JSON = {
-    "type": "ByteLevel",
-    "add_prefix_space": True,
-    "trim_offsets": False,
-    "use_regex": True,
-}
+SETTINGS = ("model_max_length", "padding_side", "truncation_side")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +39,8 @@ class Blueprint(Frozen):
     model_input_names: tuple[str, ...] = INPUT_NAMES
     clean_up_tokenization_spaces: bool = False
     split_special_tokens: bool = False
+    chat_template: str | Mapping[str, str] | None = None  # one, or several by name
+    other_settings: Mapping[str, Any] | None = None  # of tokenizer_config.json, kept for saving
 
     @classmethod
     def assemble(
@@ -54,11 +53,7 @@ class Blueprint(Frozen):
         """The usual surroundings for a model whose vocabulary has the special tokens."""
         ids = model.vocabulary.ids
         added = {t: ids[t.content] for t in added_tokens_for(specials, pre_tokenizer.never_split)}
-        decoder: dict[str, Any] | None = None
-        if isinstance(pre_tokenizer, ByteLevelTokenizer):
-            decoder = BYTE_LEVEL_JSON
-        elif model.prefix:
-            decoder = {"type": "WordPiece", "prefix": model.prefix, "cleanup": True}
+        decoder = pre_tokenizer.decoder_json(model.prefix, model.byte_fallback)
         return cls(pre_tokenizer, model, added, processor_for(roles, ids), decoder, roles)
 
     def with_settings(self, **settings: Any) -> "Blueprint":
@@ -66,6 +61,16 @@ class Blueprint(Frozen):
         changed = replace(self, **settings)
         vars(changed).update(vars(self) | settings)
         return changed
+
+    def with_setting(self, name: str, value: Any) -> "Blueprint":
+        """One of `SETTINGS`, as a user or a file gives it."""
+        if name != "model_max_length":
+            check_choice(name, value, SIDES)
+        elif isinstance(value, int | float) and value >= 2**31:
+            value = NO_LENGTH_LIMIT
+        else:
+            value = check_int(name, value, 1)
+        return self.with_settings(**{name: value})
 
     def _check_known(self, name: str, token: str) -> None:
         if not isinstance(token, str) or not token or token not in self.vocabulary.ids:
@@ -92,8 +97,8 @@ class Blueprint(Frozen):
         return self.vocabulary.ids[self.roles[role]] if role in self.roles else None
 
     @property
-    def is_byte_level(self) -> bool:
-        return isinstance(self.pre_tokenizer, ByteLevelTokenizer)
+    def spelling(self) -> Spelling:
+        return self.pre_tokenizer.spelling
 
     @functools.cached_property
     def vocabulary(self) -> Vocabulary:
@@ -133,22 +138,11 @@ class Blueprint(Frozen):
             else bool(split_special_tokens)
         )
         if split not in self._encoders:
-            splitter = Splitter(self.pre_tokenizer, self.added, split)
-            self._encoders[split] = Encoder(splitter, self.model)
+            finder = WordFinder(self.pre_tokenizer, self.added, split)
+            self._encoders[split] = Encoder(finder, self.model)
         return self._encoders[split]
 
     @functools.cached_property
-    def edge_spaces(self) -> Array:
-        """How many spaces each token starts and ends with."""
-        spaces = " " + STAND_INS[ord(" ")]
-        return np.array(
-            [
-                (len(token) - len(token.lstrip(spaces)), len(token) - len(token.rstrip(spaces)))
-                for token in self.vocabulary.tokens
-            ],
-            np.int32,
-        )
-
-    @functools.cached_property
-    def swallowing_ids(self) -> list[int]:
-        return [id_ for token, id_ in self.added.items() if token.lstrip or token.rstrip]
+    def token_spaces(self) -> TokenSpaces:
+        swallowing = [id_ for token, id_ in self.added.items() if token.lstrip or token.rstrip]
+        return TokenSpaces(self.vocabulary.tokens, swallowing)

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from subword.cluster import map_in_order
 from subword.encoding.blueprint import Blueprint
-from subword.encoding.encoder import Lines
-from subword.encoding.ragged import RaggedIds, join_parts
+from subword.encoding.engine.encoder import Lines
+from subword.encoding.engine.ragged import RaggedIds, join_parts
 from subword.progress import Advance, track
-from subword.text.corpus import Corpus
+from subword.reading.corpus import Corpus
 
 
 class CorpusEncoder(NamedTuple):
@@ -20,26 +20,26 @@ class CorpusEncoder(NamedTuple):
 
     def lines(self, corpus: Corpus, advance: Advance = lambda amount: None) -> Iterator[Lines]:
         encoder = self.blueprint.encoder(self.split_special_tokens)
-        return encoder.encode_lines(corpus._chunks(advance), self.threads)
+        return encoder.encode_lines(corpus.chunks(advance), self.threads)
 
     def for_workers(self) -> "CorpusEncoder":
         """A worker runs several tasks at once, so each takes one thread by default."""
         return self._replace(threads=self.threads or 1)
 
     def in_memory(self, corpus: Corpus, progress: bool = False, client: Any = None) -> RaggedIds:
-        with track(progress, "Encoding", corpus._size, "MB") as advance:
+        with track(progress, "Encoding", corpus.size, "MB") as advance:
             parts: Iterator[Any]
             if client is None:
                 parts = (lines[:2] for lines in self.lines(corpus, advance))
             else:
                 parts = self._on_cluster(corpus, advance, client)
-            return join_parts(parts, min((corpus._size or 0) // 2, 1 << 28))
+            return join_parts(parts, min((corpus.size or 0) // 2, 1 << 28))
 
     def _on_cluster(self, corpus: Corpus, advance: Advance, client: Any) -> Iterator[Any]:
-        parts = corpus._parts()
+        parts = corpus.parts()
         results = map_in_order(client, _encode_part, self.for_workers(), parts)
         for part, rows in zip(parts, results, strict=True):
-            advance(part._size or 0)
+            advance(part.size or 0)
             yield rows.ids, rows.row_offsets[1:]
 
 

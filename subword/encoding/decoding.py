@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from subword.errors import InputError
-from subword.text.bytelevel import token_bytes
+from subword.pipeline.spelling import token_bytes
 
 _CLOSED_UP = [(f" {end}", end) for end in (".", "?", "!", ",")] + [(" ' ", "'")]
 _CLOSED_UP += [(f" {end}", end) for end in ("n't", "'m", "'s", "'ve", "'re")]

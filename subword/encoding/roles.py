@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from subword.errors import InputError
-from subword.text.pretokenizer import word_list
+from subword.pipeline.pretokenizer import word_list
 
 ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
 DEFAULT_SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")

@@ -5,18 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from subword.encoding.batch import BatchEncoding
-from subword.encoding.blueprint import Blueprint
-from subword.encoding.call import Call, truncation_strategy
+from subword.encoding.blueprint import SETTINGS, Blueprint
+from subword.encoding.calls.batch import BatchEncoding
+from subword.encoding.calls.call import Call, truncation_strategy
+from subword.encoding.calls.padding import pad_encoded
+from subword.encoding.calls.samples import read_samples
+from subword.encoding.calls.tensors import NO_LENGTH_LIMIT, SIDES, padding_strategy, tensor_kind
+from subword.encoding.calls.truncation import Truncation
 from subword.encoding.corpus import CorpusEncoder
 from subword.encoding.decoding import clean_up
-from subword.encoding.padding import pad_encoded
-from subword.encoding.ragged import RaggedIds
+from subword.encoding.engine.ragged import RaggedIds
+from subword.encoding.files.loading import load_blueprint
+from subword.encoding.files.saving import save
 from subword.encoding.roles import ROLES
-from subword.encoding.samples import read_samples
-from subword.encoding.saving import save
-from subword.encoding.tensors import NO_LENGTH_LIMIT, SIDES, padding_strategy, tensor_kind
-from subword.encoding.truncation import Truncation
 from subword.errors import (
     InputError,
     InputTypeError,
@@ -27,10 +28,8 @@ from subword.errors import (
     keywords_of,
 )
 from subword.output import PathLike
-from subword.text.corpus import CorpusLike, as_corpus
-from subword.text.pretokenizer import PreTokenizer
-
-SETTINGS = ("model_max_length", "padding_side", "truncation_side")
+from subword.pipeline.pretokenizer import PreTokenizer
+from subword.reading.corpus import CorpusLike, as_corpus
 
 
 def _role(role: str) -> Any:
@@ -76,16 +75,16 @@ class Tokenizer:
             by_id = name not in ROLES and value is not None
             token = self.id_to_token(value) if by_id else value
             blueprint = blueprint.with_role(name.removesuffix("_id"), token)
-        elif name == "model_max_length":
-            is_huge = isinstance(value, int | float) and value >= 2**31
-            limit = NO_LENGTH_LIMIT if is_huge else check_int(name, value, 1)
-            blueprint = blueprint.with_settings(model_max_length=limit)
         elif name in SETTINGS:
-            check_choice(name, value, SIDES)
-            blueprint = blueprint.with_settings(**{name: value})
+            blueprint = blueprint.with_setting(name, value)
         else:
             raise ReadOnlyError(f"{name} cannot be assigned: only the roles and {SETTINGS} can.")
         vars(self)["_blueprint"] = blueprint
+
+    @property
+    def blueprint(self) -> Blueprint:
+        """All that it is made of, as of now. For subword's own modules: not part of the API."""
+        return self._blueprint
 
     def __repr__(self) -> str:
         return f"<Tokenizer: {self.algorithm}, {len(self):,} entries, {self.pre_tokenizer!r}>"
@@ -289,9 +288,11 @@ class Tokenizer:
             "overflow_to_sample_mapping": return_overflowing_tokens,
         }
         call = Call(
-            blueprint=blueprint,
             encoder=blueprint.encoder(split_special_tokens),
-            add_special_tokens=add_special_tokens,
+            template=blueprint.template if add_special_tokens else blueprint.bare_template,
+            token_spaces=blueprint.token_spaces,
+            pad_id=blueprint.role_id("pad_token"),
+            model_max_length=blueprint.model_max_length,
             truncation=cut,
             padding=pads,
             max_length=limit,
@@ -339,7 +340,7 @@ class Tokenizer:
     ) -> BatchEncoding:
         """Pad a list of encoded rows, or a mapping of lists. `verbose` has no warning to mute."""
         return pad_encoded(
-            self._blueprint,
+            self.pad_token_id,
             encoded_inputs,
             padding_strategy(padding),
             self._length_limit(max_length),
@@ -387,6 +388,16 @@ class Tokenizer:
     def save_pretrained(self, save_directory: PathLike) -> tuple[str, ...]:
         """Write the files that `load` and transformers read. Other files there are left alone."""
         return save(self._blueprint, save_directory)
+
+
+def load(source: PathLike, *, revision: str | None = None, **options: Any) -> Tokenizer:
+    """Load a folder, a tokenizer.json, vocab.txt or vocab.json, or a model on the Hub by name.
+
+    The options override the files: the seven roles (`pad_token=...`), `model_max_length`,
+    `padding_side`, `truncation_side`, `do_lower_case`, `strip_accents`, `tokenize_chinese_chars`
+    and, for byte-level tokenizers, `add_prefix_space`.
+    """
+    return Tokenizer(load_blueprint(source, revision, options))
 
 
 def check_tokenizer(tokenizer: Any) -> Blueprint:

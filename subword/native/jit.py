@@ -8,7 +8,7 @@ compilation much shorter.
 import contextlib
 import functools
 import hashlib
-import importlib.util
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,25 +19,33 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
+_IMPORT = re.compile(rb"\nfrom ([\w.]+) import")
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 @functools.cache
-def _fingerprint() -> str:
-    """A hash of every module that holds compiled code, or the constants and layouts it uses.
+def _compiled_source(module: str, root: Path) -> bytes:
+    """The source of a module under `root`, if kernels can depend on it; otherwise nothing."""
+    path = root.joinpath(*module.split(".")).with_suffix(".py")
+    source = path.read_bytes() if path.is_file() else b""
+    return source if path.parent.name == "native" or b"subword.native" in source else b""
+
+
+@functools.cache
+def _fingerprint(module: str, file: str) -> str:
+    """A hash of a kernel's module, and of the compiled code, constants and layouts it imports.
 
     Numba's cache watches only a kernel's own file, and would run stale code after a change to
-    something that it calls.
+    something that it calls. Imports are followed, so a new package of kernels needs no listing.
     """
-    digest = hashlib.sha256(f"boundscheck={bool(numba.config.BOUNDSCHECK)}".encode())
-    for package in ("subword", "bpe", "wordpiece"):
-        spec = importlib.util.find_spec(package)
-        for folder in (spec and spec.submodule_search_locations) or ():
-            for path in sorted(Path(folder).rglob("*.py")):
-                source = path.read_bytes()
-                if path.parent.name == "native" or b"subword.native.jit" in source:
-                    digest.update(source)
-    return digest.hexdigest()[:12]
+    roots = {Path(file).parents[module.count(".")], Path(__file__).parents[2]}
+    sources, waiting = {}, [module]
+    while waiting:
+        if (name := waiting.pop()) not in sources:
+            sources[name] = b"".join(_compiled_source(name, root) for root in sorted(roots))
+            waiting += [found.decode() for found in _IMPORT.findall(sources[name])]
+    checks = f"boundscheck={bool(numba.config.BOUNDSCHECK)}".encode()
+    return hashlib.sha256(b"".join([checks, *sources.values()])).hexdigest()[:12]
 
 
 class _QuickCache(FunctionCache):
@@ -49,7 +57,7 @@ class _QuickCache(FunctionCache):
 
 
 def _cached(function: F, nogil: bool) -> F:
-    function.__qualname__ += f"_{_fingerprint()}"
+    function.__qualname__ += f"_{_fingerprint(function.__module__, function.__code__.co_filename)}"
     compiled = numba.njit(nogil=nogil, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # no writable cache folder: compile on every run
         compiled._cache = _QuickCache(function)

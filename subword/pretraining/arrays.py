@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from subword.encoding.alignment import IGNORED
-from subword.encoding.padding import columns_of, filled_places, flatten, spread
+from subword.encoding.calls.alignment import IGNORED
+from subword.encoding.calls.padding import columns_of, filled_places, flatten, spread
 from subword.errors import InputError, InputTypeError, MissingFileError, check_int, warn
 from subword.native.arrays import Array
 from subword.output import PathLike, check_format, new_files, settle, write_json

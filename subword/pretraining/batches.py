@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from subword.encoding.alignment import IGNORED
-from subword.encoding.layout import (
+from subword.encoding.calls.alignment import IGNORED
+from subword.encoding.calls.layout import (
     FIRST_LENGTH,
     FIRST_START,
     PAD,
@@ -16,7 +16,7 @@ from subword.encoding.layout import (
     SECOND_START,
     lay_out,
 )
-from subword.encoding.tensors import as_tensor, check_pad_id, tensor_kind
+from subword.encoding.calls.tensors import as_tensor, check_pad_id, tensor_kind
 from subword.encoding.tokenizer import Tokenizer
 from subword.errors import (
     InputError,
@@ -76,7 +76,7 @@ class MLMBatches(Iterator[dict[str, Any]]):
         dataset._check_tokenizer(tokenizer)
         check_choice("examples", examples, KINDS)
         check_choice("field_names", field_names, ("transformers", "google"))
-        self._store, self._blueprint = dataset._store, tokenizer._blueprint
+        self._store, self._blueprint = dataset._store, tokenizer.blueprint
         self._pad_id, self._tensors = (
             check_pad_id(tokenizer.pad_token_id),
             tensor_kind(return_tensors),

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from subword.encoding.padding import columns_of, filled_places, flatten, spread
-from subword.encoding.tensors import as_tensor, check_pad_id, padded_width, tensor_kind
+from subword.encoding.calls.padding import columns_of, filled_places, flatten, spread
+from subword.encoding.calls.tensors import as_tensor, check_pad_id, padded_width, tensor_kind
 from subword.encoding.tokenizer import Tokenizer
 from subword.errors import InputError
 from subword.native.arrays import Array

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from subword.cluster import map_in_order
+from subword.encoding.calls.layout import PAD, lay_out, single_windows
+from subword.encoding.calls.template import FIRST, Template
 from subword.encoding.corpus import CorpusEncoder
-from subword.encoding.encoder import Lines
-from subword.encoding.layout import PAD, lay_out, single_windows
-from subword.encoding.saving import fingerprint
-from subword.encoding.template import FIRST, Template
+from subword.encoding.engine.encoder import Lines
+from subword.encoding.files.saving import fingerprint
 from subword.encoding.tokenizer import Tokenizer, check_tokenizer
 from subword.errors import InputError, RowError, check_int
 from subword.native.arrays import Array
@@ -28,8 +28,8 @@ from subword.pretraining.store import (
     shard_name,
 )
 from subword.progress import track
-from subword.text.corpus import Corpus, CorpusLike, as_corpus
-from subword.text.rows import check_iterable
+from subword.reading.corpus import Corpus, CorpusLike, as_corpus
+from subword.reading.rows import check_iterable
 
 
 class TokenDataset:
@@ -92,7 +92,7 @@ class TokenDataset:
         )
         with (
             new_store(folder, describe_tokenizer(job.blueprint)) as (partial, offsets, sizes),
-            track(progress, "Encoding", corpus._size, "MB") as advance,
+            track(progress, "Encoding", corpus.size, "MB") as advance,
         ):
             if client is None:
                 for part in _write_shard(
@@ -101,7 +101,7 @@ class TokenDataset:
                     offsets.add(*part)
                 sizes.append(offsets.tokens)
             else:
-                parts = corpus._parts()
+                parts = corpus.parts()
                 shared = (job.for_workers(), partial.absolute(), len(parts))
                 for piece, written in zip(
                     parts, map_in_order(client, _encode_part, shared, parts), strict=True
@@ -109,7 +109,7 @@ class TokenDataset:
                     for part in written:
                         offsets.add(*part)
                     sizes.append(sum(tokens for tokens, _, _ in written))
-                    advance(piece._size or 0)
+                    advance(piece.size or 0)
                 for leftover in list(partial.glob(".subword-partial-*")):  # of workers that died
                     leftover.unlink()
             if not offsets.tokens:

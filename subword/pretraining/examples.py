@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from subword.encoding.layout import single_windows
+from subword.encoding.calls.layout import single_windows
 from subword.native.arrays import Array
 from subword.pretraining.store import Store
 

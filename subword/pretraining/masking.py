@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from subword.encoding.alignment import IGNORED
+from subword.encoding.calls.alignment import IGNORED
 from subword.encoding.tokenizer import Tokenizer, check_tokenizer
 from subword.errors import InputError, check_int, check_share
 from subword.native.arrays import Array, record
 from subword.native.intrinsics import index, random_bits
 from subword.native.jit import helper, kernel
 from subword.native.random import below, random_key, uniform
-from subword.text.bytelevel import token_bytes
+from subword.pipeline.spelling import token_bytes
 
 # What a position is to masking.
 _INELIGIBLE, _STARTS_WORD, _CONTINUES_WORD = range(3)
@@ -72,7 +72,7 @@ class Masker:
                 f"mask_share={mask_share} and random_share={random_share} add up to more than 1."
             )
         cap = 2**31 if max_predictions is None else check_int("max_predictions", max_predictions, 1)
-        longest = _LONGEST_BYTE_LEVEL_WORD if blueprint.is_byte_level else 2**31
+        longest = _LONGEST_BYTE_LEVEL_WORD if blueprint.spelling.in_bytes else 2**31
         rules = (mask_rate, mask_share, random_share, tokenizer.mask_token_id, cap, longest)
         self._rules, self._whole_word = np.array([rules], _RULES), whole_word
         self._kinds, self._knows_words = _kinds_of(tokenizer, whole_word)
@@ -183,10 +183,10 @@ def _whole_numbers(values: Any, name: str) -> Array:
 
 def _kinds_of(tokenizer: Tokenizer, whole_word: bool) -> tuple[Array, bool]:
     """Each id's kind, and whether ids alone show where words start."""
-    blueprint = tokenizer._blueprint
+    blueprint = tokenizer.blueprint
     tokens, prefix = blueprint.vocabulary.tokens, blueprint.model.prefix
     kinds = np.full(len(tokens), _STARTS_WORD, np.uint8)
-    if whole_word and blueprint.is_byte_level:
+    if whole_word and blueprint.spelling.in_bytes:
         kinds[[not token_bytes(token)[:1].isspace() for token in tokens]] = _CONTINUES_WORD
     elif whole_word and prefix:
         kinds[[token.startswith(prefix) and token != prefix for token in tokens]] = _CONTINUES_WORD
@@ -194,7 +194,7 @@ def _kinds_of(tokenizer: Tokenizer, whole_word: bool) -> tuple[Array, bool]:
     kinds[tokenizer.all_special_ids] = _INELIGIBLE
     if blueprint.model.unk_token is not None:
         kinds[blueprint.vocabulary.ids[blueprint.model.unk_token]] = _INELIGIBLE
-    return kinds, bool(prefix) or blueprint.is_byte_level or tokenizer.algorithm == "word"
+    return kinds, bool(prefix) or blueprint.spelling.in_bytes or tokenizer.algorithm == "word"
 
 
 @helper

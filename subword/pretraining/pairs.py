@@ -5,7 +5,7 @@ B at a random sentence. Half the time, and always if there is only one sentence,
 another document instead, and the unused sentences are read again. Then trim the longer of the
 two, at either end at random, until both fit.
 
-A pair is a window (see `subword.encoding.layout`) that starts with its label: 1 if B is random.
+A pair is a window (see `calls/layout.py`) that starts with its label: 1 if B is random.
 """
 
 import tempfile
@@ -13,7 +13,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from subword.encoding.layout import FIRST_LENGTH, FIRST_START, SAMPLE, SECOND_LENGTH, SECOND_START
+from subword.encoding.calls.layout import (
+    FIRST_LENGTH,
+    FIRST_START,
+    SAMPLE,
+    SECOND_LENGTH,
+    SECOND_START,
+)
 from subword.errors import FileError, InputError
 from subword.native.arrays import Array
 from subword.native.intrinsics import bits_below, count_bits, random_bits

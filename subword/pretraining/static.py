@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from subword.encoding.alignment import IGNORED
+from subword.encoding.calls.alignment import IGNORED
 from subword.output import PathLike, new_files, write_json
 from subword.pretraining.batches import MLMBatches
 from subword.pretraining.npy import NpyWriter

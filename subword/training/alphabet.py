@@ -9,10 +9,10 @@ from subword.native.arrays import Array, code_points
 from subword.native.intrinsics import index, wide
 from subword.native.jit import kernel
 from subword.native.strings import END_BYTE
-from subword.text.bytelevel import STAND_INS, ByteLevelTokenizer
-from subword.text.characters import CODE_POINTS, flags_of
-from subword.text.chars import END, decode, read_utf8
-from subword.text.pretokenizer import PreTokenizer
+from subword.pipeline.chars import END, decode, read_utf8
+from subword.pipeline.pretokenizer import PreTokenizer
+from subword.pipeline.spelling import STAND_INS
+from subword.pipeline.unicode import CODE_POINTS
 from subword.training.tally import Counted
 
 BREAK = -1  # ends a word, or stands for a character outside the alphabet
@@ -59,12 +59,12 @@ class Alphabet:
     def __init__(
         self, words: Counted, pre_tokenizer: PreTokenizer, prefix: str, limit: int | None
     ) -> None:
-        if isinstance(pre_tokenizer, ByteLevelTokenizer):
+        if pre_tokenizer.spelling.in_bytes:
             initial = "".join(sorted(STAND_INS))
         else:
             initial = "".join(commonest(character_counts(words), limit))
         codes = code_points(initial)
-        inner = codes[~pre_tokenizer._stands_alone(flags_of(initial))] if prefix else codes[:0]
+        inner = codes[~pre_tokenizer.stands_alone(initial)] if prefix else codes[:0]
         self.symbols = [*initial, *(prefix + chr(code) for code in inner.tolist())]
         # By code point. END is -1, so it finds the spare last item.
         self._initial = np.full(CODE_POINTS + 1, BREAK, np.int32)

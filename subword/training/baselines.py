@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from subword.algorithms import model_class
-from subword.encoding.model import Model
+from subword.encoding.engine.model import Model
+from subword.encoding.engine.word_level import WordModel
 from subword.encoding.vocabulary import Vocabulary
-from subword.encoding.whole_word import WordModel
 from subword.errors import InputError
 from subword.training.alphabet import character_counts, commonest
 from subword.training.trainer import NO_LIMIT, Job, Trainer

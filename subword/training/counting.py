@@ -18,13 +18,14 @@ from subword.native.arrays import Array
 from subword.native.intrinsics import index
 from subword.native.jit import kernel
 from subword.native.threads import ordered_map
+from subword.pipeline.basic import BasicTokenizer
+from subword.pipeline.blocks import Block, blocks
+from subword.pipeline.chars import END, decode
+from subword.pipeline.pretokenizer import PreTokenizer, word_finder_for
+from subword.pipeline.unicode import ACCENT, LETTER, unicode_table
 from subword.progress import Advance, track
-from subword.text.basic import BasicTokenizer
-from subword.text.characters import ACCENT, LETTER, characters
-from subword.text.chars import END, decode
-from subword.text.corpus import Corpus, CorpusLike, as_corpus
-from subword.text.pretokenizer import PreTokenizer, splitter_for
-from subword.text.rows import Block, blocks, join_rows
+from subword.reading.corpus import Corpus, CorpusLike, as_corpus
+from subword.reading.rows import join_rows
 from subword.training.counts import MAX_CHARACTERS, WordCounts, add_counts, check_total
 from subword.training.tally import Counted, Tally
 
@@ -58,12 +59,12 @@ def count_words(
     """
     settings = check_pre_tokenizer(pre_tokenizer), read_special_tokens(special_tokens)[0]
     corpus = as_corpus(corpus)
-    with track(progress, "Counting words", corpus._size, "MB") as advance:
-        if client is None or not (parts := corpus._parts()):
+    with track(progress, "Counting words", corpus.size, "MB") as advance:
+        if client is None or not (parts := corpus.parts()):
             return Counter(*settings).count(corpus, threads, advance)
         shared = (*settings, threads or 1)
         return reduce_as_tree(
-            client, _count_part, shared, parts, add_counts, lambda part: advance(part._size or 0)
+            client, _count_part, shared, parts, add_counts, lambda part: advance(part.size or 0)
         )
 
 
@@ -77,12 +78,12 @@ class Counter:
 
     def __init__(self, pre_tokenizer: PreTokenizer, specials: tuple[str, ...]) -> None:
         self._pre_tokenizer, self._specials = pre_tokenizer, specials
-        self._splitter = splitter_for(pre_tokenizer, specials)
+        self._finder = word_finder_for(pre_tokenizer, specials)
         self._idle: list[Tally] = []
         self._words, self._marks_lost, self._lock = Tally(), 0, threading.Lock()
 
     def count(self, corpus: Corpus, threads: int | None, advance: Advance) -> WordCounts:
-        todo = blocks(corpus._chunks(advance), self._splitter.cuts)
+        todo = blocks(corpus.chunks(advance), self._finder.cuts)
         for _ in ordered_map(self._count_block, todo, threads):
             pass
         return self._finish(self._joined_spans(), threads)
@@ -113,7 +114,7 @@ class Counter:
             spans = self._idle.pop()
         except IndexError:
             spans = Tally()
-        spans.add_spans(block, self._splitter.cuts)
+        spans.add_spans(block, self._finder.cuts)
         if len(spans) < _MOST_SPANS and spans.text_bytes < _MOST_SPAN_BYTES:
             self._idle.append(spans)
             return
@@ -122,9 +123,9 @@ class Counter:
 
     def _add_words(self, spans: Counted) -> None:
         chars = decode(spans.text)
-        strips = self._pre_tokenizer._normalizer.strip_accents
-        lost = _marks_lost(chars, spans.counts, characters().kinds, _has_mark()) if strips else 0
-        words = self._splitter.split(chars).ordinary()
+        strips = self._pre_tokenizer.strips_accents
+        lost = _marks_lost(chars, spans.counts, unicode_table().kinds, _has_mark()) if strips else 0
+        words = self._finder.split(chars).ordinary()
         counted = Counted(*words.utf8(), spans.counts[words.ranges["text"]])
         with self._lock:
             self._words.add(counted)
@@ -134,7 +135,7 @@ class Counter:
 @functools.cache
 def _has_mark() -> Array:
     """By kind of character: whether it is a mark, or a letter with one (which Hangul is not)."""
-    table = characters()
+    table = unicode_table()
     traits, flags = table.traits, table.traits["flags"]
     last_part = table.parts[np.maximum(traits["first_part"] + traits["part_count"] - 1, 0)]
     ends_in_mark = (traits["part_count"] > 1) & (flags[table.kinds[last_part]] & ACCENT != 0)

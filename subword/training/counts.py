@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from subword.encoding.pipeline_json import pre_tokenizer_from_json, pre_tokenizer_to_json
 from subword.errors import FileError, InputError, MissingFileError, check_int
 from subword.native.arrays import Array
 from subword.native.intrinsics import bits_below, mix
@@ -20,7 +19,8 @@ from subword.native.jit import kernel
 from subword.native.strings import END_BYTE
 from subword.native.threads import interruptibly
 from subword.output import PathLike, check_format, new_file
-from subword.text.pretokenizer import PreTokenizer, word_list
+from subword.pipeline.pretokenizer import PreTokenizer, word_list
+from subword.pipeline.serialization import pre_tokenizer_from_json, pre_tokenizer_to_json
 from subword.training.tally import Counted, Tally
 
 FORMAT, VERSION = "subword-counts", 1
@@ -150,12 +150,7 @@ class WordCounts(Mapping[str, int]):
 
 def check_split_with(counts: WordCounts, pre_tokenizer: PreTokenizer) -> None:
     """Refuse words that another pre-tokenizer made. The same options spelt otherwise are fine."""
-
-    def essence(splitter: PreTokenizer) -> tuple[Any, ...]:
-        split = pre_tokenizer_to_json(splitter)["pre_tokenizer"]
-        return split, splitter._normalizer, set(splitter.never_split)
-
-    if essence(counts.pre_tokenizer) != essence(pre_tokenizer):
+    if not counts.pre_tokenizer.splits_like(pre_tokenizer):
         raise InputError(
             f"The words were counted with {counts.pre_tokenizer}, not {pre_tokenizer}. "
             "Use the same settings, or count again."

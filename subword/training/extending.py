@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from subword.algorithms import trainer_class
-from subword.encoding.model import Model
+from subword.encoding.engine.model import Model
 from subword.encoding.tokenizer import Tokenizer
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, check_int, warn
 from subword.native.arrays import Array, lengths_of
-from subword.text.chars import decode
-from subword.text.corpus import CorpusLike
-from subword.text.words import whole_texts
+from subword.pipeline.chars import decode
+from subword.pipeline.words import whole_texts
+from subword.reading.corpus import CorpusLike
 from subword.training.alphabet import BREAK, Spelt
 from subword.training.counting import count_words
 from subword.training.counts import WordCounts
@@ -55,7 +55,7 @@ def extend(
     `add_characters` spends entries on characters that the tokenizer lacks, commonest first.
     """
     check_int("new_tokens", new_tokens, 1)
-    blueprint, specials = tokenizer._blueprint, tuple(tokenizer.all_special_tokens)
+    blueprint, specials = tokenizer.blueprint, tuple(tokenizer.all_special_tokens)
     if tokenizer.algorithm not in ("wordpiece", "bpe"):
         raise InputError(f"Only WordPiece and BPE can be extended, not {tokenizer.algorithm}.")
     # Frequency, whatever made the old entries: the aim is fewer tokens on the new text.

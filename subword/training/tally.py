@@ -20,8 +20,8 @@ from subword.native.strings import (
     reserved,
     text_size,
 )
-from subword.text.rows import Block
-from subword.text.scanner import STAGE_SPANS, Cuts, Stage, empty_stage, scan
+from subword.pipeline.blocks import Block
+from subword.pipeline.scanner import STAGE_SPANS, Cuts, Stage, empty_stage, scan
 
 _BATCH_BYTES = 1 << 17
 

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from subword.encoding.blueprint import Blueprint
-from subword.encoding.model import Model
+from subword.encoding.engine.model import Model
 from subword.encoding.roles import DEFAULT_SPECIAL_TOKENS, read_special_tokens
 from subword.encoding.tokenizer import Tokenizer
 from subword.errors import InputError, InputTypeError, check_int, warn
 from subword.frozen import Frozen
 from subword.native.arrays import lengths_of
 from subword.native.threads import thread_count
-from subword.text.bytelevel import ByteLevelTokenizer, token_bytes
-from subword.text.corpus import Corpus, CorpusLike
-from subword.text.pretokenizer import PreTokenizer
+from subword.pipeline.pretokenizer import PreTokenizer
+from subword.pipeline.spelling import token_bytes
+from subword.reading.corpus import Corpus, CorpusLike
 from subword.training.alphabet import Alphabet
 from subword.training.counting import Counter, check_pre_tokenizer, count_words
 from subword.training.counts import WordCounts, check_split_with
@@ -71,7 +71,7 @@ class Trainer(Frozen, ABC):
             self._check_with(check_pre_tokenizer(self.pre_tokenizer))
 
     def _check_with(self, pre_tokenizer: PreTokenizer) -> None:
-        if isinstance(pre_tokenizer, ByteLevelTokenizer):
+        if pre_tokenizer.spelling.in_bytes:
             raise InputError("Byte-level tokenizers are BPE: use BPETrainer, or --algorithm bpe.")
         if "unk_token" not in read_special_tokens(self.special_tokens)[1]:
             raise InputError(
@@ -119,7 +119,7 @@ class Trainer(Frozen, ABC):
         pre_tokenizer = self.pre_tokenizer or counts.pre_tokenizer
         self._check_with(pre_tokenizer)
         check_counts(counts, pre_tokenizer, specials)
-        is_byte_level = isinstance(pre_tokenizer, ByteLevelTokenizer)
+        is_byte_level = pre_tokenizer.spelling.in_bytes
         return Job(
             words=trainable_words(counts, self.max_word_length),
             pre_tokenizer=pre_tokenizer,
@@ -149,7 +149,7 @@ def trainable_words(counts: WordCounts, max_word_length: int | None) -> Counted:
     words, limit = counts._words, max_word_length or NO_LIMIT
     suspects = np.flatnonzero(np.diff(words.offsets) - 1 > limit)
     strings = words.take(suspects).strings()
-    if isinstance(counts.pre_tokenizer, ByteLevelTokenizer):
+    if counts.pre_tokenizer.spelling.in_bytes:
         strings = [token_bytes(word).decode(errors="replace") for word in strings]
     if len(too_long := suspects[lengths_of(strings) > limit]):
         warn(

@@ -11,16 +11,17 @@ import numba
 import numpy as np
 import pytest
 
-from subword.encoding import cache, encoder
+from subword.encoding.engine import cache, encoder
 from subword.native.arrays import offsets_of
 from subword.native.intrinsics import PADDING
 from subword.native.strings import find, key_of
-from subword.text.rows import BLOCK_BYTES, join_rows
+from subword.pipeline.blocks import BLOCK_BYTES
+from subword.reading.rows import join_rows
 from tests.kinds import trained
 
 
 def fresh_encoder(kind="wordpiece"):
-    return pickle.loads(pickle.dumps(trained(kind)))._blueprint.encoder(None)
+    return pickle.loads(pickle.dumps(trained(kind))).blueprint.encoder(None)
 
 
 def random_texts(words, longest, letters="etaoinsh"):
@@ -61,8 +62,8 @@ def test_nothing_is_forgotten_when_it_outgrows(what, worked_out):
 @pytest.mark.parametrize("kind", ["wordpiece", "byte-level"])
 @pytest.mark.parametrize("most", [3 << 11, 3 << 15])
 def test_threads_read_while_it_grows_or_starts_again(kind, most, monkeypatch):
-    monkeypatch.setattr("subword.encoding.cache._FIRST_ENTRIES", 3 << 4)
-    monkeypatch.setattr("subword.encoding.cache._MOST_ENTRIES", most)
+    monkeypatch.setattr("subword.encoding.engine.cache._FIRST_ENTRIES", 3 << 4)
+    monkeypatch.setattr("subword.encoding.engine.cache._MOST_ENTRIES", most)
     texts, shared = random_texts(40_000, 24), fresh_encoder(kind)
     batches = [texts[start : start + 50] for start in range(0, len(texts), 25)]
     with ThreadPoolExecutor(6) as pool:
@@ -111,7 +112,7 @@ def test_the_arrays_for_a_huge_word_are_not_kept():
 
 
 def test_more_than_it_can_hold_is_encoded_and_not_kept(monkeypatch):
-    monkeypatch.setattr("subword.encoding.cache._MOST_ENTRIES", 3 << 4)
+    monkeypatch.setattr("subword.encoding.engine.cache._MOST_ENTRIES", 3 << 4)
     texts, shared = random_texts(500, 9), fresh_encoder()
     assert shared.encode_texts(texts).tolist() == shared.align(texts).rows.tolist()
     assert shared._cache.known.spans.size.item() == 0

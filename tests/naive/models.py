@@ -31,7 +31,7 @@ def ranked_merges(word, vocabulary, merges, prefix, unknown):
 
 
 def tokenize(text, tokenizer):
-    model, tokens = tokenizer._blueprint.model.to_json(), []
+    model, tokens = tokenizer.blueprint.model.to_json(), []
     vocabulary, unknown = model["vocab"], model["unk_token"]
     prefix = model.get("continuing_subword_prefix") or ""
     for word in naive_text.words(text, tokenizer.pre_tokenizer, tokenizer.all_special_tokens):

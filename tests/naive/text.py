@@ -6,10 +6,10 @@ from collections import Counter
 
 import numpy as np
 
-from subword.text import characters as ch
-from subword.text import scanner
+from subword.pipeline import scanner
+from subword.pipeline import unicode as ch
 
-TABLE = ch.characters()
+TABLE = ch.unicode_table()
 COMPOSED = {(chr(a), chr(b)): chr(c) for a, b, c in ch.compositions().tolist()}
 
 

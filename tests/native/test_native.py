@@ -47,14 +47,16 @@ def test_the_cache_key_follows_other_files(tmp_path):
         shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("__py*"))
 
     def key(**variables):
-        code = "from subword.native.jit import _fingerprint as f; print(f())"
+        code = "from wordpiece.model import _encode; print(_encode.py_func.__qualname__)"
         environment = os.environ | {"NUMBA_BOUNDSCHECK": "0"} | variables
         return subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment)
 
     keys = [key(), key(NUMBA_BOUNDSCHECK="1")]
-    with (tmp_path / "wordpiece" / "scores.py").open("a") as file:
-        file.write("\n")
-    assert len({*keys, key()}) == 3
+    for imported in ("wordpiece/model.py", "subword/native/trie.py", "subword/native/intmap.py"):
+        with (tmp_path / imported).open("a") as file:
+            file.write("\n")
+        keys.append(key())
+    assert len(set(keys)) == 5
 
 
 @pytest.mark.parametrize("length", [17, 63, 64, 65, 128, 200])

@@ -113,7 +113,7 @@ def test_training_takes_its_settings_from_the_counts():
 
 
 def test_text_with_no_place_to_split_is_refused(small_blocks, monkeypatch):
-    monkeypatch.setattr("subword.text.rows.MAX_SPAN_BYTES", 2000)
+    monkeypatch.setattr("subword.pipeline.blocks.MAX_SPAN_BYTES", 2000)
     assert dict(count_words(iter(["a" * 1500]))) == {"a" * 1500: 1}
     with pytest.raises(SubwordError, match="no place to split"):
         count_words(iter(["a" * 9000]))

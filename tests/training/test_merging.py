@@ -107,5 +107,5 @@ def test_bpe_merges_equal_hugging_faces(path, kind):
             pre_tokenizer=splitter, continuing_subword_prefix="", max_word_length=None, **options
         ).train(path)
     expected = json.loads(reference.to_str())["model"]
-    assert [list(pair) for pair in ours._blueprint.model.merges] == expected["merges"]
+    assert [list(pair) for pair in ours.blueprint.model.merges] == expected["merges"]
     assert ours.get_vocab() == expected["vocab"]

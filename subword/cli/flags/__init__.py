@@ -1,0 +1,1 @@
+"""Groups of flags that several commands share. A command takes a group as one argument."""

@@ -1,0 +1,34 @@
+"""The flags that say how a corpus is read."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import subword
+from subword.cli.flags.common import in_panel
+
+if TYPE_CHECKING:
+    from subword.reading.corpus import Corpus
+
+_reading = in_panel("Reading")
+
+
+@dataclass
+class Reading:
+    field: Annotated[
+        str | None, _reading("The text's column; by default text, or the only one.")
+    ] = None
+    format: Annotated[
+        str | None, _reading("text, jsonl, csv, tsv or parquet; by default from the extension.")
+    ] = None
+    encoding: Annotated[str, _reading("The files' encoding.")] = "utf-8"
+    errors: Annotated[str, _reading("For bad bytes: strict, replace or ignore.")] = "strict"
+    delimiter: Annotated[str | None, _reading("What parts the columns of a CSV file.")] = None
+    skip_rows: Annotated[int, _reading("Lines above a CSV file's header.")] = 0
+    quotes: Annotated[bool, _reading("Whether quotation marks enclose CSV fields.")] = True
+    split_lines: Annotated[
+        bool, _reading("Take each record as a document of lines.", "--split-lines")
+    ] = False
+
+    def corpus(self, paths: list[str]) -> "Corpus":
+        return subword.Corpus(paths, **dataclasses.asdict(self))

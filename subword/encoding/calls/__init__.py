@@ -1,0 +1,1 @@
+"""transformers' calling convention: templates, truncation, padding and alignment."""

@@ -1,0 +1,151 @@
+"""What calling a tokenizer gives: named arrays or lists, and where each token came from."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from subword.encoding.calls.layout import Rows
+from subword.errors import InputError, RowError
+from subword.native.arrays import Array
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+@dataclass
+class Places:
+    """Flat arrays with an item for each position of the rows; -1 where there is no token."""
+
+    rows: Rows
+    samples: Array  # for each row
+    is_batch: bool
+    text_lengths: Array  # for each sample and sequence: its characters, or -1 if there is none
+    tokens: list[str] | dict[int, str]  # by id
+    sequences: Array
+    words: Array
+    starts_word: Array
+    spans: Array
+    uncut: tuple[Array, Array]  # before truncation: each token's sequence number and span
+    word_counts: Array | None  # of each pre-split sample's first sequence
+    vanished: list[tuple[int, int, str]]  # (sample, index, word): pre-split words without a token
+
+    def of_row(self, row: int) -> slice:
+        if not -len(self.samples) <= row < len(self.samples):
+            raise RowError(f"There is no row {row}: the encoding has {len(self.samples)}.")
+        row %= len(self.samples)
+        return slice(self.rows.offsets[row], self.rows.offsets[row + 1])
+
+
+def _optional(values: Array) -> list[int | None]:
+    return [None if value < 0 else value for value in values.tolist()]
+
+
+def _row_and_index(first: int, second: int | None) -> tuple[int, int]:
+    return (0, first) if second is None else (first, second)
+
+
+class BatchEncoding(dict[str, Any]):
+    """A dict whose keys are attributes too. The methods are those of transformers' class."""
+
+    _locate: Callable[[], Places] | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+    def __getstate__(self) -> dict[str, Any]:
+        if not self.is_fast:
+            return {}
+        used = {id_: self._places.tokens[id_] for id_ in self._places.rows.ids.tolist()}
+        return {"_places": replace(self._places, tokens=used)}
+
+    @property
+    def is_fast(self) -> bool:
+        return self._locate is not None or "_places" in vars(self)
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return self
+
+    @functools.cached_property
+    def _places(self) -> Places:
+        """Worked out on first use, since most callers never ask."""
+        if self._locate is None:
+            raise InputError("Only the result of calling a tokenizer knows its words and offsets.")
+        return self._locate()
+
+    def to(self, device: Any, **options: Any) -> "BatchEncoding":
+        """Move torch tensors to a device."""
+        self.update({k: v.to(device, **options) for k, v in self.items() if hasattr(v, "to")})
+        return self
+
+    def tokens(self, batch_index: int = 0) -> list[str]:
+        places = self._places
+        return [places.tokens[id_] for id_ in places.rows.ids[places.of_row(batch_index)].tolist()]
+
+    def word_ids(self, batch_index: int = 0) -> list[int | None]:
+        return _optional(self._places.words[self._places.of_row(batch_index)])
+
+    def sequence_ids(self, batch_index: int = 0) -> list[int | None]:
+        return _optional(self._places.sequences[self._places.of_row(batch_index)])
+
+    def word_to_tokens(
+        self, batch_or_word_index: int, word_index: int | None = None, sequence_index: int = 0
+    ) -> Span | None:
+        row, word = _row_and_index(batch_or_word_index, word_index)
+        places, part = self._places, self._places.of_row(row)
+        found = np.flatnonzero(
+            (places.words[part] == word) & (places.sequences[part] == sequence_index)
+        )
+        return Span(int(found[0]), int(found[-1]) + 1) if len(found) else None
+
+    def char_to_token(
+        self, batch_or_char_index: int, char_index: int | None = None, sequence_index: int = 0
+    ) -> int | None:
+        row, char = _row_and_index(batch_or_char_index, char_index)
+        places, part = self._places, self._places.of_row(row)
+        starts, stops = places.spans[part].T
+        covers = (starts <= char) & (char < stops) & (places.sequences[part] == sequence_index)
+        return int(covers.argmax()) if covers.any() else None
+
+    def token_to_word(
+        self, batch_or_token_index: int, token_index: int | None = None
+    ) -> int | None:
+        row, token = _row_and_index(batch_or_token_index, token_index)
+        return self.word_ids(row)[token]
+
+    def token_to_sequence(
+        self, batch_or_token_index: int, token_index: int | None = None
+    ) -> int | None:
+        row, token = _row_and_index(batch_or_token_index, token_index)
+        return self.sequence_ids(row)[token]
+
+    def token_to_chars(
+        self, batch_or_token_index: int, token_index: int | None = None
+    ) -> Span | None:
+        row, token = _row_and_index(batch_or_token_index, token_index)
+        places, part = self._places, self._places.of_row(row)
+        return Span(*places.spans[part][token].tolist()) if places.words[part][token] >= 0 else None
+
+    def word_to_chars(
+        self, batch_or_word_index: int, word_index: int | None = None, sequence_index: int = 0
+    ) -> Span | None:
+        row, word = _row_and_index(batch_or_word_index, word_index)
+        if (tokens := self.word_to_tokens(row, word, sequence_index)) is None:
+            return None
+        spans = self._places.spans[self._places.of_row(row)]
+        return Span(int(spans[tokens.start, 0]), int(spans[tokens.end - 1, 1]))
+
+    def char_to_word(
+        self, batch_or_char_index: int, char_index: int | None = None, sequence_index: int = 0
+    ) -> int | None:
+        row, char = _row_and_index(batch_or_char_index, char_index)
+        token = self.char_to_token(row, char, sequence_index)
+        return None if token is None else self.token_to_word(row, token)

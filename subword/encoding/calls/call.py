@@ -1,0 +1,213 @@
+"""A tokenizer's call: encode, truncate, add special tokens, pad, and name the results."""
+
+import functools
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from subword.encoding.calls.batch import BatchEncoding, Places
+from subword.encoding.calls.layout import PAD, SAMPLE, Rows, lay_out, row_lengths
+from subword.encoding.calls.samples import Samples
+from subword.encoding.calls.template import Template
+from subword.encoding.calls.tensors import (
+    as_tensor,
+    check_pad_id,
+    padded_width,
+    plain,
+    unequal_rows,
+)
+from subword.encoding.calls.trimming import TokenSpaces
+from subword.encoding.calls.truncation import Truncation
+from subword.encoding.engine.encoder import Aligned, Encoder
+from subword.encoding.engine.ragged import split_list
+from subword.errors import InputTypeError, check_choice
+from subword.native.arrays import Array
+from subword.pipeline.blocks import block_of
+
+INPUT_NAMES = ("input_ids", "token_type_ids", "attention_mask")
+_SHORT_TEXT = 2000  # characters
+_TRUNCATIONS = {True: "longest_first", False: None, None: None, "do_not_truncate": None} | {
+    name: name for name in ("longest_first", "only_first", "only_second")
+}
+
+
+def truncation_strategy(truncation: Any) -> str | None:
+    check_choice("truncation", plain(truncation), _TRUNCATIONS)
+    return _TRUNCATIONS[plain(truncation)]
+
+
+@functools.cache
+def _note_long_row(limit: int) -> None:
+    logging.getLogger("subword").warning(
+        "A row is longer than model_max_length (%d). Pass truncation=True to cut it.", limit
+    )
+
+
+@dataclass(slots=True)
+class Call:
+    """The checked options of one call."""
+
+    encoder: Encoder
+    template: Template
+    token_spaces: TokenSpaces
+    pad_id: int | None
+    model_max_length: int
+    truncation: Truncation | None
+    padding: str | None
+    max_length: int | None
+    pad_to_multiple_of: int | None
+    pad_left: bool
+    fields: list[str]
+    tensors: str | None
+    dtype: Any
+    verbose: bool
+
+    def __call__(self, samples: Samples) -> BatchEncoding:
+        is_one_text = not (samples.is_batch or samples.paired) and samples.word_offsets is None
+        is_plain = not (
+            self.padding or self.tensors or (self.truncation and self.truncation.stride)
+        )
+        if (
+            is_one_text
+            and is_plain
+            and self.fields[-1] in INPUT_NAMES
+            and len(samples.texts[0]) < _SHORT_TEXT
+        ):
+            return self._one_text(samples) or self._any(samples)
+        return self._any(samples)
+
+    def _one_text(self, samples: Samples) -> BatchEncoding | None:
+        """Plain lists beat arrays for one text. None if it needs more than its special tokens."""
+        template, ids = self.template, self.encoder.encode_block(block_of(samples.texts)).ids
+        input_ids: list[int] = []
+        type_ids: list[int] = []
+        for id_, type_id in template.single.tolist():
+            input_ids += [id_] if id_ >= 0 else ids.tolist()
+            type_ids += [type_id] * (len(input_ids) - len(type_ids))
+        if self.max_length is not None and len(input_ids) > self.max_length:
+            return None
+        values = {
+            "input_ids": input_ids,
+            "token_type_ids": type_ids,
+            "attention_mask": [1] * len(input_ids),
+        }
+        result = BatchEncoding({name: values[name] for name in self.fields})
+        result._locate = lambda: self._any(samples)._places
+        return result
+
+    def _any(self, samples: Samples) -> BatchEncoding:
+        try:
+            aligned = self.encoder.align(samples.texts) if "offset_mapping" in self.fields else None
+            encoded = aligned.rows if aligned else self.encoder.encode_texts(samples.texts)
+        except InputTypeError:
+            samples.name_the_bad_text()
+            raise
+        template = self.template
+        windows = samples.windows(encoded.row_offsets)
+        lengths = row_lengths(windows, template)
+        if self.truncation:
+            windows = self.truncation(windows, template, lengths)
+            lengths = row_lengths(windows, template)
+        longest, width, pad_id = int(lengths.max(initial=0)), 0, 0
+        if self.verbose and not self.truncation and longest > self.model_max_length:
+            _note_long_row(self.model_max_length)
+        if self.padding:
+            width = padded_width(self.padding, longest, self.max_length, self.pad_to_multiple_of)
+            pad_id = check_pad_id(self.pad_id)
+        rows = lay_out(encoded.ids, windows, template, width, pad_id, self.pad_left)
+
+        result = BatchEncoding()
+        result._locate = lambda: self._places(samples, windows, rows, aligned)
+        width = max(width, longest)
+        is_even = width * len(windows) == len(rows.ids)
+        if self.tensors and not is_even:
+            raise unequal_rows("input_ids")
+        for name in self.fields:
+            if name in ("length", "overflow_to_sample_mapping"):
+                values = np.diff(rows.offsets) if name == "length" else windows[:, SAMPLE]
+                result[name] = self._tensor(values) if self.tensors else values.tolist()
+                continue
+            if name == "offset_mapping":
+                assert aligned is not None
+                values = self._spans(samples, rows, aligned)
+            else:
+                values = _field(name, rows)
+            if self.tensors:
+                result[name] = self._tensor(values.reshape(len(windows), width, *values.shape[1:]))
+                continue
+            flat = (
+                values.tolist() if values.ndim == 1 else list(zip(*values.T.tolist(), strict=True))
+            )
+            has_rows = samples.is_batch or "overflow_to_sample_mapping" in self.fields
+            result[name] = split_list(flat, rows.offsets) if has_rows else flat
+        return result
+
+    def _tensor(self, values: Array) -> Any:
+        assert self.tensors is not None
+        return as_tensor(values, self.tensors, self.dtype)
+
+    def _spans(self, samples: Samples, rows: Rows, aligned: Aligned) -> Array:
+        """The span of characters at each position of the rows."""
+        spans = _by_position(aligned.spans, rows, 0)
+        template = self.template
+        if not template.trims_offsets:
+            return spans
+        leading, trailing = self.token_spaces.of(aligned, samples.texts)
+        leading, trailing = _by_position(leading, rows, 0), _by_position(trailing, rows, 0)
+        starts, stops = spans.T
+        if template.keeps_prefix_space:
+            is_first = (starts == 0) | (np.diff(rows.sources, prepend=PAD) != 1)
+            is_first[rows.offsets[:-1][rows.offsets[:-1] < len(is_first)]] = True
+            is_first[1:] |= rows.sources[:-1] < 0
+            leading[is_first & (leading == 1)] = 0
+        starts[:] = np.minimum(starts + leading, stops)
+        stops[:] = np.where(stops >= trailing, np.maximum(stops - trailing, starts), stops)
+        return spans
+
+    def _places(
+        self, samples: Samples, windows: Array, rows: Rows, aligned: Aligned | None
+    ) -> Places:
+        aligned = aligned or self.encoder.align(samples.texts)
+        lengths, words, offsets = aligned.rows.lengths, aligned.words, samples.word_offsets
+        sequence_of_text, vanished, word_counts = np.arange(len(samples.texts)), [], None
+        if offsets is not None:
+            word_counts = np.diff(offsets)
+            sequence_of_text = np.repeat(np.arange(len(word_counts)), word_counts)
+            word_of_text = np.arange(len(samples.texts)) - offsets[sequence_of_text]
+            words = np.repeat(word_of_text, lengths)
+            vanished = [
+                (int(sequence_of_text[text]), int(word_of_text[text]), samples.texts[text])
+                for text in np.flatnonzero((lengths == 0) & (sequence_of_text < samples.count))
+            ]
+        sequences = np.repeat(sequence_of_text, lengths)
+        starts_word = (np.diff(words, prepend=-1) != 0) | (np.diff(sequences, prepend=-1) != 0)
+        return Places(
+            rows=rows,
+            samples=windows[:, SAMPLE],
+            is_batch=samples.is_batch,
+            text_lengths=samples.text_lengths(),
+            tokens=self.token_spaces.tokens,
+            sequences=_by_position((sequences >= samples.count).astype(np.int8), rows, -1),
+            words=_by_position(words, rows, -1),
+            starts_word=_by_position(starts_word, rows, False),
+            spans=self._spans(samples, rows, aligned),
+            uncut=(sequences, aligned.spans),
+            word_counts=word_counts,
+            vanished=vanished,
+        )
+
+
+def _by_position(values: Array, rows: Rows, filler: int) -> Array:
+    """Spread each token's value over the rows. SPECIAL and PAD, being negative, get `filler`."""
+    fillers = np.full((-PAD, *values.shape[1:]), filler, values.dtype)
+    return np.concatenate((values, fillers)).take(rows.sources, axis=0)
+
+
+def _field(name: str, rows: Rows) -> Array:
+    if name == "input_ids":
+        return rows.ids
+    if name == "token_type_ids":
+        return rows.type_ids
+    return (rows.sources != PAD if name == "attention_mask" else rows.sources < 0).view(np.int8)

@@ -1,0 +1,185 @@
+"""Encoding a block of text by looking its spans up in the word cache.
+
+A span that is not there leaves a gap of one in the output, and goes into a small table of new ones.
+After a block, or many gaps, Python runs the model on those, and `_fill_gaps` completes the output.
+So no kernel here knows any model.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from subword.encoding.engine.cache import SPARE_IDS, Known, Lesson, WordCache, copy_ids, copy_known
+from subword.native.arrays import Array, record
+from subword.native.intrinsics import PADDING, index
+from subword.native.jit import kernel, routine
+from subword.native.strings import (
+    VALUE,
+    Strings,
+    clear,
+    empty_strings,
+    find,
+    find_or_add,
+    is_at,
+    reserved,
+)
+from subword.pipeline.blocks import Block
+from subword.pipeline.scanner import STAGE_SPANS, Cuts, Stage, empty_stage, scan
+from subword.pipeline.words import Words
+
+_MOST_GAPS = _MOST_ROWS = 1 << 14  # at a time, so that the work stays in the processor's cache
+_GAP = record(position=np.int64, entry=np.int64)  # in the ids, and in the table of new spans
+
+
+class _Output(NamedTuple):
+    ids: Array
+    gaps: Array
+    row_ends: Array  # in ids
+    row_stops: Array  # in bytes
+    ids_before: Array  # for each span of a stage
+
+
+class EncodedBlock(NamedTuple):
+    """Ids after the last row's end belong to a row that the next block ends."""
+
+    ids: Array
+    row_ends: Array
+    row_stops: Array
+
+
+def _empty_output() -> _Output:
+    row_ends, row_stops = np.empty((2, _MOST_ROWS + STAGE_SPANS), np.int64)
+    gaps, stage = np.empty(_MOST_GAPS + STAGE_SPANS, _GAP), np.empty(STAGE_SPANS + 1, np.int64)
+    return _Output(np.empty(0, np.int32), gaps, row_ends, row_stops, stage)
+
+
+class BlockEncoder:
+    """Serves one thread at a time."""
+
+    def __init__(
+        self, cuts: Cuts, encode_spans: Callable[[Array], tuple[Words, Array]], cache: WordCache
+    ) -> None:
+        self._cuts, self._encode_spans, self._cache = cuts, encode_spans, cache
+        self._stage, self._out = empty_stage(), _empty_output()
+        self._new = empty_strings(len(self._out.gaps))
+
+    def encode(self, block: Block) -> EncodedBlock:
+        # A byte gives at most two ids, or two bytes of new spans. Unwritten pages take no memory.
+        if len(self._out.ids) < (room := 2 * block.size + SPARE_IDS):
+            self._out = self._out._replace(ids=np.empty(4 * room, np.int32))
+            self._new = reserved(self._new, 0, 4 * room)
+        position, part = self._encode_part(block, 0)
+        if position == block.size:
+            return part
+        parts, size = [part], len(part.ids)
+        while position < block.size:
+            position, part = self._encode_part(block, position)
+            parts.append(part._replace(row_ends=part.row_ends + size))
+            size += len(part.ids)
+        return EncodedBlock(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _encode_part(self, block: Block, position: int) -> tuple[int, EncodedBlock]:
+        """As much as there is room for, and where to go on."""
+        out = self._out
+        position, count, gaps, rows = _encode(
+            block.data, position, block.size, block.row_end, self._cuts, self._stage,
+            self._cache.known, self._new, out,
+        )  # fmt: skip
+        row_ends = out.row_ends[:rows].copy()
+        ids = self._filled(count, out.gaps[:gaps], row_ends) if gaps else out.ids[:count].copy()
+        return position, EncodedBlock(ids, row_ends, out.row_stops[:rows].copy())
+
+    def _filled(self, count: int, gaps: Array, row_ends: Array) -> Array:
+        offsets = self._new.starts[: self._new.size.item() + 1].copy()
+        text = self._new.text[: offsets[-1] + PADDING].copy()
+        words, tokens = self._encode_spans(text[:-PADDING])
+        lesson = Lesson(
+            text, offsets, np.empty(len(tokens) + SPARE_IDS, np.int32), np.empty_like(offsets)
+        )
+        size = count + _note_ids(words.ranges, tokens, gaps, lesson)
+        self._cache.learn(lesson)
+        ids = np.empty(size + SPARE_IDS, np.int32)
+        _fill_gaps(self._out.ids, count, gaps, lesson, row_ends, ids)
+        return ids[:size]
+
+
+@routine
+def _entry_of(new: Strings, data: Array, start: int, stop: int, head: int, tail: int) -> int:
+    size = new.size[0]
+    place = find_or_add(new, data, start, stop, head, tail)
+    if new.size[0] > size:
+        new.slots[place + VALUE] = size
+    return new.slots[place + VALUE]
+
+
+@kernel
+def _encode(
+    data: Array,
+    position: int,
+    size: int,
+    row_end: int,
+    cuts: Cuts,
+    stage: Stage,
+    known: Known,
+    new: Strings,
+    out: _Output,
+) -> tuple[int, int, int, int]:
+    """Go on while there is room. Return the position, and how many ids, gaps and rows."""
+    slots, count, gaps, rows = known.spans.slots, 0, 0, 0
+    clear(new)
+    while position < size and gaps <= _MOST_GAPS and rows <= _MOST_ROWS:
+        spans, new_rows, position = scan(data, position, size, row_end, cuts, stage, slots)
+        for number in range(spans):
+            span = stage.spans[number]
+            out.ids_before[number] = count
+            place = index(span.home)
+            if not is_at(slots, place, span.head, span.tail):
+                place = find(known.spans, data, span.start, span.stop, span.head, span.tail)
+            if place >= 0:
+                count += copy_known(known, place, out.ids, count)
+            else:
+                gap = out.gaps[gaps]
+                gap.entry = _entry_of(new, data, span.start, span.stop, span.head, span.tail)
+                gap.position, count, gaps = count, count + 1, gaps + 1
+        out.ids_before[spans] = count
+        for number in range(new_rows):
+            out.row_ends[rows] = out.ids_before[stage.rows[number].spans]
+            out.row_stops[rows] = stage.rows[number].stop
+            rows += 1
+    return position, count, gaps, rows
+
+
+@kernel
+def _note_ids(words: Array, tokens: Array, gaps: Array, lesson: Lesson) -> int:
+    """Complete the lesson. Return by how much filling the gaps will lengthen the output."""
+    offsets, token, extra = lesson.id_offsets, 0, -len(gaps)
+    for entry in range(len(offsets)):
+        offsets[entry] = token
+        while token < len(tokens) and words[tokens[token].word].text == entry:
+            lesson.ids[token] = tokens[token].id
+            token += 1
+    for number in range(len(gaps)):
+        entry = index(gaps[number].entry)
+        extra += offsets[entry + 1] - offsets[entry]
+    return extra
+
+
+@kernel
+def _fill_gaps(
+    ids: Array, count: int, gaps: Array, lesson: Lesson, row_ends: Array, out: Array
+) -> None:
+    """Copy `ids[:count]` with the gaps filled, and move `row_ends` along."""
+    start = shift = row = 0
+    for number in range(len(gaps) + 1):
+        stop = gaps[number].position if number < len(gaps) else count
+        copy_ids(ids, start, stop - start, out, start + shift)
+        while row < len(row_ends) and row_ends[row] <= stop:
+            row_ends[row] += shift
+            row += 1
+        if number < len(gaps):
+            entry = index(gaps[number].entry)
+            first = lesson.id_offsets[entry]
+            length = lesson.id_offsets[entry + 1] - first
+            copy_ids(lesson.ids, first, length, out, stop + shift)
+            start, shift = stop + 1, shift + length - 1

@@ -1,0 +1,189 @@
+"""Texts to ids, without special tokens: the scanner, the cache and a model, on threads."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from subword.encoding.engine.blocks import BlockEncoder, EncodedBlock
+from subword.encoding.engine.cache import WordCache
+from subword.encoding.engine.model import Model
+from subword.encoding.engine.ragged import RaggedIds, join_parts
+from subword.native.arrays import Array, offsets_of
+from subword.native.intrinsics import index
+from subword.native.jit import helper, kernel, kernel_with_gil
+from subword.native.strings import END_BYTE
+from subword.native.threads import ordered_map
+from subword.pipeline.blocks import BLOCK_BYTES, Block, block_of, blocks, is_blank
+from subword.pipeline.chars import decode
+from subword.pipeline.pretokenizer import WordFinder
+from subword.pipeline.unicode import Unicode, unicode_table
+from subword.pipeline.words import Words
+from subword.reading.rows import Chunk, text_chunks
+
+_FEW_TEXTS = 2048
+_ZERO = np.zeros(1, np.int64)
+
+
+class Lines(NamedTuple):
+    """The non-blank rows of one block."""
+
+    ids: Array
+    row_ends: Array
+    breaks: Array  # for each blank row, how many of those rows came before it
+
+
+class Aligned(NamedTuple):
+    """For each token: its id, its word's number in its text, and its span of characters."""
+
+    rows: RaggedIds
+    words: Array
+    spans: Array
+
+
+class Encoder:
+    """Safe to share between threads, and to fork."""
+
+    def __init__(self, finder: WordFinder, model: Model) -> None:
+        self.finder, self.model = finder, model
+        self._cache = WordCache()
+        self._idle: list[BlockEncoder] = []
+
+    def prepare(self) -> None:
+        """Build the tables now, so that a first call is not slow, and forked workers share them."""
+        self.finder.cuts, self.model.vocabulary.trie  # noqa: B018
+
+    def encode_block(self, block: Block) -> EncodedBlock:
+        try:
+            worker = self._idle.pop()
+        except IndexError:
+            exact = _Exact(self.finder, self.model)
+            worker = BlockEncoder(self.finder.cuts, exact, self._cache)
+        encoded = worker.encode(block)
+        # Not after an interrupt, which may leave it half written, nor with a huge word's arrays.
+        if block.size <= 2 * BLOCK_BYTES:
+            self._idle.append(worker)
+        return encoded
+
+    def encode_texts(
+        self,
+        texts: Iterable[str],
+        threads: int | None = None,
+        frame: tuple[Array, Array] | None = None,
+    ) -> RaggedIds:
+        """A row for each text. `frame` holds the ids to put before and after each."""
+
+        def encode(block: Block) -> tuple[Array, Array]:
+            ids, row_ends, _ = self.encode_block(block)
+            if frame is None or not block.size:
+                return ids, row_ends
+            framed = np.empty(len(ids) + (len(row_ends) + 1) * sum(map(len, frame)), np.int32)
+            size = _add_frames(ids, row_ends, *frame, block.continues_a_row, framed)
+            return framed[:size], row_ends
+
+        if isinstance(texts, list) and len(texts) <= _FEW_TEXTS and _are_short(texts):
+            ids, row_ends = encode(block_of(texts))
+            return RaggedIds(ids, np.concatenate((_ZERO, row_ends)))
+        todo = blocks(text_chunks(texts), self.finder.cuts)
+        return join_parts(ordered_map(encode, todo, threads), _expected_ids(texts))
+
+    def encode_lines(self, chunks: Iterable[Chunk], threads: int | None) -> Iterator[Lines]:
+        return ordered_map(self._lines, blocks(chunks, self.finder.cuts), threads)
+
+    def _lines(self, block: Block) -> Lines:
+        ids, row_ends, row_stops = self.encode_block(block)
+        arguments = (block.data, block.continues_a_row, unicode_table())
+        size, rows, breaks = _drop_blank_rows(*arguments, ids, row_ends, row_stops)
+        return Lines(ids[:size], row_ends[:rows], row_stops[:breaks])
+
+    def align(self, texts: Sequence[str]) -> Aligned:
+        """Encode with word numbers and offsets. These depend on the place, so nothing is cached."""
+        chunks = text_chunks(texts) if texts else [Chunk(b"", END_BYTE)]
+        ids, lengths, words, spans = zip(*ordered_map(self._align, chunks, None), strict=True)
+        rows = RaggedIds(np.concatenate(ids), offsets_of(np.concatenate(lengths)))
+        return Aligned(rows, np.concatenate(words), np.concatenate(spans))
+
+    def _align(self, rows: Chunk) -> tuple[Array, Array, Array, Array]:
+        data = np.frombuffer(bytearray(rows.data), np.uint8)
+        (chars, ranges), tokens = _Exact(self.finder, self.model)(data)
+        texts, word_texts = np.count_nonzero(data == rows.row_end), ranges["text"]
+        token_texts = word_texts.take(tokens["word"])
+        words = tokens["word"] - word_texts.searchsorted(np.arange(texts)).take(token_texts)
+        origins, spans = chars["origin"], np.empty((len(tokens), 2), np.int32)
+        spans[:, 0], spans[:, 1] = origins[tokens["start"]], origins[tokens["stop"] - 1] + 1
+        return tokens["id"], np.bincount(token_texts, minlength=texts), words, spans
+
+
+@dataclass
+class _Exact:
+    """The whole pipeline, without a cache."""
+
+    finder: WordFinder
+    model: Model
+
+    def __call__(self, data: Array) -> tuple[Words, Array]:
+        words = self.finder.split(decode(data))
+        return words, self.model.encode(words)
+
+
+def _are_short(texts: list[str]) -> bool:
+    try:
+        return sum(map(len, texts)) <= BLOCK_BYTES
+    except TypeError:  # the slower way names the row
+        return False
+
+
+def _expected_ids(texts: Iterable[str]) -> int:
+    """A generous guess from a sample. Memory that is never written costs nothing."""
+    if not isinstance(texts, list):
+        return 0
+    sample = texts[:: len(texts) // 512 + 1]
+    length = sum(len(text) + 4 for text in sample if isinstance(text, str))
+    return length * len(texts) // (2 * len(sample))
+
+
+@helper
+def _copy(source: Array, start: int, stop: int, out: Array, size: int) -> int:
+    for offset in range(stop - start):
+        out[index(size + offset)] = source[index(start + offset)]
+    return size + stop - start
+
+
+@kernel_with_gil
+def _drop_blank_rows(
+    data: Array,
+    continues_a_row: bool,
+    table: Unicode,
+    ids: Array,
+    row_ends: Array,
+    row_stops: Array,
+) -> tuple[int, int, int]:
+    """In place; the breaks overwrite `row_stops`. Return how many ids, rows and breaks."""
+    position = start = size = rows = breaks = 0
+    for row in range(len(row_ends)):
+        stop, row_stop = row_ends[row], row_stops[row]
+        if is_blank(data, position, row_stop, table) and not (row == 0 and continues_a_row):
+            row_stops[breaks], breaks = rows, breaks + 1
+        else:  # ids move only after blank rows that had some, as byte-level ones do
+            size = stop if size == start else _copy(ids, start, stop, ids, size)
+            row_ends[rows], rows = size, rows + 1
+        position, start = row_stop + 1, stop
+    return _copy(ids, start, len(ids), ids, size), rows, breaks
+
+
+@kernel
+def _add_frames(
+    ids: Array, row_ends: Array, before: Array, after: Array, continues_a_row: bool, out: Array
+) -> int:
+    """Copy the rows with their frames, and move `row_ends` along. Return the size."""
+    start = size = 0
+    for row in range(len(row_ends) + 1):
+        is_whole = row < len(row_ends)
+        if (is_whole or row == 0) and not (row == 0 and continues_a_row):
+            size = _copy(before, 0, len(before), out, size)
+        stop = row_ends[row] if is_whole else len(ids)
+        size, start = _copy(ids, start, stop, out, size), stop
+        if is_whole:
+            size = row_ends[row] = _copy(after, 0, len(after), out, size)
+    return size

@@ -1,0 +1,56 @@
+"""The baseline model: a word is one token, or unknown."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from subword.encoding.engine.model import TOKEN, add_token, unknown_id
+from subword.encoding.vocabulary import Vocabulary
+from subword.native.arrays import Array
+from subword.native.jit import kernel
+from subword.native.trie import ROOT, longest_match
+from subword.pipeline.words import Words
+
+
+@dataclass(frozen=True, eq=False)
+class WordModel:
+    vocabulary: Vocabulary
+    unk_token: str
+    file_type: ClassVar[str] = "WordLevel"
+    algorithm: ClassVar[str] = "word"
+    prefix: ClassVar[str] = ""
+    byte_fallback: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        unknown_id(self.vocabulary, self.unk_token)
+
+    @classmethod
+    def from_json(cls, vocabulary: Vocabulary, model: dict[str, Any]) -> "WordModel":
+        return cls(vocabulary, model["unk_token"])
+
+    def to_json(self) -> dict[str, Any]:
+        return {"type": self.file_type, "vocab": self.vocabulary.ids, "unk_token": self.unk_token}
+
+    def plain_files(self) -> dict[str, str]:
+        return {}
+
+    def extended(self, vocabulary: Vocabulary, merges: list[tuple[str, str]]) -> "WordModel":
+        return replace(self, vocabulary=vocabulary)
+
+    def explain(self, word: Words) -> list[tuple[str, str, int]]:
+        return []
+
+    def encode(self, words: Words) -> Array:
+        tokens = np.empty(len(words.ranges), TOKEN)
+        _encode(*words, self.vocabulary.trie, self.vocabulary.ids[self.unk_token], tokens)
+        return tokens
+
+
+@kernel
+def _encode(chars: Array, ranges: Array, edges: Array, unknown: int, tokens: Array) -> None:
+    for number in range(len(ranges)):
+        word = ranges[number]
+        found, stop = longest_match(edges, ROOT, chars, word.start, word.stop)
+        id_ = word.added if word.added >= 0 else found if stop == word.stop else unknown
+        add_token(tokens, number, id_, word.start, word.stop, number)

@@ -1,0 +1,103 @@
+"""Tokens that are found in the text before it is split: special tokens and `never_split` words."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from subword.native.arrays import Array, record
+from subword.native.jit import helper, kernel
+from subword.native.trie import ROOT, build_trie, longest_match
+from subword.pipeline.chars import append, marker_of, transformed
+from subword.pipeline.unicode import (
+    CJK,
+    WHITESPACE,
+    WORDLIKE,
+    Unicode,
+    flags_of,
+    traits_of,
+    unicode_table,
+)
+
+_RULE = record(id=np.int32, single_word=bool, lstrip=bool, rstrip=bool, ignored=bool)
+_FILTER_SIZE = 1024
+
+
+@dataclass(frozen=True)
+class AddedToken:
+    """As in tokenizer.json. The defaults are those of a special token."""
+
+    content: str
+    single_word: bool = False  # no letter, digit or underscore may touch it
+    lstrip: bool = False  # it swallows the whitespace before it
+    rstrip: bool = False
+    normalized: bool = False  # it is looked for after normalisation
+    special: bool = True
+
+    @classmethod
+    def never_split(cls, word: str) -> "AddedToken":
+        # CJK text has no spaces, so a word that starts or ends in it needs no boundary.
+        bounded = not (flags_of(word[0] + word[-1]) & CJK).any()
+        return cls(word, single_word=bounded, normalized=True, special=False)
+
+
+class Matcher:
+    """Replaces the leftmost, longest matches of some added tokens by markers."""
+
+    def __init__(self, patterns: Mapping[str, tuple[AddedToken, int]], skip_special: bool) -> None:
+        self._edges = build_trie({pattern: number for number, pattern in enumerate(patterns)})
+        self._rules = np.array(
+            [
+                (id_, token.single_word, token.lstrip, token.rstrip, token.special and skip_special)
+                for token, id_ in patterns.values()
+            ],
+            _RULE,
+        )
+        self._may_start = np.zeros(_FILTER_SIZE, bool)
+        self._may_start[[ord(pattern[0]) % _FILTER_SIZE for pattern in patterns]] = True
+
+    def __call__(self, chars: Array) -> Array:
+        arguments = (unicode_table(), self._edges, self._rules, self._may_start)
+        return transformed(_match, chars, 2 * len(chars), *arguments)
+
+
+@helper
+def _has(chars: Array, position: int, table: Unicode, flag: int) -> bool:
+    if position < 0 or chars[position].code < 0:
+        return False
+    return traits_of(table, chars[position].code).flags & flag != 0
+
+
+@helper
+def _accepts(rule: Any, chars: Array, start: int, stop: int, table: Unicode) -> bool:
+    touched = _has(chars, start - 1, table, WORDLIKE) | _has(chars, stop, table, WORDLIKE)
+    return not rule.ignored and not (rule.single_word and touched)
+
+
+@kernel
+def _match(
+    chars: Array, out: Array, table: Unicode, edges: Array, rules: Array, may_start: Array
+) -> int:
+    position = size = swallowed = 0
+    while position < len(chars):
+        found, stop = -1, position + 1
+        if may_start[chars[position].code & (_FILTER_SIZE - 1)]:
+            found, stop = longest_match(edges, ROOT, chars, position, len(chars))
+        if found >= 0 and _accepts(rules[found], chars, position, stop, table):
+            rule, first, swallowed = rules[found], chars[position].origin, stop
+            while rule.lstrip and _has(out, size - 1, table, WHITESPACE):
+                size -= 1
+                first = out[size].origin
+            while rule.rstrip and _has(chars, swallowed, table, WHITESPACE):
+                swallowed += 1  # the next match may still start in these spaces
+            size = append(out, size, marker_of(rule.id), first)
+            size = append(out, size, marker_of(rule.id), chars[swallowed - 1].origin)
+        # A match that its rule rejects is passed over whole, as Hugging Face does.
+        while True:
+            if position >= swallowed:
+                size = append(out, size, chars[position].code, chars[position].origin)
+            position += 1
+            if position >= stop:
+                break
+    return size

@@ -1,0 +1,103 @@
+"""Rows of text, gathered into blocks of a size that suits one thread."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from subword.errors import InputError
+from subword.native.arrays import Array
+from subword.native.intrinsics import PADDING
+from subword.native.jit import helper, kernel
+from subword.native.strings import END_BYTE
+from subword.pipeline.chars import read_utf8
+from subword.pipeline.scanner import Cuts, empty_stage, last_cut
+from subword.pipeline.unicode import WHITESPACE, Unicode, traits_of, unicode_table
+from subword.reading.rows import Chunk, utf8_rows
+
+BLOCK_BYTES = 1 << 20
+MAX_SPAN_BYTES = 1 << 26
+_PAD = bytes(PADDING)
+_LONGEST_CHARACTER = 4
+
+
+class Block(NamedTuple):
+    """`size` bytes of whole spans, then padding. Only a very long row is shared between blocks."""
+
+    data: Array
+    size: int
+    row_end: int
+    continues_a_row: bool = False
+
+
+def block_of(texts: Sequence[str]) -> Block:
+    """One block of a few texts."""
+    return _block([utf8_rows(texts, 0)], END_BYTE, False)[0]
+
+
+def _block(pieces: list[Any], row_end: int, continues_a_row: bool) -> tuple[Block, bytearray]:
+    buffer = bytearray().join((*pieces, _PAD))
+    data = np.frombuffer(buffer, np.uint8)
+    return Block(data, len(buffer) - PADDING, row_end, continues_a_row), buffer
+
+
+def blocks(chunks: Iterable[Chunk], cuts: Cuts) -> Iterator[Block]:
+    """Regroup chunks into blocks, which end with a row or, in a very long row, at a safe cut.
+
+    A block is a small part of all before it, so that threads start soon and finish together.
+    """
+    pieces: list[Any] = []
+    size, row_end, continues, done = 0, END_BYTE, False, 0
+    wanted = least = BLOCK_BYTES // 8
+    for chunk in chunks:
+        if chunk.row_end != row_end and size:
+            yield _block(pieces, row_end, continues)[0]
+            pieces, size, continues = [], 0, False
+        row_end = chunk.row_end
+        for start in range(0, len(chunk.data), 2 * least):
+            pieces.append(memoryview(chunk.data)[start : start + 2 * least])
+            size += len(pieces[-1])
+            if size < wanted:
+                continue
+            block, buffer = _block(pieces, row_end, continues)
+            whole_rows = buffer.rfind(row_end, 0, size) + 1
+            # The last character may not be whole yet, so no cut may depend on it.
+            known = size - _LONGEST_CHARACTER
+            if cut := whole_rows or last_cut(block.data, known, row_end, cuts, empty_stage()):
+                yield block._replace(size=cut)
+                pieces, size = [buffer[cut:size]], size - cut
+                continues, done = not whole_rows, done + cut
+                wanted = min(max(least, done // 16), BLOCK_BYTES)
+            elif size > MAX_SPAN_BYTES:
+                raise InputError(
+                    f"{chunk.source} has over {MAX_SPAN_BYTES >> 20} MiB of text with no place "
+                    "to split it. Break it into lines."
+                )
+            else:
+                wanted = min(2 * size, MAX_SPAN_BYTES + 1)
+    if size:
+        yield _block(pieces, row_end, continues)[0]
+
+
+def blank_rows(block: Block, row_stops: Array) -> Array:
+    """Which of the rows that end at `row_stops` hold nothing but whitespace."""
+    blank = np.empty(len(row_stops), bool)
+    _find_blank(block.data, row_stops, unicode_table(), blank)
+    blank[:1] &= not block.continues_a_row
+    return blank
+
+
+@helper
+def is_blank(data: Array, position: int, stop: int, table: Unicode) -> bool:
+    while position < stop:
+        code, size = read_utf8(data, position)
+        if not traits_of(table, code).flags & WHITESPACE:
+            return False
+        position += size
+    return True
+
+
+@kernel
+def _find_blank(data: Array, row_stops: Array, table: Unicode, blank: Array) -> None:
+    for row in range(len(row_stops)):
+        blank[row] = is_blank(data, row_stops[row - 1] + 1 if row else 0, row_stops[row], table)

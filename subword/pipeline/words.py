@@ -1,0 +1,80 @@
+"""Words as ranges of an array of characters: what a pre-tokenizer gives and a model takes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from subword.native.arrays import Array, record
+from subword.native.intrinsics import index
+from subword.native.jit import helper, kernel
+from subword.native.strings import END_BYTE
+from subword.pipeline.chars import END, marker_of, text_of, utf8_byte, utf8_size
+
+# `text` numbers the text that the word is in. `added` is the id of an added token, or -1.
+WORD = record(start=np.int32, stop=np.int32, text=np.int32, added=np.int32)
+
+
+class Words(NamedTuple):
+    chars: Array
+    ranges: Array
+
+    def strings(self, added: Sequence[str] = ()) -> list[str]:
+        """The words; an added token with id i is spelt `added[i]`."""
+        text = text_of(self.chars)
+        return [
+            text[start:stop] if token < 0 else added[token]
+            for start, stop, _, token in self.ranges.tolist()
+        ]
+
+    def ordinary(self) -> "Words":
+        """Without the added tokens."""
+        return Words(self.chars, self.ranges[self.ranges["added"] < 0])
+
+    def utf8(self) -> tuple[Array, Array]:
+        """The words' bytes, each followed by `END_BYTE`, and the offsets between them."""
+        data = np.empty(4 * len(self.chars) + len(self.ranges) + 16, np.uint8)
+        offsets = np.zeros(len(self.ranges) + 1, np.int64)
+        _write_utf8(self.chars, self.ranges, data, offsets)
+        return data, offsets
+
+
+def whole_texts(chars: Array) -> Words:
+    """Take each text as one word."""
+    stops = np.flatnonzero(chars["code"] == END)
+    ranges = np.zeros(len(stops), WORD)
+    ranges["start"][1:], ranges["stop"] = stops[:-1] + 1, stops
+    ranges["text"], ranges["added"] = np.arange(len(stops)), -1
+    return Words(chars, ranges)
+
+
+@helper
+def add_word(ranges: Array, count: int, start: int, stop: int, text: int, added: int) -> int:
+    word = ranges[index(count)]
+    word.start, word.stop, word.text, word.added = start, stop, text, added
+    return count + 1
+
+
+@helper
+def pass_marker(
+    chars: Array, position: int, ranges: Array, count: int, text: int
+) -> tuple[int, int, int]:
+    """Step over the end of a text or over an added token: the new position, count and text."""
+    if chars[position].code == END:
+        return position + 1, count, text + 1
+    token = marker_of(chars[position].code)
+    return position + 2, add_word(ranges, count, position, position + 2, text, token), text
+
+
+@kernel
+def _write_utf8(chars: Array, ranges: Array, data: Array, offsets: Array) -> None:
+    size = 0
+    for word in range(len(ranges)):
+        for position in range(ranges[word].start, ranges[word].stop):
+            code = chars[index(position)].code
+            for which in range(utf8_size(code)):
+                data[index(size)] = utf8_byte(code, utf8_size(code), which)
+                size += 1
+        data[size] = END_BYTE
+        size += 1
+        offsets[word + 1] = size

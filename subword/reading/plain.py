@@ -1,0 +1,89 @@
+"""Reading a text file as checked UTF-8 with LF line ends."""
+
+import codecs
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from subword.errors import InputError
+from subword.progress import Advance
+from subword.reading.rows import NEWLINE
+from subword.reading.sources import Source
+
+_READ_BYTES = 1 << 18  # decoding is quickest in pieces that stay in the processor's cache
+_BINARY_SHARE_OF_NULS = 0.05
+_WAY_OUT = (
+    "If it is text, name its encoding with --encoding (utf-16 for what Windows calls Unicode, "
+    "cp1252, gb18030, ...), or read past bad bytes with --errors replace. If not, leave it out."
+)
+
+
+def is_utf8(encoding: str) -> bool:
+    return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+
+
+def lines_before(source: Source) -> int:
+    """How many lines of the file come before this part of it. It reads them, for an error."""
+    if not source.start:
+        return 0
+    earlier = replace(source, start=0, stop=source.start)
+    return sum(
+        data.count(b"\n") for data in read_text(earlier, "latin-1", "replace", lambda _: None)
+    )
+
+
+def _read(source: Source, advance: Advance) -> Iterator[bytes]:
+    with source.open() as (file, stored):
+        done = 0
+        while source.stop is None or source.start + done < source.stop:
+            left = _READ_BYTES if source.stop is None else source.stop - source.start - done
+            if not (raw := file.read(min(_READ_BYTES, left))):
+                break
+            # A compressed file's progress is measured in its stored bytes, as its size is.
+            step = stored.tell() - done if source.compression and source.size else len(raw)
+            advance(step)
+            done += step
+            yield raw
+        if source.compression and not done and not stored.tell():
+            raise EOFError("it has no bytes")  # which gzip alone would let pass
+    yield b""
+
+
+def read_text(source: Source, encoding: str, errors: str, advance: Advance) -> Iterator[bytes]:
+    """Pieces of the file, cut anywhere. The last line gets a line end if it has none."""
+    decoder = codecs.getincrementaldecoder("utf-8" if is_utf8(encoding) else encoding)(errors)
+    as_stored = is_utf8(encoding) and errors == "strict"
+    lines, is_first, after_cr, ended = 0, not source.start, False, True
+    for raw in _read(source, advance):
+        try:
+            text = decoder.decode(raw, final=not raw)
+            data = raw if as_stored else text.encode()
+        except UnicodeError as error:
+            good = getattr(error, "object", b"")[: getattr(error, "start", 0)]
+            good = good.decode(encoding, "ignore") if isinstance(good, bytes) else good
+            line = (
+                lines_before(source)
+                + lines
+                + len((good + ".").encode(errors="replace").splitlines())
+            )
+            raise InputError(
+                f"{source.name}, line {line}: this is not {encoding} text. {_WAY_OUT}"
+            ) from error
+        if is_first:
+            data, start = data.removeprefix(codecs.BOM_UTF8), text[:8192]
+            is_binary = start.count("\0") > _BINARY_SHARE_OF_NULS * len(start)
+            is_utf16 = is_utf8(encoding) and raw[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+            if is_utf16 or (is_binary and errors == "strict"):
+                raise InputError(f"{source.name} is binary, or not {encoding} text. {_WAY_OUT}")
+        if after_cr:
+            data = data.removeprefix(b"\n")
+        is_first, after_cr = False, data.endswith(b"\r")
+        if b"\r" in data:
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if data:
+            lines += int(np.count_nonzero(np.frombuffer(data, np.uint8) == NEWLINE))
+            ended = data.endswith(b"\n")
+            yield data
+    if not ended:
+        yield b"\n"

@@ -1,1 +1,0 @@
-"""From files to words: corpus reading, character tables, the scanner and the pre-tokenizers."""

@@ -1,0 +1,221 @@
+import bz2
+import csv
+import functools
+import gzip
+import http.server
+import io
+import json
+import lzma
+import os
+import sys
+import threading
+import unicodedata
+
+import datasets
+import fsspec
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from subword import BasicTokenizer, Corpus, SubwordError, SubwordWarning, corpus_report, count_words
+from tests.samples import CHINESE, ITALIAN, lines_of
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+ROWS = [*lines_of(ITALIAN)[:40], '"Quoted", he said; twice', *lines_of(CHINESE)[:5]]
+TEXT = "".join(row + "\n" for row in ROWS)
+COMPRESS = {
+    "": bytes,
+    ".gz": gzip.compress,
+    ".bz2": bz2.compress,
+    ".xz": lzma.compress,
+    ".zst": zstd.compress,
+}
+
+
+def table(delimiter, header=("id", "Text")):
+    writer = csv.writer(out := io.StringIO(), delimiter=delimiter, lineterminator="\n")
+    writer.writerows([header, *([number, row][-len(header) :] for number, row in enumerate(ROWS))])
+    return out.getvalue()
+
+
+FORMATS = {
+    ".txt": TEXT,
+    ".jsonl": "".join(
+        json.dumps({"id": 1, "TEXT": row}, ensure_ascii=False) + "\n" for row in ROWS
+    ),
+    ".csv": table(","),
+    ".tsv": table("\t"),
+}
+SAVINGS = {
+    "clean": lambda text: text,
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "BOM": lambda text: "\ufeff" + text,
+    "blank rows": lambda text: "\n" + text.replace("\n", "\n\n"),
+    "no last line end": lambda text: text[:-1],
+}
+
+
+def written(folder, name, data):
+    (folder / name).write_bytes(data.encode() if isinstance(data, str) else data)
+    return folder / name
+
+
+def rows(corpus):
+    return [row for row in corpus if row]
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+@pytest.mark.parametrize("saving", SAVINGS)
+def test_files_as_people_save_them(tmp_path, suffix, saving, small_blocks):
+    for ending, compress in COMPRESS.items():
+        name = f"my [語] file.v1{suffix}{ending}"
+        for spelling in (name, name.upper()):
+            path = written(tmp_path, spelling, compress(SAVINGS[saving](FORMATS[suffix]).encode()))
+            assert rows(Corpus(path)) == ROWS
+
+
+def test_line_ends_split_between_reads_are_one(tmp_path, small_blocks):
+    lines = ["x" * length for length in range(1, 80)]
+    assert list(Corpus(written(tmp_path, "a.txt", "\r\n".join(lines)))) == lines
+
+
+@pytest.mark.parametrize("basic", [BasicTokenizer(), BasicTokenizer(False)])
+def test_decomposed_accents_give_the_same_words(tmp_path, basic):
+    path = written(tmp_path, "a.txt", unicodedata.normalize("NFD", TEXT))
+    assert count_words(path, pre_tokenizer=basic) == count_words(iter(ROWS), pre_tokenizer=basic)
+
+
+def test_parquet_datasets_and_records(tmp_path):
+    columns = {"n": list(range(len(ROWS))), "body": ROWS}
+    pyarrow.parquet.write_table(pyarrow.table(columns), tmp_path / "a.PARQUET", row_group_size=7)
+    assert list(Corpus(tmp_path / "a.PARQUET", field="Body")) == ROWS
+    assert list(Corpus(datasets.Dataset.from_dict(columns), field="body")) == ROWS
+    assert list(Corpus.from_texts({"text": row, "n": 1} for row in ROWS)) == ROWS
+    assert list(Corpus(written(tmp_path, "only.csv", table(",", ["sentence"])))) == ROWS
+    with pytest.raises(SubwordError, match=r"a\.PARQUET, row 1.*--field"):
+        list(Corpus(tmp_path / "a.PARQUET", field="n"))
+
+
+def test_a_record_is_a_row_unless_split(tmp_path):
+    path = written(tmp_path, "a.jsonl", '{"text": "a\\nb"}\n{"text": null}\n{"text": "c"}')
+    with pytest.warns(SubwordWarning, match="1 null"):
+        assert list(Corpus(path)) == ["a\nb", "", "c"]
+    assert list(Corpus.from_texts(["a\r\nb", "c"], split_lines=True)) == ["a", "b", "", "c", ""]
+
+
+def test_folders_globs_and_standard_input(tmp_path, monkeypatch):
+    (tmp_path / "d/e").mkdir(parents=True)
+    for name in ("d/b.txt", "d/a.csv", "d/e/c.txt"):
+        written(tmp_path, name, "text\n" * name.endswith("csv") + name)
+    assert list(Corpus(tmp_path / "d")) == ["d/a.csv", "d/b.txt", "d/e/c.txt"]
+    assert list(Corpus(f"{tmp_path}/**/*.txt")) == ["d/b.txt", "d/e/c.txt"]
+    assert list(Corpus(f"{tmp_path}/d/**")) == list(Corpus(tmp_path / "d"))
+    written(tmp_path, "d/.DS_Store", b"\xff")
+    with pytest.warns(SubwordWarning, match="DS_Store"):
+        Corpus(tmp_path / "d")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(FORMATS[".jsonl"].encode())))
+    assert list(Corpus("-", format="jsonl")) == ROWS
+
+
+def test_urls(tmp_path):
+    fsspec.filesystem("memory").pipe("/corpus/a.csv.gz", gzip.compress(table(",").encode()))
+    assert list(Corpus("memory://corpus")) == list(Corpus("memory://corpus/*.gz")) == ROWS
+    written(tmp_path, "a.txt.xz", lzma.compress(TEXT.encode()))
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}"
+        assert list(Corpus(f"{address}/a.txt.xz?download=1")) == ROWS
+        with pytest.raises(SubwordError, match="404"):
+            Corpus(f"{address}/missing.txt")
+        server.shutdown()
+
+
+MENDED = {
+    "utf16.txt": (TEXT.encode("utf-16"), "line 1.*--encoding", {"encoding": "utf-16"}),
+    "utf16le.txt": ("plain\n".encode("utf-16-le"), "binary.*--encoding", None),
+    "late.txt": (TEXT.encode() + b"caf\xe9\n", "line 47.*--errors", None),
+    "cut.txt": ("a\n語".encode()[:-1], "line 2", None),
+    "image.png": (b"\x89PNG\r\n\x1a\n\0\0", "leave it out", None),
+    "semicolons.csv": (table(";"), "--delimiter", {"delimiter": ";"}),
+    "title.csv": ("My corpus\n" + table(","), "--skip-rows", {"skip_rows": 1}),
+    "title2.csv": ("Corpus,\n" + table(","), "--skip-rows", {"skip_rows": 1}),
+    "title3.csv": ("Corpus\n" + table(",", ["text"]), "--skip-rows", {"skip_rows": 1}),
+    "comma.csv": ("id,text\n1,a\n2,b, c\n", "line 3.*quotes", None),
+    "bare.tsv": ("text\n" + TEXT, "line 42.*--no-quotes", {"quotes": False}),
+    "other.csv": (table(",", ["id", "body"]), "'id', 'body'.*--field", {"field": "body"}),
+    "broken.jsonl": ('{"text": "a"}\n\n{"text": "b\n', "line 3.*Broken JSON", None),
+    "missing.jsonl": ('{"text": "a"}\n{"id": "b"}\n', "line 2.*no field 'text'.*--field", None),
+    "number.jsonl": ('{"text": 3}\n', "line 1.*must be a string", None),
+    "surrogate.jsonl": ('{"text": "\\ud800"}\n', "line 1.*surrogate", None),
+    "array.json": ('[{"text": "a"}]', "one object on each line", None),
+    "cut.parquet": (b"PAR1 and no more", "Parquet", None),
+    **{
+        f"cut{end}": (pack(TEXT.encode())[:-20], "cut off", None)
+        for end, pack in COMPRESS.items()
+        if end
+    },
+}
+
+
+@pytest.mark.parametrize("name", MENDED)
+def test_a_bad_file_is_named_with_its_way_out(tmp_path, name):
+    data, message, options = MENDED[name]
+    written(tmp_path, "fine.txt", "fine")
+    path = written(tmp_path, name, data)
+    with pytest.raises(SubwordError, match=f"{name}.*{message}"):
+        count_words(tmp_path)
+    if options:
+        assert rows(Corpus(path, **options)) == ROWS
+
+
+def test_errors_go_to_the_codec(tmp_path):
+    path = written(tmp_path, "a.txt", b"caf\xe9\n")
+    assert list(Corpus(path, errors="replace")) == ["caf\ufffd"]
+    assert list(Corpus(path, encoding="cp1252")) == ["café"]
+    for options in (
+        {"encoding": "klingon"},
+        {"errors": "shrug"},
+        {"errors": "namereplace"},
+        {"encoding": "hex"},
+    ):
+        with pytest.raises(SubwordError, match="--encoding"):
+            Corpus(path, **options)
+
+
+def test_ranges_cover_a_file_and_keep_its_line_numbers(tmp_path, monkeypatch):
+    monkeypatch.setattr("subword.reading.corpus.RANGE_BYTES", 500)
+    parts = Corpus(written(tmp_path, "a.txt", "\ufeff" + TEXT.replace("\n", "\r\n"))).parts()
+    assert len(parts) > 10
+    assert [row for part in parts for row in part] == ROWS
+    with pytest.raises(SubwordError, match="line 47"):
+        list(Corpus(written(tmp_path, "b.txt", TEXT.encode() + b"\xff")).parts()[-1])
+
+
+def test_what_could_be_misread_is_reported(tmp_path):
+    with pytest.warns(SubwordWarning, match="line 2.*--no-quotes"):
+        list(Corpus(written(tmp_path, "a.tsv", 'id\ttext\n1\t"So he\n2\tsaid"\n')))
+    with pytest.warns(SubwordWarning, match="--format"):
+        Corpus(written(tmp_path, "part-00000", "{}"), field="text")
+    for name, data in {"a.gz": b"", "a.txt": "a".encode("utf-16"), "a.counts": b"PK"}.items():
+        with pytest.raises(SubwordError, match=name):
+            list(Corpus(written(tmp_path, name, data), errors="replace"))
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_named_pipe(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    threading.Thread(target=written, args=(tmp_path, "pipe", TEXT), daemon=True).start()
+    assert list(Corpus(tmp_path / "pipe")) == ROWS
+
+
+def test_paths_and_texts_are_told_apart():
+    assert corpus_report([str(ITALIAN)]).lines == len(lines_of(ITALIAN))
+    assert dict(count_words(iter([".", "a"]))) == {".": 1, "a": 1}
+    with pytest.raises(SubwordError, match="No file found"):
+        count_words(iter(["missing.txt", str(ITALIAN)]))

@@ -1,0 +1,1 @@
+"""Unigram, the default model of SentencePiece."""
