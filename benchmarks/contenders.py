@@ -7,6 +7,7 @@ An encoder also returns how to read the ids of its result.
 import hashlib
 import io
 import json
+import pkgutil
 import resource
 import sys
 import time
@@ -181,8 +182,9 @@ def digest(arrays):
 
 def trial(contender, path, sample, passes, options):
     warnings.simplefilter("ignore")
-    globals()[contender](sample, **options)[0]()  # on another instance: loads code, fills no cache
-    work, ids_of = globals()[contender](path, **options)
+    set_up = pkgutil.resolve_name(contender) if ":" in contender else globals()[contender]
+    set_up(sample, **options)[0]()  # on another instance: loads code, fills no cache
+    work, ids_of = set_up(path, **options)
     print("\nready", flush=True)
     sys.stdin.read()
     found = {"seconds": []}

@@ -37,7 +37,7 @@ class Runner:
 
 
 def contender(name, function, corpus, passes=1, python=sys.executable, copies=1, **options):
-    """A function of contenders.py. If several `copies` run at once, they share the time taken."""
+    """A function of contenders.py, or "module:function". Several `copies` share the time taken."""
 
     def run(path):
         request = {"contender": function, "path": str(path), "sample": str(corpus.sample)}
@@ -46,7 +46,7 @@ def contender(name, function, corpus, passes=1, python=sys.executable, copies=1,
         by_pass = zip(*(trial["seconds"] for trial in trials), strict=True)
         return trials[0] | {"seconds": [statistics.mean(times) / copies for times in by_pass]}
 
-    check = (lambda: run(corpus.sample)["ids"]) if function.startswith("encode") else None
+    check = (lambda: run(corpus.sample)["ids"]) if "encode" in function else None
     return Runner(name, lambda: run(corpus.path), check)
 
 
