@@ -1,0 +1,112 @@
+"""Cutting counted words at the places that no token may cross, before anything is learnt.
+
+    ▁hello,  ×3        ▁hello ×4
+    ▁hello!  ×1   →    ,      ×3
+                       !      ×1
+
+A trainer then needs no rule of its own: it never sees `o,` and so never learns it.
+"""
+
+import functools
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from subword.native.arrays import Array
+from subword.native.intrinsics import index, wide
+from subword.native.jit import kernel
+from subword.native.strings import END_BYTE
+from subword.pipeline.chars import read_utf8
+from subword.pipeline.spelling import Spelling
+from subword.pipeline.unicode import CODE_POINTS
+from subword.training.tally import Counted, Tally
+
+ANY_SCRIPT = 0  # of a combining mark, which goes with the character before it
+
+
+@functools.cache
+def script_table() -> Array:
+    """A number for each code point, equal for those that may share a piece.
+
+    `tools/make_script_table.py` writes it. Kana count as Han. ASCII's digits and punctuation
+    belong together, and a script's own digits and punctuation are apart from its letters.
+    """
+    with np.load(Path(__file__).with_name("scripts.npz")) as runs:
+        return np.repeat(runs["scripts"], runs["lengths"])
+
+
+def cut_for_pieces(words: Counted, mark: str) -> Counted:
+    """Cut words by SentencePiece's rules for pieces, and add up the equal parts.
+
+    A part holds one script, and never letters with digits or punctuation. The `mark` that stands
+    for a space, such as `▁`, may only come first in it.
+    """
+    return _added_up(_parts(words, _find_script_changes, script_table(), ord(mark)))
+
+
+def cut_long_words(words: Counted, limit: int, spelling: Spelling) -> Counted:
+    """Cut each word of over `limit` characters into stretches of so many, and add up equal words.
+
+    In a byte-level word, the characters are those of the text that it stands for.
+    """
+    continues = np.zeros(CODE_POINTS, np.bool_)
+    for stand_in in spelling.alphabet or "":
+        continues[ord(stand_in)] = spelling.bytes_of(stand_in)[0] >> 6 == 0b10
+    suspects = words.take(np.flatnonzero(np.diff(words.offsets) - 1 > limit))
+    stretches = _parts(suspects, _find_stretches, continues, limit)
+    if sum(len(batch.counts) for batch in stretches) == len(suspects.counts):
+        return words
+    return _added_up(_parts(words, _find_stretches, continues, limit))
+
+
+def _parts(words: Counted, find: Callable[..., None], *rule: object) -> Iterator[Counted]:
+    """The parts of the words, a batch at a time. `find` marks the bytes to cut before."""
+    for batch in words.batches():
+        is_cut = np.zeros(len(batch.text), np.bool_)
+        find(batch.text, is_cut, *rule)
+        cuts = np.flatnonzero(is_cut)
+        parts_per_word = 1 + np.diff(cuts.searchsorted(batch.offsets))
+        text = np.insert(batch.text, cuts, END_BYTE)
+        yield Counted.of_text(text, np.repeat(batch.counts, parts_per_word))
+
+
+def _added_up(batches: Iterator[Counted]) -> Counted:
+    tally = Tally()
+    for batch in batches:
+        tally.add(batch)
+    return tally.counted()
+
+
+@kernel
+def _find_script_changes(text: Array, is_cut: Array, scripts: Array, mark: int) -> None:
+    """Cut before a mark that is not first, and before a character of another script."""
+    position = word_start = current = wide(0)
+    while position < len(text):
+        if text[position] == END_BYTE:
+            position = word_start = position + 1
+            current = ANY_SCRIPT
+            continue
+        code, size = read_utf8(text, position)
+        script = scripts[index(code)]
+        if code == mark:
+            is_cut[position], current = position > word_start, ANY_SCRIPT
+        elif script != ANY_SCRIPT:
+            is_cut[position], current = current != ANY_SCRIPT and current != script, script
+        position += size
+
+
+@kernel
+def _find_stretches(text: Array, is_cut: Array, continues: Array, limit: int) -> None:
+    """Cut after every `limit` characters of a word, not counting those that continue another."""
+    position = length = wide(0)
+    while position < len(text):
+        if text[position] == END_BYTE:
+            position, length = position + 1, 0
+            continue
+        code, size = read_utf8(text, position)
+        if not continues[index(code)]:
+            if length == limit:
+                is_cut[position], length = True, 0
+            length += 1
+        position += size
