@@ -38,21 +38,21 @@ class WordPieceTrainer(MergeTrainer):
     def _prunes(self) -> bool:
         return self.score != "ratio" if self.prune is None else self.prune
 
-    def _picker(self) -> Picker:
-        return super()._picker() if self.score == "frequency" else ByScore(self.score)
+    def picker(self) -> Picker:
+        return super().picker() if self.score == "frequency" else ByScore(self.score)
 
-    def _merge_limits(self, size: int) -> tuple[int, int]:
-        size, max_length = super()._merge_limits(size)
+    def merge_limits(self, size: int) -> tuple[int, int]:
+        size, max_length = super().merge_limits(size)
         if not self._prunes:
             return size, max_length
         return int(_SURPLUS * size), min(max_length, _LONGEST_PRUNED_TOKEN)
 
-    def _chosen(self, base: list[str], merged: list[str], size: int, job: Job) -> list[str]:
+    def choose(self, base: list[str], merged: list[str], size: int, job: Job) -> list[str]:
         return prune(base, merged, size, job.prefix, job.words, self.threads, self.progress)
 
-    def _model(self, job: Job) -> WordPieceModel:
-        base, learned = self._merged(job)
-        tokens = self._chosen(base, learned.tokens, self.vocab_size - len(base), job)
+    def learn_model(self, job: Job) -> WordPieceModel:
+        base, learned = self.merged(job)
+        tokens = self.choose(base, learned.tokens, self.vocab_size - len(base), job)
         assert job.unk_token is not None
         limit = int(self.max_word_length or NO_LIMIT)
         return WordPieceModel(Vocabulary(base + tokens), job.unk_token, job.prefix, limit)

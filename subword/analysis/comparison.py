@@ -148,7 +148,7 @@ def _train(
         for method in methods(algorithms, scores, encoders, vocab_size=30):
             method.trainer.train_from_iterator(["abcdefgh hgfedcba aceg bdfh é [UNK]"] * 2)
     began = time.perf_counter()
-    counts = plans[0][0].trainer._count(corpus, client)
+    counts = plans[0][0].trainer.count(corpus, client)
     seconds = time.perf_counter() - began
     return [
         [m.train(counts, f"{m.family} {size}" if sizes[1:] else m.family, seconds) for m in plan]

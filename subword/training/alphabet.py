@@ -11,7 +11,6 @@ from subword.native.jit import kernel
 from subword.native.strings import END_BYTE
 from subword.pipeline.chars import END, decode, read_utf8
 from subword.pipeline.pretokenizer import PreTokenizer
-from subword.pipeline.spelling import STAND_INS
 from subword.pipeline.unicode import CODE_POINTS
 from subword.training.tally import Counted
 
@@ -50,6 +49,14 @@ def commonest(counts: dict[str, int], limit: int | None) -> list[str]:
     return sorted(sorted(sorted(counts), key=counts.__getitem__, reverse=True)[:limit])
 
 
+def _characters(words: Counted, pre_tokenizer: PreTokenizer, limit: int | None) -> str:
+    """The commonest characters. The space's mark is always one: no fallback can stand for it."""
+    counts = character_counts(words)
+    if space := pre_tokenizer.spelling.space:
+        counts[space] = 1 + max(counts.values(), default=0)
+    return "".join(commonest(counts, limit))
+
+
 class Alphabet:
     """Each character as it starts a word, and then each as it continues one, by code point.
 
@@ -59,10 +66,7 @@ class Alphabet:
     def __init__(
         self, words: Counted, pre_tokenizer: PreTokenizer, prefix: str, limit: int | None
     ) -> None:
-        if pre_tokenizer.spelling.in_bytes:
-            initial = "".join(sorted(STAND_INS))
-        else:
-            initial = "".join(commonest(character_counts(words), limit))
+        initial = pre_tokenizer.spelling.alphabet or _characters(words, pre_tokenizer, limit)
         codes = code_points(initial)
         inner = codes[~pre_tokenizer.stands_alone(initial)] if prefix else codes[:0]
         self.symbols = [*initial, *(prefix + chr(code) for code in inner.tolist())]

@@ -28,7 +28,7 @@ def _vocabulary(
 class CharTrainer(Trainer):
     """A token for each character seen `min_frequency` times. It is saved as BPE with no merges."""
 
-    def _model(self, job: Job) -> Model:
+    def learn_model(self, job: Job) -> Model:
         vocabulary = _vocabulary(self, job, character_counts(job.words), self.limit_alphabet)
         return model_class("char")(vocabulary, [], job.unk_token, prefix="")
 
@@ -37,7 +37,7 @@ class CharTrainer(Trainer):
 class WordTrainer(Trainer):
     """A token for each word seen `min_frequency` times."""
 
-    def _model(self, job: Job) -> Model:
+    def learn_model(self, job: Job) -> Model:
         words = zip(job.words.strings(), job.words.counts.tolist(), strict=True)
         counts = {word: n for word, n in words if len(word) <= (self.max_token_length or NO_LIMIT)}
         assert job.unk_token is not None

@@ -64,6 +64,11 @@ class WordCounts(Mapping[str, int]):
     def _dict(self) -> dict[str, int]:
         return dict(self.most_common())
 
+    @property
+    def words(self) -> Counted:
+        """The words and their counts as arrays, in no fixed order."""
+        return self._words
+
     def total(self) -> int:
         return int(self._words.counts.sum())
 

@@ -81,15 +81,13 @@ def extend(
         )
     start = _with_more(old, characters, [])
     room = new_tokens - len(characters)
-    size, max_length = trainer._merge_limits(room)
+    size, max_length = trainer.merge_limits(room)
     lengths = lengths_of([token.removeprefix(model.prefix) for token in start.tokens])
     spelt = _spell(model.extended(start, []), words)
     engine = build_engine(spelt, words.counts, len(words.text), lengths, min_frequency, max_length)
-    learned = learn(
-        engine, trainer._picker(), start.tokens, model.prefix, start.ids, size, progress
-    )
+    learned = learn(engine, trainer.picker(), start.tokens, model.prefix, start.ids, size, progress)
     job = Job(words, tokenizer.pre_tokenizer, [], model.unk_token, model.prefix)
-    added = characters + trainer._chosen(list(filter(None, start.ids)), learned.tokens, room, job)
+    added = characters + trainer.choose(list(filter(None, start.ids)), learned.tokens, room, job)
     if len(added) < new_tokens:
         warn(
             f"Only {len(added):,} of {new_tokens:,} entries were learned: no pair is left that "
