@@ -1,11 +1,10 @@
 """Running work on a Dask cluster. The tasks call the same code as one process does."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from subword.errors import FileError, SubwordError, SubwordWarning, import_extra, warn
+from subword.errors import FileError, SubwordError, collecting_warnings, import_extra, warn
 
 R = TypeVar("R")
 _FAN_IN = 4
@@ -31,10 +30,8 @@ def connect(address: str | None) -> Iterator[Any]:
 
 def _run(work: Callable[..., R], *arguments: Any) -> tuple[R, list[str]]:
     """On a worker: the result, and the warnings that the user would otherwise never see."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", SubwordWarning)
-        result = work(*arguments)
-    return result, [str(w.message) for w in caught if w.category is SubwordWarning]
+    with collecting_warnings() as messages:
+        return work(*arguments), messages
 
 
 def _combine(combine: Callable[[list[R]], R], *parts: tuple[R, list[str]]) -> tuple[R, list[str]]:

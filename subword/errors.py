@@ -4,10 +4,16 @@ import difflib
 import importlib
 import inspect
 import numbers
+import sys
 import warnings
-from collections.abc import Callable, Collection, Hashable
-from types import ModuleType
+from collections.abc import Callable, Collection, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from types import FrameType, ModuleType
 from typing import Any
+
+OWN_PACKAGES = {"subword"}  # the table of algorithms adds theirs
+_collected = ContextVar[list[str] | None]("collected_warnings", default=None)
 
 
 class SubwordError(Exception):
@@ -47,7 +53,30 @@ class SubwordWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, SubwordWarning, stacklevel=3)
+    """Give a `SubwordWarning`, placed at the line that called us, however deep this call is."""
+    if (collected := _collected.get()) is not None:
+        collected.append(message)
+        return
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_back and not _is_callers(frame):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, SubwordWarning, stacklevel=level)
+
+
+def _is_callers(frame: FrameType) -> bool:
+    """The standard library stands between our own frames too, as `contextlib` does."""
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    return package not in OWN_PACKAGES and package not in sys.stdlib_module_names
+
+
+@contextmanager
+def collecting_warnings() -> Iterator[list[str]]:
+    """Gather this thread's warnings instead of giving them. Other threads are left alone."""
+    token = _collected.set(messages := list[str]())
+    try:
+        yield messages
+    finally:
+        _collected.reset(token)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

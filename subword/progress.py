@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from subword.errors import check_switch
+
 Advance = Callable[[int], None]
 _SECONDS_BETWEEN_LINES = 5.0
 
@@ -19,7 +21,7 @@ def _amount(done: int, total: int | None, unit: str) -> str:
 @contextmanager
 def track(shown: bool, title: str, total: int | None, unit: str) -> Iterator[Advance]:
     """Give a function to call with each amount of work done; the unit "MB" takes bytes."""
-    if not shown:
+    if not check_switch("progress", shown):
         yield lambda amount: None
         return
     done, began = 0, time.monotonic()

@@ -13,11 +13,12 @@ import typer
 from subword import __version__
 from subword.cli import compare, count, decode, encode, explain, extend, mlm, stats, train
 from subword.cli.flags.common import with_groups
+from subword.cli.printing import escape_what_stdout_lacks
 from subword.errors import SubwordError, SubwordWarning
 from subword.terminal import printable
 
 app = typer.Typer(
-    help="Train BPE and WordPiece vocabularies, compare them, and make BERT pre-training batches.",
+    help="Train BPE, WordPiece and Unigram tokenizers, compare them, and make pre-training data.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -58,6 +59,7 @@ def main() -> None:
     # Numba is a great many objects that never die: do not keep searching them for garbage.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
+    escape_what_stdout_lacks()
     shown = set()
 
     def show_warning(message: Any, *_: Any, **__: Any) -> None:

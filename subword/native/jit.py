@@ -5,62 +5,35 @@ reference counting is off (`_nrt=False`), which makes passing an array to a help
 compilation much shorter.
 """
 
-import contextlib
-import functools
-import hashlib
-import re
+import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.compiler_lock import global_compiler_lock
+
+from subword.native.kernel_cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
-_IMPORT = re.compile(rb"\nfrom ([\w.]+) import")
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_ROUTINE_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True}
+_HELPER_OPTIONS = _ROUTINE_OPTIONS | {"forceinline": True}
 
-
-@functools.cache
-def _compiled_source(module: str, root: Path) -> bytes:
-    """The source of a module under `root`, if kernels can depend on it; otherwise nothing."""
-    path = root.joinpath(*module.split(".")).with_suffix(".py")
-    source = path.read_bytes() if path.is_file() else b""
-    return source if path.parent.name == "native" or b"subword.native" in source else b""
-
-
-@functools.cache
-def _fingerprint(module: str, file: str) -> str:
-    """A hash of a kernel's module, and of the compiled code, constants and layouts it imports.
-
-    Numba's cache watches only a kernel's own file, and would run stale code after a change to
-    something that it calls. Imports are followed, so a new package of kernels needs no listing.
-    """
-    roots = {Path(file).parents[module.count(".")], Path(__file__).parents[2]}
-    sources, waiting = {}, [module]
-    while waiting:
-        if (name := waiting.pop()) not in sources:
-            sources[name] = b"".join(_compiled_source(name, root) for root in sorted(roots))
-            waiting += [found.decode() for found in _IMPORT.findall(sources[name])]
-    checks = f"boundscheck={bool(numba.config.BOUNDSCHECK)}".encode()
-    return hashlib.sha256(b"".join([checks, *sources.values()])).hexdigest()[:12]
-
-
-class _QuickCache(FunctionCache):
-    """Numba's own cache imports the whole compiler before it loads anything: 0.2 s of start-up."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        return self._load_overload(signature, context)
+# A fork waits for a thread that is compiling or loading a kernel. The child would otherwise
+# inherit the compiler half way through its work, and locked for good.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
 
 
 def _cached(function: F, nogil: bool) -> F:
-    function.__qualname__ += f"_{_fingerprint(function.__module__, function.__code__.co_filename)}"
     compiled = numba.njit(nogil=nogil, **_OPTIONS)(function)
-    with contextlib.suppress(RuntimeError):  # no writable cache folder: compile on every run
-        compiled._cache = _QuickCache(function)
+    settings = repr((nogil, _OPTIONS, _ROUTINE_OPTIONS, _HELPER_OPTIONS))
+    compiled._cache = KernelCache(function, settings)  # noqa: SLF001
     return compiled
 
 
@@ -76,12 +49,12 @@ def kernel_with_gil(function: F) -> F:
 
 def helper(function: F) -> F:
     """Compile a function to be inlined into compiled code. Python cannot call it."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return numba.njit(**_HELPER_OPTIONS)(function)
 
 
 def routine(function: F) -> F:
     """Like `helper`, for a function that is too long, or too seldom called, to inline."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(**_ROUTINE_OPTIONS)(function)
 
 
 def on_first_compile(notify: Callable[[], None]) -> None:

@@ -1,9 +1,5 @@
-import os
 import random
-import shutil
 import signal
-import subprocess
-import sys
 import threading
 
 import numba
@@ -17,7 +13,6 @@ from subword.native.random import shuffled
 from subword.native.strings import empty_strings, find_or_add, reserved
 from subword.native.threads import interruptibly, ordered_map
 from tests.naive import pretraining as naive
-from tests.samples import ROOT
 
 
 def test_reference_counting_is_off():
@@ -40,23 +35,6 @@ def test_intrinsic_loads_are_checked_when_asked():
     assert load(np.arange(9, dtype=np.uint8), 1) == 0x0807060504030201
     with pytest.raises(IndexError):
         load(np.arange(9, dtype=np.uint8), 2)
-
-
-def test_the_cache_key_follows_other_files(tmp_path):
-    for package in ("subword", "bpe", "wordpiece"):
-        shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("__py*"))
-
-    def key(**variables):
-        code = "from wordpiece.model import _encode; print(_encode.py_func.__qualname__)"
-        environment = os.environ | {"NUMBA_BOUNDSCHECK": "0"} | variables
-        return subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment)
-
-    keys = [key(), key(NUMBA_BOUNDSCHECK="1")]
-    for imported in ("wordpiece/model.py", "subword/native/trie.py", "subword/native/intmap.py"):
-        with (tmp_path / imported).open("a") as file:
-            file.write("\n")
-        keys.append(key())
-    assert len(set(keys)) == 5
 
 
 @pytest.mark.parametrize("length", [17, 63, 64, 65, 128, 200])
