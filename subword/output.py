@@ -1,33 +1,260 @@
-"""Writing files so that a failure leaves the earlier output whole.
+"""Writing files so that none of the user's is destroyed, and a failure leaves the old output whole.
+
+A writer says what it writes with an `OutputKind`. It may replace or remove only files of that
+kind, and never one of its inputs. `check_folder` and `check_file` refuse anything else before the
+work starts, and `new_files` and `new_file` look again just before they replace anything.
 
 A set of files is written into a hidden folder inside its destination. Renaming that folder is
 the commit. The files are then moved into place one by one; if the writer dies among those moves,
 `settle` finishes them the next time the folder is read or written.
 """
 
+import glob
 import json
 import os
 import shutil
+import sys
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from subword.errors import FileError, InputError, SubwordError
 
+if sys.platform != "win32":
+    import fcntl
+
 PathLike = str | os.PathLike[str]
+PARTIAL = ".subword-partial-"  # how the name of anything unfinished starts
 _COMMITTED = ".subword-committed"
 _STALE = ".stale"  # the suffix of an empty file that stands for a deletion
+_NAMES_SHOWN = 10
+
+
+class OutputKind(NamedTuple):
+    """What a writer writes, and so what it may replace."""
+
+    noun: str  # for messages: "a dataset"
+    includes: Callable[[Path], bool]  # whether an existing file is, or is part of, such a thing
+    patterns: tuple[str, ...] = ()  # in a folder, globs for all that it may write or remove
+
+
+_ANYTHING = OutputKind("anything", lambda file: True)
+
+
+def check_folder(
+    folder: PathLike, kind: OutputKind = _ANYTHING, inputs: Iterable[Any] = ()
+) -> None:
+    """Refuse a destination before the work that would fill it.
+
+    `inputs` is what is read: a corpus's `sources`, or files, folders and globs as typed.
+    """
+    _check_writable(folder)
+    settle(Path(folder))
+    _check_replaceable(Path(folder), _files_like(Path(folder), kind.patterns), kind, inputs)
+
+
+def check_file(path: PathLike, inputs: Iterable[Any] = (), kind: OutputKind = _ANYTHING) -> None:
+    """As `check_folder`, for a single file."""
+    path = Path(path)
+    _check_writable(path.parent)
+    if path.exists() and not path.is_file():
+        raise FileError(f"Cannot write {path}: it exists, and is not a file.")
+    _check_replaceable(path, [path] if path.exists() else [], kind, inputs)
+
+
+def nearest_existing(path: PathLike) -> Path:
+    return next(above for above in (Path(path), *Path(path).parents) if above.exists())
+
+
+def _check_writable(folder: PathLike) -> None:
+    nearest = nearest_existing(folder)
+    if not nearest.is_dir():
+        raise FileError(f"Cannot write into {folder}: {nearest} is a file, not a folder.")
+    if not os.access(nearest, os.W_OK):
+        raise FileError(f"Cannot write into {folder}: no permission to write in {nearest}.")
+
+
+def _files_like(folder: Path, patterns: Iterable[str]) -> list[Path]:
+    return sorted({file for pattern in patterns for file in folder.glob(pattern) if file.is_file()})
+
+
+def _check_replaceable(
+    destination: Path, files: list[Path], kind: OutputKind, inputs: Iterable[Any] = ()
+) -> None:
+    """`files` are those that writing to `destination` would replace or remove."""
+    if not files:
+        return
+    with _reporting(destination):
+        read = _among_inputs(files, inputs)
+        # An empty file, such as mktemp leaves, has nothing to lose.
+        foreign = [file for file in files if file.stat().st_size and not kind.includes(file)]
+    problems = []
+    if read:
+        inputs_too = _listed(read, "is an input too", "are inputs too")
+        problems.append(f"{inputs_too}, so the output lies inside the corpus.")
+    if foreign := [file for file in foreign if file not in read]:
+        problems.append(f"{_listed(foreign, 'does', 'do')} not belong to {kind.noun}.")
+    if problems:
+        raise InputError(
+            f"Writing {destination} would destroy files: {' '.join(problems)} Nothing was "
+            "changed. Write somewhere else."
+        )
+
+
+def _among_inputs(files: list[Path], inputs: Iterable[Any]) -> list[Path]:
+    """Those of `files` that are read under any name, or lie in a folder that is read."""
+    read = set()
+    for item in inputs:
+        if isinstance(item, str | os.PathLike):
+            name = os.path.expanduser(os.fspath(item).removeprefix("file://"))  # noqa: PTH111
+            names = [name] if os.path.exists(name) else glob.glob(name, recursive=True)  # noqa: PTH110, PTH207
+        else:
+            names = [item.path] if item.is_local else []
+        read.update(map(os.path.realpath, names))
+    return [file for file in files if not read.isdisjoint(_names_reaching(file))]
+
+
+def _names_reaching(file: Path) -> Iterator[str]:
+    """The file, and the folders that a corpus would find it in. It skips what is hidden."""
+    for path in (file.resolve(), *file.resolve().parents):
+        yield str(path)
+        if path.name.startswith("."):
+            return
+
+
+def _listed(files: list[Path], one: str, several: str) -> str:
+    names = ", ".join(map(str, files[:_NAMES_SHOWN]))
+    if len(files) > _NAMES_SHOWN:
+        names += f" and {len(files) - _NAMES_SHOWN:,} more"
+    return f"{names} {one if len(files) == 1 else several}"
+
+
+@contextmanager
+def new_file(path: PathLike, kind: OutputKind = _ANYTHING) -> Iterator[Path]:
+    """Give a path to write to, which replaces `path` if the block succeeds."""
+    check_file(path, (), kind)
+    path = Path(path)
+    partial = path.parent / _partial_name()
+    with _reporting(path):
+        _make_folder(path.parent)
+        try:
+            yield partial
+            _sync_file(partial)
+            check_file(path, (), kind)
+            partial.replace(path)
+            _sync_folder(path.parent)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_files(folder: PathLike, kind: OutputKind) -> Iterator[Path]:
+    """Give a folder to write to, whose files move into `folder` if the block succeeds.
+
+    Files that match the kind's patterns, and are not written again, are removed. Writers to one
+    folder commit in turn, so it ends up with the files of the last.
+    """
+    if not isinstance(kind, OutputKind):
+        kind = _ANYTHING._replace(patterns=tuple(kind))
+    check_folder(folder, kind)
+    folder = Path(folder)
+    partial, existed = folder / _partial_name(), folder.exists()
+    with _reporting(folder):
+        try:
+            _make_folder(folder)
+            partial.mkdir(parents=True)
+            yield partial
+            for file in partial.iterdir():
+                _sync_file(file)
+            with _locked(folder):
+                _move_committed(folder)
+                _commit(partial, folder, kind)
+                _move_committed(folder)
+        except BaseException:
+            shutil.rmtree(partial, ignore_errors=True)
+            if not existed:
+                with suppress(OSError):
+                    folder.rmdir()
+            raise
+
+
+def _commit(partial: Path, folder: Path, kind: OutputKind) -> None:
+    replaced = {folder / file.name for file in partial.iterdir()}
+    if folders := sorted(filter(Path.is_dir, replaced)):
+        raise FileError(f"Cannot write {folders[0]}: it is a folder.")
+    stale = set(_files_like(folder, kind.patterns)) - replaced
+    _check_replaceable(folder, sorted(filter(Path.is_file, replaced | stale)), kind)
+    for file in stale:
+        (partial / (file.name + _STALE)).touch()
+    _sync_folder(partial)
+    if (folder / _COMMITTED).exists():  # only where the file system has no locks
+        raise FileError(f"Cannot write {folder}: another process is writing there.")
+    partial.rename(folder / _COMMITTED)
+    _sync_folder(folder)
+
+
+def settle(folder: Path) -> None:
+    """Before reading: wait for a writer's moves, or finish those of one that died."""
+    if (folder / _COMMITTED).is_dir():
+        with _reporting(folder), _locked(folder):
+            _move_committed(folder)
+
+
+def _move_committed(folder: Path) -> None:
+    committed = folder / _COMMITTED
+    if not committed.is_dir():
+        return
+    for file in sorted(committed.glob("*")):
+        with suppress(FileNotFoundError):  # without locks, another process may be doing the same
+            if file.suffix == _STALE:
+                (folder / file.stem).unlink(missing_ok=True)
+                file.unlink()
+            else:
+                file.replace(folder / file.name)
+    with suppress(OSError):
+        committed.rmdir()
+    _sync_folder(folder)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Wait for the lock on the folder itself, which leaves no file and dies with its holder."""
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            with suppress(OSError):  # some network file systems have no locks
+                descriptor = os.open(folder, os.O_RDONLY)
+                stack.callback(os.close, descriptor)
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+                stack.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)  # a fork would hold it on
+        yield
 
 
 def _partial_name() -> str:
-    return f".subword-partial-{uuid.uuid4().hex}"
+    return PARTIAL + uuid.uuid4().hex
 
 
-def _sync(path: Path) -> None:
+def _make_folder(folder: Path) -> None:
+    missing = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in missing:
+        _sync_folder(path.parent)
+
+
+def _sync_file(path: Path) -> None:
     with path.open("rb+") as file:
         os.fsync(file.fileno())
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make the folder's list of names last through a power cut, where the system can."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 @contextmanager
@@ -38,87 +265,6 @@ def _reporting(destination: Path) -> Iterator[None]:
         raise
     except OSError as error:
         raise FileError(f"Cannot write {destination}: {error.strerror or error}.") from error
-
-
-def check_folder(folder: PathLike) -> None:
-    """Refuse a destination that cannot be written, before the work that would fill it."""
-    nearest = next(path for path in (Path(folder), *Path(folder).parents) if path.exists())
-    if not nearest.is_dir():
-        raise FileError(f"Cannot write into {folder}: {nearest} is a file, not a folder.")
-    if not os.access(nearest, os.W_OK):
-        raise FileError(f"Cannot write into {folder}: no permission to write in {nearest}.")
-
-
-def check_file(path: PathLike, inputs: Iterable[str] = ()) -> None:
-    if any(Path(name).resolve() == Path(path).resolve() for name in inputs):
-        raise InputError(f"{path} is an input too. Write to another file.")
-    check_folder(Path(path).parent)
-    if Path(path).exists() and not Path(path).is_file():
-        raise FileError(f"Cannot write {path}: it exists, and is not a file.")
-
-
-@contextmanager
-def new_file(path: PathLike) -> Iterator[Path]:
-    """Give a path to write to, which replaces `path` if the block succeeds."""
-    check_file(path)
-    path = Path(path)
-    partial = path.parent / _partial_name()
-    with _reporting(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield partial
-            _sync(partial)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-
-
-@contextmanager
-def new_files(folder: PathLike, stale: Iterable[str] = ()) -> Iterator[Path]:
-    """Give a folder to write to, whose files move into `folder` if the block succeeds.
-
-    Files of `folder` that match a `stale` pattern, and are not written again, are removed.
-    """
-    check_folder(folder)
-    folder = Path(folder)
-    partial, existed = folder / _partial_name(), folder.exists()
-    with _reporting(folder):
-        partial.mkdir(parents=True)
-        try:
-            yield partial
-            for file in partial.iterdir():
-                _sync(file)
-                if (folder / file.name).is_dir():
-                    raise FileError(f"Cannot write {folder / file.name}: it is a folder.")
-            settle(folder)
-            for old in [old for pattern in stale for old in folder.glob(pattern)]:
-                if old.is_file() and not (partial / old.name).exists():
-                    (partial / (old.name + _STALE)).touch()
-            partial.rename(folder / _COMMITTED)
-        except BaseException:
-            shutil.rmtree(partial, ignore_errors=True)
-            if not existed:
-                with suppress(OSError):
-                    folder.rmdir()
-            raise
-        settle(folder)
-
-
-def settle(folder: Path) -> None:
-    """Move committed files into place. Another process may be doing the same."""
-    committed = folder / _COMMITTED
-    if not committed.is_dir():
-        return
-    with _reporting(folder):
-        for file in sorted(committed.glob("*")):
-            with suppress(FileNotFoundError):
-                if file.suffix == _STALE:
-                    (folder / file.stem).unlink(missing_ok=True)
-                    file.unlink()
-                else:
-                    file.replace(folder / file.name)
-    with suppress(OSError):
-        committed.rmdir()
 
 
 def write_json(path: Path, value: Any) -> None:
@@ -134,3 +280,12 @@ def check_format(header: Any, name: str, newest: int) -> None:
             f"it has format version {header.get('version')!r}, and this release reads versions up "
             f"to {newest}; upgrade subword"
         )
+
+
+def names_format(path: Path, name: str) -> bool:
+    """Whether `path` is a JSON file of ours in that format, even if its end is damaged."""
+    try:
+        with path.open("rb") as file:
+            return f'"{name}"'.encode() in file.read(200)
+    except OSError:
+        return False

@@ -11,6 +11,7 @@ from subword.cli.flags.reading import Reading
 from subword.cli.printing import say
 from subword.cluster import connect
 from subword.errors import InputError
+from subword.output import check_folder
 from subword.terminal import printable
 
 
@@ -41,6 +42,7 @@ def encode(
 ) -> None:
     """Print the ids of each non-blank line, or write them as a dataset."""
     from subword.encoding.corpus import CorpusEncoder
+    from subword.pretraining.store import DATASET
 
     if text and corpus:
         raise InputError("Give a corpus or --text, not both.")
@@ -48,6 +50,8 @@ def encode(
         raise InputError(
             "--tokens and --add-special-tokens are for printing, and --scheduler for -o."
         )
+    if output:
+        check_folder(output, DATASET, corpus or ())
     loaded, splits = subword.load(tokenizer), split_special_tokens or None
     rows = subword.Corpus.from_texts(text) if text else reading.corpus(corpus or ["-"])
     if output:

@@ -57,11 +57,12 @@ def mlm(
     running: Running,
 ) -> None:
     """Write masked examples as .npy arrays, from text or from a dataset."""
-    from subword.pretraining.static import write_static
+    from subword.pretraining.static import MASKED_EXAMPLES, write_static
+    from subword.pretraining.store import is_dataset
 
     if pack and next_sentence:
         raise InputError("Give --pack or --next-sentence, not both.")
-    check_folder(output)
+    check_folder(output, MASKED_EXAMPLES, () if is_dataset(corpus[0]) else corpus)
     loaded, settings = subword.load(tokenizer), dataclasses.asdict(masking)
     settings["examples"] = "pairs" if next_sentence else "packed" if pack else "lines"
     # Try the options on a toy, so that a bad one is refused before the corpus is read.

@@ -13,7 +13,7 @@ from subword.encoding.calls.alignment import IGNORED
 from subword.encoding.calls.padding import columns_of, filled_places, flatten, spread
 from subword.errors import InputError, InputTypeError, MissingFileError, check_int, warn
 from subword.native.arrays import Array
-from subword.output import PathLike, check_format, new_files, settle, write_json
+from subword.output import OutputKind, PathLike, check_format, new_files, settle, write_json
 from subword.pretraining.npy import open_npy
 
 FORMAT, VERSION = "subword-arrays", 1
@@ -106,7 +106,6 @@ def _narrowed(values: Array, name: str) -> Array:
 
 def _listed_keys(prefix: Path) -> list[str] | None:
     """The keys that were saved under a prefix. Another prefix may begin with this one."""
-    settle(prefix.parent)
     index = prefix.with_name(f"{prefix.name}.arrays.json")
     if not index.is_file():
         return None
@@ -118,20 +117,31 @@ def _listed_keys(prefix: Path) -> list[str] | None:
         raise InputError(f"Cannot read {index}: {error}.") from error
 
 
+def _file_names(prefix: Path, keys: Iterable[str]) -> set[str]:
+    return {f"{prefix.name}.arrays.json", *(f"{prefix.name}_{key}.npy" for key in keys)}
+
+
 def save_arrays(arrays: Mapping[str, Any], prefix: PathLike) -> None:
     """Write each array as `{prefix}_{key}.npy`, in place of an earlier set with that prefix."""
     prefix = Path(prefix)
-    stale = [glob.escape(f"{prefix.name}_{key}.npy") for key in _listed_keys(prefix) or ()]
+    settle(prefix.parent)
     suffix = ".arrays.json"
+    for key in arrays:
+        if not isinstance(key, str) or not _KEY.fullmatch(key):
+            raise InputError(f"The key {key!r} cannot be part of a file name.")
     for index in prefix.parent.glob(f"*{suffix}"):
         other = index.with_name(index.name.removesuffix(suffix))
         theirs = {f"{other.name}_{key}" for key in _listed_keys(other) or ()}
         if other != prefix and (shared := theirs & {f"{prefix.name}_{key}" for key in arrays}):
             raise InputError(f"{min(shared)}.npy belongs to the prefix {other}. Choose another.")
-    with new_files(prefix.parent, stale) as partial:
+    earlier = _file_names(prefix, _listed_keys(prefix) or ())
+    kind = OutputKind(
+        "arrays that subword saved",
+        lambda file: file.name in _file_names(prefix, _listed_keys(prefix) or ()),
+        tuple(map(glob.escape, earlier | _file_names(prefix, arrays))),
+    )
+    with new_files(prefix.parent, kind) as partial:
         for key, values in arrays.items():
-            if not isinstance(key, str) or not _KEY.fullmatch(key):
-                raise InputError(f"The key {key!r} cannot be part of a file name.")
             try:
                 np.save(
                     partial / f"{prefix.name}_{key}.npy", np.asarray(values), allow_pickle=False
@@ -145,6 +155,7 @@ def save_arrays(arrays: Mapping[str, Any], prefix: PathLike) -> None:
 def load_arrays(prefix: PathLike, *, mmap: bool = False) -> dict[str, Array]:
     """The arrays in the files `{prefix}_{key}.npy`, by key."""
     prefix = Path(prefix)
+    settle(prefix.parent)
     keys = _listed_keys(prefix)
     if keys is None:
         files = sorted(prefix.parent.glob(f"{glob.escape(prefix.name)}_*.npy"))

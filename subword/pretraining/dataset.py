@@ -17,9 +17,10 @@ from subword.encoding.files.saving import fingerprint
 from subword.encoding.tokenizer import Tokenizer, check_tokenizer
 from subword.errors import InputError, RowError, check_int
 from subword.native.arrays import Array
-from subword.output import PathLike, new_file
+from subword.output import PARTIAL, OutputKind, PathLike, check_folder, new_file
 from subword.pretraining.npy import NpyWriter
 from subword.pretraining.store import (
+    DATASET,
     LABELS,
     Store,
     describe_tokenizer,
@@ -90,6 +91,7 @@ class TokenDataset:
             as_corpus(corpus),
             CorpusEncoder(check_tokenizer(tokenizer), split_special_tokens, threads),
         )
+        check_folder(folder, DATASET, corpus.sources)
         with (
             new_store(folder, describe_tokenizer(job.blueprint)) as (partial, offsets, sizes),
             track(progress, "Encoding", corpus.size, "MB") as advance,
@@ -110,7 +112,7 @@ class TokenDataset:
                         offsets.add(*part)
                     sizes.append(sum(tokens for tokens, _, _ in written))
                     advance(piece.size or 0)
-                for leftover in list(partial.glob(".subword-partial-*")):  # of workers that died
+                for leftover in list(partial.glob(f"{PARTIAL}*")):  # of workers that died
                     leftover.unlink()
             if not offsets.tokens:
                 raise InputError("The corpus is empty: it has no tokens.")
@@ -223,6 +225,7 @@ def _checked_labels(labels: Any, rows: int) -> Array | None:
     return array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
 
 
+_SHARD = OutputKind("a shard", lambda file: True)  # in our own hidden folder; tasks may run twice
 _Part = tuple[int, Array, Array]  # a number of tokens, their row ends, and document breaks
 
 
@@ -237,5 +240,5 @@ def _encode_part(shared: tuple[CorpusEncoder, Path, int], part: Corpus, number: 
     job, folder, shards = shared
     if not folder.is_dir():
         raise InputError(f"The workers must share the folder {folder.parent} with this machine.")
-    with new_file(folder / shard_name(number, shards)) as path:
+    with new_file(folder / shard_name(number, shards), _SHARD) as path:
         return list(_write_shard(job, job.lines(part), path))

@@ -1,12 +1,15 @@
 """Writing a .npy file a few rows at a time, and opening one."""
 
+import errno
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from subword.errors import InputError
+from subword.errors import FileError, InputError
 from subword.native.arrays import Array
+
+_NOT_DAMAGE = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EACCES)
 
 
 class NpyWriter:
@@ -41,4 +44,6 @@ def open_npy(path: Path, mapped: bool = True) -> Array:
     try:
         return np.load(path, mmap_mode="r" if mapped else None)
     except Exception as error:  # a damaged header fails in many ways
+        if isinstance(error, OSError) and error.errno in _NOT_DAMAGE:
+            raise FileError(f"Cannot open {path}: {error.strerror}.") from error
         raise InputError(f"{path} is missing or damaged ({str(error).rstrip('.')}).") from error

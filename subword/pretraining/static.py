@@ -1,12 +1,14 @@
 """Writing one epoch of masked examples as .npy arrays, a batch at a time."""
 
-from contextlib import ExitStack
+import json
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from subword.encoding.calls.alignment import IGNORED
-from subword.output import PathLike, new_files, write_json
+from subword.output import OutputKind, PathLike, names_format, new_files, write_json
 from subword.pretraining.batches import MLMBatches
 from subword.pretraining.npy import NpyWriter
 from subword.progress import track
@@ -20,12 +22,26 @@ _FIELDS = (
 )
 
 
+def _is_listed(file: Path) -> bool:
+    """Whether a file is our manifest, or an array that the manifest beside it lists."""
+    if not names_format(manifest := file.with_name(MANIFEST), FORMAT):
+        return False
+    with suppress(LookupError, TypeError, ValueError):  # a damaged one vouches for them all
+        return file == manifest or file.stem in json.loads(manifest.read_bytes())["fields"]
+    return True
+
+
+MASKED_EXAMPLES = OutputKind(
+    "examples that subword wrote", _is_listed, (MANIFEST, *(f"{name}.npy" for name in _FIELDS))
+)
+
+
 def write_static(
     batches: MLMBatches, folder: PathLike, settings: dict[str, Any], progress: bool
 ) -> dict[str, Any]:
     """Write a file for each field, and a manifest, which is returned."""
     totals = dict.fromkeys(("examples", "tokens", "targets", "random_next"), 0)
-    with new_files(folder, [f"{name}.npy" for name in _FIELDS]) as partial:
+    with new_files(folder, MASKED_EXAMPLES) as partial:
         with (
             ExitStack() as stack,
             track(progress, "Masking", batches.num_examples, "examples") as advance,

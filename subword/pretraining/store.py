@@ -1,8 +1,11 @@
 """A dataset's arrays, in memory or on disk: flat ids in shards, row offsets, document offsets."""
 
 import json
+import os
+import weakref
+from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +17,15 @@ from subword.errors import InputError, MissingFileError, check_int
 from subword.native.arrays import Array, offsets_of
 from subword.native.intrinsics import index
 from subword.native.jit import kernel
-from subword.output import PathLike, check_format, new_files, settle, write_json
+from subword.output import (
+    OutputKind,
+    PathLike,
+    check_format,
+    names_format,
+    new_files,
+    settle,
+    write_json,
+)
 from subword.pretraining.npy import NpyWriter, open_npy
 
 FORMAT, VERSION = "subword-dataset", 1
@@ -24,8 +35,11 @@ MANIFEST, ROWS, DOCUMENTS, LABELS = (
     "document_offsets.npy",
     "row_labels.npy",
 )
-_FILES = (MANIFEST, ROWS, DOCUMENTS, LABELS, "ids.npy", "ids-[0-9][0-9][0-9][0-9][0-9]*.npy")
-_MOST_OPEN_SHARDS = 128  # each holds a file descriptor
+DATASET = OutputKind(
+    "a dataset",
+    lambda file: names_format(file.with_name(MANIFEST), FORMAT),
+    (MANIFEST, ROWS, DOCUMENTS, LABELS, "ids.npy", "ids-[0-9][0-9][0-9][0-9][0-9]*.npy"),
+)
 
 
 def shard_name(number: int, shards: int) -> str:
@@ -87,12 +101,8 @@ def new_store(
     folder: PathLike, tokenizer: dict[str, Any]
 ) -> Iterator[tuple[Path, OffsetsWriter, list[int]]]:
     """Give the folder to write shards in, the offsets to add to, and a list of shard sizes."""
-    if (Path(folder) / MANIFEST).exists() and not is_dataset(folder):
-        raise InputError(
-            f"{folder} has a {MANIFEST} that is not a dataset's. Choose another folder."
-        )
     sizes: list[int] = []
-    with new_files(folder, _FILES if is_dataset(folder) else ()) as partial:
+    with new_files(folder, DATASET) as partial:
         with (
             NpyWriter(partial / ROWS, "<i8") as rows,
             NpyWriter(partial / DOCUMENTS, "<i8") as docs,
@@ -108,12 +118,9 @@ def new_store(
 
 
 def is_dataset(folder: PathLike) -> bool:
-    try:
+    with suppress(OSError):
         settle(Path(folder))
-        with (Path(folder) / MANIFEST).open("rb") as file:
-            return FORMAT.encode() in file.read(200)
-    except OSError:
-        return False
+    return names_format(Path(folder) / MANIFEST, FORMAT)
 
 
 class Store:
@@ -201,9 +208,8 @@ class Store:
             size = self.shard_offsets[number + 1] - self.shard_offsets[number]
             if (ids.dtype, ids.shape) != (id_type(self.tokenizer["size"]), (size,)):
                 raise InputError(f"{name} does not match the dataset's manifest.")
-            if len(self.open_shards) >= _MOST_OPEN_SHARDS:
-                self.open_shards = {}
             self.open_shards[number] = ids
+            _count_as_open(self, number)
         return ids
 
     def cut(self, starts: Array, lengths: Array, room: int) -> tuple[Array, Array]:
@@ -235,6 +241,20 @@ class Store:
         if out.view(np.uint32).max(initial=0) >= self.tokenizer["size"]:
             raise self.damaged()
         return out, places[:-1]
+
+
+# A mapped shard holds a file descriptor, and all of a process's datasets draw on one supply.
+_OPEN_SHARDS: deque[tuple[weakref.ref[Store], int]] = deque()
+
+
+def _count_as_open(store: Store, number: int) -> None:
+    """Close the shards that were opened first, to leave the program most of its descriptors."""
+    limit = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else 512
+    _OPEN_SHARDS.append((weakref.ref(store), number))
+    while len(_OPEN_SHARDS) > min(max(limit // 4, 16), 4096):
+        reference, oldest = _OPEN_SHARDS.popleft()
+        if (owner := reference()) is not None:
+            owner.open_shards.pop(oldest, None)
 
 
 @kernel
