@@ -1,7 +1,13 @@
 """The merge engine: the corpus's distinct words, and every adjacent pair of symbols in them.
 
-- `nodes` has a record for each character. Those that start a symbol are linked both ways within
-  their word, and name the pair that starts there, or NONE.
+- `nodes` has a record for each character. One that starts a symbol names the pair that starts
+  there, or NONE at the end of a word. The last node of a longer symbol holds minus its *span*, the
+  number of its nodes. So both neighbours of a symbol are found without links:
+
+      characters   h      u      g    s
+      symbols      h      ug          s
+      node.pair    h+ug   ug+s   -2   NONE
+
 - `pairs` has a record for each pair of symbols, with its count and a list in `positions` of the
   nodes where it was made, in ascending order. The list is never edited: a node that has since
   changed no longer names the pair, and is passed over.
@@ -29,18 +35,20 @@ MAX_NODES = 700_000_000  # each can give three pairs, whose numbers are int32
 _LOOK_AHEAD = 12
 _WORK_PER_CALL = 2_000_000  # occurrences: about 100 ms, after which Ctrl-C is heard
 _FILING_STEP = 1 << 22
-_FIRST_PAIRS = 1 << 20  # room that takes no memory until it is used, and spares most copying
+# Room for pairs takes no memory until it is used, but outgrowing it holds two copies at once.
+_FIRST_PAIRS, _NODES_PER_PAIR = 1 << 20, 4
 
-_NODE = record(pair=np.int32, previous=np.int32, next=np.int32, weight=np.int32)
+_NODE = record(pair=np.int32, weight=np.int32)
 # `size` is the length of its list of positions; 0 if the pair may never be merged.
 # `source` is the pair whose places it took: no count falls but a source's, and the merged pair's.
 _PAIR = record(
     count=np.int64, start=np.int64, left=np.int32, right=np.int32, size=np.int32, source=np.int32
 )
 # `before` and `after`: the latest pairs of this symbol before and after a newly merged one.
-_SYMBOL = record(count=np.int64, length=np.int32, before=np.int32, after=np.int32)
+_SYMBOL = record(count=np.int64, length=np.int32, span=np.int32, before=np.int32, after=np.int32)
 _MERGE = record(left=np.int32, right=np.int32, count=np.int64, score=np.float64)
 _TOTALS = record(
+    nodes=np.int64,
     pairs=np.int64,
     positions=np.int64,
     symbols=np.int64,
@@ -57,6 +65,7 @@ class Engine(NamedTuple):
     weights: Array  # the distinct counts of words: a node holds a position in this
     pairs: Array
     positions: Array
+    joined: Array  # the nodes where the current merge took place
     symbols: Array
     merges: Array  # by the symbol that each made
     totals: Array  # one record
@@ -77,34 +86,37 @@ def build_engine(
             "Keep the most frequent with --max-words."
         )
     symbols, totals = np.zeros(len(lengths), _SYMBOL), np.zeros(1, _TOTALS)
-    symbols["length"], totals["symbols"] = lengths, len(lengths)
+    symbols["length"], symbols["span"] = lengths, 1
+    totals["symbols"], totals["nodes"] = len(lengths), 1
     totals["min_count"], totals["max_length"] = max(min_count, 1), max_length
-    nodes, weights = np.empty(size, _NODE), np.unique(counts)
-    pairs, table = np.zeros(min(size, _FIRST_PAIRS), _PAIR), np.zeros(0)
-    used = done = 0
+    nodes, weights = np.empty(1 + size, _NODE), np.unique(counts)
+    nodes[0] = NONE, 0  # as if a word ended before the first
+    pairs = np.zeros(max(min(size, _FIRST_PAIRS), size // _NODES_PER_PAIR), _PAIR)
+    unfiled, merges = np.zeros(0, np.int32), np.zeros(0, _MERGE)
+    table, done = np.zeros(0), 0
     for spelt, sizes in words:
         known, most_new = int(totals["pairs"][0]), min(len(spelt), len(lengths) ** 2)
         pairs = grown(pairs, known + most_new)
         if len(table) <= 2 * (known + most_new):
             table = build_map(pairs["left"][:known], pairs["right"][:known], most_new)
         word_weights = weights.searchsorted(counts[done : done + len(sizes)]).astype(np.int32)
-        engine = Engine(
-            nodes, weights, pairs, np.zeros(0, np.int32), symbols, np.zeros(0, _MERGE), totals
-        )
-        _link(engine, table, spelt, np.repeat(word_weights, sizes), used)
-        used, done = used + len(spelt), done + len(sizes)
+        engine = Engine(nodes, weights, pairs, unfiled, unfiled, symbols, merges, totals)
+        _add_nodes(engine, table, spelt, np.repeat(word_weights, sizes))
+        done += len(sizes)
 
+    used = int(totals["nodes"][0])
     first = pairs[: totals["pairs"][0]]
     too_long = lengths[first["left"]] + lengths[first["right"]] > max_length
     first["size"][(first["count"] < min_count) | too_long] = 0
     first["start"] = first["size"].cumsum() - first["size"]
     totals["positions"], totals["occurrences"] = first["size"].sum(), symbols["count"].sum()
-    # No list is ever freed, but a merge files at most two positions for each node that it ends.
+    # A merge files at most two positions for each symbol that it ends, and no list grows.
     positions = np.empty(3 * used, np.int32)
+    joined = np.empty(first["size"].max(initial=0), np.int32)
     for start in range(0, used, _FILING_STEP):
         _file_nodes(nodes, pairs, positions, start, min(start + _FILING_STEP, used))
     first["start"] -= first["size"]
-    return Engine(nodes[:used], weights, pairs, positions, symbols, np.zeros(0, _MERGE), totals)
+    return Engine(nodes[:used], weights, pairs, positions, joined, symbols, merges, totals)
 
 
 def with_room(engine: Engine, merges: int) -> Engine:
@@ -126,15 +138,16 @@ def highest_count(engine: Engine) -> int:
 
 
 @kernel
-def _link(engine: Engine, table: Array, spelt: Array, weights: Array, first_node: int) -> None:
-    totals, previous = engine.totals[0], NONE
+def _add_nodes(engine: Engine, table: Array, spelt: Array, weights: Array) -> None:
+    """Give each symbol of some words a node, and count the symbols and the pairs."""
+    totals = engine.totals[0]
     for offset in range(len(spelt)):
-        position, symbol = first_node + offset, spelt[offset]
-        node, weight = engine.nodes[position], engine.weights[weights[offset]]
-        node.pair, node.previous, node.next, node.weight = NONE, previous, NONE, weights[offset]
-        previous = position if symbol >= 0 else NONE
+        symbol = spelt[offset]
         if symbol < 0:
             continue
+        node, weight = engine.nodes[totals.nodes], engine.weights[weights[offset]]
+        node.pair, node.weight = NONE, weights[offset]
+        totals.nodes += 1
         engine.symbols[symbol].count += weight
         if spelt[offset + 1] >= 0:
             key = pair_key(symbol, spelt[offset + 1])
@@ -142,13 +155,14 @@ def _link(engine: Engine, table: Array, spelt: Array, weights: Array, first_node
             if entry.key == 0:
                 entry.key = key
                 entry.value = _new_pair(engine.pairs, totals, symbol, spelt[offset + 1], NONE)
-            node.pair, node.next = entry.value, position + 1
+            node.pair = entry.value
             engine.pairs[entry.value].count += weight
             engine.pairs[entry.value].size += 1
 
 
 @helper
 def _new_pair(pairs: Array, totals: Any, left: int, right: int, source: int) -> int:
+    """Add a pair that has no count yet, and return its number."""
     pair = pairs[totals.pairs]
     pair.left, pair.right, pair.source = left, right, source
     totals.pairs += 1
@@ -167,6 +181,7 @@ def _file(nodes: Array, pairs: Array, positions: Array, position: int) -> None:
 
 @kernel
 def _file_nodes(nodes: Array, pairs: Array, positions: Array, start: int, stop: int) -> None:
+    """Add each node from `start` to `stop` to its pair's list."""
     for position in range(start, stop):
         _file(nodes, pairs, positions, position)
 
@@ -192,32 +207,55 @@ def may_merge(engine: Engine, number: int) -> bool:
     return totals.work < _WORK_PER_CALL and totals.pairs + totals.room_needed <= len(engine.pairs)
 
 
+@helper
+def _symbol_before(nodes: Array, position: int) -> int:
+    """The node where the previous symbol starts. It names no pair if it ends another word."""
+    return position + min(nodes[index(position - 1)].pair, -1)
+
+
 @routine
-def merge(engine: Engine, number: int, score: float) -> int:
-    """Replace a pair by a new symbol everywhere. Return the number of the first new pair."""
+def merge(engine: Engine, number: int, score: float) -> None:
+    """Replace a pair by a new symbol everywhere, and record the merge with its score."""
+    symbols, totals, merged = engine.symbols, engine.totals[0], engine.pairs[number]
+    left, right, new = symbols[merged.left], symbols[merged.right], symbols[totals.symbols]
+    entry = engine.merges[totals.symbols]
+    entry.left, entry.right = merged.left, merged.right
+    entry.count, entry.score = merged.count, score
+    new.length, new.span = left.length + right.length, left.span + right.span
+
+    first_new = totals.pairs
+    places = _join_nodes(engine, number)
+    _file_new_pairs(engine, first_new, places, merged.start, merged.start + merged.size)
+
+    left.count -= new.count
+    right.count -= new.count
+    totals.symbols, totals.occurrences = totals.symbols + 1, totals.occurrences - new.count
+    totals.work += merged.size
+    merged.count = merged.size = 0
+
+
+@helper
+def _join_nodes(engine: Engine, number: int) -> int:
+    """Join a pair's symbols wherever it still is, and move its neighbours' counts to new pairs.
+
+    Return the number of places, which `engine.joined` lists.
+    """
     nodes, pairs, symbols, positions = engine.nodes, engine.pairs, engine.symbols, engine.positions
     totals, merged = engine.totals[0], engine.pairs[number]
     symbol, first_new = totals.symbols, totals.pairs
-    entry = engine.merges[symbol]
-    entry.left, entry.right, entry.count, entry.score = (
-        merged.left,
-        merged.right,
-        merged.count,
-        score,
-    )
-    start, stop = merged.start, merged.start + merged.size
-    kept, total = start, 0
-    for place in range(start, stop):
+    left_span, span = symbols[merged.left].span, symbols[symbol].span
+    stop, places, total = merged.start + merged.size, 0, 0
+    for place in range(merged.start, stop):
         prefetch(nodes, positions[index(min(place + _LOOK_AHEAD, stop - 1))])
         position = positions[index(place)]
         node = nodes[index(position)]
         if node.pair != number:
             continue
-        weight, gone = engine.weights[index(node.weight)], nodes[index(node.next)]
-        positions[index(kept)] = position
-        kept, total = kept + 1, total + weight
-        if node.previous != NONE:
-            neighbour = nodes[index(node.previous)]
+        weight, gone = engine.weights[index(node.weight)], nodes[index(position + left_span)]
+        engine.joined[index(places)] = position
+        places, total = places + 1, total + weight
+        neighbour = nodes[index(_symbol_before(nodes, position))]
+        if neighbour.pair != NONE:
             old = pairs[index(neighbour.pair)]
             old.count -= weight
             if old.left == symbol:  # made just now, one step to the left
@@ -228,7 +266,7 @@ def merge(engine: Engine, number: int, score: float) -> int:
             neighbour.pair = other.before
             pairs[index(other.before)].count += weight
             pairs[index(other.before)].size += 1
-        node.pair, node.next = NONE, gone.next
+        node.pair = NONE
         if gone.pair != NONE:
             old = pairs[index(gone.pair)]
             old.count -= weight
@@ -236,34 +274,36 @@ def merge(engine: Engine, number: int, score: float) -> int:
             if other.after < first_new:
                 other.after = _new_pair(pairs, totals, symbol, old.right, gone.pair)
             node.pair, gone.pair = other.after, NONE
-            nodes[index(gone.next)].previous = position
             pairs[index(other.after)].count += weight
             pairs[index(other.after)].size += 1
-
-    symbols[merged.left].count -= total
-    symbols[merged.right].count -= total
+        nodes[index(position + span - 1)].pair = -span
     symbols[symbol].count = total
-    symbols[symbol].length = symbols[merged.left].length + symbols[merged.right].length
-    totals.symbols, totals.occurrences = symbol + 1, totals.occurrences - total
-    totals.work += merged.size
-    merged.count = merged.size = 0
+    return places
 
-    # Give the new pairs their lists, and fill those from the nodes that were merged.
+
+@helper
+def _file_new_pairs(engine: Engine, first_new: int, places: int, free: int, free_end: int) -> None:
+    """Give the new pairs their lists: in the merged pair's room if they fit, or else at the end."""
+    nodes, pairs, symbols, positions = engine.nodes, engine.pairs, engine.symbols, engine.positions
+    totals = engine.totals[0]
     for new in range(first_new, totals.pairs):
         pair = pairs[new]
         length = symbols[pair.left].length + symbols[pair.right].length
         if pair.count < totals.min_count or length > totals.max_length:
             pair.size = 0
-        pair.start = totals.positions
-        totals.positions += pair.size
+        if free + pair.size <= free_end:
+            pair.start, free = free, free + pair.size
+        else:
+            pair.start = totals.positions
+            totals.positions += pair.size
     last = NONE
-    for place in range(start, kept):
-        position = positions[index(place)]
-        previous = nodes[index(position)].previous
-        if previous != NONE and previous != last:
+    for place in range(places):
+        prefetch(nodes, engine.joined[index(min(place + _LOOK_AHEAD, places - 1))])
+        position = engine.joined[index(place)]
+        previous = _symbol_before(nodes, position)
+        if previous != last:
             _file(nodes, pairs, positions, previous)
         _file(nodes, pairs, positions, position)
         last = position
     for new in range(first_new, totals.pairs):
         pairs[new].start -= pairs[new].size
-    return first_new
