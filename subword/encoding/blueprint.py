@@ -8,25 +8,30 @@ from typing import Any
 import numpy as np
 
 from subword.encoding.calls.call import INPUT_NAMES
-from subword.encoding.calls.template import Template, processor_for, read_template
+from subword.encoding.calls.ids import checked_ids
+from subword.encoding.calls.template import Template, processor_for, read_template, with_trimming
 from subword.encoding.calls.tensors import NO_LENGTH_LIMIT, SIDES
 from subword.encoding.calls.trimming import TokenSpaces
 from subword.encoding.decoding import Decoder
 from subword.encoding.engine.encoder import Encoder
 from subword.encoding.engine.model import Model
+from subword.encoding.roles import ROLES
 from subword.encoding.vocabulary import Vocabulary
-from subword.errors import InputError, check_choice, check_int
+from subword.errors import InputError, InputTypeError, check_choice, check_int
 from subword.frozen import Frozen, FrozenIds
 from subword.native.arrays import Array
 from subword.pipeline.added import AddedToken
 from subword.pipeline.pretokenizer import PreTokenizer, WordFinder, added_tokens_for
 from subword.pipeline.spelling import Spelling
 
-SETTINGS = ("model_max_length", "padding_side", "truncation_side")
+SETTINGS = ("model_max_length", "padding_side", "truncation_side", "model_input_names")
+WITHOUT_TYPE_IDS = ("input_ids", "attention_mask")
 
 
 @dataclass(frozen=True, eq=False)
 class Blueprint(Frozen):
+    """Never changed: a tokenizer swaps its blueprint for a copy, made by a `with_` method."""
+
     pre_tokenizer: PreTokenizer
     model: Model
     added: Mapping[AddedToken, int]
@@ -41,6 +46,8 @@ class Blueprint(Frozen):
     split_special_tokens: bool = False
     chat_template: str | Mapping[str, str] | None = None  # one, or several by name
     other_settings: Mapping[str, Any] | None = None  # of tokenizer_config.json, kept for saving
+    named_tokens: Mapping[str, str] | None = None  # a model's own roles, such as image_token
+    extra_tokens: tuple[str, ...] | None = None  # the config's list of further special tokens
 
     @classmethod
     def assemble(
@@ -49,12 +56,25 @@ class Blueprint(Frozen):
         model: Model,
         specials: Iterable[str],
         roles: Mapping[str, str],
+        template: str = "bert",
     ) -> "Blueprint":
         """The usual surroundings for a model whose vocabulary has the special tokens."""
-        ids = model.vocabulary.ids
-        added = {t: ids[t.content] for t in added_tokens_for(specials, pre_tokenizer.never_split)}
+        ids, spelling = model.vocabulary.ids, pre_tokenizer.spelling
+        # Masking replaces a token together with its space, so a typed mask must take one too.
+        swallowing = roles.get("mask_token") if spelling.space else None
+        added = {
+            replace(token, lstrip=token.content == swallowing): ids[token.content]
+            for token in added_tokens_for(specials, pre_tokenizer.never_split)
+        }
+        processor = processor_for(roles, ids, template)
+        if template == "roberta" and spelling.in_bytes:
+            processor = with_trimming(processor, getattr(pre_tokenizer, "add_prefix_space", False))
         decoder = pre_tokenizer.decoder_json(model.prefix, model.byte_fallback)
-        return cls(pre_tokenizer, model, added, processor_for(roles, ids), decoder, roles)
+        names = INPUT_NAMES if template == "bert" else WITHOUT_TYPE_IDS
+        return cls(pre_tokenizer, model, added, processor, decoder, roles, model_input_names=names)
+
+    def __deepcopy__(self, _: Any) -> "Blueprint":
+        return self
 
     def with_settings(self, **settings: Any) -> "Blueprint":
         """A copy with settings that do not change the ids, so it shares the compiled tables."""
@@ -64,7 +84,9 @@ class Blueprint(Frozen):
 
     def with_setting(self, name: str, value: Any) -> "Blueprint":
         """One of `SETTINGS`, as a user or a file gives it."""
-        if name != "model_max_length":
+        if name == "model_input_names":
+            value = _input_names(value)
+        elif name != "model_max_length":
             check_choice(name, value, SIDES)
         elif isinstance(value, int | float) and value >= 2**31:
             value = NO_LENGTH_LIMIT
@@ -77,24 +99,70 @@ class Blueprint(Frozen):
             raise InputError(f"{name} must be a token of the vocabulary, and {token!r} is not")
 
     def with_role(self, role: str, token: str | None) -> "Blueprint":
-        roles = {key: value for key, value in self.roles.items() if key != role}
+        """One of `ROLES`, or else a role of the model's own."""
+        field_ = "roles" if role in ROLES else "named_tokens"
+        roles = {key: value for key, value in (getattr(self, field_) or {}).items() if key != role}
         if token is not None:
             self._check_known(role, token)
             roles[role] = token
-        return self.with_settings(roles=roles)
+        return self.with_settings(**{field_: roles})
 
     def with_special(self, content: str) -> "Blueprint":
-        """A copy in which a token of the vocabulary is special, and so is found in any text."""
-        self._check_known("a special token", content)
-        token = next((old for old in self.added if old.content == content), AddedToken(content))
-        if token.special and token in self.added:
-            return self
-        added = {other: id_ for other, id_ in self.added.items() if other != token}
-        added[replace(token, special=True)] = self.vocabulary.ids[content]
-        return replace(self, added=added)
+        return self.with_specials([content])
+
+    def with_specials(self, contents: Iterable[str]) -> "Blueprint":
+        """A copy in which tokens of the vocabulary are special, and so are found in any text."""
+        known, tokens = {token.content: token for token in self.added}, []
+        for content in contents:
+            self._check_known("a special token", content)
+            tokens.append(replace(known.get(content) or AddedToken(content), special=True))
+        return self.with_added(tokens)
+
+    def with_added(self, tokens: Iterable[AddedToken]) -> "Blueprint":
+        """A copy with these tokens. A known one keeps its id, and takes the new flags."""
+        own = self.model.vocabulary
+        entries = {token.content: (token, id_) for token, id_ in self.added.items()}
+        size = max(len(own), max(self.added.values(), default=0) + 1)
+        for token in tokens:
+            id_ = entries[token.content][1] if token.content in entries else None
+            if id_ is None and (id_ := own.ids.get(token.content)) is None:
+                id_, size = size, size + 1
+            entries[token.content] = token, id_
+        if size > len(own) > len(own.ids):  # tokenizers would give them ids that are taken
+            raise InputError(
+                "added tokens beyond a vocabulary with gaps in its ids are not implemented"
+            )
+        added = dict(entries.values())
+        return self if added == self.added else replace(self, added=added)
 
     def role_id(self, role: str) -> int | None:
         return self.vocabulary.ids[self.roles[role]] if role in self.roles else None
+
+    def readable_ids(self, ids: list[Any], skip_special_tokens: bool) -> list[int]:
+        """A caller's ids, checked against the vocabulary."""
+        ids = checked_ids(ids, len(self.vocabulary))
+        if not skip_special_tokens:
+            return ids
+        special = self._special_id_set
+        return [id_ for id_ in ids if id_ not in special]
+
+    @property
+    def added_by_id(self) -> list[tuple[AddedToken, int]]:
+        return sorted(self.added.items(), key=lambda item: item[1])
+
+    @property
+    def all_roles(self) -> dict[str, str]:
+        """The seven roles in transformers' order, then the model's own."""
+        usual = {role: self.roles[role] for role in ROLES if role in self.roles}
+        return usual | dict(self.named_tokens or {})
+
+    @property
+    def extra_special_tokens(self) -> list[str]:
+        """As listed or, where no list was given, all the special tokens without a role."""
+        if self.extra_tokens is not None:
+            return list(self.extra_tokens)
+        named = set(self.all_roles.values())
+        return [t.content for t in self.added if t.special and t.content not in named]
 
     @property
     def spelling(self) -> Spelling:
@@ -114,6 +182,10 @@ class Blueprint(Frozen):
     @functools.cached_property
     def special_ids(self) -> Array:
         return np.array(sorted(id_ for token, id_ in self.added.items() if token.special), np.int32)
+
+    @functools.cached_property
+    def _special_id_set(self) -> frozenset[int]:
+        return frozenset(self.special_ids.tolist())
 
     @functools.cached_property
     def template(self) -> Template:
@@ -146,3 +218,13 @@ class Blueprint(Frozen):
     def token_spaces(self) -> TokenSpaces:
         swallowing = [id_ for token, id_ in self.added.items() if token.lstrip or token.rstrip]
         return TokenSpaces(self.vocabulary.tokens, swallowing)
+
+
+def _input_names(names: Any) -> tuple[str, ...]:
+    """Any names will do, since a model may take more than a tokenizer makes."""
+    if not isinstance(names, list | tuple) or not names or set(map(type, names)) != {str}:
+        raise InputTypeError(
+            f"model_input_names must be a list of names, such as {list(WITHOUT_TYPE_IDS)}, not "
+            f"{names!r}."
+        )
+    return tuple(names)

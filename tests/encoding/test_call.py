@@ -78,6 +78,7 @@ def assert_same(result, expected):
                     assert getattr(result, method)(*ask) == getattr(expected, method)(*ask)
 
 
+@pytest.mark.filterwarnings("ignore:.*has no effect")
 def test_a_grid_of_calls(both):
     (ours, reference), rng, compared = both, random.Random(0), 0
     for _ in range(700):
@@ -134,6 +135,7 @@ def test_arrays(both):
         ours(TEXTS[:40], dtype=np.int8, **options)
 
 
+@pytest.mark.filterwarnings("ignore:clean_up_tokenization_spaces")
 def test_the_other_methods(both):
     ours, reference = both
     rows = reference(TEXTS)["input_ids"]

@@ -18,7 +18,7 @@ IGNORED = -100  # the label that PyTorch's losses skip
 def _places(encoding: BatchEncoding) -> Places:
     if not isinstance(encoding, BatchEncoding):
         raise InputTypeError("Pass what calling a subword tokenizer gave, as it is.")
-    places, ids = encoding._places, encoding["input_ids"]
+    places, ids = encoding.places, encoding["input_ids"]
     is_flat = isinstance(ids, list) and not (ids and isinstance(ids[0], list))
     if sum(map(len, [ids] if is_flat else ids)) != len(places.rows.ids):
         raise InputError("The encoding has been changed since the call. Align first, then pad.")

@@ -1,6 +1,5 @@
 """What calling a tokenizer gives: named arrays or lists, and where each token came from."""
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -52,7 +51,8 @@ def _row_and_index(first: int, second: int | None) -> tuple[int, int]:
 class BatchEncoding(dict[str, Any]):
     """A dict whose keys are attributes too. The methods are those of transformers' class."""
 
-    _locate: Callable[[], Places] | None = None
+    locate: Callable[[], Places] | None = None  # set by the call that made it
+    _places: Places | None = None
 
     def __getattr__(self, name: str) -> Any:
         try:
@@ -63,23 +63,27 @@ class BatchEncoding(dict[str, Any]):
     def __getstate__(self) -> dict[str, Any]:
         if not self.is_fast:
             return {}
-        used = {id_: self._places.tokens[id_] for id_ in self._places.rows.ids.tolist()}
-        return {"_places": replace(self._places, tokens=used)}
+        used = {id_: self.places.tokens[id_] for id_ in self.places.rows.ids.tolist()}
+        return {"_places": replace(self.places, tokens=used)}
 
     @property
     def is_fast(self) -> bool:
-        return self._locate is not None or "_places" in vars(self)
+        return self.locate is not None or self._places is not None
 
     @property
     def data(self) -> dict[str, Any]:
         return self
 
-    @functools.cached_property
-    def _places(self) -> Places:
-        """Worked out on first use, since most callers never ask."""
-        if self._locate is None:
-            raise InputError("Only the result of calling a tokenizer knows its words and offsets.")
-        return self._locate()
+    @property
+    def places(self) -> Places:
+        """Worked out on first use, since most callers never ask. Not part of the API."""
+        if self._places is None:
+            if self.locate is None:
+                raise InputError(
+                    "Only the result of calling a tokenizer knows its words and offsets."
+                )
+            self._places = self.locate()
+        return self._places
 
     def to(self, device: Any, **options: Any) -> "BatchEncoding":
         """Move torch tensors to a device."""
@@ -87,20 +91,20 @@ class BatchEncoding(dict[str, Any]):
         return self
 
     def tokens(self, batch_index: int = 0) -> list[str]:
-        places = self._places
+        places = self.places
         return [places.tokens[id_] for id_ in places.rows.ids[places.of_row(batch_index)].tolist()]
 
     def word_ids(self, batch_index: int = 0) -> list[int | None]:
-        return _optional(self._places.words[self._places.of_row(batch_index)])
+        return _optional(self.places.words[self.places.of_row(batch_index)])
 
     def sequence_ids(self, batch_index: int = 0) -> list[int | None]:
-        return _optional(self._places.sequences[self._places.of_row(batch_index)])
+        return _optional(self.places.sequences[self.places.of_row(batch_index)])
 
     def word_to_tokens(
         self, batch_or_word_index: int, word_index: int | None = None, sequence_index: int = 0
     ) -> Span | None:
         row, word = _row_and_index(batch_or_word_index, word_index)
-        places, part = self._places, self._places.of_row(row)
+        places, part = self.places, self.places.of_row(row)
         found = np.flatnonzero(
             (places.words[part] == word) & (places.sequences[part] == sequence_index)
         )
@@ -110,7 +114,7 @@ class BatchEncoding(dict[str, Any]):
         self, batch_or_char_index: int, char_index: int | None = None, sequence_index: int = 0
     ) -> int | None:
         row, char = _row_and_index(batch_or_char_index, char_index)
-        places, part = self._places, self._places.of_row(row)
+        places, part = self.places, self.places.of_row(row)
         starts, stops = places.spans[part].T
         covers = (starts <= char) & (char < stops) & (places.sequences[part] == sequence_index)
         return int(covers.argmax()) if covers.any() else None
@@ -131,7 +135,7 @@ class BatchEncoding(dict[str, Any]):
         self, batch_or_token_index: int, token_index: int | None = None
     ) -> Span | None:
         row, token = _row_and_index(batch_or_token_index, token_index)
-        places, part = self._places, self._places.of_row(row)
+        places, part = self.places, self.places.of_row(row)
         return Span(*places.spans[part][token].tolist()) if places.words[part][token] >= 0 else None
 
     def word_to_chars(
@@ -140,7 +144,7 @@ class BatchEncoding(dict[str, Any]):
         row, word = _row_and_index(batch_or_word_index, word_index)
         if (tokens := self.word_to_tokens(row, word, sequence_index)) is None:
             return None
-        spans = self._places.spans[self._places.of_row(row)]
+        spans = self.places.spans[self.places.of_row(row)]
         return Span(int(spans[tokens.start, 0]), int(spans[tokens.end - 1, 1]))
 
     def char_to_word(

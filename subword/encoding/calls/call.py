@@ -2,6 +2,7 @@
 
 import functools
 import logging
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +23,7 @@ from subword.encoding.calls.trimming import TokenSpaces
 from subword.encoding.calls.truncation import Truncation
 from subword.encoding.engine.encoder import Aligned, Encoder
 from subword.encoding.engine.ragged import split_list
-from subword.errors import InputTypeError, check_choice
+from subword.errors import InputError, InputTypeError, check_choice
 from subword.native.arrays import Array
 from subword.pipeline.blocks import block_of
 
@@ -36,6 +37,32 @@ _TRUNCATIONS = {True: "longest_first", False: None, None: None, "do_not_truncate
 def truncation_strategy(truncation: Any) -> str | None:
     check_choice("truncation", plain(truncation), _TRUNCATIONS)
     return _TRUNCATIONS[plain(truncation)]
+
+
+def wanted_fields(
+    input_names: Collection[str],
+    token_type_ids: bool | None,
+    attention_mask: bool | None,
+    special_tokens_mask: bool,
+    offset_mapping: bool,
+    length: bool,
+    overflow: bool,
+) -> list[str]:
+    """The keys of a result, in order, from a call's `return_` options. None follows the model."""
+    fields = ["input_ids"]
+    if "token_type_ids" in input_names if token_type_ids is None else token_type_ids:
+        fields.append("token_type_ids")
+    if "attention_mask" in input_names if attention_mask is None else attention_mask:
+        fields.append("attention_mask")
+    if special_tokens_mask:
+        fields.append("special_tokens_mask")
+    if offset_mapping:
+        fields.append("offset_mapping")
+    if length:
+        fields.append("length")
+    if overflow:
+        fields.append("overflow_to_sample_mapping")
+    return fields
 
 
 @functools.cache
@@ -94,10 +121,12 @@ class Call:
             "attention_mask": [1] * len(input_ids),
         }
         result = BatchEncoding({name: values[name] for name in self.fields})
-        result._locate = lambda: self._any(samples)._places
+        result.locate = lambda: self._any(samples).places
         return result
 
     def _any(self, samples: Samples) -> BatchEncoding:
+        if samples.paired and not self.template.takes_pairs:
+            raise InputError("This tokenizer's post-processor has no template for a pair of texts.")
         try:
             aligned = self.encoder.align(samples.texts) if "offset_mapping" in self.fields else None
             encoded = aligned.rows if aligned else self.encoder.encode_texts(samples.texts)
@@ -119,7 +148,7 @@ class Call:
         rows = lay_out(encoded.ids, windows, template, width, pad_id, self.pad_left)
 
         result = BatchEncoding()
-        result._locate = lambda: self._places(samples, windows, rows, aligned)
+        result.locate = lambda: self._places(samples, windows, rows, aligned)
         width = max(width, longest)
         is_even = width * len(windows) == len(rows.ids)
         if self.tensors and not is_even:

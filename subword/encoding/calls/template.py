@@ -1,16 +1,20 @@
 """Where special tokens go around one sequence or two: tokenizer.json's `post_processor`."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from subword.errors import InputError, check_int
+from subword.errors import InputError, check_choice, check_int
 from subword.native.arrays import Array
 
 FIRST, SECOND = -1, -2  # in a template, these stand for the sequences
+TEMPLATES = ("bert", "roberta", "end", "none")  # the layouts that a new tokenizer can be given
+
+_Rows = list[tuple[int, int]]
+_PLAIN_SINGLE, _PLAIN_PAIR = [(FIRST, 0)], [(FIRST, 0), (SECOND, 1)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,9 +25,16 @@ class Template:
     pair: Array
     trims_offsets: bool = False  # a token's span leaves out its spaces
     keeps_prefix_space: bool = False  # except a single one at the very start
+    takes_pairs: bool = True  # False if the file has no usable layout for two sequences
 
     def special_count(self, pair: bool) -> int:
         return len(self.pair) - 2 if pair else len(self.single) - 1
+
+    def special_mask(self, first: Sized, second: Sized | None) -> list[int]:
+        """For the row that these sequences would make: 1 at each special token."""
+        lengths = {FIRST: len(first), SECOND: 0 if second is None else len(second)}
+        parts = (self.single if second is None else self.pair)[:, 0].tolist()
+        return [bit for part in parts for bit in ([1] if part >= 0 else [0] * lengths[part])]
 
     @functools.cached_property
     def frame(self) -> tuple[Array, Array] | None:
@@ -37,29 +48,57 @@ class Template:
         return replace(self, single=single, pair=pair)
 
 
-def _template(single: list[tuple[int, int]], pair: list[tuple[int, int]]) -> Template:
-    for rows, wanted in ((single, [FIRST]), (pair, [SECOND, FIRST])):
-        if sorted(id_ for id_, _ in rows if id_ < 0) != wanted:
-            raise InputError("a template that repeats or leaves out a sequence is not implemented")
-    return Template(np.array(single, np.int64), np.array(pair, np.int64))
-
-
-def _trimming(template: Template, processor: Mapping[str, Any]) -> Template:
-    return replace(
-        template,
-        trims_offsets=bool(processor.get("trim_offsets", True)),
-        keeps_prefix_space=bool(processor.get("add_prefix_space", True)),
-    )
+# Reading a post-processor
 
 
 def read_template(processor: Mapping[str, Any] | None, size: int) -> Template:
-    """`size` is that of the vocabulary."""
+    """The template of any post-processor. `size` is that of the vocabulary.
+
+    Of a Sequence's steps, one may place special tokens and one may trim offsets. Their order does
+    not matter, since a special token has no span to trim.
+    """
+    steps = list(_steps(processor))
+    placing = [step for step in steps if step["type"] != "ByteLevel"]
+    trimming = [
+        step
+        for step in steps
+        if step["type"] in ("ByteLevel", "RobertaProcessing") and step.get("trim_offsets", True)
+    ]
+    single, pair = _layouts(placing[0], size) if placing else (_PLAIN_SINGLE, _PLAIN_PAIR)
+    if len(placing) > 1 or len(trimming) > 1:
+        names = " and ".join(step["type"] for step in max(placing, trimming, key=len))
+        raise InputError(f"a Sequence of the post-processors {names} is not implemented")
+    if _sequences(single) != [FIRST]:
+        raise InputError("a template that repeats or leaves out a sequence is not implemented")
+    takes_pairs = _sequences(pair) == [SECOND, FIRST]
+    return Template(
+        single=np.array(single, np.int64),
+        pair=np.array(pair if takes_pairs else [*single, (SECOND, 1)], np.int64),
+        trims_offsets=bool(trimming),
+        keeps_prefix_space=bool(trimming and trimming[0].get("add_prefix_space", True)),
+        takes_pairs=takes_pairs,
+    )
+
+
+def _steps(processor: Mapping[str, Any] | None) -> Iterator[Mapping[str, Any]]:
+    if processor is not None and processor["type"] == "Sequence":
+        for step in processor["processors"]:
+            yield from _steps(step)
+    elif processor is not None:
+        yield processor
+
+
+def _sequences(rows: _Rows) -> list[int]:
+    return sorted(id_ for id_, _ in rows if id_ < 0)
+
+
+def _layouts(processor: Mapping[str, Any], size: int) -> tuple[_Rows, _Rows]:
+    """The rows for one sequence, and for two."""
 
     def special(id_: Any) -> int:
         return check_int("the id of a special token in the post-processor", id_, 0, size - 1)
 
-    def rows(pieces: list[dict[str, Any]]) -> list[tuple[int, int]]:
-        assert processor is not None
+    def rows(pieces: list[dict[str, Any]]) -> _Rows:
         found = []
         for ((kind, piece),) in (piece.items() for piece in pieces):
             type_id = check_int("type_id", piece["type_id"], 0)
@@ -70,44 +109,90 @@ def read_template(processor: Mapping[str, Any] | None, size: int) -> Template:
                 found += [(special(id_), type_id) for id_ in ids]
         return found
 
-    plain = _template([(FIRST, 0)], [(FIRST, 0), (SECOND, 1)])
-    if processor is None:
-        return plain
-    match processor["type"]:
-        case "ByteLevel":
-            return _trimming(plain, processor)
-        case "TemplateProcessing":
-            return _template(rows(processor["single"]), rows(processor["pair"]))
-        case "BertProcessing" | "RobertaProcessing" as kind:
-            cls, sep = special(processor["cls"][1]), special(processor["sep"][1])
-            single = [(cls, 0), (FIRST, 0), (sep, 0)]
-            if kind == "BertProcessing":
-                return _template(single, [*single, (SECOND, 1), (sep, 1)])
-            pair = [*single, (sep, 0), (SECOND, 0), (sep, 0)]
-            return _trimming(_template(single, pair), processor)
-        case "Sequence":
-            match processor["processors"]:
-                case [only]:
-                    return read_template(only, size)
-                case [{"type": "ByteLevel"} as first, {"type": "TemplateProcessing"} as second]:
-                    return _trimming(read_template(second, size), first)
-    raise InputError(f"this {processor['type']} post-processor is not implemented")
+    kind = processor["type"]
+    if kind == "TemplateProcessing":
+        return rows(processor["single"]), rows(processor["pair"])
+    if kind not in ("BertProcessing", "RobertaProcessing"):
+        raise InputError(f"this {kind} post-processor is not implemented")
+    cls, sep = special(processor["cls"][1]), special(processor["sep"][1])
+    single = [(cls, 0), (FIRST, 0), (sep, 0)]
+    if kind == "BertProcessing":
+        return single, [*single, (SECOND, 1), (sep, 1)]
+    return single, [*single, (sep, 0), (SECOND, 0), (sep, 0)]
 
 
-def processor_for(roles: Mapping[str, str], ids: Mapping[str, int]) -> dict[str, Any]:
-    """BERT's layout, `[CLS] A [SEP] B [SEP]`, with the beginning and end tokens as stand-ins."""
+# Writing one
+
+
+def _ends(template: str, roles: Mapping[str, str]) -> tuple[str | None, str | None]:
+    """The tokens that a named template puts before and after a sequence."""
     start = roles.get("cls_token") or roles.get("bos_token")
     end = roles.get("sep_token") or roles.get("eos_token")
-    if start == end:  # such as GPT-2's <|endoftext|>, which parts documents
-        start = end = None
+    if template == "end":
+        return None, roles.get("eos_token") or end
+    # One token for both, such as GPT-2's <|endoftext|>, parts documents and frames nothing.
+    if template == "none" or (template == "bert" and start == end):
+        return None, None
+    return start, end
 
-    def special(token: str | None, type_id: int) -> list[dict[str, Any]]:
-        return [{"SpecialToken": {"id": token, "type_id": type_id}}] if token else []
 
-    single = [*special(start, 0), {"Sequence": {"id": "A", "type_id": 0}}, *special(end, 0)]
+def check_template(template: str, roles: Mapping[str, str]) -> None:
+    """Refuse a template whose special tokens are missing. BERT's makes do with those there are."""
+    check_choice("template", template, TEMPLATES)
+    start, end = _ends(template, roles)
+    if template == "roberta" and not start:
+        raise InputError("template='roberta' needs a special token to begin with, such as <s>.")
+    if template in ("roberta", "end") and not end:
+        raise InputError(f"template={template!r} needs a special token to end with, such as </s>.")
+
+
+def processor_for(
+    roles: Mapping[str, str], ids: Mapping[str, int], template: str = "bert"
+) -> dict[str, Any]:
+    """The post-processor of one of `TEMPLATES`. The beginning and end tokens can stand in.
+
+    bert     [CLS] A [SEP] B [SEP]    B and what follows it have type 1
+    roberta  <s> A </s> </s> B </s>   all of type 0
+    end      A </s> B </s>            all of type 0, as in T5
+    none     A B                      B has type 1, as in GPT-2
+    """
+    check_template(template, roles)
+    before, after = ([token] if token else [] for token in _ends(template, roles))
+    between = after if template == "roberta" else []
+    second_type = int(template in ("bert", "none"))
+    return _processor(_part(before, "A", after, 0), _part(between, "B", after, second_type), ids)
+
+
+def template_json(
+    before: Sequence[str], after: Sequence[str], ids: Mapping[str, int]
+) -> dict[str, Any]:
+    """The post-processor that puts these tokens around each sequence, as Llama's does."""
+    return _processor(_part(before, "A", after, 0), _part(before, "B", after, 1), ids)
+
+
+def _part(
+    before: Sequence[str], sequence: str, after: Sequence[str], type_id: int
+) -> list[dict[str, Any]]:
+    return [
+        *({"SpecialToken": {"id": token, "type_id": type_id}} for token in before),
+        {"Sequence": {"id": sequence, "type_id": type_id}},
+        *({"SpecialToken": {"id": token, "type_id": type_id}} for token in after),
+    ]
+
+
+def _processor(
+    first: list[dict[str, Any]], second: list[dict[str, Any]], ids: Mapping[str, int]
+) -> dict[str, Any]:
+    tokens = [piece["SpecialToken"]["id"] for piece in first if "SpecialToken" in piece]
     return {
         "type": "TemplateProcessing",
-        "single": single,
-        "pair": [*single, {"Sequence": {"id": "B", "type_id": 1}}, *special(end, 1)],
-        "special_tokens": {t: {"id": t, "ids": [ids[t]], "tokens": [t]} for t in (start, end) if t},
+        "single": first,
+        "pair": [*first, *second],
+        "special_tokens": {t: {"id": t, "ids": [ids[t]], "tokens": [t]} for t in tokens},
     }
+
+
+def with_trimming(processor: dict[str, Any], add_prefix_space: bool) -> dict[str, Any]:
+    """The same layout, with offsets that leave out a byte-level token's spaces."""
+    trimming = {"type": "ByteLevel", "add_prefix_space": add_prefix_space, "trim_offsets": True}
+    return {"type": "Sequence", "processors": [trimming | {"use_regex": True}, processor]}

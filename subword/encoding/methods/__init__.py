@@ -1,0 +1,1 @@
+"""The methods of `Tokenizer`, a class for each job."""
