@@ -2,85 +2,95 @@
 
 With the merges (`##u`, `##g`) and then (`h`, `##ug`), "hugs" goes from `h ##u ##g ##s` through
 `h ##ug ##s` to `hug ##s`. Where a merge fits twice, the leftmost goes first.
-
-A word's pieces lie in an array, at the offsets of their first characters. Each holds the rank of
-the merge that would join it to the next piece. A short word is searched for its best rank; a long
-one keeps its ranks in a heap, so that it costs n log n.
 """
 
 import functools
 import json
+import operator
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple
+from itertools import chain, repeat
+from typing import Any, ClassVar
 
 import numpy as np
 
-from subword.encoding.engine.model import TOKEN, add_token, unknown_id
+from bpe.symbols import Symbols, character_ids, spell
+from subword.encoding.engine.model import TOKEN, Merge, byte_ids, unknown_id
 from subword.encoding.vocabulary import Vocabulary
-from subword.errors import InputError
+from subword.errors import InputError, check_switch
 from subword.frozen import Frozen
 from subword.native.arrays import Array, record
 from subword.native.heap import Heap, empty_heap, put, remove
-from subword.native.intmap import build_map, look_up, prefetch_pair
+from subword.native.intmap import build_map, look_up
 from subword.native.intrinsics import wide
 from subword.native.jit import helper, kernel
-from subword.native.trie import ROOT, longest_match, state_after
+from subword.native.threads import interruptibly
+from subword.native.trie import ROOT, longest_match
 from subword.pipeline.words import Words
 
 _PIECE = record(id=np.int32, rank=np.int32, previous=np.int32, next=np.int32)
 _NO_MERGE = 2**31 - 1
 _SHORT_WORD = 48
-_NOT_IMPLEMENTED = ("dropout", "end_of_word_suffix", "byte_fallback")
-
-
-class _Tables(NamedTuple):
-    edges: Array  # the vocabulary's trie
-    inner_root: int  # its state after the prefix
-    ranks: Array  # (left id, right id) -> rank
-    results: Array  # rank -> id
-    unknown: int  # -1: characters without a token are dropped
-    fuse_unknown: bool
-    ignore_merges: bool
+_SWITCHES = ("fuse_unk", "ignore_merges", "byte_fallback")
 
 
 @dataclass(frozen=True, eq=False)
 class BPEModel(Frozen):
+    """Tokens, and the merges that make them.
+
+    Args:
+        vocabulary: The tokens, with the parts and the result of every merge.
+        merges: Pairs of tokens, the earliest learned first.
+        unk_token: The token for a character that has none. With None, it is dropped.
+        prefix: What marks a token that continues a word.
+        fuse_unk: Make one unknown token of neighbouring unknown characters.
+        ignore_merges: Take a word whole if it is in the vocabulary.
+        byte_fallback: Spell a character that has no token in the tokens `<0x00>` to `<0xFF>`.
+        suffix: What marks a token that ends a word.
+    """
+
     vocabulary: Vocabulary
     merges: list[tuple[str, str]]
     unk_token: str | None
     prefix: str = "##"
     fuse_unk: bool = False
-    ignore_merges: bool = False  # a word that is in the vocabulary is taken whole
+    ignore_merges: bool = False
     byte_fallback: bool = False
+    suffix: str = ""
     file_type: ClassVar[str] = "BPE"
 
     def __post_init__(self) -> None:
         if self.unk_token is not None:
             unknown_id(self.vocabulary, self.unk_token)
-        self.prefix.encode()
+        (self.prefix + self.suffix).encode()
+        if self.byte_fallback and (mark := self.prefix or self.suffix):
+            raise InputError(
+                f"BPE's byte_fallback is not implemented beside the mark {mark!r} on its tokens: "
+                "tokenizers would spell that mark in bytes too"
+            )
 
     @property
     def algorithm(self) -> str:
         return "bpe" if self.merges or self.prefix or self.unk_token is None else "char"
 
     @classmethod
-    def from_json(cls, vocabulary: Vocabulary, model: dict[str, Any]) -> "BPEModel":
-        for option in _NOT_IMPLEMENTED:
-            if model.get(option):
-                raise InputError(
-                    f"BPE's {option} is not implemented"
-                    + "; byte-level BPE needs no fallback" * (option == "byte_fallback")
-                )
-        merges = [tuple(m.split(" ") if isinstance(m, str) else m) for m in model["merges"]]
+    def from_json(
+        cls, model: dict[str, Any], shadowed: Mapping[int, str] | None = None
+    ) -> "BPEModel":
+        if model.get("dropout"):
+            raise InputError(
+                "BPE's dropout is not implemented as a setting of the file. Set it to null, and "
+                "pass dropout= to encode_batch"
+            )
         loaded = cls(
-            vocabulary,
-            merges,  # type: ignore[arg-type]
+            Vocabulary.from_ids(model["vocab"], shadowed),
+            _read_merges(model["merges"]),
             model.get("unk_token"),
-            model.get("continuing_subword_prefix") or "",
-            bool(model.get("fuse_unk")),
-            bool(model.get("ignore_merges")),
+            prefix=model.get("continuing_subword_prefix") or "",
+            suffix=model.get("end_of_word_suffix") or "",
+            **{name: check_switch(name, model.get(name) or False) for name in _SWITCHES},
         )
-        loaded._merge_ids  # noqa: B018  (a bad merge is an error now, not at first use)
+        loaded.merge_ids  # noqa: B018  (a bad merge is an error now, not at first use)
         return loaded
 
     def to_json(self) -> dict[str, Any]:
@@ -89,9 +99,9 @@ class BPEModel(Frozen):
             "dropout": None,
             "unk_token": self.unk_token,
             "continuing_subword_prefix": self.prefix or None,
-            "end_of_word_suffix": None,
+            "end_of_word_suffix": self.suffix or None,
             "fuse_unk": self.fuse_unk,
-            "byte_fallback": False,
+            "byte_fallback": self.byte_fallback,
             "ignore_merges": self.ignore_merges,
             "vocab": self.vocabulary.ids,
             "merges": self.merges,
@@ -107,79 +117,104 @@ class BPEModel(Frozen):
         }
 
     @functools.cached_property
-    def _merge_ids(self) -> Array:
-        """Left, right and result, by rank."""
-        ids, skip = self.vocabulary.ids, len(self.prefix)
-        rows: list[int] = []
-        for merge in self.merges:
-            if len(merge) != 2 or not merge[1].startswith(self.prefix):
-                raise InputError(f"the merge {merge} is not a token and one that continues it")
-            left, right = merge
-            try:
-                rows += ids[left], ids[right], ids[left + right[skip:]]
-            except KeyError as error:
-                raise InputError(
-                    f"the merge {merge} needs {error}, which is missing from the vocabulary"
-                ) from None
-        return np.array(rows, np.int32).reshape(-1, 3).T.copy()
+    def merge_ids(self) -> Array:
+        """Three rows: the ids of the left token, the right token and the result, by rank."""
+        lefts, rights = (list(map(operator.itemgetter(side), self.merges)) for side in (0, 1))
+        ends = list(map(str.removeprefix, rights, repeat(self.prefix))) if self.prefix else rights
+        if self.prefix and not all(fits := list(map(str.startswith, rights, repeat(self.prefix)))):
+            merge = self.merges[fits.index(False)]
+            raise InputError(f"the merge {merge} is not a token and one that continues it")
+        tokens = chain(lefts, rights, map(operator.add, lefts, ends))
+        ids = np.fromiter(map(self.vocabulary.ids.get, tokens, repeat(-1)), np.int32).reshape(3, -1)
+        if ids.min(initial=0) < 0:
+            rank, part = np.argwhere(ids.T < 0)[0]
+            missing = (lefts[rank], rights[rank], lefts[rank] + ends[rank])[part]
+            raise InputError(
+                f"the merge {self.merges[rank]} needs {missing!r}, which is missing from the "
+                "vocabulary"
+            )
+        return ids
 
     @functools.cached_property
-    def _tables(self) -> _Tables:
-        lefts, rights, results = self._merge_ids
-        edges = self.vocabulary.trie
-        unknown = -1 if self.unk_token is None else self.vocabulary.ids[self.unk_token]
-        options = (unknown, self.fuse_unk, self.ignore_merges)
-        return _Tables(
-            edges, state_after(edges, self.prefix), build_map(lefts, rights), results, *options
+    def _symbols(self) -> Symbols:
+        return Symbols(
+            character_ids(self.vocabulary, self.prefix, self.suffix),
+            byte_ids(self.vocabulary, self.byte_fallback),
+            -1 if self.unk_token is None else self.vocabulary.ids[self.unk_token],
+            bool(self.fuse_unk),
         )
+
+    @functools.cached_property
+    def _ranks(self) -> Array:
+        return build_map(*self.merge_ids[:2])
+
+    def prepare(self) -> None:
+        self._symbols, self._ranks, self.ignore_merges and self.vocabulary.trie  # noqa: B018
 
     def _run(self, words: Words) -> tuple[Array, Array]:
         """The tokens, and the ranks of the merges applied to the last word, followed by -1."""
-        room = len(words.chars) + 1
-        tokens, applied = np.empty(room, TOKEN), np.empty(room, np.int32)
-        longest = int((words.ranges["stop"] - words.ranges["start"]).max(initial=0))
-        scratch = np.empty(longest, _PIECE), empty_heap(longest)
-        return tokens[: _encode(*words, self._tables, *scratch, tokens, applied)], applied
+        if self.ignore_merges:
+            words = words._replace(ranges=words.ranges.copy())
+            _mark_whole_words(*words, self.vocabulary.trie)
+        tokens = np.empty(len(words.chars) * (4 if self.byte_fallback else 1), TOKEN)
+        tokens = tokens[: spell(*words, self._symbols, tokens)]
+        applied = np.full(len(tokens) + 1, -1, np.int32)
+        scratch = np.empty(len(tokens), _PIECE), empty_heap(len(tokens))
+        return tokens[: _merge(tokens, self._ranks, self.merge_ids[2], *scratch, applied)], applied
 
     def encode(self, words: Words) -> Array:
-        return self._run(words)[0]
+        return interruptibly(lambda: self._run(words)[0], len(words.chars))
 
-    def extended(self, vocabulary: Vocabulary, merges: list[tuple[str, str]]) -> "BPEModel":
+    def joined_before(self, mark: str) -> frozenset[str] | None:
+        if self.ignore_merges or self.prefix or self.suffix or mark not in self.vocabulary.ids:
+            return None
+        symbols = self._symbols
+        if symbols.unknown < 0 and symbols.byte_ids.min() < 0:
+            return None  # a dropped character would let its neighbours meet
+        lefts = {left for left, right in self.merges if right.startswith(mark)}
+        # The tokens of unknown characters and of bytes stand for other text than their own.
+        stand_ins = [id_ for id_ in (symbols.unknown, *symbols.byte_ids) if id_ >= 0]
+        if np.isin(self.merge_ids[:2], stand_ins).any() or "" in lefts:
+            return None
+        return frozenset(left[-1] for left in lefts)
+
+    def extended(self, vocabulary: Vocabulary, learned: Sequence[tuple[str, str]]) -> "BPEModel":
         known = set(self.merges)
-        more = [merge for merge in dict.fromkeys(merges) if merge not in known]
+        more = [merge for merge in dict.fromkeys(learned) if merge not in known]
         return replace(self, vocabulary=vocabulary, merges=self.merges + more)
 
-    def explain(self, word: Words) -> list[tuple[str, str, int]]:
+    def explain(self, word: Words) -> list[Merge]:
         ranks = self._run(word)[1].tolist()
-        return [(*self.merges[rank], rank) for rank in ranks[: ranks.index(-1)]]
+        return [Merge(*self.merges[rank], rank) for rank in ranks[: ranks.index(-1)]]
+
+
+def _read_merges(merges: Any) -> list[tuple[str, str]]:
+    """A file writes each merge as two tokens, or as one string with a space between them."""
+    if not isinstance(merges, list):
+        raise InputError("its merges are not a list")
+    pairs = [tuple(merge.split(" ") if isinstance(merge, str) else merge) for merge in merges]
+    if set(map(len, pairs)) - {2}:
+        merge = next(pair for pair in pairs if len(pair) != 2)
+        raise InputError(f"the merge {merge} is not a token and one that continues it")
+    return pairs  # type: ignore[return-value]
+
+
+@kernel
+def _mark_whole_words(chars: Array, ranges: Array, edges: Array) -> None:
+    """Make each word that is in the vocabulary look like an added token, which is never split."""
+    for number in range(len(ranges)):
+        word = ranges[number]
+        found, stop = longest_match(edges, ROOT, chars, word.start, word.stop)
+        if word.added < 0 and stop == word.stop:
+            word.added = found
 
 
 @helper
-def _spell(chars: Array, start: int, stop: int, tables: _Tables, pieces: Array) -> int:
-    """Make a piece of each character. Return the offset of the first."""
-    first, last = stop - start, -1
-    for offset in range(stop - start):
-        root = tables.inner_root if offset else ROOT
-        id_ = longest_match(tables.edges, root, chars, start + offset, start + offset + 1)[0]
-        pieces[offset].rank = _NO_MERGE
-        if id_ < 0:
-            id_ = tables.unknown
-            if id_ < 0 or (tables.fuse_unknown and last >= 0 and pieces[last].id == id_):
-                continue
-        piece = pieces[offset]
-        piece.id, piece.previous, piece.next = id_, last, stop - start
-        if last >= 0:
-            pieces[last].next = offset
-        first, last = min(first, offset), offset
-    return first
-
-
-@helper
-def _rank(pieces: Array, offset: int, length: int, tables: _Tables, heap: Heap) -> None:
+def _rank(pieces: Array, offset: int, length: int, ranks: Array, heap: Heap) -> None:
     """Note the rank of the merge that would join a piece to the next."""
     piece, rank = pieces[offset], -1
     if piece.next < length:
-        rank = look_up(tables.ranks, piece.id, pieces[piece.next].id)
+        rank = look_up(ranks, piece.id, pieces[piece.next].id)
     piece.rank = _NO_MERGE if rank < 0 else rank
     if length > _SHORT_WORD:
         put(heap, offset, -piece.rank, offset)
@@ -196,32 +231,21 @@ def _best(pieces: Array, length: int, heap: Heap) -> int:
 
 
 @kernel
-def _encode(
-    chars: Array,
-    ranges: Array,
-    tables: _Tables,
-    pieces: Array,
-    heap: Heap,
-    tokens: Array,
-    applied: Array,
+def _merge(
+    tokens: Array, ranks: Array, results: Array, pieces: Array, heap: Heap, applied: Array
 ) -> int:
-    count = 0
-    for number in range(len(ranges)):
-        start, stop = wide(ranges[number].start), wide(ranges[number].stop)
-        whole, length, steps = wide(ranges[number].added), stop - start, 0
+    """Merge each word's tokens in place, and return how many are left."""
+    count = start = 0
+    while start < len(tokens):
+        length = steps = 0
+        while start + length < len(tokens) and tokens[start + length].word == tokens[start].word:
+            piece = pieces[length]
+            piece.id, piece.previous, piece.next = tokens[start + length].id, length - 1, length + 1
+            length += 1
+        for offset in range(length):
+            _rank(pieces, offset, length, ranks, heap)
         applied[0] = -1
-        if whole < 0 and tables.ignore_merges:
-            found, found_stop = longest_match(tables.edges, ROOT, chars, start, stop)
-            whole = found if found_stop == stop else -1
-        if whole >= 0:
-            count = add_token(tokens, count, whole, start, stop, number)
-            continue
-
-        first = offset = _spell(chars, start, stop, tables, pieces)
-        while offset < length:
-            _rank(pieces, offset, length, tables, heap)
-            offset = wide(pieces[offset].next)
-        while first < length:
+        while True:
             offset = _best(pieces, length, heap)
             piece = pieces[offset]
             if piece.rank == _NO_MERGE:
@@ -230,21 +254,17 @@ def _encode(
             if length > _SHORT_WORD:
                 remove(heap, piece.next)
             pieces[piece.next].rank = _NO_MERGE
-            piece.id, piece.next = tables.results[piece.rank], pieces[piece.next].next
+            piece.id, piece.next = results[piece.rank], pieces[piece.next].next
             if piece.next < length:
                 pieces[piece.next].previous = offset
+            _rank(pieces, offset, length, ranks, heap)
             if piece.previous >= 0:
-                prefetch_pair(tables.ranks, pieces[piece.previous].id, piece.id)
-            _rank(pieces, offset, length, tables, heap)
-            if piece.previous >= 0:
-                _rank(pieces, wide(piece.previous), length, tables, heap)
-
-        offset = first
+                _rank(pieces, wide(piece.previous), length, ranks, heap)
+        offset = 0
         while offset < length:
             after = wide(pieces[offset].next)
-            count = add_token(
-                tokens, count, pieces[offset].id, start + offset, start + after, number
-            )
-            heap.places[offset], offset = 0, after
-        heap.entries[0].item = 0
+            tokens[count] = tokens[start + offset]
+            tokens[count].id, tokens[count].stop = pieces[offset].id, tokens[start + after - 1].stop
+            heap.places[offset], offset, count = 0, after, count + 1
+        heap.entries[0].item, start = 0, start + length
     return count

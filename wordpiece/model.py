@@ -5,6 +5,7 @@ position has no match, or the word is too long, the whole word is one unknown to
 """
 
 import functools
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -38,7 +39,10 @@ class WordPieceModel(Frozen):
         self.prefix.encode()
 
     @classmethod
-    def from_json(cls, vocabulary: Vocabulary, model: dict[str, Any]) -> "WordPieceModel":
+    def from_json(
+        cls, model: dict[str, Any], shadowed: Mapping[int, str] | None = None
+    ) -> "WordPieceModel":
+        vocabulary = Vocabulary.from_ids(model["vocab"], shadowed)
         limit = check_int("max_input_chars_per_word", model["max_input_chars_per_word"], 0, 2**64)
         prefix = model["continuing_subword_prefix"]
         return cls(vocabulary, model["unk_token"], prefix, min(limit, NO_LIMIT))
@@ -57,10 +61,16 @@ class WordPieceModel(Frozen):
         fits_on_lines = text.count("\n") == len(self.vocabulary) and "\r" not in text
         return {"vocab.txt": text} if fits_on_lines else {}
 
-    def extended(self, vocabulary: Vocabulary, merges: list[tuple[str, str]]) -> "WordPieceModel":
+    def extended(self, vocabulary: Vocabulary, learned: Sequence[Any]) -> "WordPieceModel":
         return replace(self, vocabulary=vocabulary)
 
-    def explain(self, word: Words) -> list[tuple[str, str, int]]:
+    def prepare(self) -> None:
+        self.vocabulary.trie  # noqa: B018
+
+    def joined_before(self, mark: str) -> None:
+        return None
+
+    def explain(self, word: Words) -> list[Any]:
         return []
 
     @functools.cached_property

@@ -54,6 +54,20 @@ def _slot_of(edges: Array, node: int, code: int, digest: int) -> int:
 
 
 @helper
+def child(edges: Array, state: int, code: int) -> int:
+    """The state after one more code point, or NOWHERE."""
+    node, digest = state & 0x7FFFFFFF, _extended(state >> 32, code)
+    slot = _slot_of(edges, node, code, digest)
+    return digest << 32 | slot + 1 if edges[slot].key else NOWHERE
+
+
+@helper
+def value_at(edges: Array, state: int) -> int:
+    """The id of the string that leads to a state other than the root, or -1."""
+    return edges[(state & 0x7FFFFFFF) - 1].value
+
+
+@helper
 def longest_match(edges: Array, state: int, chars: Array, start: int, stop: int) -> tuple[int, int]:
     """The id and the end of the longest string that `chars[start:stop]` begins with, or -1.
 

@@ -1,16 +1,35 @@
 """What the shared encoder asks of an algorithm: the tokens of some words."""
 
-from typing import Any, ClassVar, Protocol
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import numpy as np
 
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError
 from subword.native.arrays import Array, record
 from subword.native.intrinsics import index
 from subword.native.jit import helper
+from subword.pipeline.chars import utf8_byte, utf8_size
 from subword.pipeline.words import Words
 
 # A token covers `chars[start:stop]`, within the word with the number `word`.
 TOKEN = record(id="i4", start="i4", stop="i4", word="i4")
+
+
+class Merge(NamedTuple):
+    """A step of BPE: two tokens were joined by the merge of this rank."""
+
+    left: str
+    right: str
+    rank: int
+
+
+class Choice(NamedTuple):
+    """A step of Unigram: this token is part of the best split, and adds this to its score."""
+
+    token: str
+    score: float
 
 
 class Model(Protocol):
@@ -32,14 +51,9 @@ class Model(Protocol):
     def byte_fallback(self) -> bool:
         """Whether a character without a token is spelt in the tokens `<0x00>` to `<0xFF>`."""
 
-    def encode(self, words: Words) -> Array:
-        """TOKEN records in order. An added token is one token, with its own id."""
-
-    def extended(self, vocabulary: Vocabulary, merges: list[tuple[str, str]]) -> "Model":
-        """The same model over a vocabulary that these further merges have added to."""
-
-    def explain(self, word: Words) -> list[tuple[str, str, int]]:
-        """The merges applied to one word, in order: left, right and rank."""
+    @classmethod
+    def from_json(cls, model: dict[str, Any], shadowed: Mapping[int, str] | None = None) -> "Model":
+        """Read the `model` of tokenizer.json. `shadowed` is as in `Vocabulary.from_ids`."""
 
     def to_json(self) -> dict[str, Any]:
         """The `model` of tokenizer.json."""
@@ -47,15 +61,68 @@ class Model(Protocol):
     def plain_files(self) -> dict[str, str]:
         """The contents of the older files, by name."""
 
+    def prepare(self) -> None:
+        """Build now the tables that `encode` would build on its first call."""
+
+    def encode(self, words: Words) -> Array:
+        """TOKEN records in order. An added token is one token, with its own id.
+
+        A character gives at most one token or, with byte fallback, one for each of its bytes.
+        """
+
+    def joined_before(self, mark: str) -> frozenset[str] | None:
+        """The characters after which a cut just before `mark` may change a word's ids.
+
+        None if no such cut is safe.
+        """
+
+    def extended(self, vocabulary: Vocabulary, learned: Sequence[tuple[str, Any]]) -> "Model":
+        """The same model over a larger vocabulary.
+
+        `learned` is what the algorithm knows beside its tokens: BPE's further merges, or Unigram's
+        new tokens with their scores.
+        """
+
+    def explain(self, word: Words) -> Sequence[Merge] | Sequence[Choice]:
+        """The steps that decide one word's tokens, in order; none if the tokens say it all."""
+
 
 @helper
 def add_token(tokens: Array, count: int, id_: int, start: int, stop: int, word: int) -> int:
+    """Write a TOKEN record, and return the new count."""
     token = tokens[index(count)]
     token.id, token.start, token.stop, token.word = id_, start, stop, word
     return count + 1
 
 
 def unknown_id(vocabulary: Vocabulary, unk_token: str | None) -> int:
+    """The id of the unknown token, which must be in the vocabulary."""
     if unk_token not in vocabulary.ids:
         raise InputError(f"the unknown token {unk_token!r} is not in the vocabulary")
     return vocabulary.ids[unk_token]
+
+
+def byte_ids(vocabulary: Vocabulary, byte_fallback: bool) -> Array:
+    """For each byte, the id that it falls back on, or -1."""
+    ids = vocabulary.ids if byte_fallback else {}
+    return np.array([ids.get(f"<0x{byte:02X}>", -1) for byte in range(256)], np.int32)
+
+
+@helper
+def add_bytes(
+    tokens: Array, count: int, byte_ids: Array, code: int, start: int, stop: int, word: int
+) -> int:
+    """Write a token for each byte of a character. Return the new count, or -1 if one is missing."""
+    size = utf8_size(code)
+    for which in range(size):
+        id_ = byte_ids[utf8_byte(code, size, which)]
+        if id_ < 0:
+            return -1
+        count = add_token(tokens, count, id_, start, stop, word)
+    return count
+
+
+def characters_before(mark: str, tokens: Sequence[str]) -> frozenset[str]:
+    """The characters that stand just before `mark` within some token."""
+    pairs = (zip(token, token[1:], strict=False) for token in tokens if mark in token[1:])
+    return frozenset(first for token in pairs for first, second in token if second == mark)

@@ -1,5 +1,6 @@
 """The baseline model: a word is one token, or unknown."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -26,8 +27,10 @@ class WordModel:
         unknown_id(self.vocabulary, self.unk_token)
 
     @classmethod
-    def from_json(cls, vocabulary: Vocabulary, model: dict[str, Any]) -> "WordModel":
-        return cls(vocabulary, model["unk_token"])
+    def from_json(
+        cls, model: dict[str, Any], shadowed: Mapping[int, str] | None = None
+    ) -> "WordModel":
+        return cls(Vocabulary.from_ids(model["vocab"], shadowed), model["unk_token"])
 
     def to_json(self) -> dict[str, Any]:
         return {"type": self.file_type, "vocab": self.vocabulary.ids, "unk_token": self.unk_token}
@@ -35,10 +38,16 @@ class WordModel:
     def plain_files(self) -> dict[str, str]:
         return {}
 
-    def extended(self, vocabulary: Vocabulary, merges: list[tuple[str, str]]) -> "WordModel":
+    def extended(self, vocabulary: Vocabulary, learned: Sequence[Any]) -> "WordModel":
         return replace(self, vocabulary=vocabulary)
 
-    def explain(self, word: Words) -> list[tuple[str, str, int]]:
+    def prepare(self) -> None:
+        self.vocabulary.trie  # noqa: B018
+
+    def joined_before(self, mark: str) -> None:
+        return None
+
+    def explain(self, word: Words) -> list[Any]:
         return []
 
     def encode(self, words: Words) -> Array:
