@@ -9,6 +9,7 @@ A character that is not a token is offered as unknown, at 10 below the lowest sc
 neighbours become one token or, with byte fallback, the tokens of their bytes.
 """
 
+import contextlib
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -164,12 +165,11 @@ class UnigramModel(Frozen):
 
 
 def _read_entries(entries: Any) -> tuple[list[str], list[float]]:
-    if isinstance(entries, list) and set(map(type, entries)) <= {list, tuple}:
-        if set(map(len, entries)) == {2}:
-            tokens, scores = [entry[0] for entry in entries], [entry[1] for entry in entries]
-            if set(map(type, tokens)) == {str} and set(map(type, scores)) <= {int, float}:
-                "".join(tokens).encode()  # refuses lone surrogates
-                return tokens, scores
+    with contextlib.suppress(TypeError, ValueError):
+        tokens, scores = [token for token, _ in entries], [score for _, score in entries]
+        "".join(tokens).encode()  # refuses what is not text, and lone surrogates
+        if tokens and set(map(type, scores)) <= {int, float}:
+            return tokens, scores
     raise InputError("its vocabulary is not a list of tokens with their scores")
 
 

@@ -57,7 +57,9 @@ def random_bpe(seed):
     """Merges in any order, some twice, and some of the unknown token or of bytes."""
     rng = random.Random(seed)
     fallback = rng.random() < 0.4
-    prefix, suffix = ("", "") if fallback else (rng.choice(["", "", "##"]), rng.choice(["", "</w>"]))
+    prefix, suffix = (
+        ("", "") if fallback else (rng.choice(["", "", "##"]), rng.choice(["", "</w>"]))
+    )
     forms = [a + c + b for c in LETTERS for a in ("", prefix) for b in ("", suffix)]
     parts = [form for form in dict.fromkeys(forms) if rng.random() < 0.95]
     parts += rng.choice([[], [], ["<unk>"], ["<0xE7>", "<0x8A>"] * fallback])

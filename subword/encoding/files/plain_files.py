@@ -111,10 +111,10 @@ def read_vocab_json(
         has_prefix = any(token.startswith(_PREFIX) for token in vocabulary.ids)
         model_json["continuing_subword_prefix"] = _PREFIX * has_prefix
         model_json["unk_token"] = roles.get("unk_token", "[UNK]")
-        model = model_class("bpe").from_json(vocabulary, model_json)
+        model = model_class("bpe").from_json({"vocab": ids, **model_json})
         return _assemble(_basic_tokenizer(vocabulary, settings), model, roles)
 
-    model = model_class("bpe").from_json(vocabulary, model_json)
+    model = model_class("bpe").from_json({"vocab": ids, **model_json})
     blueprint = _assemble(ByteLevelTokenizer(), model, roles)
     processor = BYTE_LEVEL_JSON
     added = dict(blueprint.added)

@@ -65,8 +65,8 @@ def _model_type(model: Mapping[str, Any]) -> str:
 def read_tokenizer_json(file: dict[str, Any], shadowed: dict[int, str]) -> Blueprint:
     model_class = model_class_for_file(_model_type(file["model"]))
     pre_tokenizer = pre_tokenizer_from_json(file, ())
-    vocabulary = Vocabulary.from_ids(file["model"]["vocab"], shadowed)
-    model = model_class.from_json(vocabulary, file["model"])
+    model = model_class.from_json(file["model"], shadowed)
+    vocabulary = model.vocabulary
     is_byte_level = pre_tokenizer.spelling.in_bytes
     if model.unk_token is None and not is_byte_level:
         raise InputError("it has no unknown token (unk_token), so it would drop text in silence")
