@@ -1,9 +1,10 @@
 """The one table through which subword reaches its algorithms, imported on use."""
 
 import importlib
+import re
 from typing import Any, NamedTuple
 
-from subword.errors import InputError, check_choice
+from subword.errors import OWN_PACKAGES, InputError, check_choice
 
 
 class _Row(NamedTuple):
@@ -21,6 +22,7 @@ ALGORITHMS = {
     "char": _Row(f"{_BASELINES}:CharTrainer", "bpe.model:BPEModel", "BPE"),
     "word": _Row(f"{_BASELINES}:WordTrainer", f"{_WORD_LEVEL}:WordModel", "WordLevel"),
 }
+OWN_PACKAGES.update(re.split("[.:]", row.trainer)[0] for row in ALGORITHMS.values())
 
 
 def _resolve(target: str) -> Any:

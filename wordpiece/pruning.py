@@ -45,6 +45,8 @@ class _Lattice(NamedTuple):
 
 
 class Candidates:
+    """The tokens that pruning chooses among, and where in the words each could be used."""
+
     def __init__(self, tokens: list[str], prefix: str, words: Counted, threads: int | None) -> None:
         self._threads = threads
         edges = Vocabulary(tokens).trie
@@ -160,6 +162,7 @@ def _swap(candidates: Candidates, kept: Array, is_free: Array, step: int) -> Arr
 
 @kernel
 def _find_shorter(chars: Array, ranges: Array, edges: Array, lengths: Array, out: Array) -> None:
+    """For each token, find the longest other token that it starts with."""
     for token in range(len(ranges)):
         if lengths[token] > 1:
             word = ranges[token]
@@ -170,6 +173,7 @@ def _find_shorter(chars: Array, ranges: Array, edges: Array, lengths: Array, out
 
 @kernel
 def _find_longest(chars: Array, ranges: Array, edges: Array, inner_root: int, out: Array) -> None:
+    """For each position of each word, find the longest token that starts there."""
     for number in range(len(ranges)):
         word = ranges[number]
         for position in range(word.start, word.stop):
@@ -202,7 +206,10 @@ def _measure(
     rest: Array,
     worth: Array,
 ) -> int:
-    """`rest[i]` becomes the number of tokens from position i to the end of its word."""
+    """Add what these words give to each token's `worth`, and return their number of tokens.
+
+    `rest[i]` becomes the number of tokens from position i to the end of its word.
+    """
     size = 0
     for number in range(len(ranges)):
         start, stop, count = ranges[number].start, ranges[number].stop, counts[number]

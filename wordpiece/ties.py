@@ -4,7 +4,7 @@ Every merge changes the number of symbols, and so every likelihood. Scoring each
 tied pairs again after each of their merges would take quadratic time.
 
 The pairs of a group are seen equally often, and so are their left symbols, and their right ones.
-They may also share a symbol, the group's *hub*, whose count can then fall without parting them.
+They may also have one *shared* symbol, whose count can then fall without parting them.
 When any other of its counts changes, the caller must make a pair `leave`.
 
 A group is a skew heap, in the order in which ties are settled. Its root is the *leader*.
@@ -19,7 +19,7 @@ from subword.native.intrinsics import index, mix, wide
 from subword.native.jit import helper, routine
 from subword.training.engine import NONE, Engine, tie_of
 
-_MEMBER = record(above=np.int32, first=np.int32, second=np.int32, hub=np.int32)
+_MEMBER = record(above=np.int32, first=np.int32, second=np.int32, shared=np.int32)
 _RECENT_SIZE = 1 << 12
 
 
@@ -41,37 +41,42 @@ def follows(ties: Ties, number: int) -> bool:
 
 
 @helper
-def hub_of(ties: Ties, number: int, otherwise: int) -> int:
-    return ties.members[index(number)].hub if ties.is_tied[index(number)] else otherwise
+def shared_symbol(ties: Ties, number: int, otherwise: int) -> int:
+    """The symbol that the pair's group shares, or NONE; `otherwise` if it has no group."""
+    return ties.members[index(number)].shared if ties.is_tied[index(number)] else otherwise
 
 
 @helper
 def is_parted_by(ties: Ties, number: int, symbol: int) -> bool:
     """Whether a change in the count of one of its symbols takes the pair out of a group."""
-    return hub_of(ties, number, symbol) != symbol
+    return shared_symbol(ties, number, symbol) != symbol
 
 
 @helper
-def _signature(engine: Engine, number: int, hub: int) -> tuple[int, int, int]:
-    """The pair's count and its symbols': the hub is named instead, and a repeated symbol is 0."""
+def _signature(engine: Engine, number: int, shared: int) -> tuple[int, int, int]:
+    """The pair's count and its symbols'. A shared symbol gives its id, and a repeated one 0."""
     pair = engine.pairs[number]
-    left = -1 - hub if pair.left == hub else engine.symbols[pair.left].count
-    right = -1 - hub if pair.right == hub else engine.symbols[pair.right].count
+    left = -1 - shared if pair.left == shared else engine.symbols[pair.left].count
+    right = -1 - shared if pair.right == shared else engine.symbols[pair.right].count
     return pair.count, left, 0 if pair.right == pair.left else right
 
 
 @helper
-def find_match(engine: Engine, ties: Ties, number: int, hub: int) -> int:
+def find_match(engine: Engine, ties: Ties, number: int, shared: int) -> int:
     """A pair lately asked about that can be in a group with this one, or NONE.
 
     Neither may be a follower. Of two that match, the one that would lead is kept in `recent`.
     """
-    count, left, right = _signature(engine, number, hub)
+    count, left, right = _signature(engine, number, shared)
     slot = index(mix(mix(count, left), right) & (_RECENT_SIZE - 1))
     other, ties.recent[slot] = wide(ties.recent[slot]), number
-    if other in (NONE, number) or follows(ties, other) or hub_of(ties, other, hub) != hub:
+    if (
+        other in (NONE, number)
+        or follows(ties, other)
+        or shared_symbol(ties, other, shared) != shared
+    ):
         return NONE
-    if _signature(engine, other, hub) != (count, left, right):
+    if _signature(engine, other, shared) != (count, left, right):
         return NONE
     if tie_of(engine, other) < tie_of(engine, number):
         ties.recent[slot] = other
@@ -98,12 +103,12 @@ def _meld(engine: Engine, members: Array, one: int, other: int) -> int:
 
 
 @helper
-def join(engine: Engine, ties: Ties, one: int, other: int, hub: int) -> int:
+def join(engine: Engine, ties: Ties, one: int, other: int, shared: int) -> int:
     """Put two matching pairs, and those that follow them, in a group. Return which now follows."""
     for number in (one, other):
         if not ties.is_tied[number]:
             ties.is_tied[number], member = True, ties.members[number]
-            member.first, member.second, member.hub = NONE, NONE, hub
+            member.first, member.second, member.shared = NONE, NONE, shared
     return other if _meld(engine, ties.members, one, other) == one else one
 
 

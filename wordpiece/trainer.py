@@ -24,7 +24,13 @@ _LONGEST_PRUNED_TOKEN = 100
 
 @dataclass(frozen=True, kw_only=True)
 class WordPieceTrainer(MergeTrainer):
-    """`prune=None` means yes, except with the score "ratio"."""
+    """Trains WordPiece, as BERT uses. It takes the options of every `Trainer`, and two more.
+
+    Args:
+        score: How the next pair is chosen: "likelihood", "frequency" or "ratio".
+        prune: Whether to merge past the size, and then drop the least useful tokens. None means
+            yes, except under "ratio".
+    """
 
     score: str = "likelihood"
     prune: bool | None = None

@@ -35,6 +35,7 @@ def character_counts(words: Counted) -> dict[str, int]:
 
 @kernel
 def _add_characters(text: Array, counts: Array, totals: Array) -> None:
+    """Add each word's count to `totals`, at the code point of each of its characters."""
     position = wide(0)
     for word in range(len(counts)):
         while text[position] != END_BYTE:

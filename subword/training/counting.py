@@ -4,9 +4,8 @@ Threads count raw spans, each in a table of its own. Only the distinct spans are
 and split into words: 110 MB of English has 24 million words, but few distinct ones.
 """
 
-import functools
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,32 +13,29 @@ import numpy as np
 from subword.cluster import reduce_as_tree
 from subword.encoding.roles import DEFAULT_SPECIAL_TOKENS, read_special_tokens
 from subword.errors import InputTypeError, check_int
-from subword.native.arrays import Array
-from subword.native.intrinsics import index
-from subword.native.jit import kernel
 from subword.native.threads import ordered_map
 from subword.pipeline.basic import BasicTokenizer
 from subword.pipeline.blocks import Block, blocks
-from subword.pipeline.chars import END, decode
+from subword.pipeline.chars import decode
 from subword.pipeline.pretokenizer import PreTokenizer, word_finder_for
-from subword.pipeline.unicode import ACCENT, LETTER, unicode_table
 from subword.progress import Advance, track
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus
-from subword.reading.rows import join_rows
+from subword.reading.rows import Chunk, join_rows
 from subword.training.counts import MAX_CHARACTERS, WordCounts, add_counts, check_total
+from subword.training.marks import LostAccents, find_accents
 from subword.training.tally import Counted, Tally
 
 # Past either, a thread's spans are turned into words, so that its table stays small.
 _MOST_SPANS = 400_000
 _MOST_SPAN_BYTES = 1 << 24
-_CYRILLIC = 0x400
+Watch = Callable[[Chunk], None]
 
 
 def check_pre_tokenizer(pre_tokenizer: Any) -> PreTokenizer:
     if not isinstance(pre_tokenizer, PreTokenizer | None):
         raise InputTypeError(
-            "pre_tokenizer must be a BasicTokenizer, PatternTokenizer or ByteLevelTokenizer, "
-            f"not {pre_tokenizer!r}."
+            "pre_tokenizer must be a BasicTokenizer, PatternTokenizer, ByteLevelTokenizer or "
+            f"MetaspaceTokenizer, not {pre_tokenizer!r}."
         )
     return pre_tokenizer or BasicTokenizer()
 
@@ -53,19 +49,19 @@ def count_words(
     progress: bool = False,
     client: Any = None,
 ) -> WordCounts:
-    """Count the words of a path, several, a `Corpus` or an iterator of texts.
+    """Count a corpus's words once, to train from many times.
 
-    Special tokens and `never_split` words are not counted. `client` is a Dask client.
+    Args:
+        corpus: A path, several, a `Corpus` or an iterator of texts.
+        pre_tokenizer: What splits text into words; by default `BasicTokenizer()`. Its
+            `never_split` words are not counted.
+        special_tokens: Tokens that are not counted: a list, or a mapping from role to token.
+        threads: By default one for each core, up to 16.
+        progress: Whether to show progress on standard error.
+        client: A Dask client, whose workers then count.
     """
-    settings = check_pre_tokenizer(pre_tokenizer), read_special_tokens(special_tokens)[0]
-    corpus = as_corpus(corpus)
-    with track(progress, "Counting words", corpus.size, "MB") as advance:
-        if client is None or not (parts := corpus.parts()):
-            return Counter(*settings).count(corpus, threads, advance)
-        shared = (*settings, threads or 1)
-        return reduce_as_tree(
-            client, _count_part, shared, parts, add_counts, lambda part: advance(part.size or 0)
-        )
+    counter = Counter(check_pre_tokenizer(pre_tokenizer), read_special_tokens(special_tokens)[0])
+    return counter.run(as_corpus(corpus), threads, progress, client)
 
 
 def _count_part(shared: tuple[Any, ...], part: Corpus, number: int) -> WordCounts:
@@ -80,10 +76,38 @@ class Counter:
         self._pre_tokenizer, self._specials = pre_tokenizer, specials
         self._finder = word_finder_for(pre_tokenizer, specials)
         self._idle: list[Tally] = []
-        self._words, self._marks_lost, self._lock = Tally(), 0, threading.Lock()
+        self._words, self._lock = Tally(), threading.Lock()
+        self._accented, self._lost = Tally(), LostAccents()
 
-    def count(self, corpus: Corpus, threads: int | None, advance: Advance) -> WordCounts:
-        todo = blocks(corpus.chunks(advance), self._finder.cuts)
+    def run(
+        self,
+        corpus: Corpus,
+        threads: int | None,
+        progress: bool,
+        client: Any = None,
+        watch: Watch | None = None,
+    ) -> WordCounts:
+        """Count here, or on a Dask `client`'s workers, whose text `watch` does not see."""
+        with track(progress, "Counting words", corpus.size, "MB") as advance:
+            if client is None or not (parts := corpus.parts()):
+                return self.count(corpus, threads, advance, watch)
+            shared = (self._pre_tokenizer, self._specials, threads or 1)
+            return reduce_as_tree(
+                client, _count_part, shared, parts, add_counts, lambda part: advance(part.size or 0)
+            )
+
+    def count(
+        self, corpus: Corpus, threads: int | None, advance: Advance, watch: Watch | None = None
+    ) -> WordCounts:
+        """`watch` is shown each chunk of the text, on the thread that reads it."""
+
+        def chunks() -> Iterator[Chunk]:
+            for chunk in corpus.chunks(advance):
+                if watch:
+                    watch(chunk)
+                yield chunk
+
+        todo = blocks(chunks(), self._finder.cuts)
         for _ in ordered_map(self._count_block, todo, threads):
             pass
         return self._finish(self._joined_spans(), threads)
@@ -106,8 +130,8 @@ class Counter:
         self._words.expect(len(spans.counts), 0)
         for _ in ordered_map(self._add_words, spans.batches(), threads):
             pass
-        words = self._words.counted()
-        return WordCounts(words, self._pre_tokenizer, self._specials, self._marks_lost)
+        lost = self._lost.with_examples(self._accented.counted())
+        return WordCounts(self._words.counted(), self._pre_tokenizer, self._specials, *lost)
 
     def _count_block(self, block: Block) -> None:
         try:
@@ -123,31 +147,12 @@ class Counter:
 
     def _add_words(self, spans: Counted) -> None:
         chars = decode(spans.text)
-        strips = self._pre_tokenizer.strips_accents
-        lost = _marks_lost(chars, spans.counts, unicode_table().kinds, _has_mark()) if strips else 0
+        if self._pre_tokenizer.strips_accents:
+            lost, accented = find_accents(chars, spans.counts)
+            with self._lock:
+                self._lost = LostAccents.sum([self._lost, lost])
+                self._accented.add(accented)
         words = self._finder.split(chars).ordinary()
         counted = Counted(*words.utf8(), spans.counts[words.ranges["text"]])
         with self._lock:
             self._words.add(counted)
-            self._marks_lost += lost
-
-
-@functools.cache
-def _has_mark() -> Array:
-    """By kind of character: whether it is a mark, or a letter with one (which Hangul is not)."""
-    table = unicode_table()
-    traits, flags = table.traits, table.traits["flags"]
-    last_part = table.parts[np.maximum(traits["first_part"] + traits["part_count"] - 1, 0)]
-    ends_in_mark = (traits["part_count"] > 1) & (flags[table.kinds[last_part]] & ACCENT != 0)
-    return (flags & ACCENT != 0) | (ends_in_mark & (flags & LETTER != 0))
-
-
-@kernel
-def _marks_lost(chars: Array, counts: Array, kinds: Array, has_mark: Array) -> int:
-    """How many characters from Cyrillic on have a mark, if each text occurs `counts` times."""
-    lost = text = 0
-    for position in range(len(chars)):
-        code = chars[position].code
-        lost += counts[text] * (has_mark[kinds[index(max(code, 0))]] & (code >= _CYRILLIC))
-        text = index(text + (code == END))
-    return lost

@@ -14,16 +14,14 @@ import numpy as np
 
 from subword.errors import FileError, InputError, MissingFileError, check_int
 from subword.native.arrays import Array
-from subword.native.intrinsics import bits_below, mix
-from subword.native.jit import kernel
 from subword.native.strings import END_BYTE
-from subword.native.threads import interruptibly
-from subword.output import PathLike, check_format, new_file
+from subword.output import OutputKind, PathLike, check_format, new_file
 from subword.pipeline.pretokenizer import PreTokenizer, word_list
 from subword.pipeline.serialization import pre_tokenizer_from_json, pre_tokenizer_to_json
-from subword.training.tally import Counted, Tally
+from subword.training.marks import LostAccents
+from subword.training.tally import Counted, added_up
 
-FORMAT, VERSION = "subword-counts", 1
+FORMAT, VERSION = "subword-counts", 2  # version 1 has no latin_marks_lost or accented_word
 MAX_CHARACTERS = 2**53  # in the whole corpus, so that every score is exact in a float64
 
 
@@ -39,14 +37,20 @@ def check_total(counted: Counted, scale: float = 1.0) -> None:
 class WordCounts(Mapping[str, int]):
     """A mapping from word to count, commonest first. Made by `count_words` or `WordCounts.load`.
 
-    `a + b` adds two, and `a * 2.5` weights one. Its `pre_tokenizer` made the words, and its
-    `special_tokens` were left out of them.
+    `a + b` adds two, and `a * 2.5` weights one.
+
+    Attributes:
+        pre_tokenizer: What split the text into these words.
+        special_tokens: The tokens that were left out of the words.
     """
 
     _words: Counted
     pre_tokenizer: PreTokenizer
     special_tokens: tuple[str, ...]
-    _marks_lost: int = 0  # letters of other scripts than Latin that accent stripping changed
+    # The fields of `LostAccents`.
+    _marks_lost: int = 0
+    _latin_marks_lost: int = 0
+    _accented_words: tuple[tuple[str, int], ...] = ()
 
     def __len__(self) -> int:
         return len(self._words.counts)
@@ -69,20 +73,31 @@ class WordCounts(Mapping[str, int]):
         """The words and their counts as arrays, in no fixed order."""
         return self._words
 
+    @property
+    def lost_accents(self) -> LostAccents:
+        """What the pre-tokenizer's accent stripping changed, for training to warn of."""
+        return LostAccents(self._marks_lost, self._latin_marks_lost, self._accented_words)
+
     def total(self) -> int:
+        """The number of words in the corpus, with repeats."""
         return int(self._words.counts.sum())
 
-    def _commonest(self, limit: int | None = None) -> Counted:
-        kept = len(self) if limit is None else min(limit, len(self))
-        return self._words.take(interruptibly(lambda: _ranked(self._words, kept), len(self)))
-
     def most_common(self, n: int | None = None) -> list[tuple[str, int]]:
-        words = self._commonest(None if n is None else check_int("n", n, 0))
+        """The words and their counts, commonest first.
+
+        Args:
+            n: How many to give; by default all.
+        """
+        words = self._words.commonest(len(self) if n is None else check_int("n", n, 0))
         return list(zip(words.strings(), words.counts.tolist(), strict=True))
 
     def limited(self, max_words: int) -> "WordCounts":
-        """Only the `max_words` most frequent words."""
-        return replace(self, _words=self._commonest(check_int("max_words", max_words, 1)))
+        """A copy with only the most frequent words.
+
+        Args:
+            max_words: How many distinct words to keep.
+        """
+        return replace(self, _words=self._words.commonest(check_int("max_words", max_words, 1)))
 
     def __add__(self, other: "WordCounts") -> "WordCounts":
         return add_counts([self, other]) if isinstance(other, WordCounts) else NotImplemented
@@ -97,12 +112,18 @@ class WordCounts(Mapping[str, int]):
         check_total(self._words, float(weight))
         counts = np.maximum(np.rint(self._words.counts * float(weight)), 1).astype(np.int64)
         words = self._words._replace(counts=counts)
-        return replace(self, _words=words, _marks_lost=round(self._marks_lost * float(weight)))
+        lost = self.lost_accents.times(float(weight))
+        return WordCounts(words, self.pre_tokenizer, self.special_tokens, *lost)
 
     __rmul__ = __mul__
 
     def save(self, path: PathLike) -> None:
-        words = self._commonest()
+        """Write the words, their counts and the settings that made them to one file.
+
+        Args:
+            path: The file to write. An existing one is replaced only if it holds counts.
+        """
+        words = self._words.commonest(len(self))
         header = {
             "format": FORMAT,
             "version": VERSION,
@@ -110,13 +131,20 @@ class WordCounts(Mapping[str, int]):
             "never_split": self.pre_tokenizer.never_split,
             "special_tokens": self.special_tokens,
             "marks_lost": self._marks_lost,
+            "latin_marks_lost": self._latin_marks_lost,
+            "accented_word": self._accented_words[0][0] if self._accented_words else None,
         }
         encoded = np.frombuffer(json.dumps(header).encode(), np.uint8)
-        with new_file(path) as partial, partial.open("wb") as file:
+        with new_file(path, COUNTS) as partial, partial.open("wb") as file:
             np.savez(file, header=encoded, words=words.text, counts=words.counts)
 
     @classmethod
     def load(cls, path: PathLike) -> "WordCounts":
+        """Read counts back.
+
+        Args:
+            path: A file that `save` or `subword count` wrote.
+        """
         if not Path(path).exists():
             raise MissingFileError(f"No file found at {path}. Check the path.")
         try:
@@ -148,9 +176,16 @@ class WordCounts(Mapping[str, int]):
         check_total(words)
         pre_tokenizer = pre_tokenizer_from_json(header, header["never_split"])
         specials = word_list("special_tokens", header["special_tokens"])
-        return cls(
-            words, pre_tokenizer, specials, check_int("marks_lost", header["marks_lost"], 0, 2**63)
-        )
+        return cls(words, pre_tokenizer, specials, *_lost_accents(header))
+
+
+def _lost_accents(header: dict[str, Any]) -> LostAccents:
+    beyond_latin, latin = (
+        check_int(key, header.get(key, 0), 0, 2**63) for key in ("marks_lost", "latin_marks_lost")
+    )
+    word = header.get("accented_word")
+    example = word_list("accented_word", [] if word is None else [word])
+    return LostAccents(beyond_latin, latin, tuple((w, beyond_latin + latin) for w in example))
 
 
 def check_split_with(counts: WordCounts, pre_tokenizer: PreTokenizer) -> None:
@@ -163,33 +198,23 @@ def check_split_with(counts: WordCounts, pre_tokenizer: PreTokenizer) -> None:
 
 
 def add_counts(parts: list[WordCounts]) -> WordCounts:
+    """The sum of counts that were all split alike."""
     if len(parts) == 1:
         return parts[0]
-    first, tally = parts[0], Tally()
+    first = parts[0]
     for part in parts:
         check_split_with(part, first.pre_tokenizer)
-        tally.add(part._words)
-    check_total(words := tally.counted())
+    check_total(words := added_up(part.words for part in parts))
     shared = tuple(t for t in first.special_tokens if all(t in p.special_tokens for p in parts))
-    return WordCounts(words, first.pre_tokenizer, shared, sum(p._marks_lost for p in parts))
+    lost = LostAccents.sum(part.lost_accents for part in parts)
+    return WordCounts(words, first.pre_tokenizer, shared, *lost)
 
 
-def _ranked(words: Counted, limit: int) -> Array:
-    """Ties go by the first bytes and then by a hash: never by the order of the input."""
-    least = np.partition(words.counts, -limit)[-limit] if limit else MAX_CHARACTERS
-    chosen = np.flatnonzero(words.counts >= least)
-    prefixes, hashes = np.empty((2, len(chosen)), np.int64)
-    _sort_keys(words.text, words.offsets, chosen, prefixes, hashes)
-    return chosen[np.lexsort((hashes, prefixes, -words.counts[chosen]))[:limit]]
+def is_counts_file(path: Path) -> bool:
+    """Whether a file was written by `WordCounts.save`, even if its end is damaged."""
+    with path.open("rb") as file:
+        start = file.read(40)
+    return start.startswith(b"PK\x03\x04") and start.endswith(b"header.npy")
 
 
-@kernel
-def _sort_keys(text: Array, offsets: Array, chosen: Array, prefixes: Array, hashes: Array) -> None:
-    for number in range(len(chosen)):
-        start, stop = offsets[chosen[number]], offsets[chosen[number] + 1] - 1
-        prefix = digest = 0
-        for position in range(start, start + 7):
-            prefix = (prefix & bits_below(48)) << 8 | (text[position] if position < stop else 0)
-        for position in range(start, stop):
-            digest = mix(digest, text[position])
-        prefixes[number], hashes[number] = prefix, digest
+COUNTS = OutputKind("word counts", is_counts_file)

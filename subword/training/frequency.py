@@ -29,7 +29,7 @@ class ByFrequency:
 
 @kernel
 def _run(engine: Engine, heap: Heap, seen: int, bar: int, symbols: int) -> bool:
-    """False if no pair reaches the bar."""
+    """Merge until there are `symbols`, or it is time to pause. False if no pair reaches the bar."""
     totals = engine.totals[0]
     while True:
         for new in range(seen, totals.pairs):

@@ -3,14 +3,24 @@
 from collections.abc import Container
 from typing import NamedTuple, Protocol
 
+from subword.errors import warn
 from subword.native.arrays import Array
 from subword.progress import track
 from subword.training.engine import Engine, with_room
 
 _MERGES_PER_CALL = 2048
+_WORRYING_LENGTH = 1000  # tokens that grow a character at a time cost the square of their length
 
 
 class Merge(NamedTuple):
+    """One step of training.
+
+    Attributes:
+        pair: The two tokens that were joined.
+        count: How often the corpus had them side by side.
+        score: What made the trainer choose them.
+    """
+
     pair: tuple[str, str]
     count: int  # type: ignore[assignment]
     score: float
@@ -53,6 +63,7 @@ def learn(
     """
     names, skip, has_more = list(symbols), len(prefix), True
     tokens: dict[str, None] = {}
+    has_warned = False
     with track(progress, "Merging", wanted, "tokens") as advance:
         while has_more and len(tokens) < wanted:
             before, step = len(tokens), min(wanted - len(tokens), _MERGES_PER_CALL)
@@ -65,4 +76,10 @@ def learn(
                 if name not in known:
                     tokens[name] = None
             advance(len(tokens) - before)
+            if not has_warned and (length := engine.symbols["length"].max()) > _WORRYING_LENGTH:
+                has_warned = True
+                warn(
+                    f"A token has grown to {length:,} characters, and such tokens take much time "
+                    "and memory. Limit them with max_token_length (--max-token-length)."
+                )
     return Learned(list(tokens), names, engine.merges[len(symbols) : len(names)].copy())

@@ -1,12 +1,13 @@
 """Adding up strings in a hash table: the spans of raw text, or finished words."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from subword.native.arrays import Array, offsets_of, ranges
-from subword.native.intrinsics import PADDING, index
+from subword.native.intrinsics import PADDING, bits_below, index, mix
 from subword.native.jit import kernel
 from subword.native.strings import (
     END_BYTE,
@@ -20,6 +21,7 @@ from subword.native.strings import (
     reserved,
     text_size,
 )
+from subword.native.threads import interruptibly
 from subword.pipeline.blocks import Block
 from subword.pipeline.scanner import STAGE_SPANS, Cuts, Stage, empty_stage, scan
 
@@ -57,6 +59,24 @@ class Counted(NamedTuple):
             for first in range(0, len(chosen) + 1, step)
         ]
         return Counted(np.concatenate(pieces), offsets_of(sizes), self.counts[chosen])
+
+    def commonest(self, limit: int) -> "Counted":
+        """The `limit` most frequent, in order. Ties never go by the order of the input."""
+        size = len(self.counts)
+        return self.take(interruptibly(lambda: self._ranked(min(limit, size)), size))
+
+    def _ranked(self, limit: int) -> Array:
+        if not limit:
+            return np.zeros(0, np.int64)
+        chosen = np.flatnonzero(self.counts >= np.partition(self.counts, -limit)[-limit])
+        prefixes, hashes = self.keys(chosen)
+        return chosen[np.lexsort((hashes, prefixes, -self.counts[chosen]))[:limit]]
+
+    def keys(self, chosen: Array) -> Array:
+        """Two rows: the first bytes of each chosen string as a number, and its hash."""
+        keys = np.empty((2, len(chosen)), np.int64)
+        _sort_keys(self.text, self.offsets, chosen, keys[0], keys[1])
+        return keys
 
     def strings(self) -> list[str]:
         return [word.decode() for word in self.text.tobytes().split(b"\xff")[:-1]]
@@ -98,8 +118,30 @@ class Tally:
         return Counted(table.text[: self.text_bytes], table.starts[: size + 1], counts)
 
 
+def added_up(parts: Iterable[Counted]) -> Counted:
+    """The parts together, with equal strings made one."""
+    tally = Tally()
+    for part in parts:
+        tally.add(part)
+    return tally.counted()
+
+
+@kernel
+def _sort_keys(text: Array, offsets: Array, chosen: Array, prefixes: Array, hashes: Array) -> None:
+    """Write each chosen string's first seven bytes as a number, and a hash of all its bytes."""
+    for number in range(len(chosen)):
+        start, stop = offsets[chosen[number]], offsets[chosen[number] + 1] - 1
+        prefix = digest = 0
+        for position in range(start, start + 7):
+            prefix = (prefix & bits_below(48)) << 8 | (text[position] if position < stop else 0)
+        for position in range(start, stop):
+            digest = mix(digest, text[position])
+        prefixes[number], hashes[number] = prefix, digest
+
+
 @kernel
 def _add_counted(table: Strings, text: Array, offsets: Array, counts: Array) -> None:
+    """Add each string's count to its entry. The table must have room for them all."""
     for number in range(len(counts)):
         prefetch_ahead(table.slots, text, offsets, number)
         start, stop = offsets[number], offsets[number + 1] - 1
@@ -111,7 +153,7 @@ def _add_counted(table: Strings, text: Array, offsets: Array, counts: Array) -> 
 def _add_spans(
     data: Array, position: int, size: int, row_end: int, cuts: Cuts, stage: Stage, table: Strings
 ) -> int:
-    """Go on while the table has room, and return the position reached."""
+    """Count a block's spans while the table has room, and return the position reached."""
     slots = table.slots
     while position < size and table.size[0] + STAGE_SPANS <= len(table.places):
         spans, _, position = scan(data, position, size, row_end, cuts, stage, slots)

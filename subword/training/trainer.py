@@ -20,16 +20,16 @@ from subword.pipeline.pretokenizer import PreTokenizer
 from subword.pipeline.spelling import token_bytes
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus
 from subword.training.alphabet import Alphabet
-from subword.training.counting import Counter, check_pre_tokenizer, count_words
+from subword.training.counting import Counter, Watch, check_pre_tokenizer
 from subword.training.counts import WordCounts, check_split_with
 from subword.training.engine import build_engine
 from subword.training.frequency import ByFrequency
+from subword.training.marks import warn_of_lost_accents
 from subword.training.merging import Learned, Merge, Picker, learn
 from subword.training.tally import Counted
 
 NO_LIMIT = 2**31 - 1
 BYTE_TOKENS = tuple(f"<0x{byte:02X}>" for byte in range(256))
-_WORRYING_SHARE_OF_MARKS = 0.005  # of all words; Russian has about 6%
 
 
 @dataclass(frozen=True)
@@ -123,18 +123,16 @@ class Trainer(Frozen, ABC):
         """What `train` does with text. A trainer that `needs_text` reads the corpus here."""
         return self.train_from_counts(self.count(corpus, client))
 
-    def count(self, corpus: CorpusLike, client: Any = None) -> WordCounts:
-        """The corpus's words, as this trainer splits them."""
+    def count(
+        self, corpus: CorpusLike, client: Any = None, watch: Watch | None = None
+    ) -> WordCounts:
+        """The corpus's words, as this trainer splits them. `watch` sees the text that is read."""
+        return self._counter().run(as_corpus(corpus), self.threads, self.progress, client, watch)
+
+    def _counter(self) -> Counter:
         pre_tokenizer = self.pre_tokenizer or self.default_pre_tokenizer()
         self.check_with(pre_tokenizer)
-        return count_words(
-            corpus,
-            pre_tokenizer=pre_tokenizer,
-            special_tokens=self.special_tokens,
-            threads=self.threads,
-            progress=self.progress,
-            client=client,
-        )
+        return Counter(pre_tokenizer, read_special_tokens(self.special_tokens)[0])
 
     def make_job(self, counts: Mapping[str, int]) -> Job:
         """Check the counts against the options, and get their words ready to learn from."""
@@ -144,8 +142,7 @@ class Trainer(Frozen, ABC):
                 f"Expected a mapping from text to count, not {type(counts).__name__}."
             )
         if not isinstance(counts, WordCounts):
-            counter = Counter(self.pre_tokenizer or self.default_pre_tokenizer(), specials)
-            counts = counter.count_mapping(counts, self.threads)
+            counts = self._counter().count_mapping(counts, self.threads)
         pre_tokenizer = self.pre_tokenizer or counts.pre_tokenizer
         self.check_with(pre_tokenizer)
         check_counts(counts, pre_tokenizer, specials)
@@ -182,12 +179,7 @@ def check_counts(counts: WordCounts, pre_tokenizer: PreTokenizer, specials: Iter
             f"The words were counted without knowing of {', '.join(missed)}. If the corpus has "
             "those, count again with the same special_tokens, to leave their pieces out."
         )
-    if counts._marks_lost > _WORRYING_SHARE_OF_MARKS * counts.total():
-        warn(
-            f"Accent stripping changed {counts._marks_lost:,} letters in scripts whose marks tell "
-            "words apart (ガラス becomes カラス). To keep them, pass strip_accents=False "
-            "(--keep-accents)."
-        )
+    warn_of_lost_accents(counts.lost_accents, counts.words, pre_tokenizer)
 
 
 def trainable_words(counts: WordCounts, max_word_length: int | None) -> Counted:
@@ -227,8 +219,11 @@ class MergeTrainer(Trainer):
         """The `size` merged tokens to keep beside `base`."""
         return merged
 
-    def merged(self, job: Job) -> tuple[list[str], Learned]:
-        """The tokens that are there before merging, and what merging adds."""
+    def merged(self, job: Job, size: int | None = None) -> tuple[list[str], Learned]:
+        """The tokens that are there before merging, and what merging adds.
+
+        A caller that gives a `size` in place of `vocab_size` is not warned if pairs run out.
+        """
         alphabet = Alphabet(job.words, job.pre_tokenizer, job.prefix, self.limit_alphabet)
         base = dict.fromkeys([*job.reserved, *alphabet.symbols])
         if len(base) > self.vocab_size:
@@ -237,7 +232,7 @@ class MergeTrainer(Trainer):
                 f"need at least {len(base)}. Raise it, or keep fewer characters with "
                 "limit_alphabet (--limit-alphabet)."
             )
-        size, max_length = self.merge_limits(self.vocab_size)
+        most, max_length = self.merge_limits(self.vocab_size if size is None else size)
         engine = build_engine(
             alphabet.spell(job.words),
             job.words.counts,
@@ -246,9 +241,9 @@ class MergeTrainer(Trainer):
             self.min_frequency,
             max_length,
         )
-        arguments = (alphabet.symbols, job.prefix, base, size - len(base), self.progress)
+        arguments = (alphabet.symbols, job.prefix, base, max(most - len(base), 0), self.progress)
         learned = learn(engine, self.picker(), *arguments)
-        if (reached := len(base) + len(learned.tokens)) < self.vocab_size:
+        if size is None and (reached := len(base) + len(learned.tokens)) < self.vocab_size:
             warn(
                 f"Training stopped at {reached:,} of {self.vocab_size:,} entries: no pair is left "
                 f"that occurs min_frequency={max(self.min_frequency, 1)} times"

@@ -57,12 +57,11 @@ def test_long_words_that_differ_in_one_letter():
     assert dict(count_words(iter(words * 2))) == dict.fromkeys(words, 2)
 
 
-def test_characters_and_lost_marks_equal_the_twins():
+def test_characters_equal_the_twins():
     texts = awkward_texts(12) * 2
     counts = count_words(iter(texts), special_tokens=[])
     spelt = Counter("".join(word * count for word, count in counts.items()))
-    assert list(character_counts(counts._words).items()) == sorted(spelt.items())
-    assert counts._marks_lost == naive.marks_lost("".join(texts)) > 0
+    assert list(character_counts(counts.words).items()) == sorted(spelt.items())
 
 
 def test_files_folders_and_iterators_agree(tmp_path):

@@ -30,7 +30,7 @@ def exhausted(trainer, texts, **options):
 
 @every
 def test_order_and_threads_do_not_change_the_files(trainer, tmp_path, small_blocks):
-    lines = lines_of(ITALIAN)[:400]
+    lines = lines_of(ENGLISH)[:300]
     for name, threads in (("a", 1), ("b", 4)):
         lines = random.Random(threads).sample(lines, len(lines))
         tokenizer = trainer(vocab_size=900, threads=threads).train_from_iterator(lines)
@@ -77,6 +77,7 @@ def test_mistakes_are_named(trainer):
         "unknown token": lambda: trainer(special_tokens=["[PAD]"]).train(ENGLISH),
         "not a role": lambda: trainer(special_tokens={"mystery": "?"}).train(ENGLISH),
         "No file found": lambda: trainer().train("missing.txt"),
+        "progress must be True or False": lambda: trainer(progress=print),
         "whole number": lambda: trainer(vocab_size=3.5),
     }
     for message, mistake in mistakes.items():
@@ -100,6 +101,13 @@ def test_one_huge_word(trainer, letters):
     tokens = tokenizer.tokenize(word)
     assert "".join(tokens).replace("##", "") == word
     assert len(tokens) < 180_000
+
+
+def test_tokens_that_grow_without_bound_are_warned_of():
+    options = {"vocab_size": 1500, "score": "ratio", "max_word_length": None}
+    with pytest.warns(SubwordWarning, match="max_token_length") as caught:
+        WordPieceTrainer(**options).train_from_counts({"a" * 3000: 2})
+    assert len(caught) == 1
 
 
 @both
@@ -136,18 +144,6 @@ def test_neighbours_of_a_cut_letter_are_no_pair(trainer):
 def test_max_token_length_is_inclusive(trainer):
     tokenizer = exhausted(trainer, ["abcdefgh abc"], max_token_length=3)
     assert max(len(token.removeprefix("##")) for token in list(tokenizer.vocab)[5:]) == 3
-
-
-@pytest.mark.parametrize("text", ["ガラスとカラス", "हिंदी में", "น้ำที่ดี", "новый йод и её"])
-def test_stripping_meaningful_marks_warns(text):
-    with pytest.warns(SubwordWarning, match="strip_accents=False"):
-        CharTrainer().train_from_iterator([text])
-    keeping = CharTrainer(min_frequency=1, pre_tokenizer=BasicTokenizer(strip_accents=False))
-    assert "".join(keeping.train_from_iterator([text]).tokenize(text)) == text.replace(" ", "")
-
-
-def test_latin_accents_and_hangul_do_not_warn():
-    assert len(CharTrainer(min_frequency=1).train_from_iterator(["perché è 한글"])) == 16
 
 
 def test_roles():

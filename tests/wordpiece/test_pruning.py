@@ -18,7 +18,7 @@ def test_worth_equals_the_twins(prefix):
             trainer = WordPieceTrainer(prune=False, continuing_subword_prefix=prefix)
             tokens = list(trainer.train_from_counts(counts).vocab)
         merged = [t for t in tokens[5:] if len(t.removeprefix(prefix)) > 1]
-        words = count_words(iter(counts))._words
+        words = count_words(iter(counts)).words
         words = words._replace(counts=np.array([counts[word] for word in words.strings()]))
         candidates, kept = Candidates(tokens, prefix, words, 1), set(tokens)
         for changes in (len(merged) // 2, 0, min(len(merged), 1), len(merged) // 4):
