@@ -114,10 +114,10 @@ def test_tokens_that_grow_without_bound_are_warned_of():
 def test_long_words_are_left_out_and_counted(trainer):
     with pytest.warns(SubwordWarning, match=r"3 words \(1 distinct\) are longer"):
         tokenizer = trainer(vocab_size=12, max_word_length=4).train_from_counts(
-            {"ééé zzzzz": 3, "ab": 2}
+            {"ßßß zzzzz": 3, "ab": 2}
         )
     assert "z" not in tokenizer.vocab
-    assert "e" in tokenizer.vocab
+    assert "ß" in tokenizer.vocab
 
 
 @both
