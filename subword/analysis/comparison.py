@@ -1,43 +1,58 @@
 """Comparing tokenizers on text that they were not trained on."""
 
 import json
-import time
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
+import subword
 from subword.analysis import splits
-from subword.analysis.contenders import Contender, hold_out, methods
+from subword.analysis.contenders import Contender, Setup, methods, passes_needed, train_all
+from subword.analysis.heldout import HeldOut, hold_out, why_not_parallel
+from subword.analysis.losses import Loss, text_lost
 from subword.analysis.metrics import Morphemes, entries, overlap
 from subword.analysis.page import write_page
-from subword.analysis.results import Overlap, Result, measure
+from subword.analysis.results import Overlap, Result, measure, with_costs
 from subword.analysis.tables import comparison_tables, render
 from subword.encoding.tokenizer import Tokenizer
-from subword.errors import InputError, InputTypeError, SubwordWarning, check_int
+from subword.errors import InputError, InputTypeError, check_int
+from subword.native.threads import thread_count
 from subword.output import PathLike
-from subword.pipeline.basic import BasicTokenizer
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus, as_texts
-from subword.training.counting import count_words
 
 FORMAT, VERSION = "subword-comparison", 1
-_DEFAULT_NAME = "held-out"
-# One yardstick for all, so that tokens per word can be compared whatever each calls a word.
-_YARDSTICK = BasicTokenizer(do_lower_case=False)
+_DEFAULT_NAME, _DEFAULT_SIZE, _DEFAULT_ALGORITHMS = "held-out", 30_000, ("bpe", "wordpiece")
+_FILES_NAMED = 5
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """`print` it for tables. `comparison[name]` is a tokenizer's result on the first text."""
+    """`print` it for tables. `comparison[name]` is a tokenizer's result on the first text.
 
-    results: list[Result]  # one for each held-out text and tokenizer
+    Args:
+        results: One for each held-out text and tokenizer.
+        overlaps: How alike each two vocabularies are.
+        disagreements: Frequent words that the tokenizers cut at different places.
+        examples: Lines of the text, as each tokenizer splits them.
+        tokenizers: All that were compared, by name.
+        losses: Words of the text that do not survive encoding and decoding.
+        setup: What was compared: the corpus, the sizes, the settings and the version.
+        not_parallel: With several texts, why they cannot be translations of each other. It is
+            None if they can.
+    """
+
+    results: list[Result]
     overlaps: list[Overlap]
     disagreements: list[splits.Disagreement]
     examples: list[splits.Example]
     tokenizers: dict[str, Tokenizer]
+    # Older pickles lack these, and get the defaults.
+    losses: Sequence[Loss] = ()
+    setup: Setup | None = None
+    not_parallel: str | None = None
 
     def __getitem__(self, name: str) -> Result:
         for result in self.results:
@@ -49,15 +64,26 @@ class Comparison:
         return render(comparison_tables(self))
 
     def to_dict(self) -> dict[str, Any]:
-        parts = ("results", "overlaps", "disagreements", "examples")
-        listed = {part: [asdict(item) for item in getattr(self, part)] for part in parts}
-        return {"format": FORMAT, "version": VERSION, **listed}
+        """All but the tokenizers themselves, as plain data."""
+        parts = ("results", "overlaps", "disagreements", "examples", "losses")
+        return {
+            "format": FORMAT,
+            "version": VERSION,
+            "setup": self.setup and asdict(self.setup),
+            "not_parallel": self.not_parallel,
+            **{part: [asdict(item) for item in getattr(self, part)] for part in parts},
+        }
 
     def to_json(self) -> str:
+        """`to_dict`, as JSON."""
         return json.dumps(self.to_dict(), ensure_ascii=False, indent=1)
 
     def save_html(self, path: PathLike) -> None:
-        """Write one page that needs no other file. This needs the `report` extra."""
+        """Write one page that needs no other file. This needs the `report` extra.
+
+        Args:
+            path: Where to write. An earlier comparison's page is replaced, but no other file is.
+        """
         write_page(self, path)
 
 
@@ -66,60 +92,111 @@ def compare(
     heldout: CorpusLike | Mapping[str, CorpusLike] | None = None,
     *,
     corpus: CorpusLike | None = None,
-    vocab_sizes: Iterable[int] = (30_000,),
+    vocab_sizes: Iterable[int] | None = None,
     algorithms: Iterable[str] | None = None,
     scores: Iterable[str] = (),
     encoders: Iterable[str] = (),
     morphemes: PathLike | None = None,
     examples: int = 3,
     client: Any = None,
+    threads: int | None = None,
     **trainer_options: Any,
 ) -> Comparison:
     """Measure `tokenizers`, and those trained on `corpus`, on `heldout`.
 
-    `heldout` is a list of texts, a path or a `Corpus`, or a mapping from names to those. Without
-    it, a tenth of `corpus` is held out. At each of `vocab_sizes`, `algorithms` are trained (BPE
-    and WordPiece), or each of `scores` with each of `encoders` ("merges", "longest-match").
+    Args:
+        tokenizers: Finished tokenizers to measure, by name.
+        heldout: A list of texts, a path or a `Corpus`, or a mapping from names to those. Without
+            it, a tenth of `corpus` is held out.
+        corpus: The text to train on. Without it, nothing is trained.
+        vocab_sizes: The sizes to train; by default 30,000.
+        algorithms: Any of "bpe", "wordpiece", "unigram", "char" and "word"; by default the first
+            two. Each splits text in its own default way, unless `pre_tokenizer` is given.
+        scores: WordPiece's scores to train unpruned, each with each of `encoders`.
+        encoders: "merges", "longest-match" or both, for each of `scores`.
+        morphemes: A file whose lines are a word, a tab and its morphemes, for `boundary_f1`.
+        examples: How many lines of each held-out text to show.
+        client: A Dask client, whose workers count the corpus.
+        threads: By default, one for each core.
+        **trainer_options: Each goes to the trainers that have it, and is refused if none has.
     """
-    if not isinstance(tokenizers or {}, Mapping) or not all(
-        isinstance(tokenizer, Tokenizer) for tokenizer in (tokenizers or {}).values()
-    ):
-        raise InputTypeError("tokenizers must be a mapping from name to Tokenizer.")
-    if corpus is None and not (tokenizers and heldout is not None):
-        raise InputError("Give a corpus to train on, or tokenizers and held-out text.")
-    if corpus is None and trainer_options:
-        raise InputTypeError(f"Unknown option {next(iter(trainer_options))!r}: nothing is trained.")
+    given = _given(tokenizers)
     check_int("examples", examples, 0)
+    thread_count(threads)
+    sources = _named_texts(heldout)
+    asked = {"algorithms": algorithms, "scores": scores, "encoders": encoders}
+    chosen = {name: _as_list(values) for name, values in asked.items()}
+    if corpus is None:
+        if not (given and sources):
+            raise InputError("Give a corpus to train on, or tokenizers and held-out text.")
+        idle = {"vocab_sizes": vocab_sizes is not None, "client": client is not None, **chosen}
+        if names := [*trainer_options, *(name for name, is_given in idle.items() if is_given)]:
+            raise InputTypeError(f"Unknown option {names[0]!r}: nothing is trained.")
     gold = None if morphemes is None else Morphemes.read(morphemes)
-    named = (
-        heldout
-        if isinstance(heldout, Mapping)
-        else {}
-        if heldout is None
-        else {_DEFAULT_NAME: heldout}
-    )
-    sources = {name: as_texts(source) for name, source in named.items()}
-    texts = {name: [line for line in source if line.strip()] for name, source in sources.items()}
+    lines = {name: [line for line in source if line.strip()] for name, source in sources.items()}
 
-    by_size: list[list[Contender]] = [[]]
+    sizes, by_size = [], list[list[Contender]]([[]])
     if corpus is not None:
         corpus = as_corpus(corpus)
         _check_apart(corpus, sources.values())
-        if not texts:
-            if client is not None:
-                raise InputError("On a cluster, name the held-out text with --heldout.")
-            corpus = hold_out(corpus, texts.setdefault(_DEFAULT_NAME, []))
-        plan = (_as_list(algorithms), _as_list(scores), _as_list(encoders))
-        by_size = _train(corpus, sorted(set(_as_list(vocab_sizes))), *plan, client, trainer_options)
-    given = [Contender(name, name, tokenizer) for name, tokenizer in (tokenizers or {}).items()]
+        if not sources and client is not None:
+            raise InputError("On a cluster, name the held-out text with --heldout.")
+        sizes = _sizes(vocab_sizes, trainer_options)
+        if not any(chosen.values()):
+            chosen["algorithms"] = list(_DEFAULT_ALGORITHMS)
+        options = trainer_options | {"vocab_size": sizes[0], "threads": threads}
+        plan = methods(**chosen, options=options)
+        kept = None if sources else lines.setdefault(_DEFAULT_NAME, [])
+        by_size = train_all(plan, sizes, _reader(corpus, passes_needed(plan, sizes), kept), client)
     everyone = [contender for group in (*by_size, given) for contender in group]
     if len({contender.name for contender in everyone}) < len(everyone):
         raise InputError("Two tokenizers have the same name: rename the one that you gave.")
-    return _compared(everyone, by_size[-1] + given, texts, gold, examples)
+    setup = Setup(
+        version=subword.__version__,
+        heldout=_names_of(sources.values()) or "lines of the corpus, which were not trained on",
+        settings={contender.family: contender.settings for contender in everyone},
+        corpus=None if corpus is None else _names_of([corpus]),
+        corpus_bytes=None if corpus is None else corpus.size,
+        vocab_sizes=sizes,
+        morphemes=None if morphemes is None else str(morphemes),
+    )
+    texts = [HeldOut.of(name, each, threads) for name, each in lines.items()]
+    return _compared(everyone, by_size[-1] + given, texts, setup, gold, examples, threads)
+
+
+def _given(tokenizers: Any) -> list[Contender]:
+    tokenizers = {} if tokenizers is None else tokenizers
+    if not isinstance(tokenizers, Mapping) or not all(
+        isinstance(tokenizer, Tokenizer) for tokenizer in tokenizers.values()
+    ):
+        raise InputTypeError("tokenizers must be a mapping from name to Tokenizer.")
+    return [Contender.given(name, tokenizer) for name, tokenizer in tokenizers.items()]
+
+
+def _named_texts(heldout: Any) -> dict[str, Corpus]:
+    if not isinstance(heldout, Mapping):
+        heldout = {} if heldout is None else {_DEFAULT_NAME: heldout}
+    return {name: as_texts(source) for name, source in heldout.items()}
 
 
 def _as_list(values: Any) -> list[Any]:
-    return [] if values is None else [values] if isinstance(values, str | int) else list(values)
+    """One value or several, each once."""
+    if values is None:
+        return []
+    return [values] if isinstance(values, str | int) else list(dict.fromkeys(values))
+
+
+def _sizes(vocab_sizes: Any, trainer_options: dict[str, Any]) -> list[int]:
+    sizes = [_DEFAULT_SIZE] if vocab_sizes is None else _as_list(vocab_sizes)
+    if not sizes or "vocab_size" in trainer_options:
+        raise InputError("Give the sizes to train as vocab_sizes=[...].")
+    return sorted(check_int("vocab_size", size, 1) for size in sizes)
+
+
+def _names_of(corpora: Iterable[Corpus]) -> str:
+    names = list(dict.fromkeys(file.name for corpus in corpora for file in corpus.files()))
+    more = len(names) - _FILES_NAMED
+    return ", ".join(names[:_FILES_NAMED]) + f" and {more:,} more" * (more > 0)
 
 
 def _check_apart(corpus: Corpus, heldout: Iterable[Corpus]) -> None:
@@ -129,62 +206,52 @@ def _check_apart(corpus: Corpus, heldout: Iterable[Corpus]) -> None:
             raise InputError(f"{source.name} is in the training corpus too, so it is not held out.")
 
 
-def _train(
-    corpus: Corpus,
-    sizes: list[int],
-    algorithms: list[str],
-    scores: list[str],
-    encoders: list[str],
-    client: Any,
-    options: dict[str, Any],
-) -> list[list[Contender]]:
-    if not (algorithms or scores or encoders):
-        algorithms = ["bpe", "wordpiece"]
-    if not sizes or "vocab_size" in options:
-        raise InputError("Give the sizes to train as vocab_sizes=[...].")
-    plans = [methods(algorithms, scores, encoders, vocab_size=size, **options) for size in sizes]
-    with warnings.catch_warnings():  # load or compile the kernels now, so that this is not timed
-        warnings.simplefilter("ignore", SubwordWarning)
-        for method in methods(algorithms, scores, encoders, vocab_size=30):
-            method.trainer.train_from_iterator(["abcdefgh hgfedcba aceg bdfh é [UNK]"] * 2)
-    began = time.perf_counter()
-    counts = plans[0][0].trainer.count(corpus, client)
-    seconds = time.perf_counter() - began
-    return [
-        [m.train(counts, f"{m.family} {size}" if sizes[1:] else m.family, seconds) for m in plan]
-        for size, plan in zip(sizes, plans, strict=True)
-    ]
+def _reader(corpus: Corpus, passes: int, heldout: list[str] | None) -> Callable[[], Corpus]:
+    """Gives the text to train on, for each pass. With `heldout`, some lines go there instead."""
+    is_stream = not corpus.sources or any(source.filesystem is None for source in corpus.sources)
+    if is_stream and passes > 1:
+        corpus = Corpus.from_texts(list(corpus))
+
+    def read() -> Corpus:
+        if heldout is None:
+            return corpus
+        heldout.clear()
+        return hold_out(corpus, heldout)
+
+    return read
 
 
 def _compared(
     everyone: list[Contender],
     featured: list[Contender],
-    texts: dict[str, list[str]],
+    texts: list[HeldOut],
+    setup: Setup,
     gold: Morphemes | None,
     examples: int,
+    threads: int | None,
 ) -> Comparison:
-    """Splits and overlaps are shown for the `featured`: those given, and the largest trained."""
+    """Examples and overlaps are for the `featured` only: those given, and the largest trained."""
     shown = {contender.name: contender.tokenizer for contender in featured}
     f1 = {contender.name: gold.f1(contender.tokenizer) if gold else None for contender in everyone}
     vocabularies = {name: entries(tokenizer) for name, tokenizer in shown.items()}
     overlaps = [
         Overlap(a, b, overlap(vocabularies[a], vocabularies[b])) for a, b in combinations(shown, 2)
     ]
-    comparison = Comparison([], overlaps, [], [], {c.name: c.tokenizer for c in everyone})
-    for name, lines in texts.items():
-        words = count_words(Corpus.from_texts(lines), pre_tokenizer=_YARDSTICK, special_tokens=())
-        if not words.total():
-            raise InputError(
-                f"The text {name!r} has no words to measure on. With only a few lines, none may be "
-                "held out: use a larger corpus, or name a file with --heldout."
-            )
-        encoded = [c.tokenizer.blueprint.encoder().align(lines) for c in everyone]
-        longest = max(np.percentile(aligned.rows.lengths, 99) for aligned in encoded)
-        text = (name, words.total(), sum(len(line.encode()) for line in lines), int(longest))
+    results, losses, disagreements, lines = [], [], [], []
+    for text in texts:
+        encoded = [c.tokenizer.blueprint.encoder().align(text.lines) for c in everyone]
+        longest = int(max(np.percentile(aligned.rows.lengths, 99) for aligned in encoded))
         for contender, aligned in zip(everyone, encoded, strict=True):
-            comparison.results.append(measure(contender, aligned, *text, f1[contender.name]))
-        comparison.disagreements.extend(
-            splits.disagreements(name, lines, shown, max(10 // len(texts), 3))
-        )
-        comparison.examples.extend(splits.examples(name, lines, shown, examples))
-    return comparison
+            name = contender.name
+            lost = text_lost(name, contender.tokenizer, text, aligned)
+            results.append(measure(contender, text, aligned, longest, lost.share, f1[name]))
+            losses += lost.examples if name in shown else []
+        disagreements += splits.disagreements(text, shown, max(10 // len(texts), 3), threads)
+        lines += splits.examples(text, shown, examples)
+    not_parallel = why_not_parallel(texts)
+    if len(texts) > 1:
+        results = with_costs(results, not_parallel is None)
+    tokenizers = {contender.name: contender.tokenizer for contender in everyone}
+    return Comparison(
+        results, overlaps, disagreements, lines, tokenizers, losses, setup, not_parallel
+    )

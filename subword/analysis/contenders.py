@@ -1,20 +1,45 @@
-"""Holding text out, and training the tokenizers of a comparison on the rest."""
+"""Training the tokenizers of a comparison, and saying how that was done."""
 
 import time
-import zlib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+import warnings
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from subword.algorithms import model_class, trainer_class
 from subword.encoding.tokenizer import Tokenizer
-from subword.errors import check_choice
+from subword.errors import InputError, SubwordWarning, check_choice, check_keywords
+from subword.pipeline.pretokenizer import PreTokenizer
 from subword.reading.corpus import Corpus
 from subword.training.counts import WordCounts
 
 ENCODERS = ("merges", "longest-match")
-_SHARE = 0.1
-_MOST_HELD_OUT = 10_000_000  # characters
+_SAID_ELSEWHERE = ("vocab_size", "pre_tokenizer", "threads", "progress")
+_WARM_UP = ["abcdefgh hgfedcba aceg bdfh é [UNK]"] * 2
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What was compared.
+
+    Args:
+        version: The version of subword.
+        heldout: Where the held-out text came from.
+        settings: A description of each tokenizer, by its name without the size.
+        corpus: The names of the training files, or None if nothing was trained.
+        corpus_bytes: Their size as stored, if that is known.
+        vocab_sizes: The sizes that were asked for.
+        morphemes: The file of morphemes, if one was given.
+    """
+
+    version: str
+    heldout: str
+    settings: dict[str, str]
+    corpus: str | None
+    corpus_bytes: int | None
+    vocab_sizes: list[int]
+    morphemes: str | None
 
 
 @dataclass(frozen=True)
@@ -22,56 +47,111 @@ class Contender:
     name: str
     family: str  # the same for one method at several sizes
     tokenizer: Tokenizer
+    settings: str
     seconds: float | None = None
 
-
-def hold_out(corpus: Corpus, heldout: list[str]) -> Corpus:
-    """The lines to train on. As they are read, the others are added to `heldout`.
-
-    A line's own hash decides, so a repeated line is never on both sides, and order is no matter.
-    """
-    bar = 2**32 * min(_SHARE, _MOST_HELD_OUT / (corpus.size or 1))
-
-    def training() -> Iterator[str]:
-        size = 0
-        for line in corpus:
-            if zlib.crc32(line.encode()) >= bar:
-                yield line
-            elif size < _MOST_HELD_OUT and line.strip():
-                heldout.append(line)
-                size += len(line)
-
-    return Corpus.from_texts(training())
+    @classmethod
+    def given(cls, name: str, tokenizer: Tokenizer) -> "Contender":
+        settings = f"given: {tokenizer.algorithm} on {tokenizer.pre_tokenizer!r}"
+        return cls(name, name, tokenizer, settings)
 
 
 @dataclass(frozen=True)
 class Method:
+    """A way to train, at any size."""
+
     family: str
     trainer: Any
     encodes_by_merges: bool = False  # although it is trained as WordPiece
 
-    def train(self, counts: WordCounts, name: str, counting_seconds: float) -> Contender:
-        began = time.perf_counter()
-        tokenizer = self.trainer.train_from_counts(counts)
-        seconds = counting_seconds + time.perf_counter() - began
-        if self.encodes_by_merges:
-            old = tokenizer.blueprint.model
-            history = replace(self.trainer, progress=False).merge_history(counts)
-            merges = list(dict.fromkeys(merge.pair for merge in history))
-            model = model_class("bpe")(old.vocabulary, merges, old.unk_token, old.prefix)
-            tokenizer = Tokenizer(replace(tokenizer.blueprint, model=model))
-        return Contender(name, self.family, tokenizer, seconds)
+    @property
+    def pre_tokenizer(self) -> PreTokenizer:
+        return self.trainer.pre_tokenizer or self.trainer.default_pre_tokenizer()
+
+    @property
+    def settings(self) -> str:
+        """The trainer as one would write it, without the options that are left at their default."""
+        trainer, usual = self.trainer, type(self.trainer)()
+        options = {field.name: getattr(trainer, field.name) for field in fields(trainer)}
+        changed = ", ".join(
+            f"{name}={value!r}"
+            for name, value in options.items()
+            if value != getattr(usual, name) and name not in _SAID_ELSEWHERE
+        )
+        encoder = ", encoding by its merges" * self.encodes_by_merges
+        return f"{type(trainer).__name__}({changed}) on {self.pre_tokenizer!r}{encoder}"
 
 
 def methods(
-    algorithms: Iterable[str], scores: Iterable[str], encoders: Iterable[str], **options: Any
+    algorithms: list[str], scores: list[str], encoders: list[str], options: dict[str, Any]
 ) -> list[Method]:
-    """The algorithms as they are, and every pairing of a score with an encoder, unpruned."""
-    found = [Method(name, trainer_class(name)(**options)) for name in algorithms]
-    scores, encoders = list(scores), list(encoders)
+    """The algorithms as they are, and every pairing of a score with an encoder, unpruned.
+
+    An option goes to each trainer that has it, and is refused if none has.
+    """
+    plans = [(name, trainer_class(name), {}, False) for name in algorithms]
     for score in scores or ["frequency", "likelihood"] * bool(encoders):
-        trainer = trainer_class("wordpiece")(score=score, prune=False, **options)
         for encoder in encoders or ENCODERS:
             check_choice("encoder", encoder, ENCODERS)
-            found.append(Method(f"{score}+{encoder}", trainer, encoder == "merges"))
-    return found
+            fixed = {"score": score, "prune": False}
+            kind = trainer_class("wordpiece")
+            plans.append((f"{score}+{encoder}", kind, fixed, encoder == "merges"))
+    free = [[f.name for f in fields(kind) if f.name not in fixed] for _, kind, fixed, _ in plans]
+    check_keywords(options, dict.fromkeys(name for names in free for name in names))
+    return [
+        Method(family, kind(**{k: options[k] for k in names if k in options}, **fixed), by_merges)
+        for (family, kind, fixed, by_merges), names in zip(plans, free, strict=True)
+    ]
+
+
+def passes_needed(plan: list[Method], sizes: list[int]) -> int:
+    """How often `train_all` reads the corpus."""
+    counted = {method.pre_tokenizer for method in plan if not method.trainer.needs_text}
+    return len(counted) + len(sizes) * sum(bool(method.trainer.needs_text) for method in plan)
+
+
+def train_all(
+    plan: list[Method], sizes: list[int], read: Callable[[], Corpus], client: Any
+) -> list[list[Contender]]:
+    """The contenders of each size. Methods that split text alike share one count of the corpus."""
+    _load_kernels(plan)
+    counted: dict[PreTokenizer, tuple[WordCounts, float]] = {}
+
+    def train(method: Method, size: int) -> Contender:
+        trainer = replace(method.trainer, vocab_size=size)
+        if trainer.needs_text:
+            tokenizer, seconds = _timed(lambda: trainer.train(read(), client=client))
+        else:
+            if method.pre_tokenizer not in counted:
+                counted[method.pre_tokenizer] = _timed(lambda: trainer.count(read(), client))
+            counts, counting = counted[method.pre_tokenizer]
+            tokenizer, seconds = _timed(lambda: trainer.train_from_counts(counts))
+            seconds += counting
+            if method.encodes_by_merges:
+                tokenizer = _encoding_by_merges(tokenizer, trainer, counts)
+        name = f"{method.family} {size}" if sizes[1:] else method.family
+        return Contender(name, method.family, tokenizer, method.settings, seconds)
+
+    return [[train(method, size) for method in plan] for size in sizes]
+
+
+def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    began = time.perf_counter()
+    return work(), time.perf_counter() - began
+
+
+def _load_kernels(plan: Iterable[Method]) -> None:
+    """Train on next to nothing, so that loading or compiling is no part of any training time."""
+    with warnings.catch_warnings(), suppress(InputError):  # a pattern may find no word in this
+        warnings.simplefilter("ignore", SubwordWarning)
+        for method in plan:
+            replace(method.trainer, progress=False).train_from_iterator(_WARM_UP)
+
+
+def _encoding_by_merges(tokenizer: Tokenizer, trainer: Any, counts: WordCounts) -> Tokenizer:
+    """A WordPiece vocabulary under BPE's encoder, which replays the merges that made it."""
+    old = tokenizer.blueprint.model
+    history = replace(trainer, progress=False).merge_history(counts)
+    merges = list(dict.fromkeys(merge.pair for merge in history))
+    model = model_class("bpe")(old.vocabulary, merges, old.unk_token, old.prefix)
+    return Tokenizer(replace(tokenizer.blueprint, model=model))

@@ -11,8 +11,8 @@ from subword.encoding.tokenizer import Tokenizer
 from subword.errors import InputError, warn
 from subword.native.arrays import Array
 from subword.output import PathLike
-from subword.pipeline.spelling import STAND_INS
 from subword.reading.corpus import Corpus
+from subword.training.trainer import BYTE_TOKENS
 
 PERCENTILES = (50, 90, 95, 99)
 _RENYI_ORDER = 2.5
@@ -37,16 +37,22 @@ def unknown_id(tokenizer: Tokenizer) -> int:
     return -1 if token is None else tokenizer.vocab[token]
 
 
+def are_blank(tokenizer: Tokenizer, ids: Array) -> Array:
+    """Which are only spaces. A lone `▁` that was added has the span of the letter after it."""
+    spelling, tokens = tokenizer.blueprint.spelling, tokenizer.blueprint.vocabulary.tokens
+    used = np.flatnonzero(np.bincount(ids)).tolist()
+    return np.isin(ids, [id_ for id_ in used if spelling.bytes_of(tokens[id_]).isspace()])
+
+
 def entries(tokenizer: Tokenizer) -> set[str]:
     """The ordinary tokens, spelt as BERT would, so that vocabularies can be compared."""
-    tokens, prefix = (
-        set(tokenizer.vocab) - set(tokenizer.all_special_tokens),
-        tokenizer.blueprint.model.prefix,
-    )
-    if tokenizer.blueprint.spelling.in_bytes:
-        text = {token: tokenizer.convert_tokens_to_string([token]) for token in tokens}
-        space = STAND_INS[ord(" ")]
-        return {s[1:] if t[0] == space else "##" * s[0].isalnum() + s for t, s in text.items() if t}
+    model, spelling = tokenizer.blueprint.model, tokenizer.blueprint.spelling
+    tokens, prefix = set(tokenizer.vocab) - {"", *tokenizer.all_special_tokens}, model.prefix
+    if model.byte_fallback:
+        tokens -= set(BYTE_TOKENS)
+    if spelling.space:
+        texts = {spelling.bytes_of(token).decode(errors="replace") for token in tokens}
+        return {text[1:] if text[0] == " " else "##" * text[0].isalnum() + text for text in texts}
     return {"##" + t[len(prefix) :] if prefix and t.startswith(prefix) else t for t in tokens}
 
 
@@ -54,14 +60,24 @@ def overlap(first: set[str], second: set[str]) -> float:
     return len(first & second) / max(len(first | second), 1)
 
 
+def in_running_text(tokenizer: Tokenizer) -> str:
+    """What to put before a lone word, so that it is split as it is after another word.
+
+    That is a space, unless the pipeline adds one: Llama 2's would then have two.
+    """
+    words = tokenizer.pre_tokenizer.tokenize("a")
+    return "" if words and tokenizer.blueprint.spelling.starts_with_space(words[0]) else " "
+
+
 def boundaries(tokenizer: Tokenizer, words: list[str]) -> list[frozenset[int] | None]:
     """The places inside each word where a token ends, or None if it has an unknown token."""
-    # The space makes it a word of running text to a byte-level tokenizer.
-    rows, _, spans = tokenizer.blueprint.encoder().align([" " + word for word in words])
-    stops, unknown = split_list((spans[:, 1] - 1).tolist(), rows.row_offsets), unknown_id(tokenizer)
+    lead = in_running_text(tokenizer)
+    rows, _, spans = tokenizer.blueprint.encoder().align([lead + word for word in words])
+    stops = np.where(are_blank(tokenizer, rows.ids), 0, spans[:, 1] - len(lead))
+    by_word, unknown = split_list(stops.tolist(), rows.row_offsets), unknown_id(tokenizer)
     return [
         None if unknown in ids else frozenset(stop for stop in ends[:-1] if 0 < stop < len(word))
-        for word, ids, ends in zip(words, rows.tolist(), stops, strict=True)
+        for word, ids, ends in zip(words, rows.tolist(), by_word, strict=True)
     ]
 
 

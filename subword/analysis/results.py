@@ -1,15 +1,18 @@
-"""The figures of a comparison, and how each is shown."""
+"""The figures of a comparison."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 import numpy as np
 
-from subword.analysis.contenders import Contender
-from subword.analysis.metrics import percentiles, renyi_efficiency, unknown_id
+from subword.analysis.contenders import Contender, Setup
+from subword.analysis.heldout import HeldOut, spans_in_text
+from subword.analysis.losses import Loss
+from subword.analysis.metrics import are_blank, percentiles, renyi_efficiency, unknown_id
 from subword.analysis.splits import Disagreement, Example
 from subword.encoding.engine.encoder import Aligned
+from subword.encoding.tokenizer import Tokenizer
 from subword.errors import InputError
 
 _BINS = 30
@@ -17,7 +20,34 @@ _BINS = 30
 
 @dataclass(frozen=True)
 class Result:
-    """One tokenizer on one held-out text. Shares are from 0 to 1."""
+    """One tokenizer on one held-out text. Shares are from 0 to 1.
+
+    Args:
+        tokenizer: The tokenizer's name.
+        family: That name without its size, which one method has at all sizes.
+        heldout: The text's name.
+        vocab_size: The entries of the vocabulary.
+        lines: The text's non-blank lines.
+        words: Its words, as a cased `BasicTokenizer` splits them.
+        tokens: Its tokens, without those that a template adds.
+        tokens_per_word: `tokens` over `words`.
+        bytes_per_token: The lines' UTF-8 bytes over `tokens`.
+        split_words: The share of the tokenizer's own words that have several tokens. To compare
+            tokenizers that split text differently, use `shared_words_split`.
+        unknown_rate: The share of tokens that are the unknown token.
+        vocabulary_use: The share of entries that occur.
+        renyi_efficiency: How evenly the entries are used; 1 is perfectly even.
+        length_percentiles: The tokens in a line, by percentile: 50, 90, 95 and 99.
+        bin_width: The width of the histogram's bins, in tokens.
+        histogram: Lines by length. The last bin also has all longer ones.
+        boundary_f1: How well cuts agree with the morphemes, if any were given.
+        training_seconds: Counting and training, if the comparison trained it.
+        text_lost: The share of characters, spaces and letter case aside, that do not survive
+            encoding and decoding.
+        shared_words_split: The share of `words` that lie in several tokens.
+        relative_cost: With several texts, this one's tokens over those of the cheapest, for this
+            tokenizer. If the texts are not parallel, tokens per byte are compared.
+    """
 
     tokenizer: str
     family: str
@@ -34,13 +64,25 @@ class Result:
     renyi_efficiency: float
     length_percentiles: dict[int, int]
     bin_width: int
-    histogram: list[int]  # of lines by length; the last bin also has all longer ones
+    histogram: list[int]
     boundary_f1: float | None
     training_seconds: float | None
+    # Older pickles lack these, and get the defaults.
+    text_lost: float | None = None
+    shared_words_split: float | None = None
+    relative_cost: float | None = None
 
 
 @dataclass(frozen=True)
 class Overlap:
+    """How alike two vocabularies are.
+
+    Args:
+        first: One tokenizer's name.
+        second: The other's.
+        share: The ordinary entries in both, over those in either.
+    """
+
     first: str
     second: str
     share: float
@@ -57,91 +99,82 @@ class Findings(Protocol):
     def disagreements(self) -> list[Disagreement]: ...
     @property
     def examples(self) -> list[Example]: ...
+    @property
+    def losses(self) -> Sequence[Loss]: ...
+    @property
+    def setup(self) -> Setup | None: ...
+    @property
+    def not_parallel(self) -> str | None: ...
 
 
 def measure(
     contender: Contender,
+    text: HeldOut,
     aligned: Aligned,
-    heldout: str,
-    words: int,
-    size: int,
     longest: int,
+    text_lost: float,
     boundary_f1: float | None,
 ) -> Result:
+    """`aligned` is the contender's encoding of `text`. The histogram reaches to `longest`."""
     tokenizer, ids, lengths = contender.tokenizer, aligned.rows.ids, aligned.rows.lengths
     if not len(ids):
-        raise InputError(f"{contender.name} finds no token in {heldout}.")
-    counts = np.bincount(ids, minlength=len(tokenizer))
-    starts_word = np.diff(aligned.words, prepend=-1) != 0
-    starts_word[aligned.rows.row_offsets[:-1][lengths > 0]] = True
-    pieces, bin_width = np.diff(np.flatnonzero(starts_word), append=len(ids)), longest // _BINS + 1
+        raise InputError(f"{contender.name} finds no token in {text.name}.")
+    counts, bin_width = np.bincount(ids, minlength=len(tokenizer)), longest // _BINS + 1
+    bins = np.minimum(lengths // bin_width, _BINS - 1)
     return Result(
         tokenizer=contender.name,
         family=contender.family,
-        heldout=heldout,
+        heldout=text.name,
         vocab_size=len(tokenizer),
         lines=len(lengths),
-        words=words,
+        words=len(text.words),
         tokens=len(ids),
-        tokens_per_word=len(ids) / words,
-        bytes_per_token=size / len(ids),
-        split_words=float((pieces > 1).mean()),
+        tokens_per_word=len(ids) / len(text.words),
+        bytes_per_token=text.size / len(ids),
+        split_words=_own_words_split(aligned),
         unknown_rate=float((ids == unknown_id(tokenizer)).mean()),
         vocabulary_use=float((counts > 0).mean()),
         renyi_efficiency=renyi_efficiency(counts),
         length_percentiles=percentiles(lengths),
         bin_width=bin_width,
-        histogram=np.bincount(
-            np.minimum(lengths // bin_width, _BINS - 1), minlength=_BINS
-        ).tolist(),
+        histogram=np.bincount(bins, minlength=_BINS).tolist(),
         boundary_f1=boundary_f1,
         training_seconds=contender.seconds,
+        text_lost=text_lost,
+        shared_words_split=_shared_words_split(tokenizer, text, aligned),
     )
 
 
-class Column(NamedTuple):
-    field: str
-    title: str
-    show: Callable[[Any], str]
-    meaning: str
-    best: Callable[..., Any] | None = None
-
-    def cell(self, result: Result) -> str:
-        value = getattr(result, self.field)
-        return "-" if value is None else self.show(value)
-
-    def is_best(self, result: Result, rivals: list[Result]) -> bool:
-        """As shown: a lead that rounding hides is not marked."""
-        if self.best is None or len({self.cell(rival) for rival in rivals}) == 1:
-            return False
-        return self.cell(result) == self.show(self.best(getattr(r, self.field) for r in rivals))
+def _own_words_split(aligned: Aligned) -> float:
+    rows = aligned.rows
+    starts_word = np.diff(aligned.words, prepend=-1) != 0
+    starts_word[rows.row_offsets[:-1][rows.lengths > 0]] = True
+    return float((np.diff(np.flatnonzero(starts_word), append=len(rows.ids)) > 1).mean())
 
 
-_COLUMNS = (
-    Column("vocab_size", "entries", "{:,}".format, "The size of the vocabulary."),
-    Column("tokens_per_word", "tokens / word", "{:.3f}".format, "Fewer means shorter inputs.", min),
-    Column("bytes_per_token", "bytes / token", "{:.2f}".format, "Of UTF-8 text.", max),
-    Column("split_words", "words split", "{:.1%}".format, "Words of several tokens.", min),
-    Column("unknown_rate", "unknown", "{:.2%}".format, "Tokens that are the unknown token.", min),
-    Column("vocabulary_use", "vocab used", "{:.1%}".format, "Entries that occur in the text."),
-    Column("renyi_efficiency", "Rényi eff.", "{:.3f}".format, "How evenly entries are used."),
-    Column(
-        "length_percentiles",
-        "length 50/95/99%",
-        lambda lengths: "/".join(str(lengths[percent]) for percent in (50, 95, 99)),
-        "Tokens in a line, by percentile.",
-    ),
-    Column("boundary_f1", "morph. F1", "{:.3f}".format, "Cuts that agree with morphemes.", max),
-    Column("training_seconds", "train s", "{:.2f}".format, "Counting included."),
-)
+def _shared_words_split(tokenizer: Tokenizer, text: HeldOut, aligned: Aligned) -> float:
+    """A token lies in a word if it starts before the word's end, and has not ended by its start."""
+    spans = spans_in_text(aligned, text.line_starts)[~are_blank(tokenizer, aligned.rows.ids)]
+    begun = np.sort(spans[:, 0]).searchsorted(text.words[:, 1], "left")
+    ended = np.sort(spans[:, 1]).searchsorted(text.words[:, 0], "right")
+    return float((begun - ended > 1).mean())
 
 
-def columns_for(results: list[Result]) -> list[Column]:
-    return [c for c in _COLUMNS if any(getattr(result, c.field) is not None for result in results)]
+def with_costs(results: list[Result], parallel: bool) -> list[Result]:
+    """Set each text's cost against the text that is cheapest for the same tokenizer."""
+    costs = [result.tokens if parallel else 1 / result.bytes_per_token for result in results]
+    cheapest: dict[str, float] = {}
+    for result, cost in zip(results, costs, strict=True):
+        cheapest[result.tokenizer] = min(cost, cheapest.get(result.tokenizer, cost))
+    return [
+        replace(result, relative_cost=cost / cheapest[result.tokenizer])
+        for result, cost in zip(results, costs, strict=True)
+    ]
 
 
-def by_heldout(items: list[Any]) -> dict[str, list[Any]]:
+def grouped(items: Sequence[Any], field: str) -> dict[str, list[Any]]:
+    """The items by their value of a field, in the order in which the values first come."""
     groups: dict[str, list[Any]] = {}
     for item in items:
-        groups.setdefault(item.heldout, []).append(item)
+        groups.setdefault(getattr(item, field), []).append(item)
     return groups

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import chain, combinations, zip_longest
 
-from subword.analysis.metrics import boundaries, unknown_id
+from subword.analysis.heldout import HeldOut
+from subword.analysis.metrics import boundaries, in_running_text, unknown_id
 from subword.encoding.tokenizer import Tokenizer
 from subword.pipeline.basic import BasicTokenizer
-from subword.pipeline.spelling import token_bytes
+from subword.pipeline.spelling import Spelling
 from subword.reading.corpus import Corpus
 from subword.training.counting import count_words
 
@@ -18,6 +19,14 @@ _NEIGHBOURS = 40
 
 @dataclass(frozen=True)
 class Piece:
+    """A token, as it is shown.
+
+    Args:
+        text: The token. A byte-level one is given as the text that it stands for.
+        starts_word: Whether it is the first of a word.
+        is_unknown: Whether it is the unknown token.
+    """
+
     text: str
     starts_word: bool
     is_unknown: bool
@@ -25,6 +34,14 @@ class Piece:
 
 @dataclass(frozen=True)
 class Example:
+    """A line, as each tokenizer splits it.
+
+    Args:
+        heldout: The name of the text that it is from.
+        text: The line, or its start.
+        pieces: Its tokens, by tokenizer.
+    """
+
     heldout: str
     text: str
     pieces: dict[str, list[Piece]]
@@ -32,21 +49,37 @@ class Example:
 
 @dataclass(frozen=True)
 class Disagreement:
+    """A frequent word that the tokenizers cut at different places.
+
+    Args:
+        heldout: The name of the text that it is from.
+        word: The word.
+        count: How often it occurs there.
+        pieces: Its tokens, by tokenizer.
+    """
+
     heldout: str
     word: str
     count: int
     pieces: dict[str, list[Piece]]
 
 
+def readable(token: str, spelling: Spelling) -> str:
+    r"""A byte-level `ĠcafÃ©` as `␣café`, and part of a character as `\xc3`. Others stay."""
+    if not spelling.in_bytes:
+        return token
+    return spelling.bytes_of(token).decode(errors="backslashreplace").replace(" ", "␣")
+
+
 def pieces_of(tokenizer: Tokenizer, text: str) -> list[Piece]:
     rows, words, _ = tokenizer.blueprint.encoder().align([text])
-    unknown, pieces = unknown_id(tokenizer), []
+    unknown, spelling, pieces = unknown_id(tokenizer), tokenizer.blueprint.spelling, []
     for place, id_ in enumerate(rows.ids.tolist()):
         token = tokenizer.id_to_token(id_)
-        if tokenizer.blueprint.spelling.in_bytes:
-            token = token_bytes(token).decode(errors="backslashreplace").replace(" ", "␣")
-        starts_word = place == 0 or bool(words[place] != words[place - 1])
-        pieces.append(Piece(token, starts_word, id_ == unknown))
+        # Some pipelines take a whole phrase or line as one word.
+        starts_word = place == 0 or words[place] != words[place - 1]
+        starts_word = bool(starts_word) or spelling.starts_with_space(token)
+        pieces.append(Piece(readable(token, spelling), starts_word, id_ == unknown))
     return pieces
 
 
@@ -56,10 +89,9 @@ def _shortened(text: str) -> str:
     return head if short != text.strip() and 2 * len(head) > len(short) else short
 
 
-def examples(
-    name: str, texts: list[str], tokenizers: Mapping[str, Tokenizer], count: int
-) -> list[Example]:
+def examples(heldout: HeldOut, tokenizers: Mapping[str, Tokenizer], count: int) -> list[Example]:
     """Lines spread evenly over the text. Of a few neighbours, the one split in most ways."""
+    name, texts = heldout.name, heldout.lines
     full = [text for text in texts if 2 * len(text.encode()) > _EXAMPLE_BYTES] or texts
     found = {}
     for number in range(min(count, len(full))):
@@ -73,22 +105,25 @@ def examples(
     return list(found.values())
 
 
-def _common_words(texts: list[str], tokenizers: Iterable[Tokenizer]) -> list[tuple[str, int]]:
+def _common_words(
+    texts: list[str], tokenizers: Iterable[Tokenizer], threads: int | None
+) -> list[tuple[str, int]]:
     """A run of CJK characters is one word if any of the tokenizers may join them."""
-    apart = all(getattr(t.pre_tokenizer, "tokenize_chinese_chars", False) for t in tokenizers)
+    apart = all(tokenizer.pre_tokenizer.stands_alone("学").all() for tokenizer in tokenizers)
     splitter = BasicTokenizer(do_lower_case=False, tokenize_chinese_chars=apart)
-    words = count_words(Corpus.from_texts(texts), pre_tokenizer=splitter, special_tokens=())
+    corpus = Corpus.from_texts(texts)
+    words = count_words(corpus, pre_tokenizer=splitter, special_tokens=(), threads=threads)
     return words.most_common(_WORDS_LOOKED_AT)
 
 
 def disagreements(
-    name: str, texts: list[str], tokenizers: Mapping[str, Tokenizer], count: int
+    heldout: HeldOut, tokenizers: Mapping[str, Tokenizer], count: int, threads: int | None
 ) -> list[Disagreement]:
     """Common words that are not cut at the same places.
 
     Each pair of tokenizers takes turns, or one that is far from the rest would fill the list.
     """
-    common = _common_words(texts, tokenizers.values())
+    common = _common_words(heldout.lines, tokenizers.values(), threads)
     cuts = [boundaries(each, [word for word, _ in common]) for each in tokenizers.values()]
     by_pair = [
         [rank for rank in range(len(common)) if first[rank] != second[rank]][: 2 * count]
@@ -98,7 +133,8 @@ def disagreements(
     for rank in chain.from_iterable(zip_longest(*by_pair)):
         if rank is not None and len(ranks) < count:
             ranks.setdefault(common[rank][0].lower(), rank)
-    return [
-        Disagreement(name, word, seen, {k: pieces_of(t, " " + word) for k, t in tokenizers.items()})
-        for word, seen in map(common.__getitem__, sorted(ranks.values()))
-    ]
+    found = []
+    for word, seen in map(common.__getitem__, sorted(ranks.values())):
+        pieces = {k: pieces_of(t, in_running_text(t) + word) for k, t in tokenizers.items()}
+        found.append(Disagreement(heldout.name, word, seen, pieces))
+    return found

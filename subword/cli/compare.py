@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 import subword
+from subword.algorithms import ALGORITHMS
 from subword.cli.flags.common import Json, Running, Scheduler
 from subword.cli.flags.learning import Learning, Specials
 from subword.cli.flags.reading import Reading
@@ -44,7 +45,7 @@ def compare(
         list[str] | None, _many("A saved or Hub tokenizer to measure too.")
     ] = None,
     algorithm: Annotated[
-        list[str] | None, _many("wordpiece, bpe, char or word; by default the first two.")
+        list[str] | None, _many("bpe, wordpiece, unigram, char or word; by default the first two.")
     ] = None,
     score: Annotated[list[str] | None, _many("frequency, likelihood or ratio, unpruned.")] = None,
     encoder: Annotated[list[str] | None, _many("merges or longest-match, for each score.")] = None,
@@ -61,15 +62,16 @@ def compare(
     reading: Reading,
     running: Running,
 ) -> None:
-    """Train BPE and WordPiece, and measure them on held-out text."""
-    from subword.analysis.page import check_extra
+    """Train tokenizers, or take saved ones, and measure them on held-out text."""
+    from subword.analysis.page import PAGE, check_extra
     from subword.analysis.tables import comparison_tables
 
     if html:
         check_extra()
-        check_file(html, [*(corpus or ()), *(heldout or ()), str(morphemes)])
+        check_file(html, [*(corpus or ()), *(heldout or ()), *filter(None, [morphemes])], PAGE)
     has_defaults = (splitting, specials, learning) == (Splitting(), Specials(), Learning())
-    if not corpus and (vocab_size or algorithm or score or encoder or not has_defaults):
+    trains = vocab_size or algorithm or score or encoder or scheduler or not has_defaults
+    if trains and not corpus:
         raise InputError("The training options need a corpus to train on.")
     options = {
         "pre_tokenizer": splitting.pre_tokenizer(),
@@ -82,20 +84,17 @@ def compare(
     _warn_of_unquoted_glob(corpus or [], heldout or [])
     with connect(scheduler) as client:
         comparison = subword.compare(
-            {
-                f"./{n}" if n in ("bpe", "wordpiece") else n: subword.load(n)
-                for n in tokenizer or ()
-            },
+            {f"./{n}" if n in ALGORITHMS else n: subword.load(n) for n in tokenizer or ()},
             dict(zip(names, texts, strict=True)) or None,
             corpus=reading.corpus(corpus) if corpus else None,
-            vocab_sizes=vocab_size or [30_000],
+            vocab_sizes=vocab_size or None,
             algorithms=algorithm or (["bpe"] if splitting.byte_level else None),
             scores=score or (),
             encoders=encoder or (),
             morphemes=morphemes,
             examples=examples,
             client=client,
-            **(options | running.options() if corpus else {}),
+            **(options | running.options() if corpus else {"threads": running.threads}),
         )
     if html:
         comparison.save_html(html)

@@ -20,9 +20,9 @@ from subword import (
     count_words,
     load,
 )
-from subword.analysis.contenders import hold_out
+from subword.analysis.display import columns_for
 from subword.analysis.explanation import explain
-from subword.analysis.results import columns_for
+from subword.analysis.heldout import hold_out
 from tests.kinds import trained
 from tests.samples import ENGLISH, HUGS, ITALIAN, THREE_SENTENCES, awkward_texts, lines_of, quietly
 
@@ -167,7 +167,7 @@ def test_text_stays_text(tmp_path):
     page = (tmp_path / "page.html").read_text("utf-8")
     assert "<script" not in page
     assert "&lt;script&gt;" in page
-    assert page.count("<svg") == 2
+    assert page.count("<svg") == 1
     assert not re.findall(r"""(?:src|href)=["'](?!#)""", page)
     assert "[bold]x[/bold] \\x1b[31m" in str(comparison)
     assert "\x1b" not in str(comparison) + page

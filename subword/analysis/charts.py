@@ -1,0 +1,147 @@
+"""The page's charts. Each panel is a small figure of its own, so that a phone can stack them.
+
+Curves are drawn by Matplotlib, as SVG. Bars, and every name, are HTML: the browser wraps a long
+name, and has fonts for every script.
+"""
+
+import io
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from subword.analysis import display
+from subword.analysis.results import Result, grouped
+from subword.errors import import_extra
+
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#8c6d31")
+_MARKERS = "os^Dv<>p"
+_INCHES = (3.9, 2.5)
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "subword",
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+
+
+class Look(NamedTuple):
+    """How one method is drawn, in every chart."""
+
+    colour: str
+    marker: str
+    is_dashed: bool  # so that curves that coincide are both seen
+
+    @property
+    def line(self) -> dict[str, str]:
+        return {"color": self.colour, "linestyle": "--" if self.is_dashed else "-"}
+
+
+class Bar(NamedTuple):
+    label: str
+    figure: str
+    note: str
+    share: float  # of the longest bar on its scale
+    colour: str
+    is_flattered: bool  # by text that was lost
+
+
+class Panel(NamedTuple):
+    title: str
+    bars: list[Bar] | None = None
+    svg: str = ""
+
+
+def looks_of(results: list[Result]) -> dict[str, Look]:
+    """By family."""
+    return {
+        family: Look(
+            _COLOURS[number % len(_COLOURS)], _MARKERS[number % len(_MARKERS)], number % 2 > 0
+        )
+        for number, family in enumerate(grouped(results, "family"))
+    }
+
+
+def has_several_sizes(results: list[Result]) -> bool:
+    return any(result.family != result.tokenizer for result in results)
+
+
+def length_bars(results: list[Result]) -> list[Panel]:
+    """Tokens per word: for each text, a bar for each tokenizer."""
+    looks, panels = looks_of(results), []
+    for name, rivals in grouped(results, "heldout").items():
+        longest = max(result.tokens_per_word for result in rivals)
+        bars = [
+            Bar(
+                display.marked_name(result, rivals),
+                f"{result.tokens_per_word:.3f}",
+                display.loss_beside_cost(result),
+                result.tokens_per_word / longest,
+                looks[result.family].colour,
+                display.loses_more(result, rivals),
+            )
+            for result in rivals
+        ]
+        panels.append(Panel(name, bars))
+    return panels
+
+
+def cost_bars(results: list[Result]) -> list[Panel]:
+    """Relative cost: for each method at its largest size, a bar for each text, on one scale."""
+    looks, by_tokenizer = looks_of(results), grouped(results, "tokenizer")
+    largest = {texts[0].family: texts for texts in by_tokenizer.values()}
+    dearest = max(result.relative_cost or 1 for texts in largest.values() for result in texts)
+    panels = []
+    for family, texts in largest.items():
+        bars = []
+        for result in texts:
+            cost, lost = result.relative_cost or 1, display.loss_beside_cost(result)
+            colour = looks[family].colour
+            bars.append(
+                Bar(result.heldout, f"{cost:.2f}×", lost, cost / dearest, colour, bool(lost))
+            )
+        panels.append(Panel(texts[0].tokenizer, bars))
+    return panels
+
+
+def size_curves(results: list[Result]) -> list[Panel]:
+    """Tokens per word against the vocabulary's size: for each text, a curve for each method."""
+
+    def draw(axes: Any, family: list[Result], look: Look) -> None:
+        points = [r.vocab_size for r in family], [r.tokens_per_word for r in family]
+        axes.plot(*points, marker=look.marker, fillstyle="none", **look.line)
+        axes.xaxis.set_major_formatter(lambda n, _: f"{n / 1000:g}k" if n >= 1000 else f"{n:g}")
+        axes.ticklabel_format(axis="y", useOffset=False)
+        axes.set_xlim(0, 1.05 * max(result.vocab_size for result in results))
+
+    return _curves(results, draw, "entries in the vocabulary", "tokens per word")
+
+
+def histograms(results: list[Result]) -> list[Panel]:
+    """Lines by length: for each text, an outline for each method at its largest size."""
+
+    def draw(axes: Any, family: list[Result], look: Look) -> None:
+        edges = np.arange(len(family[-1].histogram) + 1) * family[-1].bin_width
+        axes.stairs(family[-1].histogram, edges, linewidth=1.3, **look.line)
+
+    return _curves(results, draw, "tokens in a line", "lines")
+
+
+def _curves(
+    results: list[Result], draw: Callable[..., None], x_label: str, y_label: str
+) -> list[Panel]:
+    looks, panels = looks_of(results), []
+    with import_extra("matplotlib", "report").rc_context(_STYLE):
+        for name, rivals in grouped(results, "heldout").items():
+            figure = import_extra("matplotlib.figure", "report").Figure(
+                _INCHES, layout="constrained"
+            )
+            axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
+            axes.grid(alpha=0.25)
+            for family, members in grouped(rivals, "family").items():
+                draw(axes, members, looks[family])
+            no_metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+            figure.savefig(out := io.StringIO(), format="svg", metadata=no_metadata)
+            panels.append(Panel(name, svg=out.getvalue()[out.getvalue().index("<svg") :]))
+    return panels

@@ -1,0 +1,90 @@
+"""The texts that tokenizers are measured on, and the words in them that all are judged by."""
+
+import functools
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from subword.encoding.engine.encoder import Aligned, Encoder
+from subword.encoding.engine.word_level import WordModel
+from subword.encoding.vocabulary import Vocabulary
+from subword.errors import InputError
+from subword.native.arrays import Array, lengths_of, offsets_of
+from subword.pipeline.basic import BasicTokenizer
+from subword.pipeline.pretokenizer import word_finder_for
+from subword.reading.corpus import Corpus
+
+_SHARE = 0.1
+_MOST_HELD_OUT = 10_000_000  # characters
+# The lengths of translated sentences correlate at 0.8 or more, and those of unrelated ones near 0.
+_LEAST_CORRELATION = 0.5
+_FEWEST_LINES_TO_CORRELATE = 10
+
+
+def hold_out(corpus: Corpus, heldout: list[str]) -> Corpus:
+    """The lines to train on. As they are read, the others are added to `heldout`.
+
+    A line's own hash decides, so a repeated line is never on both sides, and order is no matter.
+    """
+    bar = 2**32 * min(_SHARE, _MOST_HELD_OUT / (corpus.size or 1))
+
+    def training() -> Iterator[str]:
+        size = 0
+        for line in corpus:
+            if zlib.crc32(line.encode()) >= bar:
+                yield line
+            elif size < _MOST_HELD_OUT and line.strip():
+                heldout.append(line)
+                size += len(line)
+
+    return Corpus.from_texts(training())
+
+
+@functools.cache
+def _yardstick() -> Encoder:
+    """Gives one token for each word of a cased `BasicTokenizer`."""
+    finder = word_finder_for(BasicTokenizer(do_lower_case=False), ())
+    return Encoder(finder, WordModel(Vocabulary(["?"]), "?"))
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """A named text. Its `words` are the same for all tokenizers, whatever each calls a word."""
+
+    name: str
+    lines: list[str]  # none is blank
+    size: int  # in bytes
+    line_starts: Array  # in the characters of all the lines, laid end to end
+    words: Array  # each one's start and stop, in those characters
+
+    @classmethod
+    def of(cls, name: str, lines: list[str], threads: int | None) -> "HeldOut":
+        starts = offsets_of(lengths_of(lines))[:-1]
+        words = spans_in_text(_yardstick().align(lines), starts)
+        if not len(words):
+            raise InputError(
+                f"The text {name!r} has no words to measure on. With only a few lines, none may be "
+                "held out: use a larger corpus, or name a file with --heldout."
+            )
+        return cls(name, lines, sum(len(line.encode()) for line in lines), starts, words)
+
+
+def spans_in_text(aligned: Aligned, line_starts: Array) -> Array:
+    """The tokens' spans, counted from the start of the first line instead of from their own."""
+    return aligned.spans + np.repeat(line_starts, aligned.rows.lengths)[:, None]
+
+
+def why_not_parallel(texts: Sequence[HeldOut]) -> str | None:
+    """None if the texts look like translations of each other, line for line."""
+    first, *others = texts
+    for other in others:
+        counts, both = (len(first.lines), len(other.lines)), f"{first.name} and {other.name}"
+        if counts[0] != counts[1]:
+            return f"{both} have {counts[0]:,} and {counts[1]:,} lines"
+        lengths = np.log([lengths_of(first.lines), lengths_of(other.lines)])
+        can_tell = counts[0] >= _FEWEST_LINES_TO_CORRELATE and np.ptp(lengths, axis=1).all()
+        if can_tell and np.corrcoef(lengths)[0, 1] < _LEAST_CORRELATION:
+            return f"the lengths of the lines in {both} do not go together"
+    return None

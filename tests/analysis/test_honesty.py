@@ -1,0 +1,144 @@
+"""What keeps a comparison from being won by dropping text, or by calling other things words."""
+
+import json
+import pickle
+
+import pytest
+
+import subword
+from bpe import BPETrainer
+from subword import (
+    BasicTokenizer,
+    ByteLevelTokenizer,
+    PatternTokenizer,
+    SubwordError,
+    compare,
+    load,
+)
+from subword.analysis.display import columns_for
+from tests.kinds import trained
+from tests.samples import ENGLISH, ITALIAN, awkward_texts, lines_of, quietly
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    (tmp_path / "vocab.txt").write_text("[UNK]\ncafe\nthe\ncat\n##s\n,\nοδοσ\nstraße\n[\n]")
+    return load(tmp_path / "vocab.txt")
+
+
+def best_on(field, comparison):
+    (column,) = (column for column in columns_for(comparison.results) if column.field == field)
+    return [r.tokenizer for r in comparison.results if column.is_best(r, comparison.results)]
+
+
+@pytest.mark.parametrize(
+    ("text", "share"),
+    [
+        ("The  CATS,\tthe cat", 0),
+        ("ΟΔΟΣ οδοσ Straße", 0),
+        ("Café ☃", 2 / 5),
+        ("cafe\u0301", 1 / 5),
+        ("the unk", 3 / 6),  # the letters of [UNK] bring nothing back
+        ("the [UNK]", 0),
+        ("c\u200bat", 1 / 4),
+        ("straße ß", 1 / 7),
+    ],
+)
+def test_text_lost(tiny, text, share):
+    assert compare({"t": tiny}, [text])["t"].text_lost == pytest.approx(share)
+
+
+def test_a_byte_level_tokenizer_loses_nothing():
+    comparison = compare({"t": trained("byte-level")}, awkward_texts(3))
+    assert (comparison["t"].text_lost, comparison.losses) == (0, [])
+
+
+def test_examples_of_loss_come_from_the_text(tiny):
+    comparison = compare({"t": tiny}, ["the Café cat", "café, the cats ☃"])
+    found = [(x.character, x.count, x.original, x.returned) for x in comparison.losses]
+    assert found == [("é", 2, "Café", "cafe"), ("☃", 1, "☃", "[UNK]")]
+    assert "Café" in str(comparison).partition("Text that is lost")[2]
+
+
+def test_letters_that_only_look_the_same_are_explained():
+    with quietly():
+        comparison = compare(corpus=iter(["한국어"] * 5), heldout=["한국어"], algorithms=["bpe"])
+    assert comparison["bpe"].text_lost == 1
+    assert comparison.losses[0].note == "composed differently"
+
+
+def test_dropping_text_does_not_win():
+    lines = lines_of(ENGLISH)
+    with quietly():
+        cheat = BPETrainer(vocab_size=1200, pre_tokenizer=PatternTokenizer("[a-m]{3,}"))
+        tokenizers = {"cheat": cheat.train(iter(lines[:200])), "fair": trained("byte-level")}
+    comparison = compare(tokenizers, lines[200:230])
+    assert comparison["cheat"].tokens < comparison["fair"].tokens
+    for field in ("tokens_per_word", "bytes_per_token", "shared_words_split", "text_lost"):
+        assert best_on(field, comparison) == ["fair"]
+    assert "cheat †" in str(comparison)
+
+
+def test_a_slight_loss_does_not_disqualify(tiny):
+    comparison = compare({"a": tiny, "b": trained("byte-level")}, ["the cat " * 400 + "café"])
+    assert 0 < comparison["a"].text_lost < 0.001
+    assert best_on("tokens_per_word", comparison) == ["a"]
+
+
+def test_words_split_is_counted_on_the_same_words():
+    with quietly():
+        by_letter = BPETrainer(pre_tokenizer=PatternTokenizer(r"\S")).train(iter(["the cat a"]))
+        raw = BPETrainer(pre_tokenizer=ByteLevelTokenizer()).train(iter(["the", "cat"] * 2))
+    comparison = compare({"letters": by_letter, "raw": raw}, ["the cat a", "cat 猫"])
+    assert (comparison["letters"].split_words, comparison["letters"].shared_words_split) == (
+        0,
+        3 / 5,
+    )
+    assert (
+        comparison["raw"].shared_words_split == 1 / 5
+    )  # 猫 is three bytes; a space splits nothing
+
+
+def test_parallel_texts_cost_their_tokens(tiny):
+    short = ["cat " * n for n in range(1, 13)]
+    comparison = compare({"t": tiny}, {"b": [s.replace("cat", "cats") for s in short], "a": short})
+    assert [result.relative_cost for result in comparison.results] == [2, 1]
+    assert comparison.not_parallel is None
+    assert "2.00×" in str(comparison)
+    assert compare({"t": tiny}, short)["t"].relative_cost is None
+
+
+@pytest.mark.parametrize(("lines", "reason"), [(50, "do not go together"), (40, "50 and 40 lines")])
+def test_texts_that_are_not_parallel(lines, reason):
+    texts = {"en": lines_of(ENGLISH)[:50], "it": lines_of(ITALIAN)[:lines]}
+    comparison = compare({"t": trained("byte-level")}, texts)
+    english, italian = comparison.results
+    assert reason in comparison.not_parallel
+    assert "not parallel" in str(comparison)
+    assert italian.relative_cost == pytest.approx(english.bytes_per_token / italian.bytes_per_token)
+
+
+def test_it_says_what_was_compared(tiny):
+    options = {"min_frequency": 3, "pre_tokenizer": BasicTokenizer(do_lower_case=False)}
+    comparison = compare({"t": tiny}, corpus=ENGLISH, vocab_sizes=[400, 300], **options)
+    setup = json.loads(pickle.loads(pickle.dumps(comparison)).to_json())["setup"]
+    assert (setup["corpus"], setup["corpus_bytes"]) == (str(ENGLISH), ENGLISH.stat().st_size)
+    assert (setup["vocab_sizes"], setup["version"]) == ([300, 400], subword.__version__)
+    assert "BPETrainer(min_frequency=3) on BasicTokenizer(do_lower_case=False" in str(comparison)
+    assert list(setup["settings"]) == ["bpe", "wordpiece", "t"]
+
+
+@pytest.mark.parametrize(
+    "option",
+    [{"vocab_sizes": [9]}, {"algorithms": ["bpe"]}, {"scores": ["ratio"]}, {"min_frequency": 1}],
+)
+def test_training_options_need_a_corpus(tiny, option):
+    with pytest.raises(SubwordError, match=next(iter(option))):
+        compare({"t": tiny}, ["the cat"], **option)
+
+
+def test_an_option_goes_to_the_trainers_that_have_it():
+    options = {"corpus": ENGLISH, "vocab_sizes": [300], "examples": 0, "score": "frequency"}
+    assert "score='frequency'" in compare(**options).setup.settings["wordpiece"]
+    with pytest.raises(SubwordError, match="Unknown option 'score'"):
+        compare(algorithms=["bpe"], **options)
