@@ -1,4 +1,4 @@
-"""Train BPE and WordPiece vocabularies, compare them, and make BERT pre-training batches.
+"""Train BPE, WordPiece and Unigram vocabularies, compare them, and make pre-training batches.
 
 The names in `__all__` are the public API. They are imported on first use, because importing Numba
 takes a good part of a second.
@@ -12,16 +12,17 @@ from subword import moved
 if TYPE_CHECKING:
     from subword.analysis.comparison import Comparison, compare
     from subword.analysis.report import CorpusReport, corpus_report
+    from subword.encoding.added_token import AddedToken
     from subword.encoding.calls.alignment import align_answers, align_labels
     from subword.encoding.calls.batch import BatchEncoding
     from subword.encoding.calls.padding import pad_sequences
     from subword.encoding.engine.ragged import RaggedIds
     from subword.encoding.tokenizer import Tokenizer, load
     from subword.errors import SubwordError, SubwordWarning
-    from subword.pipeline.added import AddedToken
-    from subword.pipeline.basic import BasicTokenizer
-    from subword.pipeline.bytelevel import ByteLevelTokenizer
-    from subword.pipeline.pattern import PatternTokenizer
+    from subword.pipeline.presets.basic import BasicTokenizer
+    from subword.pipeline.presets.byte_level import ByteLevelTokenizer
+    from subword.pipeline.presets.metaspace import MetaspaceTokenizer
+    from subword.pipeline.presets.pattern import PatternTokenizer
     from subword.pretraining.arrays import load_arrays, save_arrays, to_arrays
     from subword.pretraining.batches import causal_batches, mlm_batches
     from subword.pretraining.collator import MLMCollator
@@ -36,17 +37,18 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _MODULES = {
-    "AddedToken": "pipeline.added",
-    "BasicTokenizer": "pipeline.basic",
+    "AddedToken": "encoding.added_token",
+    "BasicTokenizer": "pipeline.presets.basic",
     "BatchEncoding": "encoding.calls.batch",
-    "ByteLevelTokenizer": "pipeline.bytelevel",
+    "ByteLevelTokenizer": "pipeline.presets.byte_level",
     "CharTrainer": "training.baselines",
     "Comparison": "analysis.comparison",
     "Corpus": "reading.corpus",
     "CorpusReport": "analysis.report",
     "MLMCollator": "pretraining.collator",
     "Masker": "pretraining.masking",
-    "PatternTokenizer": "pipeline.pattern",
+    "MetaspaceTokenizer": "pipeline.presets.metaspace",
+    "PatternTokenizer": "pipeline.presets.pattern",
     "RaggedIds": "encoding.engine.ragged",
     "SubwordError": "errors",
     "SubwordWarning": "errors",

@@ -18,10 +18,10 @@ MOVED = {
     "subword.encoding.padding": "subword.encoding.calls.padding",
     "subword.text": "subword.pipeline",
     "subword.text.added": "subword.pipeline.added",
-    "subword.text.basic": "subword.pipeline.basic",
-    "subword.text.bytelevel": "subword.pipeline.bytelevel",
+    "subword.text.basic": "subword.pipeline.presets.basic",
+    "subword.text.bytelevel": "subword.pipeline.presets.byte_level",
     "subword.text.corpus": "subword.reading.corpus",
-    "subword.text.pattern": "subword.pipeline.pattern",
+    "subword.text.pattern": "subword.pipeline.presets.pattern",
     "subword.text.sources": "subword.reading.sources",
 }
 

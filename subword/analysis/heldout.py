@@ -12,7 +12,7 @@ from subword.encoding.engine.word_level import WordModel
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError
 from subword.native.arrays import Array, lengths_of, offsets_of
-from subword.pipeline.basic import BasicTokenizer
+from subword.pipeline.presets.basic import BasicTokenizer
 from subword.pipeline.pretokenizer import word_finder_for
 from subword.reading.corpus import Corpus
 

@@ -7,7 +7,7 @@ from itertools import chain, combinations, zip_longest
 from subword.analysis.heldout import HeldOut
 from subword.analysis.metrics import boundaries, in_running_text, unknown_id
 from subword.encoding.tokenizer import Tokenizer
-from subword.pipeline.basic import BasicTokenizer
+from subword.pipeline.presets.basic import BasicTokenizer
 from subword.pipeline.spelling import Spelling
 from subword.reading.corpus import Corpus
 from subword.training.counting import count_words

@@ -21,7 +21,7 @@ from subword.errors import InputError, InputTypeError, check_choice, check_int
 from subword.frozen import Frozen, FrozenIds
 from subword.native.arrays import Array
 from subword.pipeline.added import AddedToken
-from subword.pipeline.pretokenizer import PreTokenizer, WordFinder, added_tokens_for
+from subword.pipeline.pretokenizer import PreTokenizer, added_tokens_for, word_finder
 from subword.pipeline.spelling import Spelling
 
 SETTINGS = ("model_max_length", "padding_side", "truncation_side", "model_input_names")
@@ -210,7 +210,7 @@ class Blueprint(Frozen):
             else bool(split_special_tokens)
         )
         if split not in self._encoders:
-            finder = WordFinder(self.pre_tokenizer, self.added, split)
+            finder = word_finder(self.pre_tokenizer, self.added, split)
             self._encoders[split] = Encoder(finder, self.model)
         return self._encoders[split]
 

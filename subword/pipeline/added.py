@@ -26,13 +26,22 @@ _FILTER_SIZE = 1024
 
 @dataclass(frozen=True)
 class AddedToken:
-    """As in tokenizer.json. The defaults are those of a special token."""
+    """A token that is found in text before the text is split. The defaults are a special token's.
+
+    Args:
+        content: Its text.
+        single_word: Whether it is passed over where a letter, digit or underscore touches it.
+        lstrip: Whether it swallows the whitespace before it.
+        rstrip: Whether it swallows the whitespace after it.
+        normalized: Whether it is looked for after normalisation, and not in the raw text.
+        special: Whether `skip_special_tokens` and `split_special_tokens` apply to it.
+    """
 
     content: str
-    single_word: bool = False  # no letter, digit or underscore may touch it
-    lstrip: bool = False  # it swallows the whitespace before it
+    single_word: bool = False
+    lstrip: bool = False
     rstrip: bool = False
-    normalized: bool = False  # it is looked for after normalisation
+    normalized: bool = False
     special: bool = True
 
     @classmethod
@@ -57,7 +66,7 @@ class Matcher:
         self._may_start = np.zeros(_FILTER_SIZE, bool)
         self._may_start[[ord(pattern[0]) % _FILTER_SIZE for pattern in patterns]] = True
 
-    def __call__(self, chars: Array) -> Array:
+    def apply(self, chars: Array) -> Array:
         arguments = (unicode_table(), self._edges, self._rules, self._may_start)
         return transformed(_match, chars, 2 * len(chars), *arguments)
 
@@ -79,6 +88,7 @@ def _accepts(rule: Any, chars: Array, start: int, stop: int, table: Unicode) -> 
 def _match(
     chars: Array, out: Array, table: Unicode, edges: Array, rules: Array, may_start: Array
 ) -> int:
+    """Copy the characters, with two markers for each match that its rule accepts."""
     position = size = swallowed = 0
     while position < len(chars):
         found, stop = -1, position + 1

@@ -18,7 +18,7 @@ from subword.reading.rows import Chunk, utf8_rows
 BLOCK_BYTES = 1 << 20
 MAX_SPAN_BYTES = 1 << 26
 _PAD = bytes(PADDING)
-_LONGEST_CHARACTER = 4
+_LOOK_AHEAD = 12  # bytes: a cut may depend on a space, and on two characters after it
 
 
 class Block(NamedTuple):
@@ -30,9 +30,22 @@ class Block(NamedTuple):
     continues_a_row: bool = False
 
 
-def block_of(texts: Sequence[str]) -> Block:
+def block_of(texts: Sequence[str], cuts: Cuts) -> Block:
     """One block of a few texts."""
-    return _block([utf8_rows(texts, 0)], END_BYTE, False)[0]
+    return _with_first_spaces(_block([utf8_rows(texts, 0)], END_BYTE, False)[0], cuts)
+
+
+def _with_first_spaces(block: Block, cuts: Cuts) -> Block:
+    """Where it matters, give a space that starts a row another spelling, and so another key.
+
+    It is the two-byte form that UTF-8 forbids, which `read_utf8` takes for a space all the same.
+    """
+    if not cuts.stand_in:
+        return block
+    end = bytes([block.row_end])
+    before = b"-" if block.continues_a_row else end
+    data = b"".join((before, block.data[: block.size].data)).replace(end + b" ", end + b"\xc0\xa0")
+    return _block([memoryview(data)[1:]], block.row_end, block.continues_a_row)[0]
 
 
 def _block(pieces: list[Any], row_end: int, continues_a_row: bool) -> tuple[Block, bytearray]:
@@ -46,6 +59,10 @@ def blocks(chunks: Iterable[Chunk], cuts: Cuts) -> Iterator[Block]:
 
     A block is a small part of all before it, so that threads start soon and finish together.
     """
+    return (_with_first_spaces(block, cuts) for block in _regrouped(chunks, cuts))
+
+
+def _regrouped(chunks: Iterable[Chunk], cuts: Cuts) -> Iterator[Block]:
     pieces: list[Any] = []
     size, row_end, continues, done = 0, END_BYTE, False, 0
     wanted = least = BLOCK_BYTES // 8
@@ -62,7 +79,7 @@ def blocks(chunks: Iterable[Chunk], cuts: Cuts) -> Iterator[Block]:
             block, buffer = _block(pieces, row_end, continues)
             whole_rows = buffer.rfind(row_end, 0, size) + 1
             # The last character may not be whole yet, so no cut may depend on it.
-            known = size - _LONGEST_CHARACTER
+            known = size - _LOOK_AHEAD
             if cut := whole_rows or last_cut(block.data, known, row_end, cuts, empty_stage()):
                 yield block._replace(size=cut)
                 pieces, size = [buffer[cut:size]], size - cut
@@ -99,5 +116,6 @@ def is_blank(data: Array, position: int, stop: int, table: Unicode) -> bool:
 
 @kernel
 def _find_blank(data: Array, row_stops: Array, table: Unicode, blank: Array) -> None:
+    """Note for each row whether it is all whitespace."""
     for row in range(len(row_stops)):
         blank[row] = is_blank(data, row_stops[row - 1] + 1 if row else 0, row_stops[row], table)

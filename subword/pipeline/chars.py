@@ -9,13 +9,16 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from subword.native.arrays import Array, record
+from subword.errors import InputError
+from subword.native.arrays import Array, code_points, record
 from subword.native.intrinsics import index, wide
 from subword.native.jit import helper, kernel
 from subword.native.strings import END_BYTE
 
 CHAR = record(code=np.int32, origin=np.int32)
 END = -1
+SPACE = ord(" ")
+_MOST_CHARACTERS = 2**31 - 1  # positions are int32
 
 
 @helper
@@ -31,10 +34,45 @@ def append(chars: Array, size: int, code: int, origin: int) -> int:
     return size + 1
 
 
+def room_for(size: int) -> Array:
+    """Space for so many characters. Pages that are never written take no memory."""
+    if size > _MOST_CHARACTERS:
+        raise InputError("A text is too long for this tokenizer's steps. Break it into lines.")
+    return np.empty(size, CHAR)
+
+
 def transformed(step: Callable[..., int], chars: Array, room: int, *arguments: object) -> Array:
     """Run a kernel that writes at most `room` characters, and returns how many."""
-    out = np.empty(room, CHAR)
-    return out[: step(chars, out, *arguments)]
+    out = room_for(room)
+    if (size := step(chars, out, *arguments)) > room:
+        raise RuntimeError(f"{step.__name__} outgrew the room that its step declares.")
+    return out[:size]
+
+
+def highest(chars: Array) -> int:
+    return int(chars["code"].max(initial=0))
+
+
+def spliced(chars: Array, starts: Array, stops: Array, content: str, sources: Array) -> Array:
+    """`content` in place of each range, with the origin of the character at its source."""
+    room = len(chars) + len(content) * len(starts)
+    return transformed(_splice, chars, room, starts, stops, code_points(content), sources)
+
+
+@kernel
+def _splice(
+    chars: Array, out: Array, starts: Array, stops: Array, content: Array, sources: Array
+) -> int:
+    """Copy the text before each range and then the content, and last what follows them all."""
+    position = size = wide(0)
+    for number in range(len(starts) + 1):
+        for place in range(position, starts[number] if number < len(starts) else len(chars)):
+            size = append(out, size, chars[index(place)].code, chars[index(place)].origin)
+        if number < len(starts):
+            for code in content:
+                size = append(out, size, code, chars[sources[number]].origin)
+            position = stops[number]
+    return size
 
 
 @helper
@@ -82,6 +120,7 @@ def text_of(chars: Array) -> str:
 
 @kernel
 def _decode(data: Array, out: Array, row_end: int) -> int:
+    """Write each character with its position in its row, and END for each `row_end`."""
     position = size = origin = 0
     while position < len(data):
         if data[position] == row_end:

@@ -16,7 +16,6 @@ import numpy as np
 from subword.native.arrays import Array, record
 from subword.native.intrinsics import (
     after,
-    before,
     bits_below,
     byte_set,
     bytes_between,
@@ -34,11 +33,13 @@ from subword.native.jit import helper, kernel, routine
 from subword.native.strings import home_of, key_of
 from subword.pipeline.chars import read_utf8
 
-# The classes of characters.
-JOINS, SPACE, MARK, LETTERS = range(4)
-# The styles of cutting.
-BERT_STYLE = 0  # spaces are dropped, and each mark stands alone
-GPT2_STYLE = 1  # a space belongs to what follows it, and runs of letters and of marks part
+# The styles of cutting, and what the classes of characters mean in each.
+DROPS_SPACES = 0  # SPACES are left out, and each of the MARKS is a span
+KEEPS_SPACES = 1  # a space starts a span, unless it follows JOINS; LETTERS and MARKS part
+PUNCTUATION_LEADS = 2  # the same, but LETTERS stay with the MARKS before them
+JOINS, SPACES, MARKS, LETTERS = range(4)
+SOLID = SPACES  # where spaces are kept: no cut but before a space that follows it
+GUARD_BITS = 16
 
 _WINDOW = 64
 _STAGE_BYTES = 4096
@@ -46,6 +47,14 @@ STAGE_SPANS = _STAGE_BYTES + 2 * _WINDOW  # the most spans, or rows, in a stage
 
 _SPAN = record(start=np.int32, stop=np.int32, home=np.int64, head=np.int64, tail=np.int64)
 _ROW = record(stop=np.int32, spans=np.int32)  # its last byte, and the stage's spans before that
+
+
+class Guards(NamedTuple):
+    """There is no cut at a space whose two neighbours share a bit. The last item is for the rest."""
+
+    before: Array  # by code point
+    after: Array
+    attaches: Array  # it may change the character before it, whose bits then say nothing
 
 
 class Cuts(NamedTuple):
@@ -56,6 +65,10 @@ class Cuts(NamedTuple):
     spaces: Array  # this and the next two: the ASCII characters of a class
     marks: Array
     letters: Array
+    guards: Guards | None  # None is a type of its own to Numba, which then leaves their code out
+    stand_in: (
+        int  # if a text's start is treated differently, a character to put before a later span
+    )
 
 
 class Stage(NamedTuple):
@@ -63,7 +76,7 @@ class Stage(NamedTuple):
     rows: Array
 
 
-def make_cuts(style: int, classes: Array) -> Cuts:
+def make_cuts(style: int, classes: Array, guards: Guards | None = None, stand_in: int = 0) -> Cuts:
     """`classes` is by code point."""
     is_first = np.append(True, classes[1:] != classes[:-1])
     is_first[0x80] = True
@@ -74,8 +87,8 @@ def make_cuts(style: int, classes: Array) -> Cuts:
     # As signed bytes, 0x80 is the least: what follows a shorter character then makes no difference.
     edges = bytearray().join(edge.ljust(4, b"\x80") for edge in (*spelt, b"\xf5"))
     by_range = classes[firsts], np.frombuffer(edges, np.uint8)
-    in_ascii = (byte_set(classes[:0x80] == kind) for kind in (SPACE, MARK, LETTERS))
-    return Cuts(style, ranges, *by_range, *in_ascii)
+    in_ascii = (byte_set(classes[:0x80] == kind) for kind in (SPACES, MARKS, LETTERS))
+    return Cuts(style, ranges, *by_range, *in_ascii, guards, stand_in)
 
 
 def empty_stage() -> Stage:
@@ -103,6 +116,32 @@ def _classify(data: Array, position: int, inside: int, cuts: Cuts) -> tuple[int,
         bytes_in(data, position, cuts.marks) | (high_bits & ~low_bits),
         bytes_in(data, position, cuts.letters) | (low_bits & high_bits),
     )
+
+
+@helper
+def _is_guarded(data: Array, space: int, guards: Guards) -> bool:
+    rest, last = len(guards.before) - 1, max(space - 1, 0)
+    while last > 0 and data[index(last)] & 0xC0 == 0x80:
+        last -= 1
+    code, _ = read_utf8(data, last)
+    bits = guards.before[index(min(code, rest))]
+    if bits == 0:
+        return False
+    _, size = read_utf8(data, space)
+    first, first_size = read_utf8(data, space + size)
+    second, _ = read_utf8(data, space + size + first_size)
+    return guards.attaches[min(second, rest)] or bits & guards.after[min(first, rest)] != 0
+
+
+@helper
+def _guarded(data: Array, position: int, spaces: int, guards: Guards | None) -> int:
+    """Those of the window's `spaces` that an added token may hold."""
+    found = wide(0)
+    if guards is not None:
+        while spaces:
+            bit, spaces = lowest_bit(spaces), without_lowest_bit(spaces)
+            found |= wide(_is_guarded(data, position + bit, guards)) << bit
+    return found
 
 
 @helper
@@ -135,24 +174,29 @@ def _cut(
     """Fill a stage from `position`, a cut. Return its spans, its rows, and the next such cut."""
     enough = position + _STAGE_BYTES
     started = stopped = rows = 0
-    space = mark = letter = kept = 0  # masks of the window before
+    space = mark = letter = kept = wide(0)  # masks of the window before
     while position <= size and (position < enough or (started and not stopped)):
         inside = bits_below(size - position)
         row_ends = bytes_between(data, position, row_end, row_end) & inside
         tails = bytes_between(data, position, 0x80, 0xBF)
         was_space, was_mark, was_letter, was_kept = space, mark, letter, kept
         space, first_of_mark, letter = _classify(data, position, inside, cuts)
+        if cuts.style == DROPS_SPACES:
+            space &= ~_guarded(data, position, space & inside, cuts.guards)
         space |= runs_from(after(space, was_space), tails)
         mark = first_of_mark | runs_from(after(first_of_mark, was_mark), tails)
         kept = inside & ~row_ends
-        if cuts.style == BERT_STYLE:
+        if cuts.style == DROPS_SPACES:
             kept &= ~space
             starts = first_of_mark | (after(mark, was_mark) & ~tails)
         else:
             letter |= runs_from(after(letter, was_letter), tails)
-            blanks = bytes_between(data, position, 0x20, 0x20) & space
-            starts = blanks & (~after(space, was_space) | before((letter | mark) & inside))
-            starts |= (mark & after(letter, was_letter)) | (letter & after(mark, was_mark))
+            starts = bytes_between(data, position, 0x20, 0x20) & inside
+            starts &= after(space | mark | letter, was_space | was_mark | was_letter)
+            starts &= ~_guarded(data, position, starts, cuts.guards)
+            starts |= mark & after(letter, was_letter)
+            if cuts.style == KEEPS_SPACES:
+                starts |= letter & after(mark, was_mark)
         starts = kept & (starts | ~after(kept, was_kept))
         while row_ends:
             row, bit = stage.rows[rows], lowest_bit(row_ends)

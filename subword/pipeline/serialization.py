@@ -1,94 +1,73 @@
 """A pre-tokenizer as the `normalizer` and `pre_tokenizer` of tokenizer.json, and back."""
 
+import contextlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from subword.errors import InputError
-from subword.pipeline.basic import BasicTokenizer
-from subword.pipeline.bytelevel import ByteLevelTokenizer
-from subword.pipeline.pattern import PatternTokenizer
-from subword.pipeline.pretokenizer import PreTokenizer
-
-Json = dict[str, Any]
+from subword.pipeline.normalizers import NFC, NORMALIZERS, BertNormalizer, Lowercase
+from subword.pipeline.presets.basic import BasicTokenizer
+from subword.pipeline.presets.byte_level import ByteLevelTokenizer
+from subword.pipeline.presets.metaspace import NORMALIZATIONS, MetaspaceTokenizer
+from subword.pipeline.presets.pattern import PatternTokenizer
+from subword.pipeline.pretokenizer import Pipeline, PreTokenizer
+from subword.pipeline.splitters import SPLITTERS, BertPreTokenizer, ByteLevel, Split
+from subword.pipeline.splitters.byte_level import PREFIX_SPACE
+from subword.pipeline.step import Json, Normalizer, Splitter, steps_from_json, steps_to_json
 
 
 def pre_tokenizer_to_json(pre_tokenizer: PreTokenizer) -> Json:
-    if isinstance(pre_tokenizer, ByteLevelTokenizer):
-        options = {"add_prefix_space": bool(pre_tokenizer.add_prefix_space), "trim_offsets": True}
-        return {
-            "normalizer": None,
-            "pre_tokenizer": {"type": "ByteLevel", **options, "use_regex": True},
-        }
-    assert isinstance(pre_tokenizer, BasicTokenizer | PatternTokenizer)
-    steps = pre_tokenizer._normalizer
-    normalizer: Json = {
-        "type": "BertNormalizer",
-        "clean_text": steps.clean,
-        "handle_chinese_chars": steps.space_cjk,
-        "strip_accents": None if pre_tokenizer.strip_accents is None else steps.strip_accents,
-        "lowercase": steps.lower_case,
-    }
-    if steps.nfc:
-        normalizer = {"type": "Sequence", "normalizers": [{"type": "NFC"}, normalizer]}
-    split: Json = {"type": "BertPreTokenizer"}
-    if isinstance(pre_tokenizer, PatternTokenizer):
-        pattern = {"Regex": pre_tokenizer.pattern}
-        split = {"type": "Split", "pattern": pattern, "behavior": "Removed", "invert": True}
-    return {"normalizer": normalizer, "pre_tokenizer": split}
-
-
-def _steps(component: Mapping[str, Any] | None, key: str) -> list[Any]:
-    """A component's steps, with sequences unfolded."""
-    if component is None:
-        return []
-    if component["type"] == "Sequence":
-        return [step for part in component[key] for step in _steps(part, key)]
-    return [component]
-
-
-def _refuse(steps: list[Any], stage: str) -> InputError:
-    if not steps:
-        return InputError(f"a tokenizer without a {stage} is not implemented")
-    names = " + ".join(str(step["type"]) for step in steps)
-    return InputError(f"the {names} {stage} is not implemented in this form")
-
-
-def _normalizer_options(steps: list[Any]) -> Json:
-    nfc = bool(steps) and steps[0]["type"] == "NFC"
-    match steps[nfc:]:
-        case [] | [{"type": "Lowercase"}] as rest:
-            lower, strip, clean, cjk = bool(rest), False, False, False
-        case [{"type": "BertNormalizer"} as bert]:
-            lower, strip = bert["lowercase"], bert.get("strip_accents")
-            clean, cjk = bert["clean_text"], bert["handle_chinese_chars"]
-            if {type(lower), type(clean), type(cjk)} != {bool} or not isinstance(
-                strip, bool | None
-            ):
-                raise InputError("the BertNormalizer's options are not true or false")
-        case _:
-            raise _refuse(steps, "normalizer")
     return {
-        "do_lower_case": lower,
-        "strip_accents": strip,
-        "clean_text": clean,
-        "tokenize_chinese_chars": cjk,
-        "nfc": nfc or (lower if strip is None else strip),  # it has no effect without accents
+        "normalizer": steps_to_json(pre_tokenizer.pipeline.normalizers, "normalizers"),
+        "pre_tokenizer": steps_to_json(pre_tokenizer.pipeline.splitters, "pretokenizers"),
     }
 
 
 def pre_tokenizer_from_json(file: Mapping[str, Any], never_split: Iterable[str]) -> PreTokenizer:
-    normalizers = _steps(file.get("normalizer"), "normalizers")
-    options = _normalizer_options(normalizers)
-    match _steps(file.get("pre_tokenizer"), "pretokenizers"):
-        case [{"type": "BertPreTokenizer"}]:
+    """A named kind if one has these steps, and otherwise a `Pipeline`."""
+    normalizers = steps_from_json(file.get("normalizer"), "normalizers", NORMALIZERS, "normalizer")
+    splitters = steps_from_json(
+        file.get("pre_tokenizer"), "pretokenizers", SPLITTERS, "pre-tokenizer"
+    )
+    match _bert_options(normalizers), splitters:
+        case dict(options), (BertPreTokenizer(),):
             return BasicTokenizer(never_split=never_split, **options)
-        case [
-            {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Removed", "invert": True}
-        ]:
-            return PatternTokenizer(pattern, never_split=never_split, **options)
-        case [{"type": "ByteLevel"} as split] if split.get("use_regex", True):
-            if normalizers:
-                raise _refuse(normalizers, "normalizer before ByteLevel")
-            return ByteLevelTokenizer(add_prefix_space=bool(split["add_prefix_space"]))
-        case steps:
-            raise _refuse(steps, "pre-tokenizer")
+        case dict(options), (Split(pattern, "Removed", True),) if pattern.kind == "Regex":
+            return PatternTokenizer(pattern.source, never_split=never_split, **options)
+    pipeline = Pipeline(normalizers, splitters)
+    for named in _candidates(normalizers, splitters):
+        if named.pipeline == pipeline:
+            return named
+    return Pipeline(normalizers, splitters, tuple(never_split))
+
+
+def _bert_options(steps: tuple[Normalizer, ...]) -> Json | None:
+    nfc = steps[:1] == (NFC(),)
+    match steps[nfc:]:
+        case () | (Lowercase(),) as rest:
+            bert = BertNormalizer(False, False, bool(rest), False)
+        case (BertNormalizer() as bert,):
+            pass
+        case _:
+            return None
+    return {
+        "do_lower_case": bert.lowercase,
+        "strip_accents": bert.strip_accents,
+        "clean_text": bert.clean_text,
+        "tokenize_chinese_chars": bert.handle_chinese_chars,
+        "nfc": nfc or bert.strips_accents,  # it has no effect without accents
+    }
+
+
+def _candidates(
+    normalizers: tuple[Normalizer, ...], splitters: tuple[Splitter, ...]
+) -> list[PreTokenizer]:
+    found: list[PreTokenizer] = list(map(MetaspaceTokenizer, NORMALIZATIONS))
+    match splitters:
+        case (ByteLevel(add_prefix_space),):
+            found.append(ByteLevelTokenizer(add_prefix_space, nfc=bool(normalizers)))
+        case (*before, Split(pattern), ByteLevel()):
+            options: Json = {"pattern": pattern.source, "nfc": bool(normalizers)}
+            with contextlib.suppress(InputError):  # a pattern that looks like a name
+                found.append(ByteLevelTokenizer(before == [PREFIX_SPACE], **options))
+    return found

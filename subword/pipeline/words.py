@@ -1,15 +1,15 @@
 """Words as ranges of an array of characters: what a pre-tokenizer gives and a model takes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from subword.native.arrays import Array, record
-from subword.native.intrinsics import index
+from subword.native.intrinsics import index, wide
 from subword.native.jit import helper, kernel
 from subword.native.strings import END_BYTE
-from subword.pipeline.chars import END, marker_of, text_of, utf8_byte, utf8_size
+from subword.pipeline.chars import END, marker_of, text_of, transformed, utf8_byte, utf8_size
 
 # `text` numbers the text that the word is in. `added` is the id of an added token, or -1.
 WORD = record(start=np.int32, stop=np.int32, text=np.int32, added=np.int32)
@@ -55,19 +55,43 @@ def add_word(ranges: Array, count: int, start: int, stop: int, text: int, added:
     return count + 1
 
 
-@helper
-def pass_marker(
-    chars: Array, position: int, ranges: Array, count: int, text: int
-) -> tuple[int, int, int]:
-    """Step over the end of a text or over an added token: the new position, count and text."""
-    if chars[position].code == END:
-        return position + 1, count, text + 1
-    token = marker_of(chars[position].code)
-    return position + 2, add_word(ranges, count, position, position + 2, text, token), text
+def segments(chars: Array) -> Words:
+    """Take each added token as one word, and each stretch of text between markers as one."""
+    ranges = np.empty(len(chars), WORD)
+    return Words(chars, ranges[: _find_segments(chars, ranges)])
+
+
+def split_by(step: Callable[..., int], words: Words, *arguments: object) -> Words:
+    """Run a kernel that writes the ranges of shorter words, and returns how many."""
+    ranges = np.empty(len(words.chars), WORD)
+    return Words(words.chars, ranges[: step(*words, ranges, *arguments)])
+
+
+def rewritten_by(step: Callable[..., int], words: Words, growth: int, *arguments: object) -> Words:
+    """Run a kernel that writes the words anew, and points their ranges at the new characters."""
+    chars, ranges = words
+    return Words(transformed(step, chars, growth * len(chars), ranges, *arguments), ranges)
+
+
+@kernel
+def _find_segments(chars: Array, ranges: Array) -> int:
+    """Write the ranges of `segments`, and return how many there are."""
+    position = count = text = wide(0)
+    while position < len(chars):
+        start, code = position, wide(chars[index(position)].code)
+        if code == END:
+            position, text = position + 1, text + 1
+            continue
+        position += 2 if code < 0 else 1
+        while code >= 0 and chars[index(position)].code >= 0:
+            position += 1
+        count = add_word(ranges, count, start, position, text, max(marker_of(code), -1))
+    return count
 
 
 @kernel
 def _write_utf8(chars: Array, ranges: Array, data: Array, offsets: Array) -> None:
+    """Write each word's bytes and END_BYTE, and note where each ends."""
     size = 0
     for word in range(len(ranges)):
         for position in range(ranges[word].start, ranges[word].stop):

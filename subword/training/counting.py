@@ -14,9 +14,9 @@ from subword.cluster import reduce_as_tree
 from subword.encoding.roles import DEFAULT_SPECIAL_TOKENS, read_special_tokens
 from subword.errors import InputTypeError, check_int
 from subword.native.threads import ordered_map
-from subword.pipeline.basic import BasicTokenizer
 from subword.pipeline.blocks import Block, blocks
 from subword.pipeline.chars import decode
+from subword.pipeline.presets.basic import BasicTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer, word_finder_for
 from subword.progress import Advance, track
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus
@@ -75,6 +75,7 @@ class Counter:
     def __init__(self, pre_tokenizer: PreTokenizer, specials: tuple[str, ...]) -> None:
         self._pre_tokenizer, self._specials = pre_tokenizer, specials
         self._finder = word_finder_for(pre_tokenizer, specials)
+        self._split = self._finder.split_spans
         self._idle: list[Tally] = []
         self._words, self._lock = Tally(), threading.Lock()
         self._accented, self._lost = Tally(), LostAccents()
@@ -117,6 +118,7 @@ class Counter:
         counts = [check_int(f"The count of {t!r}", n, 0, MAX_CHARACTERS) for t, n in texts.items()]
         spans = Counted.of_text(join_rows(list(texts)), np.array(counts, np.int64))
         check_total(spans)
+        self._split = lambda texts: self._finder.split(decode(texts))  # these were not cut
         return self._finish(spans.take(np.flatnonzero(spans.counts)), threads)
 
     def _joined_spans(self) -> Counted:
@@ -146,13 +148,12 @@ class Counter:
             self._add_words(batch)
 
     def _add_words(self, spans: Counted) -> None:
-        chars = decode(spans.text)
         if self._pre_tokenizer.strips_accents:
-            lost, accented = find_accents(chars, spans.counts)
+            lost, accented = find_accents(decode(spans.text), spans.counts)
             with self._lock:
                 self._lost = LostAccents.sum([self._lost, lost])
                 self._accented.add(accented)
-        words = self._finder.split(chars).ordinary()
+        words = self._split(spans.text).ordinary()
         counted = Counted(*words.utf8(), spans.counts[words.ranges["text"]])
         with self._lock:
             self._words.add(counted)

@@ -15,7 +15,7 @@ from subword.errors import InputError, InputTypeError, check_int, check_switch, 
 from subword.frozen import Frozen
 from subword.native.arrays import lengths_of
 from subword.native.threads import thread_count
-from subword.pipeline.basic import BasicTokenizer
+from subword.pipeline.presets.basic import BasicTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.pipeline.spelling import token_bytes
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus

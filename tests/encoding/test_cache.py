@@ -34,9 +34,11 @@ def random_texts(words, longest, letters="etaoinsh"):
 @pytest.fixture
 def worked_out(monkeypatch):
     """The size of each batch of spans that went through the model."""
-    sizes, call = [], encoder._Exact.__call__
+    sizes, call = [], encoder.Encoder._encode_spans
     monkeypatch.setattr(
-        encoder._Exact, "__call__", lambda self, data: sizes.append(len(data)) or call(self, data)
+        encoder.Encoder,
+        "_encode_spans",
+        lambda self, data: sizes.append(len(data)) or call(self, data),
     )
     return sizes
 
@@ -51,9 +53,9 @@ OUTGROWING = {
 @pytest.mark.parametrize("what", OUTGROWING)
 def test_nothing_is_forgotten_when_it_outgrows(what, worked_out):
     texts, shared = OUTGROWING[what](), fresh_encoder()
-    expected, first = shared.align(texts).rows.tolist(), shared._cache.known
+    expected, first = shared.align(texts).rows.tolist(), shared._cache.table
     assert shared.encode_texts(texts, 1).tolist() == expected
-    assert shared._cache.known is not first
+    assert shared._cache.table is not first
     worked_out.clear()
     assert shared.encode_texts(texts, 3).tolist() == expected
     assert not worked_out
@@ -69,24 +71,24 @@ def test_threads_read_while_it_grows_or_starts_again(kind, most, monkeypatch):
     with ThreadPoolExecutor(6) as pool:
         found = [rows.tolist() for rows in pool.map(shared.encode_texts, batches)]
     assert found == [shared.align(batch).rows.tolist() for batch in batches]
-    assert 0 < shared._cache.known.spans.size.item() <= most
+    assert 0 < shared._cache.table.spans.size.item() <= most
 
 
 @numba.njit(nogil=True)
-def read_as_they_appear(known, lesson, numbers, lengths, out):
+def read_as_they_appear(known, found, numbers, lengths, out):
     for turn, number in enumerate(numbers):
-        start, stop = lesson.offsets[number], lesson.offsets[number + 1] - 1
-        head, tail = key_of(lesson.text, start, stop)
+        start, stop = found.offsets[number], found.offsets[number + 1] - 1
+        head, tail = key_of(found.text, start, stop)
         place = -1
         while place < 0:
-            place = find(known.spans, lesson.text, start, stop, head, tail)
-        lengths[turn] = cache.copy_known(known, place, out, 0)
+            place = find(known.spans, found.text, start, stop, head, tail)
+        lengths[turn] = cache.copy_cached(known, place, out, 0, len(out))
 
 
 def test_a_slot_is_whole_as_soon_as_it_can_be_found(monkeypatch):
     monkeypatch.setattr(cache, "_FIRST_ENTRIES", 3 << 17)
     words, each = [str(number) for number in range(3000)], 1000  # ids, which take a while to copy
-    lesson = cache.Lesson(
+    found = cache.NewSpans(
         np.append(join_rows(words), np.zeros(PADDING, np.uint8)),
         offsets_of([len(word) + 1 for word in words]),
         np.ones(each * len(words) + cache.SPARE_IDS, np.int32),
@@ -95,10 +97,10 @@ def test_a_slot_is_whole_as_soon_as_it_can_be_found(monkeypatch):
     numbers = np.arange(0, len(words), 20)
     for _ in range(5):
         shared, lengths = cache.WordCache(), np.zeros_like(numbers)
-        arguments = shared.known, lesson, numbers, lengths, np.empty_like(lesson.ids)
+        arguments = shared.table, found, numbers, lengths, np.empty_like(found.ids)
         reader = threading.Thread(target=read_as_they_appear, args=arguments, daemon=True)
         reader.start()
-        shared.learn(lesson)
+        shared.learn(found)
         reader.join(60)
         assert set(lengths) == {each}
 
@@ -115,7 +117,7 @@ def test_more_than_it_can_hold_is_encoded_and_not_kept(monkeypatch):
     monkeypatch.setattr("subword.encoding.engine.cache._MOST_ENTRIES", 3 << 4)
     texts, shared = random_texts(500, 9), fresh_encoder()
     assert shared.encode_texts(texts).tolist() == shared.align(texts).rows.tolist()
-    assert shared._cache.known.spans.size.item() == 0
+    assert shared._cache.table.spans.size.item() == 0
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

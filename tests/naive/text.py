@@ -137,7 +137,7 @@ def words(text, pre_tokenizer, specials=()):
 
 def spans(text, classes):
     """BERT's style of cuts: spaces are dropped, and each mark stands alone."""
-    cut = {scanner.SPACE: "\n", scanner.MARK: "\n{}\n"}
+    cut = {scanner.SPACES: "\n", scanner.MARKS: "\n{}\n"}
     return [
         *filter(None, "".join(cut.get(classes[ord(c)], "{}").format(c) for c in text).split("\n"))
     ]

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from subword.pipeline.blocks import block_of
-from subword.pipeline.scanner import BERT_STYLE, JOINS, MARK, SPACE, make_cuts
+from subword.pipeline.scanner import DROPS_SPACES, JOINS, MARKS, SPACES, make_cuts
 from subword.pipeline.unicode import CODE_POINTS
 from subword.training.tally import Tally
 from tests.naive import text as naive
@@ -22,9 +22,10 @@ def test_spans_equal_the_twins_wherever_classes_change(ranges):
         rng = random.Random(seed)
         places = NEAR_SEAMS if ranges < len(NEAR_SEAMS) else range(CODE_POINTS)
         lengths = np.diff([0, *sorted(rng.sample(places, ranges)), CODE_POINTS])
-        kinds = np.array(rng.choices([JOINS, SPACE, MARK], k=len(lengths)), np.uint8)
+        kinds = np.array(rng.choices([JOINS, SPACES, MARKS], k=len(lengths)), np.uint8)
         classes, text = np.repeat(kinds, lengths), "".join(rng.choices(letters, k=3000))
         tally = Tally()
-        tally.add_spans(block_of([text]), make_cuts(BERT_STYLE, classes))
+        cuts = make_cuts(DROPS_SPACES, classes)
+        tally.add_spans(block_of([text], cuts), cuts)
         found = dict(zip(tally.counted().strings(), tally.counted().counts, strict=True))
         assert found == Counter(naive.spans(text, classes))

@@ -25,7 +25,6 @@ from subword.encoding.engine.encoder import Aligned, Encoder
 from subword.encoding.engine.ragged import split_list
 from subword.errors import InputError, InputTypeError, check_choice
 from subword.native.arrays import Array
-from subword.pipeline.blocks import block_of
 
 INPUT_NAMES = ("input_ids", "token_type_ids", "attention_mask")
 _SHORT_TEXT = 2000  # characters
@@ -107,7 +106,7 @@ class Call:
 
     def _one_text(self, samples: Samples) -> BatchEncoding | None:
         """Plain lists beat arrays for one text. None if it needs more than its special tokens."""
-        template, ids = self.template, self.encoder.encode_block(block_of(samples.texts)).ids
+        template, ids = self.template, self.encoder.encode_short(samples.texts)
         input_ids: list[int] = []
         type_ids: list[int] = []
         for id_, type_id in template.single.tolist():

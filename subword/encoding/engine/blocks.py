@@ -10,7 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from subword.encoding.engine.cache import SPARE_IDS, Known, Lesson, WordCache, copy_ids, copy_known
+from subword.encoding.engine.cache import (
+    INLINE_IDS,
+    SPARE_IDS,
+    NewSpans,
+    Table,
+    WordCache,
+    copy_cached,
+    copy_ids,
+)
 from subword.native.arrays import Array, record
 from subword.native.intrinsics import PADDING, index
 from subword.native.jit import kernel, routine
@@ -29,6 +37,7 @@ from subword.pipeline.scanner import STAGE_SPANS, Cuts, Stage, empty_stage, scan
 from subword.pipeline.words import Words
 
 _MOST_GAPS = _MOST_ROWS = 1 << 14  # at a time, so that the work stays in the processor's cache
+_STAGE_IDS = INLINE_IDS * STAGE_SPANS + SPARE_IDS  # what a stage may write without a check
 _GAP = record(position=np.int64, entry=np.int64)  # in the ids, and in the table of new spans
 
 
@@ -65,8 +74,9 @@ class BlockEncoder:
         self._new = empty_strings(len(self._out.gaps))
 
     def encode(self, block: Block) -> EncodedBlock:
-        # A byte gives at most two ids, or two bytes of new spans. Unwritten pages take no memory.
-        if len(self._out.ids) < (room := 2 * block.size + SPARE_IDS):
+        # A byte gives at most two bytes of new spans. It may give many ids, so the kernel checks
+        # their room, and takes a span that does not fit for new. Unwritten pages take no memory.
+        if len(self._out.ids) < (room := 2 * block.size + _STAGE_IDS):
             self._out = self._out._replace(ids=np.empty(4 * room, np.int32))
             self._new = reserved(self._new, 0, 4 * room)
         position, part = self._encode_part(block, 0)
@@ -84,7 +94,7 @@ class BlockEncoder:
         out = self._out
         position, count, gaps, rows = _encode(
             block.data, position, block.size, block.row_end, self._cuts, self._stage,
-            self._cache.known, self._new, out,
+            self._cache.table, self._new, out,
         )  # fmt: skip
         row_ends = out.row_ends[:rows].copy()
         ids = self._filled(count, out.gaps[:gaps], row_ends) if gaps else out.ids[:count].copy()
@@ -94,13 +104,13 @@ class BlockEncoder:
         offsets = self._new.starts[: self._new.size.item() + 1].copy()
         text = self._new.text[: offsets[-1] + PADDING].copy()
         words, tokens = self._encode_spans(text[:-PADDING])
-        lesson = Lesson(
+        found = NewSpans(
             text, offsets, np.empty(len(tokens) + SPARE_IDS, np.int32), np.empty_like(offsets)
         )
-        size = count + _note_ids(words.ranges, tokens, gaps, lesson)
-        self._cache.learn(lesson)
+        size = count + _note_ids(words.ranges, tokens, gaps, found)
+        self._cache.store(found)
         ids = np.empty(size + SPARE_IDS, np.int32)
-        _fill_gaps(self._out.ids, count, gaps, lesson, row_ends, ids)
+        _fill_gaps(self._out.ids, count, gaps, found, row_ends, ids)
         return ids[:size]
 
 
@@ -121,23 +131,25 @@ def _encode(
     row_end: int,
     cuts: Cuts,
     stage: Stage,
-    known: Known,
+    table: Table,
     new: Strings,
     out: _Output,
 ) -> tuple[int, int, int, int]:
     """Go on while there is room. Return the position, and how many ids, gaps and rows."""
-    slots, count, gaps, rows = known.spans.slots, 0, 0, 0
+    slots, count, gaps, rows = table.spans.slots, 0, 0, 0
+    room = len(out.ids) - _STAGE_IDS
     clear(new)
-    while position < size and gaps <= _MOST_GAPS and rows <= _MOST_ROWS:
+    while position < size and count <= room and gaps <= _MOST_GAPS and rows <= _MOST_ROWS:
         spans, new_rows, position = scan(data, position, size, row_end, cuts, stage, slots)
         for number in range(spans):
             span = stage.spans[number]
             out.ids_before[number] = count
             place = index(span.home)
             if not is_at(slots, place, span.head, span.tail):
-                place = find(known.spans, data, span.start, span.stop, span.head, span.tail)
-            if place >= 0:
-                count += copy_known(known, place, out.ids, count)
+                place = find(table.spans, data, span.start, span.stop, span.head, span.tail)
+            copied = copy_cached(table, place, out.ids, count, room) if place >= 0 else -1
+            if copied >= 0:
+                count += copied
             else:
                 gap = out.gaps[gaps]
                 gap.entry = _entry_of(new, data, span.start, span.stop, span.head, span.tail)
@@ -151,13 +163,13 @@ def _encode(
 
 
 @kernel
-def _note_ids(words: Array, tokens: Array, gaps: Array, lesson: Lesson) -> int:
-    """Complete the lesson. Return by how much filling the gaps will lengthen the output."""
-    offsets, token, extra = lesson.id_offsets, 0, -len(gaps)
+def _note_ids(words: Array, tokens: Array, gaps: Array, found: NewSpans) -> int:
+    """Complete the found. Return by how much filling the gaps will lengthen the output."""
+    offsets, token, extra = found.id_offsets, 0, -len(gaps)
     for entry in range(len(offsets)):
         offsets[entry] = token
         while token < len(tokens) and words[tokens[token].word].text == entry:
-            lesson.ids[token] = tokens[token].id
+            found.ids[token] = tokens[token].id
             token += 1
     for number in range(len(gaps)):
         entry = index(gaps[number].entry)
@@ -167,7 +179,7 @@ def _note_ids(words: Array, tokens: Array, gaps: Array, lesson: Lesson) -> int:
 
 @kernel
 def _fill_gaps(
-    ids: Array, count: int, gaps: Array, lesson: Lesson, row_ends: Array, out: Array
+    ids: Array, count: int, gaps: Array, found: NewSpans, row_ends: Array, out: Array
 ) -> None:
     """Copy `ids[:count]` with the gaps filled, and move `row_ends` along."""
     start = shift = row = 0
@@ -179,7 +191,7 @@ def _fill_gaps(
             row += 1
         if number < len(gaps):
             entry = index(gaps[number].entry)
-            first = lesson.id_offsets[entry]
-            length = lesson.id_offsets[entry + 1] - first
-            copy_ids(lesson.ids, first, length, out, stop + shift)
+            first = found.id_offsets[entry]
+            length = found.id_offsets[entry + 1] - first
+            copy_ids(found.ids, first, length, out, stop + shift)
             start, shift = stop + 1, shift + length - 1

@@ -1,7 +1,6 @@
 """Texts to ids, without special tokens: the scanner, the cache and a model, on threads."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ from subword.native.strings import END_BYTE
 from subword.native.threads import ordered_map
 from subword.pipeline.blocks import BLOCK_BYTES, Block, block_of, blocks, is_blank
 from subword.pipeline.chars import decode
-from subword.pipeline.pretokenizer import WordFinder
+from subword.pipeline.finder import WordFinder
 from subword.pipeline.unicode import Unicode, unicode_table
 from subword.pipeline.words import Words
 from subword.reading.rows import Chunk, text_chunks
@@ -46,7 +45,7 @@ class Encoder:
     """Safe to share between threads, and to fork."""
 
     def __init__(self, finder: WordFinder, model: Model) -> None:
-        self.finder, self.model = finder, model
+        self.finder, self.model = finder.for_model(model.joined_before), model
         self._cache = WordCache()
         self._idle: list[BlockEncoder] = []
 
@@ -58,13 +57,20 @@ class Encoder:
         try:
             worker = self._idle.pop()
         except IndexError:
-            exact = _Exact(self.finder, self.model)
-            worker = BlockEncoder(self.finder.cuts, exact, self._cache)
+            worker = BlockEncoder(self.finder.cuts, self._encode_spans, self._cache)
         encoded = worker.encode(block)
         # Not after an interrupt, which may leave it half written, nor with a huge word's arrays.
         if block.size <= 2 * BLOCK_BYTES:
             self._idle.append(worker)
         return encoded
+
+    def _encode_spans(self, data: Array) -> tuple[Words, Array]:
+        words = self.finder.split_spans(data)
+        return words, self.model.encode(words)
+
+    def encode_short(self, texts: Sequence[str]) -> Array:
+        """The ids of a few short texts, one after another."""
+        return self.encode_block(block_of(texts, self.finder.cuts)).ids
 
     def encode_texts(
         self,
@@ -83,7 +89,7 @@ class Encoder:
             return framed[:size], row_ends
 
         if isinstance(texts, list) and len(texts) <= _FEW_TEXTS and _are_short(texts):
-            ids, row_ends = encode(block_of(texts))
+            ids, row_ends = encode(block_of(texts, self.finder.cuts))
             return RaggedIds(ids, np.concatenate((_ZERO, row_ends)))
         todo = blocks(text_chunks(texts), self.finder.cuts)
         return join_parts(ordered_map(encode, todo, threads), _expected_ids(texts))
@@ -106,25 +112,14 @@ class Encoder:
 
     def _align(self, rows: Chunk) -> tuple[Array, Array, Array, Array]:
         data = np.frombuffer(bytearray(rows.data), np.uint8)
-        (chars, ranges), tokens = _Exact(self.finder, self.model)(data)
+        chars, ranges = found = self.finder.split(decode(data))
+        tokens = self.model.encode(found)
         texts, word_texts = np.count_nonzero(data == rows.row_end), ranges["text"]
         token_texts = word_texts.take(tokens["word"])
         words = tokens["word"] - word_texts.searchsorted(np.arange(texts)).take(token_texts)
         origins, spans = chars["origin"], np.empty((len(tokens), 2), np.int32)
         spans[:, 0], spans[:, 1] = origins[tokens["start"]], origins[tokens["stop"] - 1] + 1
         return tokens["id"], np.bincount(token_texts, minlength=texts), words, spans
-
-
-@dataclass
-class _Exact:
-    """The whole pipeline, without a cache."""
-
-    finder: WordFinder
-    model: Model
-
-    def __call__(self, data: Array) -> tuple[Words, Array]:
-        words = self.finder.split(decode(data))
-        return words, self.model.encode(words)
 
 
 def _are_short(texts: list[str]) -> bool:

@@ -143,12 +143,8 @@ def _with_listed_tokens(
 def _report_conflicts(
     blueprint: Blueprint, config: dict[str, Any], options: dict[str, Any]
 ) -> None:
-    steps = blueprint.pre_tokenizer._normalizer
-    actual = {
-        "do_lower_case": steps.lower_case,
-        "strip_accents": steps.strip_accents,
-        "tokenize_chinese_chars": steps.space_cjk,
-    }
+    actual = blueprint.pre_tokenizer.effective_settings
+    actual.pop("add_prefix_space", None)
     for name, value in actual.items():
         if config.get(name) not in (None, value) and name not in options:
             warn(
@@ -163,15 +159,10 @@ def _with_pipeline_options(
     changes = {name: options[name] for name in _PIPELINE_OPTIONS if name in options}
     if blueprint.spelling.in_bytes and config.get("add_prefix_space"):
         changes.setdefault("add_prefix_space", True)
-    pre_tokenizer: Any = blueprint.pre_tokenizer
-    for name in changes:
-        if not hasattr(pre_tokenizer, name):
-            raise InputError(f"{name} does not apply to its {type(pre_tokenizer).__name__}")
-    if all(getattr(pre_tokenizer, name) == value for name, value in changes.items()):
+    pre_tokenizer = blueprint.pre_tokenizer.with_settings(**changes)
+    if pre_tokenizer is blueprint.pre_tokenizer:
         return blueprint
     processor = blueprint.post_processor
     if processor and processor["type"] == "RobertaProcessing" and "add_prefix_space" in changes:
         processor = processor | {"add_prefix_space": bool(changes["add_prefix_space"])}
-    return replace(
-        blueprint, pre_tokenizer=replace(pre_tokenizer, **changes), post_processor=processor
-    )
+    return replace(blueprint, pre_tokenizer=pre_tokenizer, post_processor=processor)

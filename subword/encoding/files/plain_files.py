@@ -16,8 +16,8 @@ from subword.encoding.roles import roles_from_spellings
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, warn
 from subword.pipeline.added import AddedToken
-from subword.pipeline.basic import BasicTokenizer
-from subword.pipeline.bytelevel import ByteLevelTokenizer
+from subword.pipeline.presets.basic import BasicTokenizer
+from subword.pipeline.presets.byte_level import ByteLevelTokenizer
 from subword.pipeline.spelling import BYTE_LEVEL_JSON, STAND_INS
 
 _PREFIX = "##"

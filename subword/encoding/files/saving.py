@@ -42,10 +42,7 @@ def _config_json(blueprint: Blueprint) -> dict[str, Any]:
     }
     if others := [token for token in specials if token not in blueprint.roles.values()]:
         config["additional_special_tokens"] = others
-    for name in ("do_lower_case", "strip_accents", "tokenize_chinese_chars", "add_prefix_space"):
-        if hasattr(blueprint.pre_tokenizer, name):
-            config[name] = getattr(blueprint.pre_tokenizer, name)
-    return config
+    return config | blueprint.pre_tokenizer.settings
 
 
 def fingerprint(blueprint: Blueprint) -> str:

@@ -10,7 +10,7 @@ from subword.encoding.blueprint import Blueprint
 from subword.encoding.calls.tensors import NO_LENGTH_LIMIT
 from subword.encoding.roles import roles_from_spellings
 from subword.encoding.vocabulary import Vocabulary
-from subword.errors import InputError
+from subword.errors import InputError, warn
 from subword.pipeline.added import AddedToken
 from subword.pipeline.serialization import pre_tokenizer_from_json, pre_tokenizer_to_json
 
@@ -67,12 +67,12 @@ def read_tokenizer_json(file: dict[str, Any], shadowed: dict[int, str]) -> Bluep
     pre_tokenizer = pre_tokenizer_from_json(file, ())
     model = model_class.from_json(file["model"], shadowed)
     vocabulary = model.vocabulary
-    is_byte_level = pre_tokenizer.spelling.in_bytes
-    if model.unk_token is None and not is_byte_level:
-        raise InputError("it has no unknown token (unk_token), so it would drop text in silence")
+    drops_text = model.file_type == "BPE" and model.unk_token is None and not model.byte_fallback
+    if drops_text and not pre_tokenizer.spelling.in_bytes:
+        warn("The tokenizer has no unknown token, so it drops the characters that it lacks.")
     added = with_ids(map(read_added_token, file.get("added_tokens") or ()), vocabulary)
     words = [token.content for token in added if token == AddedToken.never_split(token.content)]
-    if words and not is_byte_level:
+    if words:
         with contextlib.suppress(InputError):  # they still work as added tokens
             pre_tokenizer = pre_tokenizer_from_json(file, words)
 

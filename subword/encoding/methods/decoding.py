@@ -5,9 +5,9 @@ from typing import Any
 
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.calls.ids import listed
-from subword.encoding.decoding import clean_up
 from subword.encoding.methods.settings import Settings
 from subword.errors import warn
+from subword.pipeline.decoders.by_token import clean_up
 
 
 class Decoding(Settings):

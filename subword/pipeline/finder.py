@@ -1,0 +1,103 @@
+"""Running a pipeline: from raw characters, past the added tokens, to words."""
+
+import copy
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from subword.native.arrays import Array
+from subword.native.strings import END_BYTE
+from subword.pipeline.added import AddedToken, Matcher
+from subword.pipeline.chars import END, SPACE, chars_of, decode, text_of
+from subword.pipeline.cuts import JoinedBefore, Patterns, find_cuts
+from subword.pipeline.scanner import Cuts
+from subword.pipeline.spelling import Spelling
+from subword.pipeline.step import Normalizer, Splitter
+from subword.pipeline.words import Words, segments
+
+_STAND_IN = -1  # the origin of a character that stands for the text before a span
+
+
+def normalized_texts(normalizers: Sequence[Normalizer], texts: Sequence[str]) -> list[str]:
+    chars = chars_of(texts)
+    for step in normalizers if texts else ():
+        chars = step.apply(chars)
+    text, stops = text_of(chars), np.flatnonzero(chars["code"] == END).tolist()
+    return [text[start + 1 : stop] for start, stop in zip([-1, *stops], stops, strict=False)]
+
+
+class WordFinder:
+    """Raw added tokens cut the text into segments, and each is normalised alone. Normalised added
+    tokens cut it further, and the splitters make words of the rest."""
+
+    def __init__(
+        self,
+        normalizers: Sequence[Normalizer],
+        splitters: Sequence[Splitter],
+        spelling: Spelling,
+        added: Mapping[AddedToken, int],
+        skip_special: bool = False,
+    ) -> None:
+        self.contents = [token.content for token in added]
+        self._normalizers, self._splitters = normalizers, splitters
+        # For counting, which has no model yet: none that is trained will join text to a mark.
+        self._joined_before: JoinedBefore = lambda mark: (
+            frozenset(mark) if mark == spelling.space else None
+        )
+        later = [token for token in added if token.normalized]
+        spellings = normalized_texts(normalizers, [token.content for token in later])
+        self._raw = _by_pattern((t.content, t) for t in added if not t.normalized)
+        self._normalized = _by_pattern(zip(spellings, later, strict=True))
+
+        def matchers(patterns: Patterns) -> list[Matcher]:
+            found = {pattern: (token, added[token]) for pattern, token in patterns.items()}
+            return [Matcher(found, skip_special)] if found else []
+
+        self._on_chars = [*matchers(self._raw), *normalizers, *matchers(self._normalized)]
+
+    def for_model(self, joined_before: JoinedBefore) -> "WordFinder":
+        """A copy that asks a model which cuts it allows inside a word."""
+        finder = copy.copy(self)
+        vars(finder).pop("cuts", None)
+        vars(finder)["_joined_before"] = joined_before
+        return finder
+
+    @functools.cached_property
+    def cuts(self) -> Cuts:
+        steps = self._normalizers, self._splitters
+        return find_cuts(*steps, self._raw, self._normalized, self._joined_before)
+
+    def split(self, chars: Array) -> Words:
+        """The words of whole texts."""
+        for step in self._on_chars:
+            chars = step.apply(chars)  # type: ignore[attr-defined]
+        words = segments(chars)
+        for splitter in self._splitters:
+            words = splitter.apply(words)
+        return words
+
+    def split_spans(self, data: Array) -> Words:
+        """The words of spans that were cut by `cuts`, each followed by `END_BYTE`.
+
+        If the start of a text is treated in its own way, a span from further on is put behind a
+        stand-in for the text before it, whose traces are then removed. So no step knows of spans.
+        """
+        chars = decode(data)
+        if not self.cuts.stand_in:
+            return self.split(chars)
+        is_later = data[np.append(0, np.flatnonzero(data == END_BYTE)[:-1] + 1)] == SPACE
+        starts = np.append(0, np.flatnonzero(chars["code"] == END)[:-1] + 1)[is_later]
+        chars, ranges = self.split(np.insert(chars, starts, (self.cuts.stand_in, _STAND_IN)))
+        real = np.append(np.flatnonzero(chars["origin"] != _STAND_IN), len(chars))
+        ranges["start"] = real[real.searchsorted(ranges["start"])]
+        return Words(chars, ranges[ranges["start"] < ranges["stop"]])
+
+
+def _by_pattern(tokens: Iterable[tuple[str, AddedToken]]) -> Patterns:
+    """Of tokens that look the same, the first is found."""
+    patterns: Patterns = {}
+    for pattern, token in tokens:
+        if pattern:
+            patterns.setdefault(pattern, token)
+    return patterns

@@ -1,0 +1,62 @@
+"""Replacing the matches of a string or a regex."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from subword.native.arrays import Array, code_points
+from subword.pipeline.chars import spliced
+from subword.pipeline.patterns import Pattern
+from subword.pipeline.seam import UNKNOWN, Seam
+from subword.pipeline.spelling import Spelling
+from subword.pipeline.step import Json, Normalizer
+from subword.pipeline.words import segments
+
+
+@dataclass(frozen=True)
+class Replace(Normalizer):
+    """The content is literal, and takes the origin of the match's last character."""
+
+    pattern: Pattern
+    content: str
+
+    @classmethod
+    def from_json(cls, entry: Mapping[str, Any]) -> Self:
+        return cls(Pattern.from_json(entry["pattern"]), entry["content"])
+
+    def check(self) -> None:
+        self.pattern.compiled  # noqa: B018
+
+    def to_json(self) -> Json:
+        return super().to_json() | {"pattern": self.pattern.to_json()}
+
+    @property
+    def growth(self) -> int:
+        return self.pattern.growth_with(self.content)
+
+    def respell(self, spelling: Spelling) -> Spelling:
+        marks_spaces = self.pattern.character == " " and len(self.content.strip()) == 1
+        return Spelling(space=self.content.strip()) if marks_spaces else spelling
+
+    def apply(self, chars: Array) -> Array:
+        if self.pattern.character:
+            starts = np.flatnonzero(chars["code"] == ord(self.pattern.character))
+            return spliced(chars, starts, starts + 1, self.content, starts)
+        starts, stops = self.pattern.matches(segments(chars))[0].T.copy()
+        at_start = chars["code"][stops - 1] < 0  # an empty match has no last character
+        return spliced(chars, starts, stops, self.content, stops - 1 + at_start)
+
+    def limit_cuts(self, seam: Seam) -> None:
+        if self.pattern.character:
+            seam.follow(self.apply)
+        elif self.pattern.keep_matches_whole(seam):
+            seam.blur_after(
+                self.pattern.last_characters(), code_points(self.content)[-1:].tolist() or [UNKNOWN]
+            )
+            seam.forget(before=self.pattern.characters())
+            if self.pattern.may_start_with(seam.spaces):
+                seam.spaces += self.content[:1]
+                if len(self.content) != 1:
+                    seam.forbid_all()

@@ -1,0 +1,185 @@
+"""The `pattern` of a Split or a Replace: finding its matches, and the cuts that none can cross."""
+
+import functools
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import regex
+
+from subword.errors import InputError
+from subword.frozen import Frozen
+from subword.native.arrays import Array, code_points, lengths_of
+from subword.pipeline.regex_syntax import Outline, Parser
+from subword.pipeline.seam import FOLLOWED, Seam
+from subword.pipeline.unicode import UNASSIGNED, having
+from subword.pipeline.words import Words
+
+_LONGEST_PATTERN = 100_000
+_NEVER_ASSIGNED = 0x10FFFF
+_ASKS_UNICODE = regex.compile(r"\\[pPwWdDbB]|\[:")
+# What Python reads otherwise than the parser, in a way that changes which atoms are neighbours.
+_ONLY_AS_PYTHON = regex.compile(r"\[[^\]]*(\[|&&)|\\[wWhHe]|\{(?!\d*,?\d*\})|\{,\}|\(\?-?i\)")
+
+
+def _text(codes: Array) -> str:
+    return codes.astype("<i4").tobytes().decode("utf-32-le", "surrogatepass")
+
+
+@functools.cache
+def _too_new() -> Array:
+    """By code point: `regex` knows it, but tokenizers' engine, with its older Unicode, does not."""
+    flags = having(UNASSIGNED)
+    codes = np.flatnonzero(flags)
+    for run in regex.finditer(r"\p{Cn}+", _text(codes)):
+        flags[codes[run.start() : run.end()]] = False
+    return flags
+
+
+@dataclass(frozen=True)
+class Pattern(Frozen):
+    source: str
+    kind: str = "Regex"  # or "String"; or "Python" for a regex that `regex` takes as it is
+
+    @classmethod
+    def from_json(cls, entry: Mapping[str, Any]) -> "Pattern":
+        ((kind, source),) = entry.items()
+        if kind not in ("Regex", "String") or len(source.encode()) > _LONGEST_PATTERN:
+            raise InputError(f"the pattern {entry!r:.60} is not well formed, or is too long")
+        return cls(source, kind)
+
+    def to_json(self) -> dict[str, str]:
+        return {"String" if self.kind == "String" else "Regex": self.source}
+
+    @property
+    def character(self) -> str | None:
+        """The one character that it matches, if that is all it does."""
+        return self.source if self.kind == "String" and len(self.source) == 1 else None
+
+    @functools.cached_property
+    def _parsed(self) -> tuple[Parser, Outline]:
+        parser = Parser(regex.escape(self.source) if self.kind == "String" else self.source)
+        return parser, parser.parse()
+
+    @functools.cached_property
+    def compiled(self) -> Any:
+        try:
+            if self.kind == "Python":
+                return regex.compile(self.source + "")
+            return regex.compile(self._parsed[1].source, regex.VERSION1)
+        except (regex.error, OverflowError, RecursionError, TypeError) as error:
+            raise InputError(f"{self.source!r:.80} is not a valid pattern: {error}.") from error
+
+    @property
+    def _is_parsed(self) -> bool:
+        """Python's syntax has more than the parser knows."""
+        if self.kind != "Python":
+            return True
+        try:
+            return bool(self._parsed)
+        except InputError:
+            return False
+
+    @property
+    def may_match_nothing(self) -> bool:
+        return self._parsed[1].may_be_empty if self._is_parsed else bool(self.compiled.match(""))
+
+    @property
+    def atoms(self) -> set[str]:
+        """The parts that match one character each, if letter case matters to all of them."""
+        return (
+            self._parsed[0].atoms if self._is_parsed and not self._parsed[0].ignores_case else set()
+        )
+
+    def _as_seen(self, codes: Array) -> str:
+        """Text for `compiled`. A character that tokenizers does not know must have no class."""
+        if self.kind == "Regex" and _ASKS_UNICODE.search(self.source):
+            codes = np.where(_too_new()[codes], _NEVER_ASSIGNED, codes)
+        return _text(codes)
+
+    def _search(self, text: str) -> Iterator[Any]:
+        """Empty matches as Oniguruma has them: never where a match has just ended."""
+        position, last_stop = 0, -1
+        while position <= len(text) and (match := self.compiled.search(text, position)):
+            if match.end() != last_stop:
+                yield match
+            position, last_stop = match.end() + (match.start() == match.end()), match.end()
+
+    def matches(self, words: Words) -> tuple[Array, Array]:
+        """The (start, stop) of every match in `words.chars`, and how many each word has."""
+        text, ranges = self._as_seen(np.maximum(words.chars["code"], 0)), words.ranges
+        ordinary = np.flatnonzero(ranges["added"] < 0)
+        starts = ranges["start"][ordinary]
+        pieces = map(
+            text.__getitem__, map(slice, starts.tolist(), ranges["stop"][ordinary].tolist())
+        )
+        by_hand = self.kind != "Python" and self.may_match_nothing
+        found = list(map(list, map(self._search if by_hand else self.compiled.finditer, pieces)))
+        spans = chain.from_iterable(map(regex.Match.span, chain.from_iterable(found)))
+        counts = np.zeros(len(ranges), np.int64)
+        counts[ordinary] = lengths_of(found)
+        shifts = np.repeat(starts, counts[ordinary])[:, None]
+        return np.fromiter(spans, np.int64).reshape(-1, 2) + shifts, counts
+
+    def replace(self, text: str, content: str) -> str:
+        if self.kind == "String" and self.source:
+            return text.replace(self.source, content)
+        found = self._search(self._as_seen(code_points(text))) if text else ()
+        edges = [0, *chain.from_iterable(match.span() for match in found), len(text)]
+        return content.join(map(text.__getitem__, map(slice, edges[::2], edges[1::2])))
+
+    def growth_with(self, content: str) -> int:
+        """The most characters that one can become, when matches are replaced by `content`."""
+        return 1 + 2 * len(content) if self.may_match_nothing else max(len(content), 1)
+
+    # Cuts
+
+    def _any_of(self, atoms: Iterable[str]) -> Any:
+        source = "|".join(sorted(atoms)) or "(?!)"
+        either_case = f"|(?i:{source})" * self._parsed[0].ignores_case
+        return regex.compile(f"(?:{source}{either_case})+", regex.VERSION1)
+
+    def _matched_by(self, atoms: Iterable[str]) -> Array:
+        flags = np.zeros(FOLLOWED, bool)
+        for run in self._any_of(atoms).finditer(self._as_seen(np.arange(FOLLOWED))):
+            flags[run.start() : run.end()] = True
+        return flags
+
+    def keep_matches_whole(self, seam: Seam) -> bool:
+        """Forbid the cuts that a match might cross or look across. False if that is all of them."""
+        seam.forbid_fine_cuts()
+        is_known = self._is_parsed and not (
+            self.kind == "Python" and _ONLY_AS_PYTHON.search(self.source)
+        )
+        if not is_known or self._parsed[0].looks_back or self.may_match_nothing:
+            seam.forbid_all()
+            return False
+        before_space = [
+            lasts
+            for lasts, firsts in self._parsed[0].neighbours
+            if lasts and self._any_of(firsts).search(seam.spaces)
+        ]
+        seam.forbid_after(self._matched_by(frozenset().union(*before_space)))
+        return True
+
+    def may_start_with(self, characters: str) -> bool:
+        return bool(self._any_of(self._parsed[1].firsts).search(characters))
+
+    def always_matches_at(self, characters: str) -> bool:
+        """Whether a match starts at each of these, whatever follows."""
+        gives_back = not regex.search(r"[*+?]\+|\(\?>", self.source)
+        is_plain = gives_back and not self._parsed[0].looks_ahead
+        return is_plain and all(map(self.compiled.match, characters))
+
+    def characters(self) -> Array:
+        return self._matched_by(self._parsed[0].atoms)
+
+    def last_characters(self) -> Array:
+        return self._matched_by(self._parsed[1].lasts)
+
+    def matched_alone(self) -> Array:
+        """By code point: whether that character, with nothing after it, is a match."""
+        found = map(self.compiled.match, self._as_seen(np.arange(FOLLOWED)))
+        return np.fromiter(map(bool, found), bool, FOLLOWED)

@@ -1,0 +1,1 @@
+"""The pipelines that have a name: the pre-tokenizers that users choose from."""

@@ -1,0 +1,130 @@
+"""Splitting at the matches of a string or a regex."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from subword.native.arrays import Array
+from subword.native.intrinsics import wide
+from subword.native.jit import helper, kernel
+from subword.pipeline.patterns import Pattern
+from subword.pipeline.seam import Seam
+from subword.pipeline.splitters.gpt2 import GPT2
+from subword.pipeline.splitters.named import NAMED, CompiledPattern
+from subword.pipeline.splitters.roles import (
+    ALONE,
+    BEHAVIORS,
+    DROPPED,
+    ENDS,
+    LEADS,
+    RUN,
+    limit_cuts_by_roles,
+    roles_with,
+    split_by_roles,
+)
+from subword.pipeline.step import Json, Splitter
+from subword.pipeline.words import Words, add_word, split_by
+
+COMPILED = {Pattern(compiled.source): compiled for compiled in NAMED.values()}
+
+
+@dataclass(frozen=True)
+class Split(Splitter):
+    """The matches are delimiters, and `behavior` is their role. `invert` makes the rest so."""
+
+    pattern: Pattern
+    behavior: str
+    invert: bool = False
+    choices: ClassVar = {"behavior": list(BEHAVIORS)}
+
+    @classmethod
+    def from_json(cls, entry: Mapping[str, Any]) -> Self:
+        return cls(Pattern.from_json(entry["pattern"]), entry["behavior"], entry["invert"])
+
+    def to_json(self) -> Json:
+        return super().to_json() | {"pattern": self.pattern.to_json()}
+
+    @property
+    def _role(self) -> int:
+        return BEHAVIORS[self.behavior]
+
+    @property
+    def _keeps_only_matches(self) -> bool:
+        return self._role == DROPPED and self.invert
+
+    @property
+    def _compiled(self) -> CompiledPattern | None:
+        """These patterns leave nothing between their matches."""
+        return (
+            COMPILED.get(self.pattern) if self._role == ALONE or self._keeps_only_matches else None
+        )
+
+    @property
+    def _roles(self) -> Array | None:
+        character = self.pattern.character
+        return roles_with(character, self._role) if character and not self.invert else None
+
+    @property
+    def parts_marks_from_letters(self) -> bool:  # type: ignore[override]
+        return self._compiled is GPT2
+
+    def check(self) -> None:
+        if not self._compiled:
+            self.pattern.compiled  # noqa: B018
+
+    def apply(self, words: Words) -> Words:
+        if self._compiled:
+            return self._compiled.apply(words)
+        if self._roles is not None:
+            return split_by_roles(words, self._roles)
+        return split_by(_split, words, *self.pattern.matches(words), self._role, self.invert)
+
+    def limit_cuts(self, seam: Seam) -> None:
+        if self._compiled:
+            self._compiled.limit_cuts(seam)
+        elif self._roles is not None:
+            limit_cuts_by_roles(seam, self._roles)
+        elif not seam.parted.all() and self.pattern.keep_matches_whole(seam):
+            if self._role not in (ALONE, DROPPED):  # a piece's fate depends on its neighbour
+                seam.forbid_all()
+            elif self._keeps_only_matches or self.pattern.always_matches_at(seam.spaces):
+                seam.part()
+            else:
+                seam.part(unless_after=np.logical_not(self.pattern.matched_alone()))
+        seam.forbid_fine_cuts()
+
+
+@helper
+def _joins(role: int, was_delimiter: bool, is_delimiter: bool) -> bool:
+    """Whether a piece belongs to the same word as the one before it."""
+    if role == RUN:
+        return was_delimiter == is_delimiter
+    return was_delimiter != is_delimiter and role == (ENDS if is_delimiter else LEADS)
+
+
+@kernel
+def _split(
+    chars: Array, words: Array, out: Array, matches: Array, counts: Array, role: int, invert: bool
+) -> int:
+    """Take each word as pieces, matches and the gaps between, and join or drop them by `role`."""
+    count = match = wide(0)
+    for number in range(len(words)):
+        word, last_match = words[number], match + counts[number]
+        if word.added >= 0:
+            count = add_word(out, count, wide(word.start), wide(word.stop), word.text, word.added)
+            continue
+        position, is_open, was_delimiter = wide(word.start), False, False
+        while position < word.stop or match < last_match:
+            is_match = match < last_match and matches[match, 0] == position
+            stop = matches[match, wide(is_match)] if match < last_match else wide(word.stop)
+            is_delimiter, match = is_match != invert, match + is_match
+            if is_open and _joins(role, was_delimiter, is_delimiter):
+                out[count - 1].stop = stop
+            else:
+                is_open = stop > position and not (is_delimiter and role == DROPPED)
+                if is_open:
+                    count = add_word(out, count, position, stop, word.text, word.added)
+            position, was_delimiter = stop, is_delimiter
+    return count
