@@ -71,11 +71,19 @@ def test_pickles(name, monkeypatch):
 
 @pytest.mark.parametrize("kind", FINGERPRINTS["trained"])
 def test_training_gives_the_same_fingerprints_and_files(kind, tmp_path):
+    """But for two corrections: a byte-level mask token takes its space, and merges are strings."""
     trained(kind).save_pretrained(tmp_path)
-    for tokenizer in (trained(kind), load(tmp_path)):
-        assert fingerprint(tokenizer.blueprint) == FINGERPRINTS["trained"][kind]
-    saved = hashlib.sha256((tmp_path / "tokenizer.json").read_bytes()).hexdigest()
-    assert saved == FINGERPRINTS["files"][kind]
+    assert fingerprint(load(tmp_path).blueprint) == fingerprint(trained(kind).blueprint)
+    file = json.loads((tmp_path / "tokenizer.json").read_bytes())
+    for token in file["added_tokens"]:
+        assert token["lstrip"] == ((kind, token["content"]) == ("prefix space", "<mask>"))
+        token["lstrip"] = False
+    if merges := file["model"].get("merges"):
+        file["model"]["merges"] = [m.split(" ") if isinstance(m, str) else m for m in merges]
+    saved = json.dumps(file, ensure_ascii=False).encode()
+    assert hashlib.sha256(saved).hexdigest() == FINGERPRINTS["files"][kind]
+    (tmp_path / "tokenizer.json").write_bytes(saved)
+    assert fingerprint(load(tmp_path / "tokenizer.json").blueprint) == FINGERPRINTS["trained"][kind]
 
 
 @pytest.mark.parametrize("name", FINGERPRINTS["hub"])

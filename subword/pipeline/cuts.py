@@ -79,7 +79,7 @@ class _GuardMaker:
             return None
         traits = unicode_table().traits
         attaches = (traits["cluster"] >= EXTENDS) | (traits["flags"] & (COMPOSES | MARK) != 0)
-        return Guards(*self._bits, by_code_point(attaches)[: FOLLOWED + 1])
+        return Guards(self._bits[0], self._bits[1], by_code_point(attaches)[: FOLLOWED + 1])
 
 
 def _around(pattern: str, spaces: str) -> set[tuple[str, str]]:

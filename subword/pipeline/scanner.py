@@ -87,8 +87,8 @@ def make_cuts(style: int, classes: Array, guards: Guards | None = None, stand_in
     # As signed bytes, 0x80 is the least: what follows a shorter character then makes no difference.
     edges = bytearray().join(edge.ljust(4, b"\x80") for edge in (*spelt, b"\xf5"))
     by_range = classes[firsts], np.frombuffer(edges, np.uint8)
-    in_ascii = (byte_set(classes[:0x80] == kind) for kind in (SPACES, MARKS, LETTERS))
-    return Cuts(style, ranges, *by_range, *in_ascii, guards, stand_in)
+    spaces, marks, letters = (byte_set(classes[:0x80] == kind) for kind in (SPACES, MARKS, LETTERS))
+    return Cuts(style, ranges, *by_range, spaces, marks, letters, guards, stand_in)
 
 
 def empty_stage() -> Stage:

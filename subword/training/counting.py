@@ -118,7 +118,7 @@ class Counter:
         counts = [check_int(f"The count of {t!r}", n, 0, MAX_CHARACTERS) for t, n in texts.items()]
         spans = Counted.of_text(join_rows(list(texts)), np.array(counts, np.int64))
         check_total(spans)
-        self._split = lambda texts: self._finder.split(decode(texts))  # these were not cut
+        self._split = lambda data: self._finder.split(decode(data))  # these were not cut
         return self._finish(spans.take(np.flatnonzero(spans.counts)), threads)
 
     def _joined_spans(self) -> Counted:

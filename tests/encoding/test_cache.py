@@ -100,7 +100,7 @@ def test_a_slot_is_whole_as_soon_as_it_can_be_found(monkeypatch):
         arguments = shared.table, found, numbers, lengths, np.empty_like(found.ids)
         reader = threading.Thread(target=read_as_they_appear, args=arguments, daemon=True)
         reader.start()
-        shared.learn(found)
+        shared.store(found)
         reader.join(60)
         assert set(lengths) == {each}
 

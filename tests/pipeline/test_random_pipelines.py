@@ -29,7 +29,7 @@ REGEXES = [
         ".",
     ),
     *(r"[a-c]+\s?", r" ?[^ ]+", r"(?i)the|x", r"^\s+", r"\s+$", r"e(?= )", r"e(?!\S)", r"(?<=a) "),
-    *(r"\bt", "(?=b)", "x*", r"\d+|\W", r"[^\p{L}--]{2}?c", r"▁+", r"\S+\z", CLIP_PATTERN),
+    *(r"\bt", "(?=b)", "x*", r"\d+|\W", r"[^\p{L}-]{2}?c", r"▁+", r"\S+\z", CLIP_PATTERN),
 ]
 TOKENS = [
     "awb",
@@ -113,7 +113,11 @@ def telling_model(rng):
     else:
         tokens, merges, prefix = [*letters, *("##" + c for c in letters)], [], "##"
     vocab = {token: id_ for id_, token in enumerate(["<unk>", *tokens, *BYTE_TOKENS])}
-    options = {"continuing_subword_prefix": prefix, "byte_fallback": not prefix, "unk_token": "<unk>"}
+    options = {
+        "continuing_subword_prefix": prefix,
+        "byte_fallback": not prefix,
+        "unk_token": "<unk>",
+    }
     return {"type": "BPE", "vocab": vocab, "merges": merges, **options}
 
 

@@ -77,7 +77,7 @@ class Precompiled(Normalizer):
         return _Charsmap(np.append(units, np.uint32(0)), replacements, starts)
 
     @functools.cached_property
-    def growth(self) -> int:  # type: ignore[override]
+    def growth(self) -> int:
         ends = np.flatnonzero(self._charsmap.replacements == 0)
         return max(int(np.diff(ends, prepend=-1).max()) - 1, 1)
 
