@@ -1,33 +1,24 @@
 """The one reader behind every command."""
 
-import contextlib
 import copy
-import csv
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, Union
 
-from subword.errors import InputError, InputTypeError, check_choice, check_int, warn
+from subword.errors import InputError, InputTypeError, warn
 from subword.progress import Advance
-from subword.reading import records
-from subword.reading.plain import is_utf8, read_text
-from subword.reading.rows import NEWLINE, Chunk, check_iterable, text_chunks
-from subword.reading.sources import Source, find_sources
+from subword.reading import formats
+from subword.reading.documents import record_documents
+from subword.reading.finding import find_sources
+from subword.reading.options import Options
+from subword.reading.records import python_texts
+from subword.reading.rows import Chunk, check_iterable
+from subword.reading.sources import Source
 
-FORMATS = ("text", "jsonl", "csv", "tsv", "parquet")
-_FORMAT_OF_SUFFIX = {f".{name}": name for name in FORMATS} | {
-    ".json": "jsonl",
-    ".ndjson": "jsonl",
-    ".pq": "parquet",
-    ".txt": "text",
-}
-_OUR_FILES = {
-    ".counts": "only train, count and extend take word counts, each file by its own name",
-    ".npy": "only mlm takes a dataset, and only one",
-}
-_FILE_NAME = re.compile(rf".{{1,255}}({'|'.join(map(re.escape, _FORMAT_OF_SUFFIX))})(\.\w+)?", re.I)
+_SUFFIXES = "|".join(map(re.escape, formats.FORMAT_OF_SUFFIX))
+_FILE_NAME = re.compile(rf".{{1,255}}({_SUFFIXES})(\.\w+)?", re.I)
 RANGE_BYTES = 1 << 26
 
 CorpusLike = Union["Corpus", str, os.PathLike[str], Iterable[Any]]
@@ -36,59 +27,104 @@ CorpusLike = Union["Corpus", str, os.PathLike[str], Iterable[Any]]
 class Corpus:
     """Rows of text: the lines of text files, or one field of records.
 
-    `paths` is a file, folder, glob or fsspec URL, "-" for standard input, or a list of those; or
-    a `datasets.Dataset`. For strings in memory, use `Corpus.from_texts`. A file's format and
-    compression follow its extension, unless `format` is given.
+    Files are found at once, and read as a stream each time that the corpus is used. For strings
+    in memory, use `Corpus.from_texts`.
 
-    `delimiter`, `skip_rows` (lines above the header) and `quotes` describe CSV and TSV files.
-    With `split_lines`, each record is a document whose lines are the rows.
+    Args:
+        paths: A file, folder, glob or fsspec URL, "-" for standard input, or a list of those;
+            or a `datasets.Dataset`.
+        field: The name of the field that holds the text, or its column's number, from 1. By
+            default it is the one called text, or the only one.
+        format: "text", "jsonl" (which also takes a JSON array), "csv", "tsv", "parquet",
+            "wikiextractor" or "conllu". By default it follows each file's extension.
+        encoding: The files' encoding.
+        errors: What becomes of bad bytes, and of halves of characters in JSON: "strict" stops,
+            "replace" puts U+FFFD in their place, and "ignore" drops them.
+        delimiter: The character between the columns of a CSV or TSV file.
+        skip_rows: How many lines of a CSV or TSV file stand above the table.
+        quotes: Whether quotation marks enclose the fields of a CSV or TSV file.
+        header: Whether a CSV or TSV file's first row names its columns. By default it does, and
+            there is a warning if it does not look so.
+        documents: What a document is: the rows between "blank-lines", or each of the "records",
+            "files" or "lines". With "files", a text file is one row that keeps its line ends.
+        split_lines: Make each line of a record a row, and each record a document. With
+            `documents="files"`, make each line of a file a row.
     """
+
+    _was_read = False
 
     def __init__(
         self,
         paths: str | os.PathLike[str] | Iterable[Any],
         *,
-        field: str | None = None,
+        field: str | int | None = None,
         format: str | None = None,
         encoding: str = "utf-8",
         errors: str = "strict",
         delimiter: str | None = None,
         skip_rows: int = 0,
         quotes: bool = True,
+        header: bool | None = None,
+        documents: str = "blank-lines",
         split_lines: bool = False,
     ) -> None:
-        if format is not None:
-            check_choice("format", format, FORMATS)
-        try:
-            b"\n\n\n\n".decode(encoding, "ignore")
-            with contextlib.suppress(UnicodeDecodeError):
-                b"\xff".decode("utf-8", errors)
-        except (LookupError, TypeError, UnicodeError) as error:
-            raise InputError(f"{error}; check --encoding and --errors.") from error
-        delimiter = "\t" if delimiter == r"\t" else delimiter
-        if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
-            raise InputError(f"The delimiter must be one character, not {delimiter!r}.")
-        self._field, self._format, self._split_lines = field, format, split_lines
-        self._encoding, self._errors = encoding, errors
-        self._delimiter, self._quotes = delimiter, quotes
-        self._skip_rows = check_int("skip_rows", skip_rows, 0)
-        self._texts = paths if hasattr(paths, "column_names") else None
-        self._sources = [] if self._texts is not None else _sources_of(paths)
-        for source in self._sources if format is None else ():
-            if source.suffix in _OUR_FILES:
-                raise InputError(f"{source.name} is not text: {_OUR_FILES[source.suffix]}.")
-            if source.suffix not in _FORMAT_OF_SUFFIX and (field or delimiter or skip_rows):
-                warn(f"{source.name} is read as plain text. If it has fields, give its --format.")
+        self._options = Options(
+            field=field,
+            format=format,
+            encoding=encoding,
+            errors=errors,
+            delimiter=delimiter,
+            skip_rows=skip_rows,
+            quotes=quotes,
+            header=header,
+            documents=documents,
+            split_lines=split_lines,
+        )
+        self._texts: Any = None
+        self._sources: list[Source] = []
+        if hasattr(paths, "column_names"):
+            self._hold(paths)
+        else:
+            self._sources = _sources_of(paths)
+            formats.check_sources(self._sources, self._options)
 
     @classmethod
     def from_texts(
-        cls, texts: Iterable[Any], *, field: str | None = None, split_lines: bool = False
+        cls,
+        texts: Iterable[Any],
+        *,
+        field: str | int | None = None,
+        documents: str = "blank-lines",
+        split_lines: bool = False,
     ) -> "Corpus":
-        """A row for each string, or for each mapping's `field`. A generator can be read once."""
+        """A corpus with a record for each string or mapping.
+
+        Args:
+            texts: Strings, mappings or a `datasets.Dataset`. A generator can be read only once.
+            field: The key of the mappings that holds the text. By default it is the one called
+                text, or the only one.
+            documents: What a document is: the rows between "blank-lines", or each of the
+                "records" or "lines".
+            split_lines: Make each line of a record a row, and each record a document.
+        """
         check_iterable(texts)
-        corpus = cls([], field=field, split_lines=split_lines)
-        corpus._texts = texts
+        corpus = cls([], field=field, documents=documents, split_lines=split_lines)
+        corpus._hold(texts)
         return corpus
+
+    def _hold(self, texts: Any) -> None:
+        if self.documents == "files":
+            raise InputError(
+                'Texts in memory are no files. For a document from each, give documents="records".'
+            )
+        formats.warn_of_unused(self._options, {"memory"})
+        self._texts = texts
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_options" not in state:  # an older pickle, with an attribute for each option
+            names = [name for name in state if name not in ("_texts", "_sources")]
+            state["_options"] = Options(**{name[1:]: state.pop(name) for name in names})
+        vars(self).update(state)
 
     def __iter__(self) -> Iterator[str]:
         """Every row, the blank ones too."""
@@ -101,23 +137,39 @@ class Corpus:
 
     @property
     def sources(self) -> list[Source]:
+        """The files, in the order in which they are read."""
         return self._sources
 
     @property
     def size(self) -> int | None:
+        """The bytes of the files as they are stored, or None if that is not known."""
         sizes = [source.size for source in self._sources]
         return sum(filter(None, sizes)) or None
 
     @property
     def name(self) -> str:
+        """What messages call the corpus."""
         return ", ".join(source.name for source in self._sources) or "the texts"
+
+    @property
+    def documents(self) -> str:
+        """What a document is: "blank-lines", "records", "files" or "lines"."""
+        return self._options.documents
+
+    @property
+    def has_records(self) -> bool:
+        """Whether any of the rows are whole records, and not lines."""
+        kinds = {formats.format_of(source, self._options) for source in self._sources}
+        is_split = self._options.split_lines or self.documents == "lines"
+        return not is_split and (self._texts is not None or bool(kinds & formats.RECORD_FORMATS))
 
     def _of(self, source: Source) -> "Corpus":
         part = copy.copy(self)
-        part._sources = [source]
+        part._sources = [source]  # noqa: SLF001
         return part
 
     def files(self) -> list["Corpus"]:
+        """A corpus for each file, with the same options."""
         return [self._of(source) for source in self._sources] or [self]
 
     def parts(self) -> list["Corpus"]:
@@ -126,56 +178,31 @@ class Corpus:
             raise InputError("A cluster reads files, not standard input or texts in memory.")
         parts = []
         for source in self._sources:
-            by_line = self._format_of(source) in ("text", "jsonl") and is_utf8(self._encoding)
-            parts += source.ranges(RANGE_BYTES) if by_line and not source.compression else [source]
+            is_cut = (source.size or 0) > RANGE_BYTES and formats.can_be_cut(source, self._options)
+            parts += source.ranges(RANGE_BYTES) if is_cut else [source]
         return [self._of(part) for part in parts]
 
-    def _format_of(self, source: Source) -> str:
-        return self._format or _FORMAT_OF_SUFFIX.get(source.suffix, "text")
+    def chunks(
+        self, advance: Advance = lambda amount: None, *, breaks: bool = False
+    ) -> Iterator[Chunk]:
+        """The rows as a stream of UTF-8.
 
-    def chunks(self, advance: Advance = lambda amount: None) -> Iterator[Chunk]:
+        Args:
+            advance: Called with each number of bytes that has been read.
+            breaks: Put a blank row after documents of one row too, so that every document ends
+                with one.
+        """
         if self._texts is not None:
-            for chunk in self._record_chunks(records.python_texts(self._texts, self._field)):
+            if self._was_read and isinstance(self._texts, Iterator):
+                warn("The texts come from an iterator that has been read before. Give a list.")
+            self._was_read = True
+            texts = python_texts(self._texts, self._options.field)
+            for chunk in record_documents(texts, self._options, breaks):
                 advance(len(chunk.data))
                 yield chunk
+        noticed: set[str] = set()
         for source in self._sources:
-            kind = self._format_of(source)
-            pieces = read_text(source, self._encoding, self._errors, advance)
-            if kind == "text":
-                yield from (Chunk(piece, NEWLINE, source.name) for piece in pieces)
-                continue
-            lines = records.lines_of(pieces, source)
-            texts: Iterator[str | None]
-            if kind == "parquet":
-                texts = records.parquet_texts(source, self._field, advance)
-            elif kind == "jsonl":
-                texts = records.json_texts(lines, source, self._field)
-            else:
-                texts = records.table_texts(
-                    lines,
-                    source,
-                    self._field,
-                    self._skip_rows,
-                    delimiter=self._delimiter or {"csv": ",", "tsv": "\t"}[kind],
-                    quoting=csv.QUOTE_MINIMAL if self._quotes else csv.QUOTE_NONE,
-                )
-            yield from self._record_chunks(_nulls_as_blanks(texts, source))
-
-    def _record_chunks(self, texts: Iterable[str]) -> Iterator[Chunk]:
-        for chunk in text_chunks(texts):
-            if self._split_lines:
-                lines = chunk.data.replace(b"\r\n", b"\n").replace(b"\xff", b"\n\n")
-                chunk = Chunk(lines, NEWLINE)
-            yield chunk
-
-
-def _nulls_as_blanks(texts: Iterator[str | None], source: Source) -> Iterator[str]:
-    nulls = 0
-    for text in texts:
-        nulls += text is None
-        yield text or ""
-    if nulls:
-        warn(f"{source.name} has {nulls:,} null texts, which were read as blank rows.")
+            yield from formats.read_rows(source, self._options, advance, breaks, noticed)
 
 
 def _sources_of(paths: Any) -> list[Source]:

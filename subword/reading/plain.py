@@ -1,16 +1,18 @@
 """Reading a text file as checked UTF-8 with LF line ends."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from subword.errors import InputError
 from subword.progress import Advance
+from subword.reading.options import Options
 from subword.reading.rows import NEWLINE
 from subword.reading.sources import Source
 
+MAX_RECORD_BYTES = 1 << 28
 _READ_BYTES = 1 << 18  # decoding is quickest in pieces that stay in the processor's cache
 _BINARY_SHARE_OF_NULS = 0.05
 _WAY_OUT = (
@@ -20,6 +22,7 @@ _WAY_OUT = (
 
 
 def is_utf8(encoding: str) -> bool:
+    """Whether the name is one of those of UTF-8."""
     return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
 
 
@@ -28,9 +31,8 @@ def lines_before(source: Source) -> int:
     if not source.start:
         return 0
     earlier = replace(source, start=0, stop=source.start)
-    return sum(
-        data.count(b"\n") for data in read_text(earlier, "latin-1", "replace", lambda _: None)
-    )
+    any_bytes = Options(encoding="latin-1", errors="replace")
+    return sum(data.count(b"\n") for data in read_text(earlier, any_bytes))
 
 
 def _read(source: Source, advance: Advance) -> Iterator[bytes]:
@@ -47,11 +49,19 @@ def _read(source: Source, advance: Advance) -> Iterator[bytes]:
             yield raw
         if source.compression and not done and not stored.tell():
             raise EOFError("it has no bytes")  # which gzip alone would let pass
+        if source.stop is not None and source.start + done < source.stop:
+            raise EOFError(f"it ends after {source.start + done:,} bytes, but was longer")
     yield b""
 
 
-def read_text(source: Source, encoding: str, errors: str, advance: Advance) -> Iterator[bytes]:
-    """Pieces of the file, cut anywhere. The last line gets a line end if it has none."""
+def read_text(
+    source: Source,
+    options: Options,
+    advance: Advance = lambda amount: None,
+    end_last_line: bool = True,
+) -> Iterator[bytes]:
+    """Pieces of the file, cut anywhere. By default, a last line with no end is given one."""
+    encoding, errors = options.encoding, options.errors
     decoder = codecs.getincrementaldecoder("utf-8" if is_utf8(encoding) else encoding)(errors)
     as_stored = is_utf8(encoding) and errors == "strict"
     lines, is_first, after_cr, ended = 0, not source.start, False, True
@@ -85,5 +95,25 @@ def read_text(source: Source, encoding: str, errors: str, advance: Advance) -> I
             lines += int(np.count_nonzero(np.frombuffer(data, np.uint8) == NEWLINE))
             ended = data.endswith(b"\n")
             yield data
-    if not ended:
+    if end_last_line and not ended:
         yield b"\n"
+
+
+def lines_of(pieces: Iterable[bytes], source: Source) -> Iterator[str]:
+    """Whole lines, with their ends, from the pieces that `read_text` gives."""
+    pending = bytearray()
+    for piece in pieces:
+        pending += piece
+        if b"\n" in piece:
+            *lines, pending = pending.split(b"\n")
+            yield from (line.decode() + "\n" for line in lines)
+        check_record_size(len(pending), source)
+
+
+def check_record_size(size: int, source: Source) -> None:
+    """Refuse a record that has grown past the limit, before all of it is in memory."""
+    if size > MAX_RECORD_BYTES:
+        raise InputError(
+            f"{source.name} has a record of over {MAX_RECORD_BYTES >> 20} MiB. "
+            "Split it, or store it as plain text."
+        )

@@ -1,23 +1,28 @@
-"""Finding and opening the files of a corpus, through fsspec."""
+"""Opening a file of a corpus, through fsspec."""
 
 import functools
 import os
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-import fsspec
-from fsspec.compression import compr
+from subword.errors import FileError, SubwordError
+from subword.reading import web
+from subword.reading.compression import COMPRESSIONS, decompressed
 
-from subword.errors import FileError, MissingFileError, SubwordError, missing_extra, warn
-
-STDIN = "-"
-_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd", ".zstd": "zstd"}
 _LINE_SEARCH_BYTES = 1 << 20  # a longer line is left in one part
 _PEEK_BYTES = 1 << 13
+
+
+def has_protocol(filesystem: Any, protocol: str) -> bool:
+    """A file system's `protocol` is one name, or several."""
+    names = getattr(filesystem, "protocol", ())
+    return protocol in ([names] if isinstance(names, str) else names)
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,8 @@ class Source:
 
     @property
     def compression(self) -> str | None:
-        return _COMPRESSIONS.get(self._suffixes[-1])
+        """The compression that the extension names."""
+        return COMPRESSIONS.get(self._suffixes[-1])
 
     @property
     def suffix(self) -> str:
@@ -47,47 +53,82 @@ class Source:
 
     @property
     def is_local(self) -> bool:
-        return self.filesystem is not None and "file" in self.filesystem.protocol
+        """Whether `path` is one of this machine."""
+        return has_protocol(self.filesystem, "file")
 
     @property
     def identity(self) -> str:
         """The same for two names of one file."""
         return os.path.realpath(self.path) if self.is_local else self.path
 
-    def _stored(self, stack: ExitStack, seekable: bool) -> IO[bytes]:
-        if self.filesystem is None:
-            return sys.stdin.buffer
-        if self.is_local:  # fsspec would seek in it, and it may be a pipe
-            return stack.enter_context(Path(self.path).open("rb"))
-        streamed = "http" in self.filesystem.protocol and not (seekable or self.stop)
-        options = {"block_size": 0} if streamed else {}
-        return stack.enter_context(self.filesystem.open(self.path, "rb", **options))
-
     @contextmanager
-    def open(self, *, seekable: bool = False) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-        """Give the decompressed stream and the stored one. What goes wrong names the file."""
+    def _reading(self) -> Iterator[ExitStack]:
+        """A stack for what is opened. What goes wrong names the file."""
         try:
             with ExitStack() as stack:
-                stored = self._stored(stack, seekable)
-                if self.start:
-                    stored.seek(self.start)
-                if self.compression:
-                    yield stack.enter_context(compr[self.compression](stored, mode="rb")), stored
-                else:
-                    yield stored, stored
+                yield stack
         except (SubwordError, MemoryError, Warning):
             raise
         except Exception as error:  # each codec and file system has errors of its own
             cause = str(getattr(error, "strerror", None) or error).strip().rstrip(".")
             hint = " If it is cut off or damaged, fetch it again." * bool(self.compression)
-            raise FileError(f"Cannot read {self.name}: {cause}.{hint}") from error
+            raise FileError(
+                f"Cannot read {self.name}: {cause or type(error).__name__}.{hint}"
+            ) from error
+
+    def _file(self, stack: ExitStack) -> IO[bytes]:
+        if self.filesystem is None:
+            return sys.stdin.buffer
+        if self.is_local:  # fsspec would seek in it, and it may be a pipe
+            return stack.enter_context(Path(self.path).open("rb"))
+        return stack.enter_context(self.filesystem.open(self.path, "rb"))
+
+    def _stream(self, stack: ExitStack) -> tuple[IO[bytes], str | None]:
+        """The stored bytes from `start` on, and their compression."""
+        if has_protocol(self.filesystem, "http") and self.stop is None:
+            return web.download(stack, self.filesystem, self.path, self.size, self.compression)
+        file = self._file(stack)
+        if self.start:
+            file.seek(self.start)
+        is_remote = self.filesystem is not None and not self.is_local and self.stop is None
+        return web.whole(file, self.size) if is_remote else file, self.compression
+
+    @contextmanager
+    def open(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+        """Give the decompressed stream, and the stored one."""
+        with self._reading() as stack:
+            stored, compression = self._stream(stack)
+            if compression:
+                yield stack.enter_context(decompressed(stored, compression)), stored
+            else:
+                yield stored, stored
+
+    @contextmanager
+    def open_seekable(self, magic: bytes) -> Iterator[IO[bytes]]:
+        """Give the contents of a format that starts with `magic`, if need be in a temporary file.
+
+        Parquet compresses its own columns, and pandas' users say so in the name: `a.parquet.gz`.
+        """
+        with self._reading() as stack:
+            file, compression = self._file(stack), self.compression
+            if not _can_seek(file):
+                if has_protocol(self.filesystem, "http"):
+                    file, compression = self._stream(stack)
+                file = _copied(stack, file)
+            is_packed = file.read(len(magic)) != magic
+            file.seek(0)
+            if compression and is_packed:
+                file = _copied(stack, decompressed(file, compression))
+            yield file
 
     def ranges(self, size: int) -> list["Source"]:
         """Parts of about `size` bytes that start and stop between lines."""
         if self.size is None or self.size <= size:
             return [self]
         edges = [0]
-        with self.open(seekable=True) as (file, _):
+        with self._reading() as stack:
+            if not _can_seek(file := self._file(stack)):
+                return [self]
             for guess in range(size, self.size, size):
                 file.seek(guess)
                 for start in range(guess, guess + _LINE_SEARCH_BYTES, _PEEK_BYTES):
@@ -101,46 +142,19 @@ class Source:
         ]
 
 
-def find_sources(location: str | os.PathLike[str]) -> list[Source]:
-    """The files that a path, folder, glob or URL names. A name that exists is never a glob."""
-    name = os.fspath(location)
-    if name == STDIN:
-        return [Source("standard input", None, "", None)]
+def _can_seek(file: IO[bytes]) -> bool:
+    """Only trying tells whether a web server gives parts of a file."""
     try:
-        if "://" in name:
-            filesystem, path = fsspec.url_to_fs(name)
-        else:
-            filesystem = fsspec.filesystem("file")
-            path = filesystem._strip_protocol(name)
-        is_web_file = "http" in filesystem.protocol and "*" not in name
-        if is_web_file or (name and filesystem.exists(path)):
-            found = list(_files(filesystem, path, name))
-        else:
-            matches = sorted(filesystem.glob(path)) if set(name) & set("*?[") else []
-            # `**` lists a folder and its files too: take each file once.
-            files = (source for match in matches for source in _files(filesystem, match, match))
-            found = list({source.path: source for source in files}.values())
-    except ImportError as error:
-        if name.lower().startswith("http"):
-            raise missing_extra("aiohttp", "http") from error
-        raise FileError(f"Cannot read {name}: {error}") from error
-    except Warning:
-        raise
-    except Exception as error:  # for HTTP, its cause has the status
-        raise FileError(f"Cannot read {name[:200]}: {error.__cause__ or error}.") from error
-    if not found:
-        hint = " If this is a text, pass Corpus.from_texts(texts)." * (name.count(" ") > 1)
-        raise MissingFileError(f"No file found at {name[:200]}. Check the path.{hint}")
-    return found
+        file.seek(-1, os.SEEK_END)
+        file.read(1)
+        file.seek(0)
+    except (OSError, ValueError):
+        return False
+    return True
 
 
-def _files(filesystem: Any, path: str, name: str) -> Iterator[Source]:
-    if "http" in filesystem.protocol or not filesystem.isdir(path):
-        yield Source(name, filesystem, path, filesystem.size(path) or None)
-        return
-    for child in sorted(filesystem.ls(path, detail=False)):
-        base = PurePosixPath(child).name
-        if base.startswith("."):
-            warn(f"Left out {name.rstrip('/')}/{base}, which is hidden. Name it to have it read.")
-        elif child.rstrip("/") != path.rstrip("/"):
-            yield from _files(filesystem, child, f"{name.rstrip('/')}/{base}")
+def _copied(stack: ExitStack, file: IO[bytes]) -> IO[bytes]:
+    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    shutil.copyfileobj(file, copy)
+    copy.seek(0)
+    return copy

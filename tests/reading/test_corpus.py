@@ -153,7 +153,7 @@ MENDED = {
     "missing.jsonl": ('{"text": "a"}\n{"id": "b"}\n', "line 2.*no field 'text'.*--field", None),
     "number.jsonl": ('{"text": 3}\n', "line 1.*must be a string", None),
     "surrogate.jsonl": ('{"text": "\\ud800"}\n', "line 1.*surrogate", None),
-    "array.json": ('[{"text": "a"}]', "one object on each line", None),
+    "lists.jsonl": ('{"text": "a"}\n["b"]', "line 2.*one object on each line", None),
     "cut.parquet": (b"PAR1 and no more", "Parquet", None),
     **{
         f"cut{end}": (pack(TEXT.encode())[:-20], "cut off", None)

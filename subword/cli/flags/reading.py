@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import subword
 from subword.cli.flags.common import in_panel
+from subword.reading.options import DOCUMENTS, FORMATS
 
 if TYPE_CHECKING:
     from subword.reading.corpus import Corpus
@@ -15,20 +16,29 @@ _reading = in_panel("Reading")
 
 @dataclass
 class Reading:
+    """A flag for each option of `Corpus`."""
+
     field: Annotated[
-        str | None, _reading("The text's column; by default text, or the only one.")
+        str | None, _reading("The text's column, by name or number; by default text.")
     ] = None
     format: Annotated[
-        str | None, _reading("text, jsonl, csv, tsv or parquet; by default from the extension.")
+        str | None, _reading(f"{', '.join(FORMATS)}; by default from the extension.")
     ] = None
     encoding: Annotated[str, _reading("The files' encoding.")] = "utf-8"
     errors: Annotated[str, _reading("For bad bytes: strict, replace or ignore.")] = "strict"
     delimiter: Annotated[str | None, _reading("What parts the columns of a CSV file.")] = None
     skip_rows: Annotated[int, _reading("Lines above a CSV file's header.")] = 0
     quotes: Annotated[bool, _reading("Whether quotation marks enclose CSV fields.")] = True
+    header: Annotated[
+        bool | None, _reading("Whether a CSV file's first row names its columns.")
+    ] = None
+    documents: Annotated[str, _reading(f"What a document is: {', '.join(DOCUMENTS)}.")] = (
+        "blank-lines"
+    )
     split_lines: Annotated[
         bool, _reading("Take each record as a document of lines.", "--split-lines")
     ] = False
 
     def corpus(self, paths: list[str]) -> "Corpus":
+        """The files at `paths`, read as the flags say."""
         return subword.Corpus(paths, **dataclasses.asdict(self))

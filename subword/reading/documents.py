@@ -1,0 +1,74 @@
+"""Arranging a file's rows as documents.
+
+However documents are told apart in the files, they leave here in one form: a blank row ends a
+document. That needs no state, so it holds in each part of a corpus that a cluster reads. For the
+records `"a\\n\\nb"` and `"c"`, the rows are:
+
+    documents        whole                with split_lines
+    "blank-lines"    "a\\n\\nb" "c"         "a" "" "b" "" "c" ""
+    "records"        "a\\n\\nb" () "c" ()   "a" "b" "" "c" ""
+    "files"          "a\\n\\nb" "c" ""      "a" "b" "c" ""
+    "lines"          "a" () "b" () "c" ()
+
+A `()` is a blank row after a document of one row. Only those who ask for `breaks` get it.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from subword.native.strings import END_BYTE
+from subword.reading.options import Options
+from subword.reading.plain import lines_of
+from subword.reading.rows import NEWLINE, Chunk, text_chunks
+from subword.reading.sources import Source
+
+_END = bytes([END_BYTE])
+
+
+def keeps_line_ends(options: Options) -> bool:
+    """Whether a text file is one row, with its line ends in it."""
+    return options.documents == "files" and not options.split_lines
+
+
+def text_documents(
+    pieces: Iterable[bytes], source: Source, options: Options, breaks: bool
+) -> Iterator[Chunk]:
+    """The rows of a text file, from its pieces. Its records are its lines."""
+    if keeps_line_ends(options):
+        yield from (Chunk(piece, END_BYTE, source.name) for piece in pieces)
+        yield Chunk(_END * (1 + breaks), END_BYTE, source.name)
+    elif options.documents == "files":
+        yield from record_documents(lines_of(pieces, source), options, breaks)
+    else:
+        for piece in pieces:
+            if breaks and options.documents != "blank-lines":
+                piece = piece.replace(b"\n", b"\n\n")
+            yield Chunk(piece, NEWLINE, source.name)
+
+
+def record_documents(texts: Iterable[str], options: Options, breaks: bool) -> Iterator[Chunk]:
+    """The rows of one file's records."""
+    documents, split_lines = options.documents, options.split_lines
+    row_end = _END * 2 if breaks and documents in ("records", "lines") else _END
+    for chunk in text_chunks(texts):
+        if documents == "blank-lines":
+            if split_lines:
+                lines = chunk.data.replace(b"\r\n", b"\n").replace(_END, b"\n\n")
+                chunk = Chunk(lines, NEWLINE)
+            yield chunk
+        elif documents == "records" and not split_lines:
+            yield Chunk(chunk.data.replace(_END, row_end), END_BYTE)
+        elif documents == "records":
+            records = chunk.data.split(_END)[:-1]
+            lines = b"".join(_ended(record.splitlines(), _END) + _END for record in records)
+            yield Chunk(lines, END_BYTE)
+        elif documents == "lines" or split_lines:
+            yield Chunk(_ended(chunk.data.replace(_END, b"\n").splitlines(), row_end), END_BYTE)
+        else:
+            yield Chunk(_ended(chunk.data.split(_END), _END), END_BYTE)
+    if documents == "files":
+        yield Chunk(_END, END_BYTE)
+
+
+def _ended(rows: list[bytes], end: bytes) -> bytes:
+    """The rows, each with `end` after it. Blank ones are dropped: they would end the document."""
+    return b"".join(row + end for row in rows if row.decode().strip())

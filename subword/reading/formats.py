@@ -1,0 +1,164 @@
+"""Which format a file is in, and reading it as rows."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from subword.errors import InputError, warn
+from subword.progress import Advance
+from subword.reading.annotated import article_texts, sentence_texts
+from subword.reading.documents import keeps_line_ends, record_documents, text_documents
+from subword.reading.json_records import is_array, json_texts
+from subword.reading.options import Options
+from subword.reading.plain import is_utf8, lines_of, read_text
+from subword.reading.records import parquet_texts
+from subword.reading.rows import Chunk
+from subword.reading.sources import Source
+from subword.reading.tables import table_texts
+
+FORMAT_OF_SUFFIX = {
+    ".txt": "text",
+    ".text": "text",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "jsonl",
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+}
+RECORD_FORMATS = {"jsonl", "csv", "tsv", "parquet", "memory"}
+_OUR_FILES = {
+    ".counts": "only train, count and extend take word counts, each file by its own name",
+    ".npy": "only mlm takes a dataset, and only one",
+}
+_TABLES = {"csv", "tsv"}
+_DECODED = {"text", "jsonl", "wikiextractor", "conllu", *_TABLES}
+# The options that only some formats have a use for.
+_USED_BY = {
+    "field": RECORD_FORMATS,
+    "format": {"parquet", *_DECODED},
+    "encoding": _DECODED,
+    "errors": _DECODED,
+    "delimiter": _TABLES,
+    "skip_rows": _TABLES,
+    "quotes": _TABLES,
+    "header": _TABLES,
+    "split_lines": {"wikiextractor", "conllu", *RECORD_FORMATS},
+}
+# How files start that are plainly not prose: the pattern, what the file is, and what to do.
+_TELL_TALES = [
+    (rb'\s*\{\s*"[^"\n]*"\s*:', "JSON Lines", "Give --format jsonl"),
+    (rb'\s*\[\s*\{\s*"', "a JSON array", "Give --format jsonl"),
+    (rb'\s*<doc id="', "WikiExtractor's output", "Give --format wikiextractor"),
+    (rb"\s*(#.*\n)*1(-\d+)?(\t[^\t\n]+){9}\n", "CoNLL-U", "Give --format conllu"),
+    (
+        rb"(?i)\s*<(!doctype html|html)",
+        "a web page",
+        "If it lists a folder, name the files, as in {folder}/*.txt",
+    ),
+    (rb"(?s).{257}ustar[ \0]", "a tar archive", "Unpack it, or read tar://**::{name}"),
+    (rb"version https://git-lfs\.", "a Git LFS pointer", "Fetch the file with git lfs pull"),
+]
+_TELL_TALE_BYTES = 1 << 12
+
+
+def format_of(source: Source, options: Options) -> str:
+    """The format that was asked for, or else the one that the extension names, or else text."""
+    return options.format or FORMAT_OF_SUFFIX.get(source.suffix, "text")
+
+
+def check_sources(sources: Sequence[Source], options: Options) -> None:
+    """Refuse files that are no corpus, and warn of options that these files have no use for."""
+    for source in sources if options.format is None else ():
+        if source.suffix in _OUR_FILES:
+            raise InputError(f"{source.name} is not text: {_OUR_FILES[source.suffix]}.")
+    texts = [source for source in sources if format_of(source, options) == "text"]
+    unnamed = [s for s in texts if options.format is None and s.suffix not in FORMAT_OF_SUFFIX]
+    if unnamed and (options.field or options.delimiter or options.skip_rows):
+        warn(f"{_some(unnamed)} is read as plain text. If it has fields, give its --format.")
+    elif sources:
+        warn_of_unused(options, {format_of(source, options) for source in sources})
+    if texts and options.documents == "records":
+        warn(
+            f"{_some(texts)} is plain text, so each of its lines is taken as a record. Say what a "
+            "document is there with --documents files, lines or blank-lines."
+        )
+
+
+def _some(sources: Sequence[Source]) -> str:
+    return sources[0].name + f", like {len(sources) - 1:,} more," * (len(sources) > 1)
+
+
+def warn_of_unused(options: Options, formats: set[str]) -> None:
+    """Warn of each option that is given, but means nothing in any of these formats."""
+    for name, used_by in _USED_BY.items():
+        is_given = getattr(options, name) != getattr(Options, name)
+        if name == "split_lines" and options.documents == "files":
+            continue  # which a text file obeys too
+        if name == "encoding" and is_utf8(options.encoding):
+            continue
+        if is_given and not formats & used_by:
+            read_as = " and ".join(sorted(formats)).replace("memory", "texts in memory")
+            warn(
+                f"{name}={getattr(options, name)!r} has no effect, since the corpus is read as "
+                f"{read_as}.{' If it is something else, give its --format.' * ('text' in formats)}"
+            )
+
+
+def can_be_cut(source: Source, options: Options) -> bool:
+    """Whether any range of the file's lines can be read alone, with the same rows and documents."""
+    if source.compression or not is_utf8(options.encoding) or options.documents == "files":
+        return False
+    kind = format_of(source, options)
+    return kind == "text" or (kind == "jsonl" and not is_array(source, options))
+
+
+def read_rows(
+    source: Source, options: Options, advance: Advance, breaks: bool, noticed: set[str]
+) -> Iterator[Chunk]:
+    """The rows of one file. `noticed` holds the tell-tales that have had their warning."""
+    kind = format_of(source, options)
+    if kind == "text":
+        pieces = read_text(source, options, advance, end_last_line=not keeps_line_ends(options))
+        if options.format is None and not source.start and (first := next(pieces, b"")):
+            _warn_if_not_prose(first[:_TELL_TALE_BYTES], source, noticed)
+            pieces = chain([first], pieces)
+        return text_documents(pieces, source, options, breaks)
+    texts = _nulls_as_blanks(_texts(source, kind, options, advance), source)
+    if kind == "wikiextractor" and options.documents == "blank-lines":
+        options = replace(options, documents="records", split_lines=True)
+    return record_documents(texts, options, breaks)
+
+
+def _texts(source: Source, kind: str, options: Options, advance: Advance) -> Iterator[str | None]:
+    if kind == "parquet":
+        return parquet_texts(source, options.field, advance)
+    pieces = read_text(source, options, advance)
+    if kind == "jsonl":
+        return json_texts(pieces, source, options)
+    lines = lines_of(pieces, source)
+    if kind in _TABLES:
+        return table_texts(lines, source, options, "," if kind == "csv" else "\t")
+    return (article_texts if kind == "wikiextractor" else sentence_texts)(lines, source)
+
+
+def _warn_if_not_prose(start: bytes, source: Source, noticed: set[str]) -> None:
+    for pattern, what, remedy in _TELL_TALES:
+        if what not in noticed and re.match(pattern, start):
+            noticed.add(what)
+            remedy = remedy.format(name=source.name, folder=source.name.rstrip("/"))
+            warn(
+                f"{source.name} looks like {what}, but is read as plain text. {remedy}. "
+                "If plain text is meant, give --format text."
+            )
+
+
+def _nulls_as_blanks(texts: Iterator[str | None], source: Source) -> Iterator[str]:
+    nulls = 0
+    for text in texts:
+        nulls += text is None
+        yield text or ""
+    if nulls:
+        warn(f"{source.name} has {nulls:,} null texts, which were read as blank rows.")

@@ -1,0 +1,58 @@
+"""How a corpus is read. `Corpus` documents each option."""
+
+import contextlib
+from dataclasses import dataclass
+
+from subword.errors import InputError, InputTypeError, check_choice, check_int, check_switch
+
+FORMATS = ("text", "jsonl", "csv", "tsv", "parquet", "wikiextractor", "conllu")
+DOCUMENTS = ("blank-lines", "records", "files", "lines")
+Field = str | int | None
+
+
+@dataclass
+class Options:
+    """The options of a `Corpus`, checked."""
+
+    field: Field = None
+    format: str | None = None
+    encoding: str = "utf-8"
+    errors: str = "strict"
+    delimiter: str | None = None
+    skip_rows: int = 0
+    quotes: bool = True
+    split_lines: bool = False
+    header: bool | None = None
+    documents: str = "blank-lines"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.field, str | None):
+            self.field = check_int("field, as a column's number,", self.field, 1)
+        if self.format is not None:
+            check_choice("format", self.format, FORMATS)
+        check_choice("documents", self.documents, DOCUMENTS)
+        _check_codec(self.encoding, self.errors)
+        self.delimiter = _checked_delimiter(self.delimiter)
+        self.skip_rows = check_int("skip_rows", self.skip_rows, 0)
+        self.quotes = check_switch("quotes", self.quotes or False)
+        self.split_lines = check_switch("split_lines", self.split_lines or False)
+        if self.header is not None:
+            self.header = check_switch("header", self.header)
+
+
+def _check_codec(encoding: str, errors: str) -> None:
+    try:
+        b"\n\n\n\n".decode(encoding, "ignore")
+        with contextlib.suppress(UnicodeDecodeError):
+            b"\xff".decode("utf-8", errors)
+    except (LookupError, TypeError, UnicodeError) as error:
+        raise InputError(f"{error}; check --encoding and --errors.") from error
+
+
+def _checked_delimiter(delimiter: str | None) -> str | None:
+    if not isinstance(delimiter, str | None):
+        raise InputTypeError(f"The delimiter must be a string, not {delimiter!r}.")
+    delimiter = "\t" if delimiter == r"\t" else delimiter
+    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+        raise InputError(f"The delimiter must be one character, not {delimiter!r}.")
+    return delimiter
