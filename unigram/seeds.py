@@ -84,7 +84,7 @@ class _Search:
 
     def grow(self, part: _Groups, length: int) -> tuple[Array, _Groups]:
         """The seeds among substrings of this `length`, and the groups that are one longer."""
-        groups, places = part
+        groups = part.groups
         room = int(groups["stop"][-1] - groups["start"][0])
         longer = _Groups(np.empty(room, _GROUP), np.empty(room, np.int32))
         seeds, seen = np.empty(len(groups), _SEED), np.empty(len(self._codes), np.int32)

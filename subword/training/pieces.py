@@ -20,7 +20,7 @@ from subword.native.strings import END_BYTE
 from subword.pipeline.chars import read_utf8
 from subword.pipeline.spelling import Spelling
 from subword.pipeline.unicode import CODE_POINTS
-from subword.training.tally import Counted, Tally
+from subword.training.tally import Counted, added_up
 
 ANY_SCRIPT = 0  # of a combining mark, which goes with the character before it
 
@@ -42,7 +42,7 @@ def cut_for_pieces(words: Counted, mark: str) -> Counted:
     A part holds one script, and never letters with digits or punctuation. The `mark` that stands
     for a space, such as `▁`, may only come first in it.
     """
-    return _added_up(_parts(words, _find_script_changes, script_table(), ord(mark)))
+    return added_up(_parts(words, _find_script_changes, script_table(), ord(mark)))
 
 
 def cut_long_words(words: Counted, limit: int, spelling: Spelling) -> Counted:
@@ -57,7 +57,7 @@ def cut_long_words(words: Counted, limit: int, spelling: Spelling) -> Counted:
     stretches = _parts(suspects, _find_stretches, continues, limit)
     if sum(len(batch.counts) for batch in stretches) == len(suspects.counts):
         return words
-    return _added_up(_parts(words, _find_stretches, continues, limit))
+    return added_up(_parts(words, _find_stretches, continues, limit))
 
 
 def _parts(words: Counted, find: Callable[..., None], *rule: object) -> Iterator[Counted]:
@@ -69,13 +69,6 @@ def _parts(words: Counted, find: Callable[..., None], *rule: object) -> Iterator
         parts_per_word = 1 + np.diff(cuts.searchsorted(batch.offsets))
         text = np.insert(batch.text, cuts, END_BYTE)
         yield Counted.of_text(text, np.repeat(batch.counts, parts_per_word))
-
-
-def _added_up(batches: Iterator[Counted]) -> Counted:
-    tally = Tally()
-    for batch in batches:
-        tally.add(batch)
-    return tally.counted()
 
 
 @kernel
