@@ -4,14 +4,20 @@ On hug×10, pug×5, pun×12, bun×4 and hugs×5, the pair (`##u`, `##g`) occurs 
 other, so `##ug` is learned first. Then come `##un` (16), `hug` (15) and `pun` (12).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from bpe.model import BPEModel
+from bpe.sample import Sample, sample_on_cluster
+from bpe.superwords import sample_room, with_superwords
 from subword.encoding.roles import read_special_tokens
+from subword.encoding.tokenizer import Tokenizer
 from subword.encoding.vocabulary import Vocabulary
-from subword.errors import InputError
-from subword.pipeline.pretokenizer import PreTokenizer
+from subword.errors import InputError, check_share, warn
+from subword.pipeline.presets.byte_level import ByteLevelTokenizer
+from subword.pipeline.pretokenizer import PreTokenizer, word_finder_for
 from subword.pipeline.spelling import token_bytes
+from subword.reading.corpus import Corpus
 from subword.training.trainer import Job, MergeTrainer
 
 
@@ -22,11 +28,29 @@ class BPETrainer(MergeTrainer):
     Args:
         byte_fallback: Add the 256 tokens `<0x00>` to `<0xFF>`, which spell any character that
             the vocabulary lacks. It is for `MetaspaceTokenizer`.
+        superwords: The share of the vocabulary to spend on tokens of up to four words, such as
+            "one of the". It needs the text itself, not counts, and a `ByteLevelTokenizer`, which
+            is then the default.
     """
 
     byte_fallback: bool = False
+    superwords: float = 0.0
+
+    def __post_init__(self) -> None:
+        if check_share("superwords", self.superwords) == 1:
+            raise InputError("superwords is the share of the vocabulary to spend, such as 0.3.")
+        super().__post_init__()
+
+    def default_pre_tokenizer(self) -> PreTokenizer:
+        return ByteLevelTokenizer() if self.superwords else super().default_pre_tokenizer()
+
+    @property
+    def needs_text(self) -> str:
+        return "superwords" if self.superwords else ""
 
     def check_with(self, pre_tokenizer: PreTokenizer) -> None:
+        if self.superwords:
+            _across_words(pre_tokenizer)
         if not pre_tokenizer.spelling.in_bytes:
             super().check_with(pre_tokenizer)
             # tokenizer.json's BPE would spell the prefix in bytes too, as if it were text.
@@ -44,8 +68,48 @@ class BPETrainer(MergeTrainer):
             if token_bytes(token) != token.encode():
                 raise InputError(f"The special token {token!r} is also how other bytes are spelt.")
 
-    def learn_model(self, job: Job) -> BPEModel:
-        base, learned = self.merged(job)
+    def learn_model(self, job: Job, size: int | None = None) -> BPEModel:
+        base, learned = self.merged(job, size)
         merges = list(dict.fromkeys(learned.pairs()))
         vocabulary, fallback = Vocabulary(base + learned.tokens), bool(self.byte_fallback)
         return BPEModel(vocabulary, merges, job.unk_token, job.prefix, byte_fallback=fallback)
+
+    def train_from_corpus(self, corpus: Corpus, client: Any = None) -> Tokenizer:
+        if not self.superwords:
+            return super().train_from_corpus(corpus, client)
+        wanted = round(self.superwords * self.vocab_size)
+        job, sample = self._read(corpus, sample_room(wanted), client)
+        ordinary = self.learn_model(job, self.vocab_size - wanted)
+        if (least := len(ordinary.vocabulary)) > self.vocab_size - wanted:
+            raise InputError(
+                f"superwords={self.superwords} leaves {self.vocab_size - wanted} entries, and the "
+                f"special tokens and the bytes need {least}. Lower it, or raise vocab_size."
+            )
+        looser = _across_words(job.pre_tokenizer)
+        phrases = word_finder_for(looser, read_special_tokens(self.special_tokens)[0])
+        model = with_superwords(ordinary, sample.lines(), phrases, wanted, self)
+        if (reached := len(model.vocabulary)) < self.vocab_size:
+            warn(
+                f"Training stopped at {reached:,} of {self.vocab_size:,} entries, with "
+                f"{reached - least:,} of {wanted:,} superwords: no pair is left that occurs "
+                f"min_frequency={max(self.min_frequency, 1)} times and is short enough. Use more "
+                "text, or a smaller vocab_size."
+            )
+        return self.assemble(replace(job, pre_tokenizer=looser), model)
+
+    def _read(self, corpus: Corpus, room: int, client: Any) -> tuple[Job, Sample]:
+        """Count and sample in one pass, since a stream has no second. A cluster reads files."""
+        sample = Sample(room)
+        job = self.make_job(self.count(corpus, client, sample.add))
+        if client is not None:
+            sample = sample_on_cluster(corpus, room, client, self.progress)
+        return job, sample
+
+
+def _across_words(pre_tokenizer: PreTokenizer) -> PreTokenizer:
+    if (looser := pre_tokenizer.across_words()) is None:
+        raise InputError(
+            "superwords needs a ByteLevelTokenizer (--byte-level), whose pattern can be loosened "
+            f"to let tokens cross spaces, not {pre_tokenizer!r}."
+        )
+    return looser

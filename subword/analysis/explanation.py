@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from subword.encoding.engine.model import Choice, Merge
 from subword.encoding.tokenizer import Tokenizer
 from subword.pipeline.chars import decode
 from subword.reading.rows import join_rows
@@ -15,6 +16,7 @@ class ExplainedWord:
     tokens: list[str]
     ids: list[int]
     merges: list[tuple[str, str, int]]  # left, right and rank, in the order applied
+    scores: list[tuple[str, float]]  # Unigram's pieces, with what each adds to the best score
 
 
 @dataclass(frozen=True)
@@ -27,18 +29,25 @@ class Explanation:
 
 
 def explain(tokenizer: Tokenizer, text: str) -> Explanation:
+    """Run the tokenizer's steps on `text` one at a time, and keep what each gives."""
     blueprint = tokenizer.blueprint
     words = blueprint.encoder().finder.split(decode(join_rows([text])))
     origins, explained = words.chars["origin"], []
     for number, spelling in enumerate(words.strings(blueprint.vocabulary.tokens)):
         start, stop, _, added = words.ranges[number].tolist()
         word = words._replace(ranges=words.ranges[number : number + 1])
-        ids, original = (
-            blueprint.model.encode(word)["id"].tolist(),
-            text[origins[start] : origins[stop - 1] + 1],
+        ids, steps = blueprint.model.encode(word)["id"].tolist(), blueprint.model.explain(word)
+        explained.append(
+            ExplainedWord(
+                original=text[origins[start] : origins[stop - 1] + 1],
+                word=spelling,
+                is_added=added >= 0,
+                tokens=tokenizer.convert_ids_to_tokens(ids),
+                ids=ids,
+                merges=[step for step in steps if isinstance(step, Merge)],
+                scores=[step for step in steps if isinstance(step, Choice)],
+            )
         )
-        tokens, merges = tokenizer.convert_ids_to_tokens(ids), blueprint.model.explain(word)
-        explained.append(ExplainedWord(original, spelling, added >= 0, tokens, ids, merges))
     # Special tokens are found before normalisation, which therefore leaves them alone.
     normalized, done = "", 0
     for start, stop, _, added in words.ranges[words.ranges["added"] >= 0].tolist():

@@ -10,7 +10,7 @@ import numpy as np
 
 from subword.analysis.metrics import percentiles
 from subword.encoding.roles import DEFAULT_SPECIAL_TOKENS
-from subword.encoding.tokenizer import Tokenizer
+from subword.encoding.tokenizer import Tokenizer, check_tokenizer
 from subword.errors import InputError, check_choice, check_int
 from subword.native.arrays import Array
 from subword.native.threads import ordered_map
@@ -26,14 +26,44 @@ from subword.training.tally import Counted, Tally
 
 @dataclass(frozen=True)
 class Line:
+    """A place in a corpus.
+
+    Args:
+        source: The file's name.
+        line: The line's number, from 1. In a table, it is the record's.
+        length: Its length, in the report's unit.
+    """
+
     source: str
-    line: int  # from 1; in a table, the record's number
+    line: int
     length: int
 
 
 @dataclass(frozen=True)
 class CorpusReport:
-    """Lengths are those of non-blank lines, without special tokens. See docs/comparing.md."""
+    """What a corpus holds. Lengths are those of its non-blank lines, without special tokens.
+
+    Args:
+        unit: What was counted: "words", "characters" or "tokens".
+        lines: The non-blank lines, or records.
+        documents: The documents, as the `documents` option of `Corpus` defines them.
+        tokens: The number of units in all.
+        distinct: The number of different ones.
+        min_length: The length of the shortest line.
+        mean_length: The mean length.
+        max_length: The length of the longest line.
+        percentiles: The least length that 50, 90, 95 and 99% of the lines do not exceed.
+        empty_count: The lines that are blank, or have no unit.
+        empty_lines: The first few of those.
+        long_above: The length above which a line is unusually long.
+        long_count: The lines that are.
+        long_lines: The longest few of those.
+        commonest: The most frequent units, with their counts.
+        cut_at: The `max_length` that was asked about, if any.
+        lines_cut: The share of the lines that it would shorten.
+        tokens_cut: The share of the units that it would lose.
+        lengths: The length of every line, as an array.
+    """
 
     unit: str
     lines: int
@@ -45,17 +75,18 @@ class CorpusReport:
     max_length: int
     percentiles: dict[int, int]
     empty_count: int
-    empty_lines: list[Line]  # the first few
+    empty_lines: list[Line]
     long_above: int
     long_count: int
-    long_lines: list[Line]  # the longest few
+    long_lines: list[Line]
     commonest: list[tuple[str, int]]
-    cut_at: int | None  # the `max_length` that was asked about
-    lines_cut: float | None  # the shares that it would shorten, and lose
+    cut_at: int | None
+    lines_cut: float | None
     tokens_cut: float | None
     lengths: Array = field(repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
+        """All but `lengths`, as plain data."""
         return {name: value for name, value in asdict(self).items() if name != "lengths"}
 
 
@@ -132,13 +163,27 @@ def corpus_report(
     threads: int | None = None,
     progress: bool = False,
 ) -> CorpusReport:
-    """Measure a list of texts, a path or a `Corpus` by "words", "characters" or a tokenizer.
+    """Count a corpus's lines and documents, and measure them in words, characters or tokens.
 
-    `max_length` asks what truncation would cut, leaving room for a tokenizer's special tokens.
-    `top` is how many tokens and places to list.
+    Args:
+        corpus: A list of texts, a path or a `Corpus`.
+        by: The unit, "words" or "characters", if there is no `tokenizer`.
+        tokenizer: Count its tokens instead.
+        pre_tokenizer: What finds the words, if there is no `tokenizer`; by default BERT's way.
+        max_length: Ask what truncation to this length would cut, leaving room for a tokenizer's
+            special tokens.
+        top: How many units and places to list.
+        threads: By default, one for each core.
+        progress: Show progress on standard error.
     """
     check_choice("by", by, ("words", "characters"))
     check_int("top", top, 0)
+    if tokenizer is not None:
+        check_tokenizer(tokenizer)
+        if by != "words" or pre_tokenizer is not None:
+            raise InputError(
+                "A tokenizer has its own unit and splitting: give no by or pre_tokenizer."
+            )
     corpus, specials = as_texts(corpus), tokenizer.num_special_tokens_to_add() if tokenizer else 0
     room = None if max_length is None else check_int("max_length", max_length, specials) - specials
     unit = (

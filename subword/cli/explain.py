@@ -10,6 +10,7 @@ from subword.cli.printing import print_json, print_tables
 
 if TYPE_CHECKING:
     from subword.analysis.explanation import ExplainedWord, Explanation
+    from subword.pipeline.spelling import Spelling
 
 
 def explain(
@@ -17,22 +18,25 @@ def explain(
     text: Annotated[str, typer.Argument(help="The text, in quotes.")],
     json: Json = False,
 ) -> None:
-    """Show a text at each stage: normalised, words, pieces, ids, and BPE's merges."""
+    """Show a text at each stage: normalised, words, pieces, ids, and merges or scores."""
     from subword.analysis import explanation
 
-    found = explanation.explain(subword.load(tokenizer), text)
+    loaded = subword.load(tokenizer)
+    found = explanation.explain(loaded, text)
     if json:
         print_json({"format": "subword-explanation", "version": 1, **dataclasses.asdict(found)})
     else:
-        print_tables(lambda _: _tables(found))
+        print_tables(lambda _: _tables(found, loaded.blueprint.spelling))
 
 
 def _note(word: "ExplainedWord") -> str:
-    merges = (f"{left} + {right} (#{rank + 1})" for left, right, rank in word.merges)
-    return "kept whole" if word.is_added else ", ".join(merges)
+    merges = [f"{left} + {right} (#{rank + 1})" for left, right, rank in word.merges]
+    scores = [f"{token} ({score:.2f})" for token, score in word.scores]
+    return "kept whole" if word.is_added else ", ".join(merges + scores)
 
 
-def _tables(found: "Explanation") -> Iterator[Any]:
+def _tables(found: "Explanation", spelling: "Spelling") -> Iterator[Any]:
+    from subword.analysis.splits import readable
     from subword.analysis.tables import heading, table
 
     stages = {
@@ -40,13 +44,16 @@ def _tables(found: "Explanation") -> Iterator[Any]:
         "normalised": found.normalized,
         "words": " ".join(word.word for word in found.words),
         "tokens": " ".join(found.tokens),
-        "ids": " ".join(map(str, found.ids)),
     }
+    if spelling.in_bytes and not found.text.isascii():  # `Ã©` does not look like é
+        stages["tokens as text"] = " ".join(readable(token, spelling) for token in found.tokens)
+    stages["ids"] = " ".join(map(str, found.ids))
     yield table(["", ""], stages.items())
     rows = [
         (w.original, w.word, " ".join(w.tokens), " ".join(map(str, w.ids)), _note(w))
         for w in found.words
     ]
     last = "merges, in the order applied (#rank)" if any(w.merges for w in found.words) else ""
+    last = last or "scores, whose sum no other split beats" * any(w.scores for w in found.words)
     yield heading("Word by word")
     yield table(["text", "word", "pieces", "ids", last], rows)

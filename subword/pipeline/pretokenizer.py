@@ -98,6 +98,10 @@ class PreTokenizer(Frozen):
         splitters = (*self.pipeline.splitters, Metaspace())
         return Pipeline(self.pipeline.normalizers, splitters, tuple(self.never_split))
 
+    def across_words(self) -> "PreTokenizer | None":
+        """The same, but for taking a phrase as one word; None if it has no such form."""
+        return None
+
     def warn_unless_portable(self) -> None:
         """Warn if tokenizers may make other words from the saved file."""
 

@@ -1,7 +1,7 @@
 """The pre-tokenizer of GPT-2 and its descendants."""
 
 import functools
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import regex
@@ -12,6 +12,7 @@ from subword.pipeline.patterns import Pattern
 from subword.pipeline.pretokenizer import Pipeline, PreTokenizer
 from subword.pipeline.splitters.byte_level import PREFIX_SPACE, ByteLevel
 from subword.pipeline.splitters.named import NAMED
+from subword.pipeline.splitters.phrases import with_phrases
 from subword.pipeline.splitters.split import Split
 from subword.pipeline.step import Splitter
 
@@ -61,6 +62,9 @@ class ByteLevelTokenizer(PreTokenizer):
             splitters = (Split(Pattern(source), "Isolated"), ByteLevel(False, use_regex=False))
             splitters = (PREFIX_SPACE,) * self.add_prefix_space + splitters
         return Pipeline((NFC(),) * self.nfc, splitters)
+
+    def across_words(self) -> "ByteLevelTokenizer":
+        return replace(self, pattern=with_phrases(self.pattern))
 
     @property
     def keeps_long_words(self) -> bool:  # type: ignore[override]

@@ -13,6 +13,7 @@ from subword.pipeline.patterns import Pattern
 from subword.pipeline.seam import Seam
 from subword.pipeline.splitters.gpt2 import GPT2
 from subword.pipeline.splitters.named import NAMED, CompiledPattern
+from subword.pipeline.splitters.phrases import PHRASE_PATTERNS
 from subword.pipeline.splitters.roles import (
     ALONE,
     BEHAVIORS,
@@ -27,7 +28,7 @@ from subword.pipeline.splitters.roles import (
 from subword.pipeline.step import Json, Splitter
 from subword.pipeline.words import Words, add_word, split_by
 
-COMPILED = {Pattern(compiled.source): compiled for compiled in NAMED.values()}
+COMPILED = {Pattern(compiled.source): compiled for compiled in (*NAMED.values(), *PHRASE_PATTERNS)}
 
 
 @dataclass(frozen=True)
