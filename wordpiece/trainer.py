@@ -5,11 +5,13 @@ On hug×10, pug×5, pun×12, bun×4 and hugs×5, "frequency" learns `##ug` first
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import check_choice
+from subword.training.job import NO_LIMIT, Job
 from subword.training.merging import Picker
-from subword.training.trainer import NO_LIMIT, Job, MergeTrainer
+from subword.training.trainer import MergeTrainer
 from wordpiece.model import WordPieceModel
 from wordpiece.pruning import prune
 from wordpiece.scores import ByScore
@@ -34,11 +36,17 @@ class WordPieceTrainer(MergeTrainer):
 
     score: str = "likelihood"
     prune: bool | None = None
+    needs_every_merge = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_choice("score", self.score, SCORES)
         check_choice("prune", self.prune, (None, True, False))
+
+    @classmethod
+    def extender(cls, **options: Any) -> MergeTrainer:
+        """By frequency, whatever made the old entries: the aim is fewer tokens on the new text."""
+        return cls(score="frequency", **options)
 
     @property
     def _prunes(self) -> bool:
@@ -60,5 +68,9 @@ class WordPieceTrainer(MergeTrainer):
         base, learned = self.merged(job)
         tokens = self.choose(base, learned.tokens, self.vocab_size - len(base), job)
         assert job.unk_token is not None
-        limit = int(self.max_word_length or NO_LIMIT)
+        # The model takes a longer word as unknown, as training left it out.
+        is_limited = self.max_word_length and not getattr(
+            job.pre_tokenizer, "keeps_long_words", False
+        )
+        limit = int(self.max_word_length or 0) if is_limited else NO_LIMIT
         return WordPieceModel(Vocabulary(base + tokens), job.unk_token, job.prefix, limit)

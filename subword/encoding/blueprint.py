@@ -85,7 +85,7 @@ class Blueprint(Frozen):
     def with_setting(self, name: str, value: Any) -> "Blueprint":
         """One of `SETTINGS`, as a user or a file gives it."""
         if name == "model_input_names":
-            value = _input_names(value)
+            value = check_input_names(value)
         elif name != "model_max_length":
             check_choice(name, value, SIDES)
         elif isinstance(value, int | float) and value >= 2**31:
@@ -220,7 +220,7 @@ class Blueprint(Frozen):
         return TokenSpaces(self.vocabulary.tokens, swallowing)
 
 
-def _input_names(names: Any) -> tuple[str, ...]:
+def check_input_names(names: Any) -> tuple[str, ...]:
     """Any names will do, since a model may take more than a tokenizer makes."""
     if not isinstance(names, list | tuple) or not names or set(map(type, names)) != {str}:
         raise InputTypeError(

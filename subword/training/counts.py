@@ -73,6 +73,14 @@ class WordCounts(Mapping[str, int]):
         """The words and their counts as arrays, in no fixed order."""
         return self._words
 
+    def with_words(self, words: Counted) -> "WordCounts":
+        """A copy with the same settings.
+
+        Args:
+            words: What takes the place of `self.words`.
+        """
+        return replace(self, _words=words)
+
     @property
     def lost_accents(self) -> LostAccents:
         """What the pre-tokenizer's accent stripping changed, for training to warn of."""
@@ -97,7 +105,7 @@ class WordCounts(Mapping[str, int]):
         Args:
             max_words: How many distinct words to keep.
         """
-        return replace(self, _words=self._words.commonest(check_int("max_words", max_words, 1)))
+        return self.with_words(self._words.commonest(check_int("max_words", max_words, 1)))
 
     def __add__(self, other: "WordCounts") -> "WordCounts":
         return add_counts([self, other]) if isinstance(other, WordCounts) else NotImplemented

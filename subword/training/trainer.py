@@ -1,51 +1,62 @@
 """What all trainers share: the options, and the way from a corpus to a tokenizer."""
 
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from subword.encoding.blueprint import Blueprint
+from subword.encoding.blueprint import Blueprint, check_input_names
+from subword.encoding.calls.template import check_template
 from subword.encoding.engine.model import Model
 from subword.encoding.roles import DEFAULT_SPECIAL_TOKENS, read_special_tokens
 from subword.encoding.tokenizer import Tokenizer
 from subword.errors import InputError, InputTypeError, check_int, check_switch, warn
 from subword.frozen import Frozen
-from subword.native.arrays import lengths_of
 from subword.native.threads import thread_count
 from subword.pipeline.presets.basic import BasicTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer
-from subword.pipeline.spelling import token_bytes
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus
+from subword.terminal import printable
 from subword.training.alphabet import Alphabet
+from subword.training.balancing import Balance, balance
 from subword.training.counting import Counter, Watch, check_pre_tokenizer
-from subword.training.counts import WordCounts, check_split_with
+from subword.training.counts import WordCounts
 from subword.training.engine import build_engine
 from subword.training.frequency import ByFrequency
-from subword.training.marks import warn_of_lost_accents
+from subword.training.job import BYTE_TOKENS, NO_LIMIT, Job, check_counts, trainable_words
 from subword.training.merging import Learned, Merge, Picker, learn
+from subword.training.spares import MOST_SPARE_TOKENS, padded, spare_names
 from subword.training.tally import Counted
-
-NO_LIMIT = 2**31 - 1
-BYTE_TOKENS = tuple(f"<0x{byte:02X}>" for byte in range(256))
-
-
-@dataclass(frozen=True)
-class Job:
-    """What a trainer learns from."""
-
-    words: Counted
-    pre_tokenizer: PreTokenizer
-    reserved: list[str]  # special tokens, never_split words, then any BYTE_TOKENS
-    unk_token: str | None
-    prefix: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Trainer(Frozen, ABC):
-    """Holds options only, so one trainer can train many times. docs/training.md describes them."""
+    """The options and methods of every trainer. It holds no state, so it can train many times.
+
+    Args:
+        vocab_size: The number of entries, with the special tokens.
+        min_frequency: The least count of a pair that is merged.
+        special_tokens: The first entries: a list, or a mapping from role to token.
+        pre_tokenizer: What splits text into words; by default that of the counts, or else the
+            algorithm's usual one.
+        continuing_subword_prefix: What marks a token that continues a word; "" for none. Words
+            that keep their space, as Metaspace's and byte-level ones do, have no such mark.
+        limit_alphabet: Keep only so many characters, the most frequent.
+        max_token_length: The most characters in a token, without the prefix.
+        max_word_length: A longer word is learnt in stretches of this length or, under BERT's,
+            GPT-2's and `PatternTokenizer`'s splitting, left out. None sets no limit.
+        threads: By default one for each core, up to 16.
+        progress: Whether to show progress on standard error.
+        template: The special tokens around a text: "bert", "roberta", "end" or "none".
+        model_input_names: What calling the tokenizer returns. By default, `token_type_ids` is
+            there only with BERT's template.
+        spare_tokens: How many entries to keep free, as `[unused0]` and so on.
+        size_multiple: Round `vocab_size` up to a multiple of this, such as 64. If the corpus
+            gives too few entries, spare ones make up the next multiple.
+    """
 
     vocab_size: int = 30_000
     min_frequency: int = 2
@@ -57,10 +68,17 @@ class Trainer(Frozen, ABC):
     max_word_length: int | None = 100
     threads: int | None = None
     progress: bool = False
+    template: str = "bert"
+    model_input_names: Sequence[str] | None = None
+    spare_tokens: int = 0
+    size_multiple: int = 1
     byte_fallback = False  # a trainer that offers it makes it a field
 
     def __post_init__(self) -> None:
-        check_int("vocab_size", self.vocab_size, 1)
+        size = check_int("vocab_size", self.vocab_size, 1)
+        multiple = check_int("size_multiple", self.size_multiple, 1, MOST_SPARE_TOKENS)
+        object.__setattr__(self, "vocab_size", size + -size % multiple)
+        check_int("spare_tokens", self.spare_tokens, 0, min(self.vocab_size, MOST_SPARE_TOKENS))
         check_int("min_frequency", self.min_frequency, 0, 2**53)
         for name in ("limit_alphabet", "max_token_length", "max_word_length"):
             if getattr(self, name) is not None:
@@ -70,29 +88,87 @@ class Trainer(Frozen, ABC):
         check_switch("byte_fallback", self.byte_fallback)
         if not isinstance(self.continuing_subword_prefix, str):
             raise InputTypeError('continuing_subword_prefix must be a string; "" for none.')
+        specials, roles = read_special_tokens(self.special_tokens)
         if not isinstance(self.special_tokens, Mapping):
-            object.__setattr__(self, "special_tokens", read_special_tokens(self.special_tokens)[0])
+            object.__setattr__(self, "special_tokens", specials)
+        check_template(self.template, roles)
+        if self.model_input_names is not None:
+            object.__setattr__(self, "model_input_names", check_input_names(self.model_input_names))
         if self.pre_tokenizer is not None:
             self.check_with(check_pre_tokenizer(self.pre_tokenizer))
+            self.prefix_with(self.pre_tokenizer)
 
     def train(self, corpus: CorpusLike, *, client: Any = None) -> Tokenizer:
-        """Train on a path, several, or a `Corpus`. With a Dask `client`, its workers count."""
+        """Train on files.
+
+        Args:
+            corpus: A path, several, or a `Corpus`.
+            client: A Dask client, whose workers then count the words.
+        """
         if isinstance(corpus, Mapping):
             return self.train_from_counts(corpus)
         return self.train_from_corpus(as_corpus(corpus), client)
 
     def train_from_iterator(self, texts: Iterable[str]) -> Tokenizer:
+        """Train on strings.
+
+        Args:
+            texts: Any iterable of them. It is read once.
+        """
         return self.train(texts if isinstance(texts, Corpus) else Corpus.from_texts(texts))
 
     def train_from_counts(self, counts: Mapping[str, int]) -> Tokenizer:
-        """Train on `WordCounts`, or on a mapping from text to count, which is split into words."""
-        if self.needs_text:
-            raise InputError(
-                f"{self.needs_text} learns from the order of words, which counts have lost. "
-                "Train on the text itself."
-            )
+        """Train on words that are already counted.
+
+        Args:
+            counts: `WordCounts`, or a mapping from text to count, which is split into words.
+        """
+        self.check_counts_suffice()
         job = self.make_job(counts)
         return self.assemble(job, self.learn_model(job))
+
+    def train_balanced(
+        self,
+        corpora: Mapping[str, Any],
+        *,
+        parallel: Mapping[str, CorpusLike] | None = None,
+        alpha: float | None = None,
+        client: Any = None,
+    ) -> Tokenizer:
+        """Train one vocabulary that is fair to several languages or domains.
+
+        With `progress`, it prints each corpus's weight and cost. `balance` returns them.
+
+        Args:
+            corpora: By name, what `train` or `train_from_counts` takes.
+            parallel: By the same names, the same content in each: a path, a `Corpus` or a list of
+                texts. The weights are then such that each costs about the same tokens.
+            alpha: In place of `parallel`, from 0 to 1: a corpus's share is its size to this power.
+            client: A Dask client, whose workers then count the words.
+        """
+        found = self.balance(corpora, parallel=parallel, alpha=alpha, client=client)
+        if self.progress:
+            print(*map(printable, str(found).split("\n")), sep="\n", file=sys.stderr)
+        return found.tokenizer
+
+    def balance(
+        self,
+        corpora: Mapping[str, Any],
+        *,
+        parallel: Mapping[str, CorpusLike] | None = None,
+        alpha: float | None = None,
+        client: Any = None,
+    ) -> Balance:
+        """Do what `train_balanced` does, and return each corpus's weight and cost as well.
+
+        Args:
+            corpora: By name, what `train` or `train_from_counts` takes.
+            parallel: By the same names, the same content in each.
+            alpha: In place of `parallel`: a corpus's share is its size to this power.
+            client: A Dask client, whose workers then count the words.
+        """
+        self.check_counts_suffice()
+        return balance(self, corpora, parallel, alpha, client)
 
     # The rest is for subclasses, and for the modules that drive a trainer step by step.
 
@@ -108,6 +184,14 @@ class Trainer(Frozen, ABC):
     def needs_text(self) -> str:
         """The option for which word counts are not enough, or ""."""
         return ""
+
+    def check_counts_suffice(self) -> None:
+        """Refuse to train on counts, if an option `needs_text`."""
+        if self.needs_text:
+            raise InputError(
+                f"{self.needs_text} learns from the order of words, which counts have lost. Train "
+                "on the text itself, without weights, balancing or a limit on distinct words."
+            )
 
     def check_with(self, pre_tokenizer: PreTokenizer) -> None:
         """Refuse the options that cannot be obeyed on this pre-tokenizer's words."""
@@ -134,26 +218,36 @@ class Trainer(Frozen, ABC):
         self.check_with(pre_tokenizer)
         return Counter(pre_tokenizer, read_special_tokens(self.special_tokens)[0])
 
-    def make_job(self, counts: Mapping[str, int]) -> Job:
-        """Check the counts against the options, and get their words ready to learn from."""
-        specials, roles = read_special_tokens(self.special_tokens)
+    def as_counts(self, counts: Mapping[str, int]) -> WordCounts:
+        """`WordCounts` as they are, or else the words of a mapping from text to count."""
         if not isinstance(counts, Mapping):
             raise InputTypeError(
                 f"Expected a mapping from text to count, not {type(counts).__name__}."
             )
-        if not isinstance(counts, WordCounts):
-            counts = self._counter().count_mapping(counts, self.threads)
+        if isinstance(counts, WordCounts):
+            return counts
+        return self._counter().count_mapping(counts, self.threads)
+
+    def make_job(self, counts: Mapping[str, int]) -> Job:
+        """Check the counts against the options, and get their words ready to learn from."""
+        counts, (specials, roles) = self.as_counts(counts), read_special_tokens(self.special_tokens)
         pre_tokenizer = self.pre_tokenizer or counts.pre_tokenizer
         self.check_with(pre_tokenizer)
         check_counts(counts, pre_tokenizer, specials)
+        kept_whole = dict.fromkeys([*specials, *pre_tokenizer.never_split])
+        spares = spare_names(self.spare_tokens, kept_whole)
         fallback = BYTE_TOKENS if self.byte_fallback else ()
         return Job(
-            words=trainable_words(counts, self.max_word_length),
+            words=self.words_of(counts),
             pre_tokenizer=pre_tokenizer,
-            reserved=list(dict.fromkeys([*specials, *pre_tokenizer.never_split, *fallback])),
+            reserved=list(dict.fromkeys([*kept_whole, *spares, *fallback])),
             unk_token=None if pre_tokenizer.spelling.in_bytes else roles["unk_token"],
             prefix=self.prefix_with(pre_tokenizer),
         )
+
+    def words_of(self, counts: WordCounts) -> Counted:
+        """The words to learn from."""
+        return trainable_words(counts, self.max_word_length)
 
     def prefix_with(self, pre_tokenizer: PreTokenizer) -> str:
         """What marks a token that continues a word. Words that keep their space need no mark."""
@@ -169,46 +263,57 @@ class Trainer(Frozen, ABC):
     def assemble(self, job: Job, model: Model) -> Tokenizer:
         """Surround a model with the job's pre-tokenizer, the special tokens and the template."""
         specials, roles = read_special_tokens(self.special_tokens)
-        return Tokenizer(Blueprint.assemble(job.pre_tokenizer, model, specials, roles))
+        blueprint = Blueprint.assemble(job.pre_tokenizer, model, specials, roles, self.template)
+        if self.model_input_names is not None:
+            blueprint = blueprint.with_setting("model_input_names", self.model_input_names)
+        return Tokenizer(padded(blueprint, self.size_multiple))
 
+    def check_room(self, needed: int) -> None:
+        """Refuse a size that the reserved tokens and the alphabet, so many in all, do not fit."""
+        if needed > self.vocab_size:
+            raise InputError(
+                f"vocab_size={self.vocab_size} is too small: the special tokens and the alphabet "
+                f"need at least {needed}. Raise it, or keep fewer characters with "
+                "limit_alphabet (--limit-alphabet)."
+            )
 
-def check_counts(counts: WordCounts, pre_tokenizer: PreTokenizer, specials: Iterable[str]) -> None:
-    check_split_with(counts, pre_tokenizer)
-    if missed := [token for token in specials if token not in counts.special_tokens]:
-        warn(
-            f"The words were counted without knowing of {', '.join(missed)}. If the corpus has "
-            "those, count again with the same special_tokens, to leave their pieces out."
-        )
-    warn_of_lost_accents(counts.lost_accents, counts.words, pre_tokenizer)
+    def warn_if_short(self, reached: int, noun: str = "pair") -> None:
+        """Warn if the corpus gave fewer entries than were asked for."""
+        if reached < self.vocab_size:
+            warn(
+                f"Training stopped at {reached:,} of {self.vocab_size:,} entries: no {noun} is "
+                f"left that occurs min_frequency={max(self.min_frequency, 1)} times"
+                + " and fits max_token_length" * (self.max_token_length is not None)
+                + ". Use more text, or a smaller vocab_size."
+            )
 
-
-def trainable_words(counts: WordCounts, max_word_length: int | None) -> Counted:
-    """The words that are not too long, of which there must be some."""
-    words, limit = counts.words, max_word_length or NO_LIMIT
-    suspects = np.flatnonzero(np.diff(words.offsets) - 1 > limit)
-    strings = words.take(suspects).strings()
-    if counts.pre_tokenizer.spelling.in_bytes:
-        strings = [token_bytes(word).decode(errors="replace") for word in strings]
-    if len(too_long := suspects[lengths_of(strings) > limit]):
-        warn(
-            f"{words.counts[too_long].sum():,} words ({len(too_long):,} distinct) are longer than "
-            f"max_word_length={limit}, and were left out of training."
-        )
-        words = words.take(np.delete(np.arange(len(counts)), too_long))
-    if not len(words.counts):
-        raise InputError("The corpus is empty: it has no words to train on.")
-    return words
+    @classmethod
+    def extender(cls, **options: Any) -> "MergeTrainer | None":
+        """The trainer whose merges lengthen a tokenizer of this kind, if it can be extended."""
+        return None
 
 
 @dataclass(frozen=True, kw_only=True)
 class MergeTrainer(Trainer):
     """Grows a vocabulary from an alphabet, by merging pairs."""
 
+    # Whether encoding reaches a token only through those that it was merged from.
+    needs_every_merge: ClassVar[bool] = True
+
     def merge_history(self, counts: Mapping[str, int]) -> list[Merge]:
-        """The merges that `train_from_counts` makes, in order, before any pruning."""
+        """The merges that `train_from_counts` makes, in order, before any pruning.
+
+        Args:
+            counts: As for `train_from_counts`.
+        """
         return self.merged(self.make_job(counts))[1].history()
 
+    @classmethod
+    def extender(cls, **options: Any) -> "MergeTrainer | None":
+        return cls(**options)
+
     def picker(self) -> Picker:
+        """The loop that chooses the next pair."""
         return ByFrequency()
 
     def merge_limits(self, size: int) -> tuple[int, int]:
@@ -226,12 +331,7 @@ class MergeTrainer(Trainer):
         """
         alphabet = Alphabet(job.words, job.pre_tokenizer, job.prefix, self.limit_alphabet)
         base = dict.fromkeys([*job.reserved, *alphabet.symbols])
-        if len(base) > self.vocab_size:
-            raise InputError(
-                f"vocab_size={self.vocab_size} is too small: the special tokens and the alphabet "
-                f"need at least {len(base)}. Raise it, or keep fewer characters with "
-                "limit_alphabet (--limit-alphabet)."
-            )
+        self.check_room(len(base))
         most, max_length = self.merge_limits(self.vocab_size if size is None else size)
         engine = build_engine(
             alphabet.spell(job.words),
@@ -243,11 +343,6 @@ class MergeTrainer(Trainer):
         )
         arguments = (alphabet.symbols, job.prefix, base, max(most - len(base), 0), self.progress)
         learned = learn(engine, self.picker(), *arguments)
-        if size is None and (reached := len(base) + len(learned.tokens)) < self.vocab_size:
-            warn(
-                f"Training stopped at {reached:,} of {self.vocab_size:,} entries: no pair is left "
-                f"that occurs min_frequency={max(self.min_frequency, 1)} times"
-                + " and fits max_token_length" * (self.max_token_length is not None)
-                + ". Use more text, or a smaller vocab_size."
-            )
+        if size is None:
+            self.warn_if_short(len(base) + len(learned.tokens))
         return list(base), learned

@@ -1,0 +1,230 @@
+"""Sharing one vocabulary fairly among several corpora, by weighting their counts.
+
+Each corpus is counted once. With parallel text, the weights are found by trial: train, count each
+corpus's tokens on the same content, and give more weight to those that cost more than the mean.
+If German costs 1.1 times the mean, its weight is multiplied by 1.1³. Only counts are touched, so
+this serves every trainer.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from subword.encoding.tokenizer import Tokenizer
+from subword.errors import InputError, InputTypeError, check_share, collecting_warnings, warn
+from subword.native.arrays import Array
+from subword.pipeline.chars import decode
+from subword.pipeline.words import whole_texts
+from subword.progress import track
+from subword.reading.corpus import CorpusLike, as_texts
+from subword.reading.rows import join_rows
+from subword.training.alphabet import character_counts
+from subword.training.counts import WordCounts, add_counts, check_total
+from subword.training.tally import Counted, added_up
+
+if TYPE_CHECKING:
+    from subword.training.trainer import Trainer
+
+_ROUNDS = 6
+_POWER = 3.0  # a corpus's tokens fall by about a tenth when its weight doubles
+_EVEN_ENOUGH = 1.02  # the dearest over the cheapest
+# Some costs do not answer to weight: BERT's splitting gives a token for each Han character.
+_WIDEST_WEIGHT = 30.0
+
+
+class Share(NamedTuple):
+    """One corpus's part in a balanced vocabulary.
+
+    Attributes:
+        size: The bytes of its words.
+        weight: What its counts were multiplied by.
+        tokens: The length of its parallel text or, without one, of the corpus itself.
+        cost: Its tokens over the cheapest corpus's; without parallel text, for each byte.
+    """
+
+    size: int
+    weight: float
+    tokens: int
+    cost: float
+
+
+@dataclass(frozen=True)
+class Balance:
+    """What `Trainer.balance` found. Print it for a table.
+
+    Attributes:
+        tokenizer: The tokenizer that was trained with these weights.
+        corpora: Each corpus's size, weight, tokens and cost, by its name.
+    """
+
+    tokenizer: Tokenizer
+    corpora: dict[str, Share]
+
+    def __str__(self) -> str:
+        total = sum(share.size * share.weight for share in self.corpora.values())
+        rows = [("corpus", "MB", "weight", "share", "tokens", "cost")]
+        for name, (size, weight, tokens, cost) in self.corpora.items():
+            numbers = f"{size / 1e6:,.2f}", f"{weight:.3f}", f"{size * weight / total:.1%}"
+            rows.append((name, *numbers, f"{tokens:,}", f"{cost:.3f}"))
+        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+        return "\n".join(
+            "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows
+        )
+
+
+class _Trial(NamedTuple):
+    weights: Array
+    tokenizer: Tokenizer
+    warnings: list[str]
+
+
+class _Mixture:
+    """The counts of several corpora, to be trained on in any proportions."""
+
+    def __init__(self, parts: list[WordCounts]) -> None:
+        self._parts, self._all = parts, add_counts(parts)
+        self._spelling = self._all.pre_tokenizer.spelling
+        characters = [character_counts(part.words) for part in parts]
+        self._characters = {character for counts in characters for character in counts}
+        self.sizes = np.array([self._size(counts) for counts in characters])
+        # A fraction from 0 to 1 for each word, which depends on nothing but its spelling.
+        hashes = (part.words.keys(np.arange(len(part)))[1] for part in parts)
+        self._fractions = [(values & 0xFFFFFF) / (1 << 24) for values in hashes]
+
+    def _size(self, characters: dict[str, int]) -> int:
+        return sum(len(self._spelling.bytes_of(c)) * count for c, count in characters.items())
+
+    def scaled(self, weights: Array) -> Array:
+        """In the same proportions, and such that the weighted corpus is as large as the real one.
+
+        `min_frequency` then means what it does without weights.
+        """
+        return np.round(weights * self.sizes.sum() / math.fsum(weights * self.sizes), 6)
+
+    def trial(self, trainer: "Trainer", weights: Array) -> _Trial:
+        with collecting_warnings() as warnings:
+            tokenizer = trainer.train_from_counts(self._all.with_words(self._weighted(weights)))
+        return _Trial(weights, tokenizer, warnings)
+
+    def _weighted(self, weights: Array) -> Counted:
+        """At a weight of 0.2, a fifth of the words that were seen once stay, and the rest go."""
+        kept = []
+        for part, fractions, weight in zip(self._parts, self._fractions, weights, strict=True):
+            check_total(part.words, weight)
+            counts = (part.words.counts * weight + fractions).astype(np.int64)
+            kept.append(part.words._replace(counts=counts).take(np.flatnonzero(counts)))
+        words = added_up(kept)
+        if self._spelling.alphabet:
+            return words
+        # Characters stay, as words seen once: text that became unknown would look cheap.
+        gone = sorted(self._characters - set(character_counts(words)))
+        alone = Counted.of_text(join_rows(gone), np.ones(len(gone), np.int64))
+        return added_up([words, alone]) if gone else words
+
+
+def balance(
+    trainer: "Trainer",
+    corpora: Mapping[str, CorpusLike | Mapping[str, int]],
+    parallel: Mapping[str, CorpusLike] | None,
+    alpha: float | None,
+    client: Any,
+) -> Balance:
+    """What `Trainer.balance` does."""
+    check_balancing(corpora, parallel, alpha)
+    names = sorted(corpora)  # so that their order changes nothing
+    texts = _parallel_texts(parallel, names) if parallel is not None else []
+    parts = [_counts_of(trainer, name, corpora[name], client) for name in names]
+    mixture = _Mixture(parts)
+    if alpha is None:
+        trial, tokens = _search(trainer, mixture, texts)
+        costs = tokens
+    else:
+        trial = mixture.trial(trainer, mixture.scaled(mixture.sizes ** (float(alpha) - 1)))
+        tokens = np.array([_tokens_of_corpus(trainer, trial.tokenizer, part) for part in parts])
+        costs = tokens / mixture.sizes
+    for message in trial.warnings:
+        warn(message)
+    columns = (mixture.sizes, trial.weights, tokens, costs / costs.min())
+    shares = dict(zip(names, map(Share, *(column.tolist() for column in columns)), strict=True))
+    return Balance(trial.tokenizer, {name: shares[name] for name in corpora})
+
+
+def _search(trainer: "Trainer", mixture: _Mixture, texts: list[list[str]]) -> tuple[_Trial, Array]:
+    """The most even of some trials, and each text's tokens in it."""
+    quiet, results = replace(trainer, progress=False), []
+    weights, powers, last = np.ones(len(texts)), np.full(len(texts), _POWER), np.ones(len(texts))
+    with track(trainer.progress, "Balancing", _ROUNDS, "rounds") as advance:
+        for _ in range(_ROUNDS):
+            trial = mixture.trial(quiet, weights)
+            tokens = np.array([_tokens_of_text(quiet, trial.tokenizer, text) for text in texts])
+            results.append((trial, tokens))
+            advance(1)
+            if tokens.max() <= _EVEN_ENOUGH * tokens.min():
+                break
+            relative = tokens / tokens.mean()
+            powers[(relative - 1) * (last - 1) < 0] /= 2  # it crossed the mean: a step too long
+            weights, last = weights * relative**powers, relative
+            weights = mixture.scaled(weights).clip(1 / _WIDEST_WEIGHT, None)
+    return min(results, key=lambda result: result[1].max() / result[1].min())
+
+
+def _tokens_of_text(trainer: "Trainer", tokenizer: Tokenizer, text: list[str]) -> int:
+    rows = tokenizer.encode_batch(text, add_special_tokens=False, threads=trainer.threads)
+    return max(len(rows.values), 1)
+
+
+def _tokens_of_corpus(trainer: "Trainer", tokenizer: Tokenizer, counts: WordCounts) -> int:
+    """From its distinct words, since a corpus that is an iterator cannot be read again."""
+    with collecting_warnings():  # training has given them
+        words = trainer.make_job(counts).words
+    model = tokenizer.blueprint.model
+    return sum(
+        int(batch.counts[model.encode(whole_texts(decode(batch.text)))["word"]].sum())
+        for batch in words.batches()
+    )
+
+
+def check_balancing(corpora: Any, parallel: Any, alpha: float | None) -> None:
+    """Refuse what cannot be balanced, before any text is read."""
+    for name, given in (("corpora", corpora), ("parallel", {} if parallel is None else parallel)):
+        is_named = isinstance(given, Mapping) and all(isinstance(key, str) for key in given)
+        if not is_named or isinstance(given, WordCounts):
+            raise InputTypeError(f"{name} must be a mapping by name, such as {{'de': 'de.txt'}}.")
+    if len(corpora) < 2:
+        raise InputError("Balancing needs two corpora or more, each with a name of its own.")
+    if (parallel is None) == (alpha is None):
+        raise InputError(
+            "Give either parallel (--parallel), the same content for each corpus, or alpha "
+            "(--alpha), such as 0.3; not both."
+        )
+    if parallel is None:
+        check_share("alpha", alpha)
+    elif set(parallel) != set(corpora):
+        raise InputError(
+            f"The corpora are named {', '.join(sorted(corpora))}, but the parallel texts "
+            f"{', '.join(sorted(parallel))}. Each corpus needs one, under its own name."
+        )
+
+
+def _parallel_texts(parallel: Mapping[str, CorpusLike], names: list[str]) -> list[list[str]]:
+    texts = {name: [row for row in as_texts(parallel[name]) if row.strip()] for name in names}
+    fewest, *_, most = sorted(names, key=lambda name: len(texts[name]))
+    if not texts[fewest]:
+        raise InputError(f"The parallel text for {fewest} is empty.")
+    if len(texts[fewest]) != len(texts[most]):
+        warn(
+            f"The parallel text for {fewest} has {len(texts[fewest]):,} lines, and that for {most} "
+            f"has {len(texts[most]):,}. Unless they say the same, the weights will be wrong."
+        )
+    return list(texts.values())
+
+
+def _counts_of(trainer: "Trainer", name: str, corpus: Any, client: Any) -> WordCounts:
+    is_counted = isinstance(corpus, Mapping)
+    counts = trainer.as_counts(corpus) if is_counted else trainer.count(corpus, client)
+    if not counts:
+        raise InputError(f"The corpus {name} is empty: it has no words to train on.")
+    return counts

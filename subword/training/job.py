@@ -1,0 +1,78 @@
+"""From a corpus's counts to the words that a trainer learns from."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from subword.errors import InputError, warn
+from subword.native.arrays import lengths_of
+from subword.pipeline.pretokenizer import PreTokenizer
+from subword.pipeline.spelling import Spelling
+from subword.training.counts import WordCounts, check_split_with
+from subword.training.marks import warn_of_lost_accents, warn_of_parted_marks
+from subword.training.pieces import cut_for_pieces, cut_long_words
+from subword.training.tally import Counted
+
+NO_LIMIT = 2**31 - 1
+BYTE_TOKENS = tuple(f"<0x{byte:02X}>" for byte in range(256))
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a trainer learns from."""
+
+    words: Counted
+    pre_tokenizer: PreTokenizer
+    reserved: list[str]  # special tokens, never_split words, spare tokens, then any BYTE_TOKENS
+    unk_token: str | None
+    prefix: str
+
+
+def check_counts(counts: WordCounts, pre_tokenizer: PreTokenizer, specials: Iterable[str]) -> None:
+    """Refuse counts that were split otherwise, and warn of what their splitting harmed."""
+    check_split_with(counts, pre_tokenizer)
+    if missed := [token for token in specials if token not in counts.special_tokens]:
+        warn(
+            f"The words were counted without knowing of {', '.join(missed)}. If the corpus has "
+            "those, count again with the same special_tokens, to leave their pieces out."
+        )
+    warn_of_lost_accents(counts.lost_accents, counts.words, pre_tokenizer)
+    if getattr(pre_tokenizer, "parts_marks_from_letters", False):
+        warn_of_parted_marks(counts.words, pre_tokenizer)
+
+
+def trainable_words(counts: WordCounts, max_word_length: int | None) -> Counted:
+    """The words, cut where no token may cross. A long one is cut into stretches, or left out."""
+    spelling = counts.pre_tokenizer.spelling
+    if not getattr(counts.pre_tokenizer, "keeps_long_words", False):
+        return short_words(counts.words, max_word_length, spelling)
+    return _some(cut_words(counts.words, max_word_length, spelling))
+
+
+def cut_words(words: Counted, limit: int | None, spelling: Spelling) -> Counted:
+    """Words with a space mark are cut by SentencePiece's rules, and any after `limit` characters."""
+    if spelling.space and not spelling.in_bytes:
+        words = cut_for_pieces(words, spelling.space)
+    return cut_long_words(words, limit, spelling) if limit else words
+
+
+def short_words(words: Counted, limit: int | None, spelling: Spelling) -> Counted:
+    """The words of up to `limit` characters, with a warning if that is not all."""
+    limit = limit or NO_LIMIT
+    suspects = np.flatnonzero(np.diff(words.offsets) - 1 > limit)
+    texts = [spelling.bytes_of(w).decode(errors="replace") for w in words.take(suspects).strings()]
+    if len(too_long := suspects[lengths_of(texts) > limit]):
+        warn(
+            f"{words.counts[too_long].sum():,} words ({len(too_long):,} distinct) are longer than "
+            f"max_word_length={limit}, and were left out of training. To learn from them, pass "
+            "max_word_length=None (--max-word-length 0)."
+        )
+        words = words.take(np.delete(np.arange(len(words.counts)), too_long))
+    return _some(words)
+
+
+def _some(words: Counted) -> Counted:
+    if not len(words.counts):
+        raise InputError("The corpus is empty: it has no words to train on.")
+    return words

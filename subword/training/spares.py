@@ -1,0 +1,21 @@
+"""Entries that are kept free, named as BERT names them, for tokens that are added later."""
+
+from collections.abc import Container
+from itertools import count, islice
+
+from subword.encoding.blueprint import Blueprint
+from subword.pipeline.added import AddedToken
+
+MOST_SPARE_TOKENS = 1 << 20
+
+
+def spare_names(wanted: int, taken: Container[str]) -> list[str]:
+    """The first so many of `[unused0]`, `[unused1]` and so on that are not `taken`."""
+    names = (f"[unused{number}]" for number in count())
+    return list(islice((name for name in names if name not in taken), wanted))
+
+
+def padded(blueprint: Blueprint, multiple: int) -> Blueprint:
+    """With spare tokens at the end, if its size is not yet a multiple of `multiple`."""
+    names = spare_names(-len(blueprint.vocabulary) % multiple, blueprint.vocabulary.ids)
+    return blueprint.with_added(AddedToken(name, special=False) for name in names)
