@@ -1,5 +1,6 @@
 """The one table through which subword reaches its algorithms, imported on use."""
 
+import dataclasses
 import importlib
 import re
 from typing import Any, NamedTuple
@@ -33,6 +34,24 @@ def _resolve(target: str) -> Any:
 def trainer_class(algorithm: str) -> Any:
     check_choice("algorithm", algorithm, ALGORITHMS)
     return _resolve(ALGORITHMS[algorithm].trainer)
+
+
+def own_options(algorithm: str) -> set[str]:
+    """The options of an algorithm's trainer that not every trainer has."""
+    own, shared = trainer_class(algorithm), _resolve("subword.training.trainer:Trainer")
+    return {f.name for f in dataclasses.fields(own)} - {f.name for f in dataclasses.fields(shared)}
+
+
+def default_algorithm(pre_tokenizer: Any) -> str:
+    """The one that usually goes with a way of splitting text, which may be None."""
+    if pre_tokenizer is None or not pre_tokenizer.spelling.space:
+        return "wordpiece"
+    return "bpe" if pre_tokenizer.spelling.in_bytes else "unigram"
+
+
+def train_like(tokenizer: Any, corpus: Any, vocab_size: int, **options: Any) -> Any:
+    """`subword.training.like.train_like`, for the layers below training."""
+    return _resolve("subword.training.like:train_like")(tokenizer, corpus, vocab_size, **options)
 
 
 def model_class(algorithm: str) -> Any:

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from subword.cli.flags.common import Paths, Running
-from subword.cli.flags.counting import Counting
+from subword.cli.flags.counting import Counting, is_counts_argument
 from subword.cli.flags.learning import Specials
 from subword.cli.flags.reading import Reading
 from subword.cli.flags.splitting import Splitting
@@ -24,9 +24,10 @@ def count(
     running: Running,
 ) -> None:
     """Count words once, to train from many times. Counts files given as corpora are added."""
-    check_file(
-        output, () if output.suffix.lower() == ".counts" else corpus
-    )  # which may be added to
+    from subword.training.counts import COUNTS
+
+    # A counts file may be added to: it is read whole before it is written.
+    check_file(output, [name for name in corpus if not is_counts_argument(name)], COUNTS)
     counts = counting.counts(
         corpus, reading, running, splitting.pre_tokenizer(), specials.options()
     )

@@ -1,59 +1,88 @@
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from subword.algorithms import trainer_class
+import subword
+from subword.algorithms import default_algorithm, trainer_class
+from subword.cli.flags.balancing import Balancing
 from subword.cli.flags.common import Paths, Running
 from subword.cli.flags.counting import Counting
-from subword.cli.flags.learning import Learning, Specials
+from subword.cli.flags.learning import Algorithm, AlgorithmOptions, ForModel, Learning, Specials
 from subword.cli.flags.reading import Reading
 from subword.cli.flags.splitting import Splitting
 from subword.cli.printing import say
+from subword.cluster import connect
 from subword.errors import InputError
-from subword.output import check_folder
+
+if TYPE_CHECKING:
+    from subword.training.trainer import Trainer
 
 
 def train(
     corpus: Paths,
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")],
     *,
-    algorithm: Annotated[
-        Literal["wordpiece", "bpe", "char", "word"] | None,
-        typer.Option(help="By default wordpiece, or bpe with --byte-level.", case_sensitive=False),
-    ] = None,
+    algorithm: Algorithm = None,
     vocab_size: Annotated[int, typer.Option(help="Entries, with the special tokens.")] = 30_000,
-    score: Annotated[
-        Literal["likelihood", "frequency", "ratio"] | None,
-        typer.Option(help="How WordPiece picks pairs; by default likelihood."),
+    like: Annotated[
+        str | None,
+        typer.Option(metavar="TOKENIZER", help="Keep all of this tokenizer but its vocabulary."),
     ] = None,
-    prune: Annotated[
-        bool | None, typer.Option(help="Prune WordPiece; by default yes, except under ratio.")
-    ] = None,
+    own: AlgorithmOptions,
     counting: Counting,
+    balancing: Balancing,
     splitting: Splitting,
     specials: Specials,
     learning: Learning,
+    for_model: ForModel,
     reading: Reading,
     running: Running,
 ) -> None:
     """Train a tokenizer on text, or on files from `subword count`."""
-    algorithm = algorithm or ("bpe" if splitting.byte_level else "wordpiece")
-    options: dict[str, Any] = {
-        k: v for k, v in (("score", score), ("prune", prune)) if v is not None
-    }
-    if options and algorithm != "wordpiece":
-        raise InputError("--score and --prune are WordPiece's. Leave them out.")
-    check_folder(output)
-    pre_tokenizer = splitting.pre_tokenizer()
-    options |= specials.options() | learning.options() | running.options()
-    trainer = trainer_class(algorithm)(
-        vocab_size=vocab_size, pre_tokenizer=pre_tokenizer, **options
-    )
-    counts = counting.counts(corpus, reading, running, pre_tokenizer, specials.options())
-    tokenizer = trainer.train_from_counts(counts)
+    from subword.encoding.files.saving import check_tokenizer_folder
+
+    check_tokenizer_folder(output, balancing.inputs(corpus))
+    options = learning.options() | for_model.options() | running.options()
+    if like is None:
+        pre_tokenizer = splitting.pre_tokenizer()
+        algorithm = algorithm or default_algorithm(pre_tokenizer)
+        options |= specials.options() | own.options(algorithm)
+        trainer = trainer_class(algorithm)(
+            vocab_size=vocab_size, pre_tokenizer=pre_tokenizer, **options
+        )
+    elif algorithm or splitting != Splitting():
+        raise InputError("--like keeps a tokenizer's algorithm and splitting: leave those out.")
+    else:
+        trainer = _trainer_like(like, vocab_size, own, specials, options)
+
+    source = ""
+    if balancing.is_asked:
+        found = balancing.balance(trainer, corpus, counting, reading)
+        tokenizer = found.tokenizer
+        for line in str(found).split("\n"):
+            say(line)
+    elif trainer.needs_text:
+        if not counting.is_plain_text(corpus):
+            trainer.check_counts_suffice()
+        with connect(counting.scheduler) as client:
+            tokenizer = trainer.train(reading.corpus(corpus), client=client)
+    else:
+        counts = counting.counts_for(trainer, corpus, reading)
+        tokenizer = trainer.train_from_counts(counts)
+        source = f", from {counts.total():,} words ({len(counts):,} distinct)"
     tokenizer.save_pretrained(output)
-    say(
-        f"Wrote {output}: {algorithm}, {len(tokenizer):,} entries, from {counts.total():,} words "
-        f"({len(counts):,} distinct)."
-    )
+    say(f"Wrote {output}: {algorithm or tokenizer.algorithm}, {len(tokenizer):,} entries{source}.")
+
+
+def _trainer_like(
+    name: str, size: int, own: AlgorithmOptions, specials: Specials, options: dict[str, Any]
+) -> "Trainer":
+    from subword.training.like import trainer_like
+
+    original = subword.load(name)
+    more = specials.options().get("special_tokens")
+    if isinstance(more, dict):
+        raise InputError("--like keeps a tokenizer's roles: give --special-token without ROLE=.")
+    options |= own.options(original.algorithm)
+    return trainer_like(original, size, new_special_tokens=more, **options)

@@ -173,7 +173,7 @@ def _search(trainer: "Trainer", mixture: _Mixture, texts: list[list[str]]) -> tu
 
 def _tokens_of_text(trainer: "Trainer", tokenizer: Tokenizer, text: list[str]) -> int:
     rows = tokenizer.encode_batch(text, add_special_tokens=False, threads=trainer.threads)
-    return max(len(rows.values), 1)
+    return max(len(rows.ids), 1)
 
 
 def _tokens_of_corpus(trainer: "Trainer", tokenizer: Tokenizer, counts: WordCounts) -> int:

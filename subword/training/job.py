@@ -42,16 +42,18 @@ def check_counts(counts: WordCounts, pre_tokenizer: PreTokenizer, specials: Iter
         warn_of_parted_marks(counts.words, pre_tokenizer)
 
 
-def trainable_words(counts: WordCounts, max_word_length: int | None) -> Counted:
+def trainable_words(
+    counts: WordCounts, max_word_length: int | None, keep_long: bool = False
+) -> Counted:
     """The words, cut where no token may cross. A long one is cut into stretches, or left out."""
     spelling = counts.pre_tokenizer.spelling
-    if not getattr(counts.pre_tokenizer, "keeps_long_words", False):
+    if not (keep_long or getattr(counts.pre_tokenizer, "keeps_long_words", False)):
         return short_words(counts.words, max_word_length, spelling)
-    return _some(cut_words(counts.words, max_word_length, spelling))
+    return _some(_cut_words(counts.words, max_word_length, spelling))
 
 
-def cut_words(words: Counted, limit: int | None, spelling: Spelling) -> Counted:
-    """Words with a space mark are cut by SentencePiece's rules, and any after `limit` characters."""
+def _cut_words(words: Counted, limit: int | None, spelling: Spelling) -> Counted:
+    """Metaspace's words are cut by SentencePiece's rules, and any after `limit` characters."""
     if spelling.space and not spelling.in_bytes:
         words = cut_for_pieces(words, spelling.space)
     return cut_long_words(words, limit, spelling) if limit else words

@@ -241,13 +241,13 @@ class Trainer(Frozen, ABC):
             words=self.words_of(counts),
             pre_tokenizer=pre_tokenizer,
             reserved=list(dict.fromkeys([*kept_whole, *spares, *fallback])),
-            unk_token=None if pre_tokenizer.spelling.in_bytes else roles["unk_token"],
+            unk_token=None if pre_tokenizer.spelling.in_bytes else roles.get("unk_token"),
             prefix=self.prefix_with(pre_tokenizer),
         )
 
-    def words_of(self, counts: WordCounts) -> Counted:
-        """The words to learn from."""
-        return trainable_words(counts, self.max_word_length)
+    def words_of(self, counts: WordCounts, keep_long: bool = False) -> Counted:
+        """The words to learn from. With `keep_long`, no pre-tokenizer's long words are lost."""
+        return trainable_words(counts, self.max_word_length, keep_long)
 
     def prefix_with(self, pre_tokenizer: PreTokenizer) -> str:
         """What marks a token that continues a word. Words that keep their space need no mark."""

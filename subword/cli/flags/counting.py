@@ -1,7 +1,6 @@
 """Word counts from a command's arguments, each of which is a corpus or a counts file."""
 
 import sys
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -17,17 +16,14 @@ from subword.errors import InputError
 if TYPE_CHECKING:
     from subword.pipeline.pretokenizer import PreTokenizer
     from subword.training.counts import WordCounts
+    from subword.training.trainer import Trainer
 
 
-def _is_counts_file(name: str) -> bool:
+def is_counts_argument(name: str) -> bool:
+    from subword.training.counts import is_counts_file
+
     path = Path(name)
-    if not path.is_file() or path.suffix.lower() == ".counts":
-        return path.is_file()
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return "counts.npy" in archive.namelist()
-    except zipfile.BadZipFile:
-        return False
+    return path.is_file() and (path.suffix.lower() == ".counts" or is_counts_file(path))
 
 
 @dataclass
@@ -39,6 +35,30 @@ class Counting:
         None
     )
     scheduler: Scheduler = None
+
+    def is_plain_text(self, paths: list[str]) -> bool:
+        """Whether nothing here makes it necessary to train on counts."""
+        return not (self.weight or self.max_words or any(map(is_counts_argument, paths)))
+
+    def saved_splitting(self, paths: list[str]) -> "PreTokenizer | None":
+        """That of the first counts file."""
+        name = next(filter(is_counts_argument, paths), None)
+        return subword.WordCounts.load(name).pre_tokenizer if name else None
+
+    def counts_for(
+        self,
+        trainer: "Trainer",
+        paths: list[str],
+        reading: Reading,
+        pre_tokenizer: "PreTokenizer | None" = None,
+    ) -> "WordCounts":
+        """Split as the trainer says, or else as the counts files were, or else in its usual way."""
+        pre_tokenizer = trainer.pre_tokenizer or pre_tokenizer
+        if pre_tokenizer is None and not any(map(is_counts_argument, paths)):
+            trainer.check_with(pre_tokenizer := trainer.default_pre_tokenizer())
+        running = Running(threads=trainer.threads, quiet=not trainer.progress)
+        specials = {"special_tokens": trainer.special_tokens}
+        return self.counts(paths, reading, running, pre_tokenizer, specials)
 
     def counts(
         self,
@@ -53,7 +73,7 @@ class Counting:
 
         if self.weight and len(self.weight) != len(paths):
             raise InputError(f"There are {len(paths)} corpora, but {len(self.weight)} weights.")
-        saved = {name: subword.WordCounts.load(name) for name in paths if _is_counts_file(name)}
+        saved = {name: subword.WordCounts.load(name) for name in paths if is_counts_argument(name)}
         for counts in saved.values():
             pre_tokenizer = pre_tokenizer or counts.pre_tokenizer
             check_split_with(counts, pre_tokenizer)

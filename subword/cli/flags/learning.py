@@ -2,15 +2,68 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, Literal
 
+import typer
+
+from subword.algorithms import ALGORITHMS, own_options, trainer_class
 from subword.cli.flags.common import in_panel
 from subword.errors import InputError
 
-if TYPE_CHECKING:
-    pass
-
 _learning = in_panel("Learning")
+_for_model = in_panel("For the model")
+
+Algorithm = Annotated[
+    Literal[tuple(ALGORITHMS)] | None,  # type: ignore[valid-type]
+    typer.Option(
+        help="By default wordpiece; bpe with --byte-level, and unigram with --metaspace.",
+        case_sensitive=False,
+    ),
+]
+Objective = Annotated[
+    Literal["length", "likelihood"] | None,
+    _learning("Unigram's aim: the fewest tokens (the default), or pieces that follow morphemes."),
+]
+ByteFallback = Annotated[
+    bool | None, _learning("Spell unknown characters in bytes; by default only with Unigram.")
+]
+Superwords = Annotated[
+    float | None, _learning("The share of byte-level BPE's entries that may span words.")
+]
+
+
+def _given(group: Any) -> dict[str, Any]:
+    """The flags of a group that differ from their defaults."""
+    values = ((field, getattr(group, field.name)) for field in dataclasses.fields(group))
+    return {field.name: value for field, value in values if value != field.default}
+
+
+@dataclass
+class AlgorithmOptions:
+    """The options that only some trainers have."""
+
+    score: Annotated[
+        Literal["likelihood", "frequency", "ratio"] | None,
+        _learning("How WordPiece picks pairs; by default likelihood."),
+    ] = None
+    prune: Annotated[
+        bool | None, _learning("Prune WordPiece; by default yes, except under ratio.")
+    ] = None
+    objective: Objective = None
+    byte_fallback: ByteFallback = None
+    superwords: Superwords = None
+
+    def options(self, algorithm: str) -> dict[str, Any]:
+        """Those that were given, which must all be this algorithm's."""
+        for name in _given(self):
+            if name not in own_options(algorithm):
+                owners = [other for other in ALGORITHMS if name in own_options(other)]
+                titles = (trainer_class(o).__name__.replace("Trainer", "'s") for o in owners)
+                raise InputError(
+                    f"--{name.replace('_', '-')} is {' and '.join(titles)}. Leave it out, or give "
+                    f"--algorithm {' or '.join(owners)}."
+                )
+        return _given(self)
 
 
 @dataclass
@@ -33,6 +86,8 @@ class Specials:
         if any(named) and not all(named):
             raise InputError("Give every --special-token as ROLE=TOKEN, or none.")
         roles = {role: token for role, _, token in pairs}
+        if all(named) and len(roles) < len(pairs):
+            raise InputError("Two --special-token flags name the same role.")
         return {"special_tokens": roles if all(named) else self.special_token}
 
 
@@ -42,9 +97,32 @@ class Learning:
     prefix: Annotated[str, _learning("What marks a token that continues a word.")] = "##"
     limit_alphabet: Annotated[int | None, _learning("Keep only so many characters.")] = None
     max_token_length: Annotated[int | None, _learning("In characters.")] = None
-    max_word_length: Annotated[int, _learning("Longer words are left out; 0 for no limit.")] = 100
+    max_word_length: Annotated[
+        int, _learning("Longer words are cut up, or left out by older splitting; 0 for no limit.")
+    ] = 100
 
     def options(self) -> dict[str, Any]:
-        options = dataclasses.asdict(self) | {"max_word_length": self.max_word_length or None}
-        options["continuing_subword_prefix"] = options.pop("prefix")
+        """Only those that were given, since a tokenizer to imitate may decide the others."""
+        options = _given(self)
+        if "prefix" in options:
+            options["continuing_subword_prefix"] = options.pop("prefix")
+        return options | ({} if self.max_word_length else {"max_word_length": None})
+
+
+@dataclass
+class ForModel:
+    template: Annotated[
+        Literal["bert", "roberta", "end", "none"] | None,
+        _for_model("The special tokens around a text; by default bert.", case_sensitive=False),
+    ] = None
+    model_input_names: Annotated[
+        str | None, _for_model("What the tokenizer returns, such as input_ids,attention_mask.")
+    ] = None
+    spare_tokens: Annotated[int, _for_model("Entries to keep free, for tokens to come.")] = 0
+    size_multiple: Annotated[int, _for_model("Round the size up to a multiple, such as 64.")] = 1
+
+    def options(self) -> dict[str, Any]:
+        options = _given(self)
+        if self.model_input_names is not None:
+            options["model_input_names"] = self.model_input_names.replace(",", " ").split()
         return options

@@ -1,0 +1,202 @@
+"""Training a new vocabulary for an existing tokenizer, and keeping everything around it."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from subword.algorithms import own_options, trainer_class
+from subword.encoding.added_token import read_tokens
+from subword.encoding.blueprint import Blueprint
+from subword.encoding.engine.model import Model
+from subword.encoding.tokenizer import Tokenizer, check_tokenizer
+from subword.errors import InputError, InputTypeError
+from subword.pipeline.added import AddedToken
+from subword.pipeline.pretokenizer import PreTokenizer, word_list
+from subword.reading.corpus import Corpus, as_texts
+from subword.training.counts import WordCounts
+from subword.training.job import Job
+from subword.training.spares import padded
+from subword.training.tally import Counted
+from subword.training.trainer import Trainer
+
+# The options that the original tokenizer decides.
+_KEPT = (
+    "pre_tokenizer",
+    "special_tokens",
+    "continuing_subword_prefix",
+    "template",
+    "byte_fallback",
+)
+# The parts of tokenizer.json's model that training replaces. The others are its settings.
+_LEARNED = ("vocab", "merges", "unk_id", "unk_token")
+_WORD_LIMIT = "max_input_chars_per_word"
+
+
+@dataclass(frozen=True, kw_only=True)
+class LikeTrainer(Trainer):
+    """Learns with another trainer, and puts the result into a copy of the original tokenizer."""
+
+    original: Blueprint
+    learner: Trainer
+    added: tuple[AddedToken, ...]  # the original's, renamed, and then the new special tokens
+    renamed: Mapping[str, str]
+    byte_fallback: bool = False
+
+    def check_with(self, pre_tokenizer: PreTokenizer) -> None:
+        if pre_tokenizer.spelling.in_bytes and self.limit_alphabet is not None:
+            raise InputError(
+                "A byte-level tokenizer needs all 256 bytes: leave limit_alphabet out."
+            )
+
+    def prefix_with(self, pre_tokenizer: PreTokenizer) -> str:
+        return self.original.model.prefix
+
+    def words_of(self, counts: WordCounts, keep_long: bool = False) -> Counted:
+        """Long words are kept, unless the original's model takes them as unknown."""
+        return self.learner.words_of(counts, _WORD_LIMIT not in _settings(self.original.model))
+
+    def make_job(self, counts: Mapping[str, int]) -> Job:
+        job, unknown = super().make_job(counts), self.original.model.unk_token
+        # The original's template may use ordinary tokens, and its unknown token may be one.
+        tokens = self.original.vocabulary.tokens
+        framing = [tokens[id_] for id_ in self.original.template.pair[:, 0].tolist() if id_ >= 0]
+        needed = [*framing, *self.original.all_roles.values(), *([unknown] if unknown else [])]
+        reserved = dict.fromkeys([*job.reserved, *map(self._new_name, needed)])
+        return replace(job, reserved=list(reserved), unk_token=unknown and self._new_name(unknown))
+
+    def learn_model(self, job: Job) -> Model:
+        model = replace(self.learner, progress=self.progress).learn_model(job)
+        return type(model).from_json(model.to_json() | _settings(self.original.model))
+
+    def assemble(self, job: Job, model: Model) -> Tokenizer:
+        old, ids = self.original, model.vocabulary.ids
+        extra = [token.content for token in self.added[len(old.added) :]]
+        blueprint = replace(
+            old,
+            model=model,
+            added={token: ids[token.content] for token in self.added},
+            post_processor=old.post_processor and self._processor(old.post_processor, ids),
+            roles=self._new_names(old.roles),
+            named_tokens=old.named_tokens and self._new_names(old.named_tokens),
+            extra_tokens=(*map(self._new_name, old.extra_special_tokens), *extra),
+            model_input_names=tuple(self.model_input_names or old.model_input_names),
+        )
+        return Tokenizer(padded(blueprint, self.size_multiple))
+
+    def _new_name(self, token: str) -> str:
+        return self.renamed.get(token, token)
+
+    def _new_names(self, roles: Mapping[str, str]) -> dict[str, str]:
+        return {role: self._new_name(token) for role, token in roles.items()}
+
+    def _processor(self, old: dict[str, Any], ids: Mapping[str, int]) -> dict[str, Any]:
+        """tokenizer.json's post-processor, with the new names and ids of its tokens."""
+
+        def token_for(old_id: int) -> str:
+            return self._new_name(self.original.vocabulary.tokens[old_id])
+
+        new = dict(old)
+        if "processors" in old:
+            new["processors"] = [self._processor(inner, ids) for inner in old["processors"]]
+        for end in {"cls", "sep"} & set(old):
+            new[end] = [token_for(old[end][1]), ids[token_for(old[end][1])]]
+        if "special_tokens" in old:  # their keys are only labels, which the layouts refer to
+            new["special_tokens"] = {}
+            for label, entry in old["special_tokens"].items():
+                tokens = [token for token in map(token_for, entry["ids"]) if token in ids]
+                spelt = {"tokens": tokens, "ids": [ids[token] for token in tokens]}
+                new["special_tokens"][label] = entry | spelt
+        return new
+
+
+def _settings(model: Model) -> dict[str, Any]:
+    return {key: value for key, value in model.to_json().items() if key not in _LEARNED}
+
+
+def trainer_like(
+    tokenizer: Tokenizer,
+    vocab_size: int,
+    *,
+    new_special_tokens: Iterable[Any] | None = None,
+    special_tokens_map: Mapping[str, str] | None = None,
+    **options: Any,
+) -> Trainer:
+    """A trainer whose tokenizers differ from `tokenizer` only in their vocabulary."""
+    original = check_tokenizer(tokenizer)
+    algorithm, settings = original.model.algorithm, _settings(original.model)
+    if suffix := settings.get("end_of_word_suffix"):
+        raise InputError(
+            f"This tokenizer marks the ends of words with {suffix}, as CLIP does. Training with "
+            "an end_of_word_suffix is not implemented."
+        )
+    if given := [name for name in _KEPT if name in options]:
+        raise InputError(f"A tokenizer like another keeps its {given[0]}: leave that option out.")
+    if _WORD_LIMIT in settings:
+        if "max_word_length" in options:
+            raise InputError("A WordPiece tokenizer like another keeps its max_word_length.")
+        options["max_word_length"] = min(max(settings[_WORD_LIMIT], 1), 2**31 - 1)
+    fallback = {"byte_fallback": original.model.byte_fallback}
+    own = fallback if "byte_fallback" in own_options(algorithm) else {}
+    learner = trainer_class(algorithm)(vocab_size=vocab_size, **options, **own)
+    if learner.needs_text:
+        raise InputError(f"{learner.needs_text} would change how the tokenizer splits text.")
+    renamed = _renaming(original, special_tokens_map)
+    added = _added_tokens(original, renamed, new_special_tokens)
+    shared = {field.name: getattr(learner, field.name) for field in fields(Trainer)}
+    shared["pre_tokenizer"] = original.pre_tokenizer
+    shared["special_tokens"] = [token.content for token in added]
+    return LikeTrainer(
+        original=original, learner=learner, added=added, renamed=renamed, **shared, **fallback
+    )
+
+
+def _renaming(original: Blueprint, names: Mapping[str, str] | None) -> dict[str, str]:
+    if not isinstance(names, Mapping | None):
+        raise InputTypeError("special_tokens_map must map old special tokens to their new names.")
+    renamed = dict(names or {})
+    word_list("special_tokens_map", list(renamed.values()))
+    specials = {token.content for token in original.added if token.special}
+    if unknown := [old for old in renamed if old not in specials]:
+        raise InputError(f"special_tokens_map renames {unknown[0]!r}, which is no special token.")
+    if len({renamed.get(t.content, t.content) for t in original.added}) < len(original.added):
+        raise InputError("special_tokens_map would give two tokens the same name.")
+    return renamed
+
+
+def _added_tokens(
+    original: Blueprint, renamed: Mapping[str, str], more: Iterable[Any] | None
+) -> tuple[AddedToken, ...]:
+    """In the order of their old ids, so that `<pad>` stays 1 where a model expects that."""
+    kept = (replace(t, content=renamed.get(t.content, t.content)) for t, _ in original.added_by_id)
+    tokens = {token.content: token for token in kept}
+    for token in read_tokens(more, special=True):
+        tokens[token.content] = token
+    return tuple(tokens.values())
+
+
+def train_like(tokenizer: Tokenizer, corpus: Any, vocab_size: int, **options: Any) -> Tokenizer:
+    """Learn a new vocabulary for a tokenizer, which is itself left as it is.
+
+    Args:
+        tokenizer: The one whose pipeline, algorithm, added tokens, template and settings are kept.
+        corpus: Texts, batches of texts, a path, a `Corpus` or `WordCounts`.
+        vocab_size: The number of entries, with the added tokens.
+        **options: `new_special_tokens` to add, `special_tokens_map` from old to new names, a Dask
+            `client`, and those options of its trainer that the tokenizer does not decide.
+    """
+    client = options.pop("client", None)
+    trainer = trainer_like(tokenizer, vocab_size, **options)
+    if isinstance(corpus, Mapping):
+        return trainer.train_from_counts(corpus)
+    is_batched = isinstance(corpus, Iterable) and not isinstance(corpus, Corpus | str | bytes)
+    if isinstance(corpus, list | tuple) and all(isinstance(t, str | os.PathLike) for t in corpus):
+        is_batched = False
+    texts = Corpus.from_texts(_unbatched(corpus)) if is_batched else as_texts(corpus)
+    return trainer.train(texts, client=client)
+
+
+def _unbatched(items: Iterable[Any]) -> Iterator[Any]:
+    for item in items:
+        is_batch = isinstance(item, Iterable) and not isinstance(item, str | bytes | Mapping)
+        yield from item if is_batch else [item]
