@@ -38,7 +38,7 @@ def check_counts(counts: WordCounts, pre_tokenizer: PreTokenizer, specials: Iter
             "those, count again with the same special_tokens, to leave their pieces out."
         )
     warn_of_lost_accents(counts.lost_accents, counts.words, pre_tokenizer)
-    if getattr(pre_tokenizer, "parts_marks_from_letters", False):
+    if pre_tokenizer.parts_marks_from_letters:
         warn_of_parted_marks(counts.words, pre_tokenizer)
 
 
@@ -47,7 +47,7 @@ def trainable_words(
 ) -> Counted:
     """The words, cut where no token may cross. A long one is cut into stretches, or left out."""
     spelling = counts.pre_tokenizer.spelling
-    if not (keep_long or getattr(counts.pre_tokenizer, "keeps_long_words", False)):
+    if not (keep_long or counts.pre_tokenizer.keeps_long_words):
         return short_words(counts.words, max_word_length, spelling)
     return _some(_cut_words(counts.words, max_word_length, spelling))
 

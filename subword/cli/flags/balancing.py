@@ -87,7 +87,7 @@ def _name_and_path(given: str) -> tuple[str, str]:
 
 
 def _by_name(arguments: list[str]) -> dict[str, list[str]]:
-    """A name that is typed twice gets both paths. One that two files only happen to share is not."""
+    """A name that is typed twice gets both paths, but two files may not share one by chance."""
     paths: dict[str, list[str]] = {}
     for given in arguments:
         name, path = _name_and_path(given)

@@ -83,11 +83,11 @@ class Splitting:
         return self._pattern_tokenizer(self.pattern, options)
 
     def _pattern_tokenizer(self, pattern: str, options: dict[str, Any]) -> "PreTokenizer":
-        from subword.pipeline.bytelevel import PATTERNS
+        from subword.pipeline.presets.byte_level import PATTERN_NAMES
 
         if self.basic:
             raise InputError("--basic and --pattern are two ways to split: give one.")
-        if pattern in PATTERNS:
+        if pattern in PATTERN_NAMES:
             raise InputError(f"--pattern {pattern} is a byte-level pattern: add --byte-level.")
         return subword.PatternTokenizer(pattern, **options)
 
