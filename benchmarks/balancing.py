@@ -35,7 +35,7 @@ def _trainers(size):
         "Unigram": UnigramTrainer(vocab_size=size),
         "WordPiece": WordPieceTrainer(
             vocab_size=size,
-            pre_tokenizer=BasicTokenizer(do_lower_case=False, tokenize_chinese_chars=False),
+            pre_tokenizer=BasicTokenizer(do_lower_case=False),
             max_word_length=None,
         ),
     }

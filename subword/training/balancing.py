@@ -2,7 +2,7 @@
 
 Each corpus is counted once. With parallel text, the weights are found by trial: train, count each
 corpus's tokens on the same content, and give more weight to those that cost more than the mean.
-If German costs 1.1 times the mean, its weight is multiplied by 1.1³. Only counts are touched, so
+If German costs 1.1 times the mean, its weight is multiplied by 1.1⁵. Only counts are touched, so
 this serves every trainer.
 """
 
@@ -19,9 +19,10 @@ from subword.native.arrays import Array
 from subword.pipeline.chars import decode
 from subword.pipeline.words import whole_texts
 from subword.progress import track
-from subword.reading.corpus import CorpusLike, as_texts
+from subword.reading.corpus import Corpus, CorpusLike, as_texts
 from subword.reading.rows import join_rows
 from subword.training.alphabet import character_counts
+from subword.training.counting import Counter
 from subword.training.counts import WordCounts, add_counts, check_total
 from subword.training.tally import Counted, added_up
 
@@ -29,10 +30,11 @@ if TYPE_CHECKING:
     from subword.training.trainer import Trainer
 
 _ROUNDS = 6
-_POWER = 3.0  # a corpus's tokens fall by about a tenth when its weight doubles
-_EVEN_ENOUGH = 1.02  # the dearest over the cheapest
+_POWER = 5.0  # a corpus's tokens fall by a tenth at most when its weight doubles
+# The dearest over the mean. Going further would fit the parallel text, and not the languages.
+_EVEN_ENOUGH = 1.03
 # Some costs do not answer to weight: BERT's splitting gives a token for each Han character.
-_WIDEST_WEIGHT = 30.0
+_LEAST_WEIGHT = 0.03
 
 
 class Share(NamedTuple):
@@ -143,7 +145,9 @@ def balance(
         costs = tokens
     else:
         trial = mixture.trial(trainer, mixture.scaled(mixture.sizes ** (float(alpha) - 1)))
-        tokens = np.array([_tokens_of_corpus(trainer, trial.tokenizer, part) for part in parts])
+        with collecting_warnings():  # the trial has them
+            jobs = map(trainer.make_job, parts)
+            tokens = np.array([_tokens(trial.tokenizer, job.words) for job in jobs])
         costs = tokens / mixture.sizes
     for message in trial.warnings:
         warn(message)
@@ -156,35 +160,37 @@ def _search(trainer: "Trainer", mixture: _Mixture, texts: list[list[str]]) -> tu
     """The most even of some trials, and each text's tokens in it."""
     quiet, results = replace(trainer, progress=False), []
     weights, powers, last = np.ones(len(texts)), np.full(len(texts), _POWER), np.ones(len(texts))
+    words: list[Counted] = []
     with track(trainer.progress, "Balancing", _ROUNDS, "rounds") as advance:
         for _ in range(_ROUNDS):
             trial = mixture.trial(quiet, weights)
-            tokens = np.array([_tokens_of_text(quiet, trial.tokenizer, text) for text in texts])
+            words = words or [_words_of(text, trial.tokenizer, quiet.threads) for text in texts]
+            tokens = np.array([_tokens(trial.tokenizer, some) for some in words])
             results.append((trial, tokens))
             advance(1)
-            if tokens.max() <= _EVEN_ENOUGH * tokens.min():
+            if tokens.max() <= _EVEN_ENOUGH * tokens.mean():
                 break
             relative = tokens / tokens.mean()
             powers[(relative - 1) * (last - 1) < 0] /= 2  # it crossed the mean: a step too long
             weights, last = weights * relative**powers, relative
-            weights = mixture.scaled(weights).clip(1 / _WIDEST_WEIGHT, None)
+            weights = mixture.scaled(weights).clip(_LEAST_WEIGHT, None)
     return min(results, key=lambda result: result[1].max() / result[1].min())
 
 
-def _tokens_of_text(trainer: "Trainer", tokenizer: Tokenizer, text: list[str]) -> int:
-    rows = tokenizer.encode_batch(text, add_special_tokens=False, threads=trainer.threads)
-    return max(len(rows.ids), 1)
+def _words_of(text: list[str], tokenizer: Tokenizer, threads: int | None) -> Counted:
+    splitting = tokenizer.pre_tokenizer, tuple(tokenizer.all_special_tokens)
+    return Counter(*splitting).run(Corpus.from_texts(text), threads, progress=False).words
 
 
-def _tokens_of_corpus(trainer: "Trainer", tokenizer: Tokenizer, counts: WordCounts) -> int:
-    """From its distinct words, since a corpus that is an iterator cannot be read again."""
-    with collecting_warnings():  # training has given them
-        words = trainer.make_job(counts).words
-    model = tokenizer.blueprint.model
-    return sum(
-        int(batch.counts[model.encode(whole_texts(decode(batch.text)))["word"]].sum())
-        for batch in words.batches()
-    )
+def _tokens(tokenizer: Tokenizer, words: Counted) -> int:
+    """An unknown token counts as the characters that it hides, or losing text would look cheap."""
+    model, total = tokenizer.blueprint.model, 0
+    unknown = model.vocabulary.ids.get(model.unk_token or "", -1)
+    for batch in words.batches():
+        tokens = model.encode(whole_texts(decode(batch.text)))
+        sizes = np.where(tokens["id"] == unknown, tokens["stop"] - tokens["start"], 1)
+        total += int(batch.counts[tokens["word"]] @ sizes)
+    return max(total, 1)
 
 
 def check_balancing(corpora: Any, parallel: Any, alpha: float | None) -> None:
@@ -227,4 +233,4 @@ def _counts_of(trainer: "Trainer", name: str, corpus: Any, client: Any) -> WordC
     counts = trainer.as_counts(corpus) if is_counted else trainer.count(corpus, client)
     if not counts:
         raise InputError(f"The corpus {name} is empty: it has no words to train on.")
-    return counts
+    return counts.with_words(trainer.words_of(counts))  # cut once, and not in every trial
