@@ -40,9 +40,9 @@ def train(
     running: Running,
 ) -> None:
     """Train a tokenizer on text, or on files from `subword count`."""
-    from subword.encoding.files.saving import check_tokenizer_folder
+    from subword.output import check_folder
 
-    check_tokenizer_folder(output, balancing.inputs(corpus))
+    check_folder(output, inputs=balancing.inputs(corpus))
     options = learning.options() | for_model.options() | running.options()
     if like is None:
         pre_tokenizer = splitting.pre_tokenizer()

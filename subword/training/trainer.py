@@ -306,6 +306,7 @@ class MergeTrainer(Trainer):
         Args:
             counts: As for `train_from_counts`.
         """
+        self.check_counts_suffice()
         return self.merged(self.make_job(counts))[1].history()
 
     @classmethod

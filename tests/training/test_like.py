@@ -48,7 +48,9 @@ def test_all_is_kept_but_the_vocabulary(name, hub, tmp_path):
         assert ids == load(tmp_path).encode_batch(TRIALS).tolist()
 
 
-@pytest.mark.parametrize(("name", "model_type"), [(MODERNBERT, "modernbert"), (XLMR, "xlm-roberta")])
+@pytest.mark.parametrize(
+    ("name", "model_type"), [(MODERNBERT, "modernbert"), (XLMR, "xlm-roberta")]
+)
 def test_the_models_class_takes_a_training_step(name, model_type, hub):
     torch = pytest.importorskip("torch")
     from transformers import AutoConfig, AutoModelForMaskedLM
