@@ -88,6 +88,7 @@ class WordFinder:
             return self.split(chars)
         is_later = data[np.append(0, np.flatnonzero(data == END_BYTE)[:-1] + 1)] == SPACE
         starts = np.append(0, np.flatnonzero(chars["code"] == END)[:-1] + 1)[is_later]
+        chars["origin"][starts] = 1  # nothing in such a span stands at the start of its text
         chars, ranges = self.split(np.insert(chars, starts, (self.cuts.stand_in, _STAND_IN)))
         real = np.append(np.flatnonzero(chars["origin"] != _STAND_IN), len(chars))
         ranges["start"] = real[real.searchsorted(ranges["start"])]

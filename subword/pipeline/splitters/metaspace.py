@@ -56,8 +56,8 @@ class Metaspace(MetaspaceOptions, Splitter):
         is_marked = set(seam.spaces) == {self.replacement}
         if self.prepend_scheme != "never" and not is_marked:
             seam.forbid_all()
-        if self.prepend_scheme == "first":  # which is whatever starts a span
-            seam.allowed &= is_marked
+        if self.prepend_scheme == "first":  # any span's first word would be taken for the text's
+            seam.start_differs |= bool(seam.parted.any())
             seam.fine_classes = None
         seam.forbid_fine_cuts()
         seam.blur_after(" ", [ord(self.replacement)])
