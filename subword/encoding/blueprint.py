@@ -215,6 +215,11 @@ class Blueprint(Frozen):
         return self._encoders[split]
 
     @functools.cached_property
+    def plain_encoder(self) -> Encoder:
+        """An encoder that reads every added token as ordinary text."""
+        return Encoder(WordFinder(self.pre_tokenizer, {}), self.model)
+
+    @functools.cached_property
     def token_spaces(self) -> TokenSpaces:
         swallowing = [id_ for token, id_ in self.added.items() if token.lstrip or token.rstrip]
         return TokenSpaces(self.vocabulary.tokens, swallowing)

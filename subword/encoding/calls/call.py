@@ -89,6 +89,7 @@ class Call:
     tensors: str | None
     dtype: Any
     verbose: bool
+    lists_if_uneven: bool = False  # rows that make no array are not an error
 
     def __call__(self, samples: Samples) -> BatchEncoding:
         is_one_text = not (samples.is_batch or samples.paired) and samples.word_offsets is None
@@ -150,19 +151,20 @@ class Call:
         result.locate = lambda: self._places(samples, windows, rows, aligned)
         width = max(width, longest)
         is_even = width * len(windows) == len(rows.ids)
-        if self.tensors and not is_even:
+        if self.tensors and not (is_even or self.lists_if_uneven):
             raise unequal_rows("input_ids")
+        as_tensors = self.tensors and is_even
         for name in self.fields:
             if name in ("length", "overflow_to_sample_mapping"):
                 values = np.diff(rows.offsets) if name == "length" else windows[:, SAMPLE]
-                result[name] = self._tensor(values) if self.tensors else values.tolist()
+                result[name] = self._tensor(values) if as_tensors else values.tolist()
                 continue
             if name == "offset_mapping":
                 assert aligned is not None
                 values = self._spans(samples, rows, aligned)
             else:
                 values = _field(name, rows)
-            if self.tensors:
+            if as_tensors:
                 result[name] = self._tensor(values.reshape(len(windows), width, *values.shape[1:]))
                 continue
             flat = (
