@@ -13,15 +13,15 @@ class Encodings(Sequence[Any]):
     """A row for each row of a result. Nothing is worked out until one is asked something."""
 
     def __init__(self, result: BatchEncoding, count: int) -> None:
-        self._result, self._rows = result, range(count)
+        self.result, self._rows = result, range(count)
 
     def __len__(self) -> int:
         return len(self._rows)
 
     def __getitem__(self, rows: Any) -> Any:
         if isinstance(rows, slice):
-            return [Encoding(self._result, row) for row in self._rows[rows]]
-        return Encoding(self._result, self._rows[rows])
+            return [Encoding(self.result, row) for row in self._rows[rows]]
+        return Encoding(self.result, self._rows[rows])
 
 
 class Encoding(StandIn):

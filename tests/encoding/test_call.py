@@ -16,7 +16,7 @@ from transformers import (
     DataCollatorWithPadding,
 )
 
-from subword import BasicTokenizer, Masker, SubwordError, load
+from subword import BasicTokenizer, Masker, SubwordError, SubwordWarning, align_labels, load
 from tests.kinds import trained
 from tests.samples import BERTS, CORPORA, GPT2, ROBERTA, awkward_texts, lines_of
 
@@ -284,3 +284,45 @@ def test_wrong_kinds_of_argument(wordpiece):
         with pytest.raises(SubwordError):
             mistake()
     assert BasicTokenizer(np.False_).do_lower_case is False
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("max_length", {"max_length": 4, "padding": True}),
+        ("max_length", {"max_length": 4, "truncation": False}),
+        ("stride", {"stride": 1, "max_length": 9}),
+        ("stride", {"stride": 1, "return_overflowing_tokens": True}),
+        ("pad_to_multiple_of", {"pad_to_multiple_of": 8}),
+        ("padding_side", {"padding_side": "left"}),
+        ("dtype", {"dtype": np.int64}),
+        ("return_offsets_mapping", {"return_offsets_mapping": True}),
+        ("text_target", {"text_target": "a"}),
+    ],
+)
+def test_an_option_without_effect_is_named(wordpiece, name, options):
+    with pytest.warns(SubwordWarning, match=f"{name} has no effect") as caught:
+        assert wordpiece.encode("a cat", **options) == wordpiece.encode("a cat")
+    assert caught[0].filename == __file__
+
+
+def test_other_options_without_effect(wordpiece, bpe):
+    unlimited = copy.copy(wordpiece)
+    unlimited.model_max_length = 1e30
+    words = wordpiece(["a"], is_split_into_words=True)
+    for name, call in {
+        "truncation": lambda: unlimited("a", truncation=True),
+        "max_length": lambda: wordpiece.pad([{"input_ids": [5]}], max_length=4),
+        "clean_up": lambda: bpe.decode([9], clean_up_tokenization_spaces=True),
+        "continuation": lambda: align_labels(words, [1], continuation={1: 2}),
+    }.items():
+        with pytest.warns(SubwordWarning, match=name):
+            call()
+    for name, call in {
+        "return_tensors": lambda: wordpiece.tokenize("a b", return_tensors="np"),
+        "text_pair_target": lambda: wordpiece("a", text_pair_target="b"),
+        "text_pair": lambda: wordpiece(text_pair="b", text_target="a"),
+        "seed": lambda: wordpiece.encode_batch(["a"], seed=1),
+    }.items():
+        with pytest.raises(SubwordError, match=name):
+            call()

@@ -16,9 +16,11 @@ IGNORED = -100  # the label that PyTorch's losses skip
 
 
 def _places(encoding: BatchEncoding) -> Places:
-    if not isinstance(encoding, BatchEncoding):
+    # transformers' class, which the adapter returns, keeps our result behind its `encodings`.
+    result = getattr(getattr(encoding, "encodings", None), "result", encoding)
+    if not isinstance(result, BatchEncoding):
         raise InputTypeError("Pass what calling a subword tokenizer gave, as it is.")
-    places, ids = encoding.places, encoding["input_ids"]
+    places, ids = result.places, encoding["input_ids"]
     is_flat = isinstance(ids, list) and not (ids and isinstance(ids[0], list))
     if sum(map(len, [ids] if is_flat else ids)) != len(places.rows.ids):
         raise InputError("The encoding has been changed since the call. Align first, then pad.")
@@ -46,10 +48,17 @@ def align_labels(
 ) -> Any:
     """Token labels from a tag for each word, shaped like the encoding's `input_ids`.
 
-    The encoding must come from a call with `is_split_into_words=True`. Special tokens, padding
-    and a second sequence get -100. So do a word's later pieces, unless `label_all_pieces`;
-    `continuation` then maps a tag to that of later pieces, such as B-PER's to I-PER's.
+    Special tokens, padding and a second sequence get -100, which losses skip.
+
+    Args:
+        encoding: The result of a call with `is_split_into_words=True`.
+        tags: A whole number for each word; for a batch, a list of those for each text.
+        label_all_pieces: Give a word's later pieces its tag too, and not -100.
+        continuation: With `label_all_pieces`, maps a tag to that of the later pieces, such as
+            B-PER's to I-PER's.
     """
+    if continuation and not label_all_pieces:
+        warn("continuation has no effect without label_all_pieces=True.")
     places = _places(encoding)
     if places.word_counts is None:
         raise InputError("Tags go with words: call the tokenizer with is_split_into_words=True.")
@@ -91,9 +100,12 @@ def align_answers(
 ) -> dict[str, Any]:
     """`start_positions` and `end_positions`: an answer's first and last token in each window.
 
-    `spans` has, for each text, the answer's (start, end) in characters of the context, which is
-    the sequence `sequence_index`; or None. A window without the whole answer gets the position
-    of its first token, `[CLS]`, for both.
+    A window without the whole answer gets the position of its first token, `[CLS]`, for both.
+
+    Args:
+        encoding: The result of a call on questions and their contexts.
+        spans: For each text, the answer's (start, end) in characters of the context, or None.
+        sequence_index: Which sequence of a pair is the context: 0 or 1.
     """
     places = _places(encoding)
     if places.word_counts is not None:

@@ -12,6 +12,8 @@ from subword.native.arrays import Array
 
 
 class Span(NamedTuple):
+    """From `start` up to, but not including, `end`."""
+
     start: int
     end: int
 
@@ -68,10 +70,12 @@ class BatchEncoding(dict[str, Any]):
 
     @property
     def is_fast(self) -> bool:
+        """Whether it knows its words and offsets, as the result of a call does."""
         return self.locate is not None or self._places is not None
 
     @property
     def data(self) -> dict[str, Any]:
+        """Itself. transformers' class keeps its dict under this name."""
         return self
 
     @property
@@ -86,23 +90,50 @@ class BatchEncoding(dict[str, Any]):
         return self._places
 
     def to(self, device: Any, **options: Any) -> "BatchEncoding":
-        """Move torch tensors to a device."""
+        """Move torch tensors to a device.
+
+        Args:
+            device: Such as "cuda".
+            **options: For `torch.Tensor.to`, such as `non_blocking`.
+        """
         self.update({k: v.to(device, **options) for k, v in self.items() if hasattr(v, "to")})
         return self
 
     def tokens(self, batch_index: int = 0) -> list[str]:
+        """A row's tokens, as the vocabulary spells them.
+
+        Args:
+            batch_index: The row.
+        """
         places = self.places
         return [places.tokens[id_] for id_ in places.rows.ids[places.of_row(batch_index)].tolist()]
 
     def word_ids(self, batch_index: int = 0) -> list[int | None]:
+        """For each token of a row, its word's number in its text; None if it was inserted.
+
+        Args:
+            batch_index: The row.
+        """
         return _optional(self.places.words[self.places.of_row(batch_index)])
 
     def sequence_ids(self, batch_index: int = 0) -> list[int | None]:
+        """For each token of a row, 0 or 1 for its text of a pair; None if it was inserted.
+
+        Args:
+            batch_index: The row.
+        """
         return _optional(self.places.sequences[self.places.of_row(batch_index)])
 
     def word_to_tokens(
         self, batch_or_word_index: int, word_index: int | None = None, sequence_index: int = 0
     ) -> Span | None:
+        """The start and end of a word's tokens in its row, or None if it has none there.
+
+        Args:
+            batch_or_word_index: The row or, if `word_index` is left out, the word in row 0.
+            word_index: The word.
+            sequence_index: Which text of a pair: 0 or 1.
+        """
         row, word = _row_and_index(batch_or_word_index, word_index)
         places, part = self.places, self.places.of_row(row)
         found = np.flatnonzero(
@@ -113,6 +144,13 @@ class BatchEncoding(dict[str, Any]):
     def char_to_token(
         self, batch_or_char_index: int, char_index: int | None = None, sequence_index: int = 0
     ) -> int | None:
+        """The position of the token that covers a character, or None.
+
+        Args:
+            batch_or_char_index: The row or, if `char_index` is left out, the character in row 0.
+            char_index: The character.
+            sequence_index: Which text of a pair: 0 or 1.
+        """
         row, char = _row_and_index(batch_or_char_index, char_index)
         places, part = self.places, self.places.of_row(row)
         starts, stops = places.spans[part].T
@@ -122,18 +160,36 @@ class BatchEncoding(dict[str, Any]):
     def token_to_word(
         self, batch_or_token_index: int, token_index: int | None = None
     ) -> int | None:
+        """The number of a token's word; None if the token was inserted.
+
+        Args:
+            batch_or_token_index: The row or, if `token_index` is left out, the position in row 0.
+            token_index: The position.
+        """
         row, token = _row_and_index(batch_or_token_index, token_index)
         return self.word_ids(row)[token]
 
     def token_to_sequence(
         self, batch_or_token_index: int, token_index: int | None = None
     ) -> int | None:
+        """Which text of a pair a token is from; None if it was inserted.
+
+        Args:
+            batch_or_token_index: The row or, if `token_index` is left out, the position in row 0.
+            token_index: The position.
+        """
         row, token = _row_and_index(batch_or_token_index, token_index)
         return self.sequence_ids(row)[token]
 
     def token_to_chars(
         self, batch_or_token_index: int, token_index: int | None = None
     ) -> Span | None:
+        """The start and end of a token in its text; None if it was inserted.
+
+        Args:
+            batch_or_token_index: The row or, if `token_index` is left out, the position in row 0.
+            token_index: The position.
+        """
         row, token = _row_and_index(batch_or_token_index, token_index)
         places, part = self.places, self.places.of_row(row)
         return Span(*places.spans[part][token].tolist()) if places.words[part][token] >= 0 else None
@@ -141,6 +197,13 @@ class BatchEncoding(dict[str, Any]):
     def word_to_chars(
         self, batch_or_word_index: int, word_index: int | None = None, sequence_index: int = 0
     ) -> Span | None:
+        """The start and end of a word in its text, or None if it has no token in the row.
+
+        Args:
+            batch_or_word_index: The row or, if `word_index` is left out, the word in row 0.
+            word_index: The word.
+            sequence_index: Which text of a pair: 0 or 1.
+        """
         row, word = _row_and_index(batch_or_word_index, word_index)
         if (tokens := self.word_to_tokens(row, word, sequence_index)) is None:
             return None
@@ -150,6 +213,13 @@ class BatchEncoding(dict[str, Any]):
     def char_to_word(
         self, batch_or_char_index: int, char_index: int | None = None, sequence_index: int = 0
     ) -> int | None:
+        """The number of the word that holds a character, or None.
+
+        Args:
+            batch_or_char_index: The row or, if `char_index` is left out, the character in row 0.
+            char_index: The character.
+            sequence_index: Which text of a pair: 0 or 1.
+        """
         row, char = _row_and_index(batch_or_char_index, char_index)
         token = self.char_to_token(row, char, sequence_index)
         return None if token is None else self.token_to_word(row, token)

@@ -60,12 +60,14 @@ def lay_out(
 
 @helper
 def _length(window: Array, single_specials: int, pair_specials: int) -> int:
+    """A window's number of tokens, its special ones included."""
     second = window[SECOND_LENGTH]
     return window[FIRST_LENGTH] + (single_specials if second < 0 else second + pair_specials)
 
 
 @kernel
 def _measure(windows: Array, single_specials: int, pair_specials: int, lengths: Array) -> None:
+    """Fill `lengths` with each window's number of tokens, its special ones included."""
     for row in range(len(windows)):
         lengths[row] = _length(windows[row], single_specials, pair_specials)
 
@@ -83,6 +85,14 @@ def _lay_out(
     sources: Array,
     offsets: Array,
 ) -> None:
+    """Write each window's row, following the template, and pad it to the room that it has.
+
+    With BERT's template, the ids 7 8 and 9, and room for 7, the three arrays get:
+
+        out       101  7  8  102  9  102   0
+        type_ids    0  0  0    0  1    1   0
+        sources    -1  0  1   -1  2   -1  -2
+    """
     for row in range(len(windows)):
         window, start, stop = windows[row], offsets[row], offsets[row + 1]
         padding = stop - start - _length(window, len(single) - 1, len(pair) - 2)

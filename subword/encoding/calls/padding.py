@@ -56,10 +56,15 @@ def pad_sequences(
 ) -> tuple[Array, Array]:
     """Rows of ids as one array, and its int32 attention mask, which comes from their lengths.
 
-    The width is the longest row's, or `max_length`, to which longer rows are cut.
-
     >>> pad_sequences([[1, 2, 3], [4, 5]])[0].tolist()
     [[1, 2, 3], [4, 5, 0]]
+
+    Args:
+        sequences: The rows, as lists or arrays.
+        pad_id: The id that fills the rows.
+        max_length: The width, to which longer rows are cut. By default, the longest row's.
+        padding_side: "right" or "left".
+        dtype: The type of the array of ids.
     """
     check_choice("padding_side", padding_side, SIDES)
     values, lengths = flatten(list(sequences), "sequences")
@@ -85,7 +90,7 @@ def columns_of(rows: Any) -> dict[str, Any]:
     return {key: [row[key] for row in rows] for key in rows[0]} if rows else {"input_ids": []}
 
 
-def _listed(value: Any) -> Any:
+def _from_array(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
@@ -106,8 +111,8 @@ def pad_encoded(
     sample: Any = next(iter(columns["input_ids"]), [])
     if tensors is None and hasattr(sample, "dtype"):
         tensors = "np" if isinstance(sample, np.ndarray | np.generic) else "pt"
-    is_batch = isinstance(_listed(sample), list | tuple)
-    rows = {key: list(map(_listed, v if is_batch else [v])) for key, v in columns.items()}
+    is_batch = isinstance(_from_array(sample), list | tuple)
+    rows = {key: list(map(_from_array, v if is_batch else [v])) for key, v in columns.items()}
     if not all(isinstance(ids, list | tuple) for ids in rows["input_ids"]):
         raise InputError("Each row of input_ids must be a list of ids.")
     if with_mask and "attention_mask" not in rows:

@@ -10,6 +10,11 @@ from subword.encoding.engine.encoder import Aligned
 from subword.native.arrays import Array
 from subword.pipeline.spelling import BYTES
 
+# Unicode's whitespace, which is Python's without the four separators U+001C to U+001F.
+_WHITESPACE = "".join(
+    c for c in map(chr, range(0x3001)) if c.isspace() and c not in "\x1c\x1d\x1e\x1f"
+)
+
 
 @dataclass(frozen=True, eq=False)
 class TokenSpaces:
@@ -18,7 +23,7 @@ class TokenSpaces:
 
     @functools.cached_property
     def _by_id(self) -> Array:
-        spaces = " " + BYTES.space
+        spaces = _WHITESPACE + BYTES.space
         return np.array(
             [
                 (len(token) - len(token.lstrip(spaces)), len(token) - len(token.rstrip(spaces)))
@@ -34,6 +39,6 @@ class TokenSpaces:
         for token in np.flatnonzero(np.isin(aligned.rows.ids, self.swallowing_ids)):
             start, stop = aligned.spans[token]
             text = texts[int(aligned.rows.row_offsets.searchsorted(token, "right")) - 1]
-            leading[token] = stop - start - len(text[start:stop].lstrip())
-            trailing[token] = stop - start - len(text[start:stop].rstrip())
+            leading[token] = stop - start - len(text[start:stop].lstrip(_WHITESPACE))
+            trailing[token] = stop - start - len(text[start:stop].rstrip(_WHITESPACE))
         return leading, trailing
