@@ -292,7 +292,7 @@ def test_wrong_kinds_of_argument(wordpiece):
         ("max_length", {"max_length": 4, "padding": True}),
         ("max_length", {"max_length": 4, "truncation": False}),
         ("stride", {"stride": 1, "max_length": 9}),
-        ("stride", {"stride": 1, "return_overflowing_tokens": True}),
+        ("stride", {"stride": 1}),
         ("pad_to_multiple_of", {"pad_to_multiple_of": 8}),
         ("padding_side", {"padding_side": "left"}),
         ("dtype", {"dtype": np.int64}),
