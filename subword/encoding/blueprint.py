@@ -68,7 +68,7 @@ class Blueprint(Frozen):
         }
         processor = processor_for(roles, ids, template)
         if template == "roberta" and spelling.in_bytes:
-            processor = with_trimming(processor, getattr(pre_tokenizer, "add_prefix_space", False))
+            processor = with_trimming(processor, pre_tokenizer.settings["add_prefix_space"])
         decoder = pre_tokenizer.decoder_json(model.prefix, model.byte_fallback)
         names = INPUT_NAMES if template == "bert" else WITHOUT_TYPE_IDS
         return cls(pre_tokenizer, model, added, processor, decoder, roles, model_input_names=names)
@@ -197,7 +197,10 @@ class Blueprint(Frozen):
 
     @functools.cached_property
     def decoder(self) -> Decoder:
-        return Decoder(self.decoder_json, self.vocabulary.tokens, {t.content for t in self.added})
+        # Adding "é" to GPT-2 gives it the id of a byte, which must go on decoding as that byte.
+        own, kept_whole = self.model.vocabulary.ids, set(self.pre_tokenizer.never_split)
+        literal = {t.content for t in self.added if t.special or t.content not in own} | kept_whole
+        return Decoder(self.decoder_json, self.vocabulary.tokens, literal)
 
     @functools.cached_property
     def _encoders(self) -> dict[bool, Encoder]:
@@ -217,7 +220,7 @@ class Blueprint(Frozen):
     @functools.cached_property
     def plain_encoder(self) -> Encoder:
         """An encoder that reads every added token as ordinary text."""
-        return Encoder(WordFinder(self.pre_tokenizer, {}), self.model)
+        return Encoder(word_finder(self.pre_tokenizer, {}), self.model)
 
     @functools.cached_property
     def token_spaces(self) -> TokenSpaces:

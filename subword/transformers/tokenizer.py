@@ -53,7 +53,7 @@ class SubwordTokenizer(Calling):
         self.init_kwargs = {**(blueprint.other_settings or {}), **self.init_kwargs}
         self.backend = "tokenizers"  # how transformers' code asks whether there are offsets
         for name in ("add_prefix_space", "do_lower_case"):
-            setattr(self, name, getattr(blueprint.pre_tokenizer, name, False))
+            setattr(self, name, blueprint.pre_tokenizer.effective_settings.get(name, False))
 
         known = {*blueprint.all_roles.values(), *blueprint.extra_special_tokens}
         known |= {token.content for token in blueprint.added}

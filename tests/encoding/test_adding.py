@@ -75,6 +75,12 @@ def test_added_tokens_are_saved_and_leave_copies_alone(wordpiece, tmp_path):
     assert (len(wordpiece), wordpiece.bos_token, wordpiece.chat_template) == (size, None, None)
 
 
+def test_adding_a_byte_level_token_that_is_there_leaves_decoding_alone():
+    tokenizer = copy.copy(trained("byte-level"))
+    assert tokenizer.add_tokens(["Ġthe", "é", "crème"]) == 3
+    assert tokenizer.decode(tokenizer.encode("in the 閉 crème")) == "in the 閉 crème"
+
+
 def test_the_list_of_extra_special_tokens_is_replaced_or_lengthened(wordpiece):
     tokenizer = copy.copy(wordpiece)
     tokenizer.add_special_tokens({"extra_special_tokens": ["<a>"]})
