@@ -68,7 +68,8 @@ class Blueprint(Frozen):
         }
         processor = processor_for(roles, ids, template)
         if template == "roberta" and spelling.in_bytes:
-            processor = with_trimming(processor, pre_tokenizer.settings["add_prefix_space"])
+            adds_space = pre_tokenizer.settings.get("add_prefix_space", False)
+            processor = with_trimming(processor, adds_space)
         decoder = pre_tokenizer.decoder_json(model.prefix, model.byte_fallback)
         names = INPUT_NAMES if template == "bert" else WITHOUT_TYPE_IDS
         return cls(pre_tokenizer, model, added, processor, decoder, roles, model_input_names=names)

@@ -69,7 +69,10 @@ class Backend(StandIn):
         return self.core.token_to_id(token)
 
     def id_to_token(self, id: int) -> str | None:
-        return None if id >= len(self.core) else self.core.id_to_token(id)
+        tokens = self.core.blueprint.vocabulary.tokens
+        if 0 <= id < len(tokens):
+            return tokens[id]
+        return None if id >= 0 else self.core.id_to_token(id)  # which explains the mistake
 
     def add_tokens(self, tokens: list[Any]) -> int:
         return self.core.add_tokens(tokens)
