@@ -121,8 +121,12 @@ class Call:
             "attention_mask": [1] * len(input_ids),
         }
         result = BatchEncoding({name: values[name] for name in self.fields})
-        result.locate = lambda: self._any(samples).places
+        result.locate = lambda: self._places_of_one(samples, ids)
         return result
+
+    def _places_of_one(self, samples: Samples, ids: Array) -> Places:
+        windows = samples.windows(np.array([0, len(ids)]))
+        return self._places(samples, windows, lay_out(ids, windows, self.template), None)
 
     def _any(self, samples: Samples) -> BatchEncoding:
         if samples.paired and not self.template.takes_pairs:
@@ -212,7 +216,8 @@ class Call:
                 for text in np.flatnonzero((lengths == 0) & (sequence_of_text < samples.count))
             ]
         sequences = np.repeat(sequence_of_text, lengths)
-        starts_word = (np.diff(words, prepend=-1) != 0) | (np.diff(sequences, prepend=-1) != 0)
+        starts_word = np.ones(len(words), bool)
+        starts_word[1:] = (words[1:] != words[:-1]) | (sequences[1:] != sequences[:-1])
         return Places(
             rows=rows,
             samples=windows[:, SAMPLE],
