@@ -46,12 +46,11 @@ class Loss:
 
     @property
     def note(self) -> str:
-        """What a reader cannot see, because the two words look alike."""
+        """The character, for a reader to whom the two words look alike."""
         forms = {unicodedata.normalize("NFC", w.lower()) for w in (self.original, self.returned)}
-        if len(forms) == 1:
-            return "composed differently"
-        is_unseen = unicodedata.category(self.character)[0] in "CM"
-        return f"U+{ord(self.character):04X}" * is_unseen
+        is_seen_alone = unicodedata.category(self.character)[0] not in "CM"
+        named = f"{self.character} " * is_seen_alone + f"U+{ord(self.character):04X}"
+        return named + ", composed differently" * (len(forms) == 1)
 
 
 class Lost(NamedTuple):

@@ -91,7 +91,7 @@ def _losses(findings: Findings) -> list[RenderableType]:
         for *place, losses in display.loss_rows(findings)
         for number, loss in enumerate(losses)
     ]
-    headers = ["text", "tokenizer", "written", "comes back as", ""]
+    headers = ["text", "tokenizer", "written", "comes back as", "lost"]
     return [heading("Text that is lost"), table(headers, rows)]
 
 

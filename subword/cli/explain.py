@@ -1,5 +1,5 @@
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -29,6 +29,11 @@ def explain(
         print_tables(lambda _: _tables(found, loaded.blueprint.spelling))
 
 
+def _listed(tokens: Iterable[str]) -> str:
+    """With spaces between, so a token's own are made visible."""
+    return " ".join(token.replace(" ", "␣") for token in tokens)
+
+
 def _note(word: "ExplainedWord") -> str:
     merges = [f"{left} + {right} (#{rank + 1})" for left, right, rank in word.merges]
     scores = [f"{token} ({score:.2f})" for token, score in word.scores]
@@ -42,15 +47,15 @@ def _tables(found: "Explanation", spelling: "Spelling") -> Iterator[Any]:
     stages = {
         "text": found.text,
         "normalised": found.normalized,
-        "words": " ".join(word.word for word in found.words),
-        "tokens": " ".join(found.tokens),
+        "words": _listed(word.word for word in found.words),
+        "tokens": _listed(found.tokens),
     }
     if spelling.in_bytes and not found.text.isascii():  # `Ã©` does not look like é
         stages["tokens as text"] = " ".join(readable(token, spelling) for token in found.tokens)
     stages["ids"] = " ".join(map(str, found.ids))
     yield table(["", ""], stages.items())
     rows = [
-        (w.original, w.word, " ".join(w.tokens), " ".join(map(str, w.ids)), _note(w))
+        (w.original, _listed([w.word]), _listed(w.tokens), " ".join(map(str, w.ids)), _note(w))
         for w in found.words
     ]
     last = "merges, in the order applied (#rank)" if any(w.merges for w in found.words) else ""

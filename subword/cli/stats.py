@@ -12,6 +12,7 @@ from subword.errors import InputError
 
 if TYPE_CHECKING:
     from subword.analysis.report import CorpusReport
+    from subword.pipeline.spelling import Spelling
 
 
 def stats(
@@ -32,10 +33,11 @@ def stats(
         raise InputError(
             "--tokenizer has its own splitting, so it takes no --by or splitting option."
         )
+    loaded = None if tokenizer is None else subword.load(tokenizer)
     report = subword.corpus_report(
         reading.corpus(corpus),
         by=by,
-        tokenizer=None if tokenizer is None else subword.load(tokenizer),
+        tokenizer=loaded,
         pre_tokenizer=pre_tokenizer,
         max_length=max_length,
         top=top,
@@ -44,10 +46,12 @@ def stats(
     if json:
         print_json({"format": "subword-stats", "version": 1, **report.to_dict()})
     else:
-        print_tables(lambda _: _tables(report))
+        splitter = loaded.pre_tokenizer if loaded else pre_tokenizer or subword.BasicTokenizer()
+        print_tables(lambda _: _tables(report, splitter.spelling))
 
 
-def _tables(report: "CorpusReport") -> Iterator[Any]:
+def _tables(report: "CorpusReport", spelling: "Spelling") -> Iterator[Any]:
+    from subword.analysis.splits import readable
     from subword.analysis.tables import heading, table
 
     rows = [
@@ -65,8 +69,12 @@ def _tables(report: "CorpusReport") -> Iterator[Any]:
     lengths |= {f"{p}%": n for p, n in report.percentiles.items()} | {"max": report.max_length}
     yield table(list(lengths), [[f"{n:,}" for n in lengths.values()]], range(len(lengths)))
     yield heading(f"Commonest {report.unit}")
-    common = [(token, f"{n:,}", f"{n / report.tokens:.2%}") for token, n in report.commonest]
-    yield table(["", "", ""], common, [1, 2])
+    common = [
+        (token.replace(" ", "␣"), f"{n:,}", f"{n / report.tokens:.2%}")
+        + (readable(token, spelling),) * spelling.in_bytes
+        for token, n in report.commonest
+    ]
+    yield table([""] * (3 + spelling.in_bytes), common, [1, 2])
     yield heading(f"Empty lines: {report.empty_count:,}")
     if report.empty_lines:
         yield table([""], [[f"{line.source}:{line.line}"] for line in report.empty_lines])

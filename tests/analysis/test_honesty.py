@@ -64,7 +64,7 @@ def test_letters_that_only_look_the_same_are_explained():
     with quietly():
         comparison = compare(corpus=iter(["한국어"] * 5), heldout=["한국어"], algorithms=["bpe"])
     assert comparison["bpe"].text_lost == 1
-    assert comparison.losses[0].note == "composed differently"
+    assert comparison.losses[0].note == "한 U+D55C, composed differently"
 
 
 def test_dropping_text_does_not_win():
