@@ -14,23 +14,18 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bpe.symbols import Symbols, character_ids, spell
-from subword.encoding.engine.model import TOKEN, Merge, byte_ids, unknown_id
+from bpe.merging import Merges, build_merges, merged, merged_by_word
+from bpe.symbols import Symbols, character_ids, spelt
+from subword.encoding.engine.model import Merge, byte_ids, unknown_id
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, check_switch
 from subword.frozen import Frozen
-from subword.native.arrays import Array, record
-from subword.native.heap import Heap, empty_heap, put, remove
-from subword.native.intmap import build_map, look_up
-from subword.native.intrinsics import wide
-from subword.native.jit import helper, kernel
+from subword.native.arrays import Array
+from subword.native.jit import kernel
 from subword.native.threads import interruptibly
 from subword.native.trie import ROOT, longest_match
 from subword.pipeline.words import Words
 
-_PIECE = record(id=np.int32, rank=np.int32, previous=np.int32, next=np.int32)
-_NO_MERGE = 2**31 - 1
-_SHORT_WORD = 48
 _SWITCHES = ("fuse_unk", "ignore_merges", "byte_fallback")
 
 
@@ -58,6 +53,7 @@ class BPEModel(Frozen):
     byte_fallback: bool = False
     suffix: str = ""
     file_type: ClassVar[str] = "BPE"
+    sampled_by: ClassVar[str] = "dropout"
 
     def __post_init__(self) -> None:
         if self.unk_token is not None:
@@ -145,25 +141,27 @@ class BPEModel(Frozen):
         )
 
     @functools.cached_property
-    def _ranks(self) -> Array:
-        return build_map(*self.merge_ids[:2])
+    def _merges(self) -> Merges:
+        return build_merges(self.merge_ids, self._symbols.all_ids(), len(self.vocabulary))
 
     def prepare(self) -> None:
-        self._symbols, self._ranks, self.ignore_merges and self.vocabulary.trie  # noqa: B018
+        self._merges, self.ignore_merges and self.vocabulary.trie  # noqa: B018
 
-    def _run(self, words: Words) -> tuple[Array, Array]:
-        """The tokens, and the ranks of the merges applied to the last word, followed by -1."""
+    def _spelt(self, words: Words) -> Array:
         if self.ignore_merges:
             words = words._replace(ranges=words.ranges.copy())
             _mark_whole_words(*words, self.vocabulary.trie)
-        tokens = np.empty(len(words.chars) * (4 if self.byte_fallback else 1), TOKEN)
-        tokens = tokens[: spell(*words, self._symbols, tokens)]
-        applied = np.full(len(tokens) + 1, -1, np.int32)
-        scratch = np.empty(len(tokens), _PIECE), empty_heap(len(tokens))
-        return tokens[: _merge(tokens, self._ranks, self.merge_ids[2], *scratch, applied)], applied
+        return spelt(words, self._symbols)
 
     def encode(self, words: Words) -> Array:
-        return interruptibly(lambda: self._run(words)[0], len(words.chars))
+        return interruptibly(lambda: merged(self._spelt(words), self._merges), len(words.chars))
+
+    def sample(self, words: Words, dropout: float, keys: Array) -> Array:
+        """As in tokenizers, any dropout switches `ignore_merges` off."""
+        if not dropout:
+            return self.encode(words)
+        work = functools.partial(merged_by_word, spelt(words, self._symbols), self._merges)
+        return interruptibly(lambda: work(dropout, keys)[0], len(words.chars))
 
     def joined_before(self, mark: str) -> frozenset[str] | None:
         if self.ignore_merges or self.prefix or self.suffix or mark not in self.vocabulary.ids:
@@ -184,8 +182,8 @@ class BPEModel(Frozen):
         return replace(self, vocabulary=vocabulary, merges=self.merges + more)
 
     def explain(self, word: Words) -> list[Merge]:
-        ranks = self._run(word)[1].tolist()
-        return [Merge(*self.merges[rank], rank) for rank in ranks[: ranks.index(-1)]]
+        _, ranks = merged_by_word(self._spelt(word), self._merges, 0.0, np.zeros(1, np.int64))
+        return [Merge(*self.merges[rank], rank) for rank in ranks.tolist()]
 
 
 def _read_merges(merges: Any) -> list[tuple[str, str]]:
@@ -207,64 +205,3 @@ def _mark_whole_words(chars: Array, ranges: Array, edges: Array) -> None:
         found, stop = longest_match(edges, ROOT, chars, word.start, word.stop)
         if word.added < 0 and stop == word.stop:
             word.added = found
-
-
-@helper
-def _rank(pieces: Array, offset: int, length: int, ranks: Array, heap: Heap) -> None:
-    """Note the rank of the merge that would join a piece to the next."""
-    piece, rank = pieces[offset], -1
-    if piece.next < length:
-        rank = look_up(ranks, piece.id, pieces[piece.next].id)
-    piece.rank = _NO_MERGE if rank < 0 else rank
-    if length > _SHORT_WORD:
-        put(heap, offset, -piece.rank, offset)
-
-
-@helper
-def _best(pieces: Array, length: int, heap: Heap) -> int:
-    if length > _SHORT_WORD:
-        return heap.entries[1].item
-    best = wide(_NO_MERGE) << 8
-    for offset in range(length):
-        best = min(best, wide(pieces[offset].rank) << 8 | offset)
-    return best & 0xFF
-
-
-@kernel
-def _merge(
-    tokens: Array, ranks: Array, results: Array, pieces: Array, heap: Heap, applied: Array
-) -> int:
-    """Merge each word's tokens in place, and return how many are left."""
-    count = start = 0
-    while start < len(tokens):
-        length = steps = 0
-        while start + length < len(tokens) and tokens[start + length].word == tokens[start].word:
-            piece = pieces[length]
-            piece.id, piece.previous, piece.next = tokens[start + length].id, length - 1, length + 1
-            length += 1
-        for offset in range(length):
-            _rank(pieces, offset, length, ranks, heap)
-        applied[0] = -1
-        while True:
-            offset = _best(pieces, length, heap)
-            piece = pieces[offset]
-            if piece.rank == _NO_MERGE:
-                break
-            applied[steps], applied[steps + 1], steps = piece.rank, -1, steps + 1
-            if length > _SHORT_WORD:
-                remove(heap, piece.next)
-            pieces[piece.next].rank = _NO_MERGE
-            piece.id, piece.next = results[piece.rank], pieces[piece.next].next
-            if piece.next < length:
-                pieces[piece.next].previous = offset
-            _rank(pieces, offset, length, ranks, heap)
-            if piece.previous >= 0:
-                _rank(pieces, wide(piece.previous), length, ranks, heap)
-        offset = 0
-        while offset < length:
-            after = wide(pieces[offset].next)
-            tokens[count] = tokens[start + offset]
-            tokens[count].id, tokens[count].stop = pieces[offset].id, tokens[start + after - 1].stop
-            heap.places[offset], offset, count = 0, after, count + 1
-        heap.entries[0].item, start = 0, start + length
-    return count

@@ -1,4 +1,4 @@
-"""The tokens that BPE starts from: one for each character, as far as the vocabulary allows.
+"""Symbols, the tokens that BPE starts from: one for each character, if the vocabulary has it.
 
 A character without a token becomes the tokens of its bytes, or else the unknown token, or else
 nothing. Two oddities are tokenizers' own. An unknown token waits for the next character that has a
@@ -12,11 +12,14 @@ import numpy as np
 
 from subword.encoding.engine.model import add_bytes, add_token
 from subword.encoding.vocabulary import Vocabulary
-from subword.native.arrays import Array
+from subword.native.arrays import Array, record
 from subword.native.intrinsics import index, wide
 from subword.native.jit import helper, kernel
 from subword.pipeline.chars import utf8_size
+from subword.pipeline.words import Words
 
+SYMBOL = record(id=np.int32, start=np.int32, stop=np.int32, word=np.uint32)
+GAP = -1  # in place of an id
 _INNER, _LAST = 1, 2
 
 
@@ -25,6 +28,11 @@ class Symbols(NamedTuple):
     byte_ids: Array
     unknown: int  # or -1
     fuse_unknown: bool
+
+    def all_ids(self) -> Array:
+        """Every id that a symbol can have."""
+        ids = np.concatenate((self.ids[self.ids >= 0], self.byte_ids, [self.unknown]))
+        return ids[ids >= 0]
 
 
 def character_ids(vocabulary: Vocabulary, prefix: str, suffix: str) -> Array:
@@ -48,39 +56,71 @@ def character_ids(vocabulary: Vocabulary, prefix: str, suffix: str) -> Array:
     return ids
 
 
+def spelt(words: Words, symbols: Symbols) -> Array:
+    """The words' symbols as TOKEN records, with a `GAP` before and after each word."""
+    size, gaps = len(words.chars), len(words.ranges) + 1
+    tokens = np.empty(size + gaps, SYMBOL)
+    count = _spell_known(*words, symbols.ids, tokens)
+    if count < 0:
+        if symbols.byte_ids.max() >= 0:
+            tokens = np.empty(4 * size + gaps, SYMBOL)
+        count = _spell_any(*words, symbols, tokens)
+    return tokens[:count]
+
+
 @helper
-def symbol_of(ids: Array, code: int, is_inner: bool, is_last: bool) -> int:
+def _symbol_of(ids: Array, code: int, is_inner: bool, is_last: bool) -> int:
     """A character's token at this place in a word, or -1."""
-    return ids[index(min(code, len(ids) - 1)), _INNER * is_inner + _LAST * is_last]
+    return wide(ids[index(min(code, len(ids) - 1)), _INNER * is_inner + _LAST * is_last])
 
 
 @kernel
-def spell(chars: Array, ranges: Array, symbols: Symbols, tokens: Array) -> int:
-    """Write the tokens that each word starts from, and return how many."""
-    count = wide(0)
+def _spell_known(chars: Array, ranges: Array, ids: Array, tokens: Array) -> int:
+    """Write the symbols and gaps, and return their count; or -1, if a character has no token."""
+    tokens[0].id, count = GAP, wide(1)
     for number in range(len(ranges)):
         start, stop = wide(ranges[number].start), wide(ranges[number].stop)
         if ranges[number].added >= 0:
-            count = add_token(tokens, count, ranges[number].added, start, stop, number)
+            count = add_token(tokens, count, wide(ranges[number].added), start, stop, number)
+        else:
+            for position in range(start, stop):
+                code = wide(chars[index(position)].code)
+                id_ = _symbol_of(ids, code, position > start, position == stop - 1)
+                if id_ < 0:
+                    return -1
+                count = add_token(tokens, count, id_, position, position + 1, number)
+        tokens[index(count)].id, count = GAP, count + 1
+    return count
+
+
+@kernel
+def _spell_any(chars: Array, ranges: Array, symbols: Symbols, tokens: Array) -> int:
+    """Write the symbols and gaps, and return their count."""
+    tokens[0].id, count = GAP, wide(1)
+    for number in range(len(ranges)):
+        start, stop = wide(ranges[number].start), wide(ranges[number].stop)
+        if ranges[number].added >= 0:
+            count = add_token(tokens, count, wide(ranges[number].added), start, stop, number)
+            tokens[count].id, count = GAP, count + 1
             continue
         # At first, a token's `stop` holds its size in bytes.
-        first, waiting = count, 0
+        first, waiting, zero = count, wide(0), wide(0)
         for position in range(start, stop):
             code = wide(chars[index(position)].code)
-            id_ = symbol_of(symbols.ids, code, position > start, position == stop - 1)
+            id_ = _symbol_of(symbols.ids, code, position > start, position == stop - 1)
             if id_ < 0:
-                spelt = add_bytes(tokens, count, symbols.byte_ids, code, 0, 1, number)
-                if spelt >= 0 or symbols.unknown < 0:
-                    count = max(count, spelt)
+                size = add_bytes(tokens, count, symbols.byte_ids, code, zero, zero + 1, number)
+                if size >= 0 or symbols.unknown < 0:
+                    count = max(count, size)
                     continue
             if waiting and (id_ >= 0 or not symbols.fuse_unknown):
-                count, waiting = add_token(tokens, count, symbols.unknown, 0, waiting, number), 0
+                count, waiting = add_token(tokens, count, symbols.unknown, zero, waiting, number), 0
             if id_ >= 0:
-                count = add_token(tokens, count, id_, 0, utf8_size(code), number)
+                count = add_token(tokens, count, id_, zero, utf8_size(code), number)
             else:
                 waiting += utf8_size(code)
         if waiting:
-            count = add_token(tokens, count, symbols.unknown, 0, waiting, number)
+            count = add_token(tokens, count, symbols.unknown, zero, waiting, number)
 
         position, used = start, 0  # bytes of that character that earlier tokens have taken
         for place in range(first, count):
@@ -89,4 +129,5 @@ def spell(chars: Array, ranges: Array, symbols: Symbols, tokens: Array) -> int:
             while used > 0 and used >= utf8_size(chars[index(position)].code):
                 position, used = position + 1, used - utf8_size(chars[index(position)].code)
             token.stop = position + (used > 0)
+        tokens[count].id, count = GAP, count + 1
     return count

@@ -1,11 +1,9 @@
 """Unigram encoding: of all the ways to split a word into tokens, take the one that scores most.
 
 With the scores `h` -3, `u` -3, `g` -3, `hu` -4 and `ug` -2, "hug" can be `h u g` (-9), `hu g` (-7)
-or `h ug` (-5), which wins. Viterbi's search finds it from left to right. It knows the best split of
-all that comes before a position, and offers each token that starts there to the position where
-that token ends. Only a better score replaces an offer, so a tie keeps the longer last token.
+or `h ug` (-5), which wins. Of splits that tie, the one with the longest last token wins.
 
-A character that is not a token is offered as unknown, at 10 below the lowest score. Unknown
+A character that is not a token counts as unknown, at 10 below the lowest score. Unknown
 neighbours become one token or, with byte fallback, the tokens of their bytes.
 """
 
@@ -13,7 +11,7 @@ import contextlib
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -29,26 +27,19 @@ from subword.encoding.engine.model import (
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, check_int, check_switch
 from subword.frozen import Frozen
-from subword.native.arrays import Array, record
-from subword.native.intrinsics import index, wide
+from subword.native.arrays import Array
+from subword.native.intrinsics import wide
 from subword.native.jit import helper, kernel
 from subword.native.threads import interruptibly
-from subword.native.trie import NOWHERE, ROOT, child, longest_match, value_at
+from subword.native.trie import ROOT, longest_match
+from subword.pipeline.chars import text_of
 from subword.pipeline.words import Words
 from unigram.parsing import parsed_scores
+from unigram.search import MISSING, Pieces, best_splits, random_splits
 
 _UNKNOWN_PENALTY = 10.0
 _LARGEST_SCORE = 1e200  # no word is long enough for a sum of these to overflow
-# The best split of the characters before a position: its score, and its last token.
-_BEST = record(score=np.float64, id=np.int32, start=np.int32)
-
-
-class _Tables(NamedTuple):
-    edges: Array  # the vocabulary's trie
-    scores: Array
-    byte_ids: Array
-    unknown: int  # or -1
-    unknown_score: float
+_LONGEST_TOKEN = 1024  # characters. Searching costs up to so many steps for each of a word's.
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +59,7 @@ class UnigramModel(Frozen):
     byte_fallback: bool = False
     file_type: ClassVar[str] = "Unigram"
     algorithm: ClassVar[str] = "unigram"
+    sampled_by: ClassVar[str] = "alpha"
     prefix: ClassVar[str] = ""
 
     def __post_init__(self) -> None:
@@ -77,6 +69,10 @@ class UnigramModel(Frozen):
         if not np.abs(scores).max() <= _LARGEST_SCORE:
             id_ = int(np.argmin(np.abs(scores) <= _LARGEST_SCORE))
             raise InputError(f"the token {self.vocabulary.tokens[id_]!r} scores {scores[id_]}")
+        if (longest := max(map(len, self.vocabulary.tokens))) > _LONGEST_TOKEN:
+            raise InputError(
+                f"a token has {longest:,} characters, and Unigram's may have {_LONGEST_TOKEN:,}"
+            )
         object.__setattr__(self, "scores", scores)
         check_switch("byte_fallback", self.byte_fallback)
         if self.unk_token is not None:
@@ -108,28 +104,42 @@ class UnigramModel(Frozen):
         return {}
 
     @functools.cached_property
-    def _tables(self) -> _Tables:
+    def _pieces(self) -> Pieces:
         scores = parsed_scores(np.asarray(self.scores))
-        return _Tables(
-            self.vocabulary.trie,
-            scores,
-            byte_ids(self.vocabulary, self.byte_fallback),
-            -1 if self.unk_token is None else self.vocabulary.ids[self.unk_token],
-            float(scores.min()) - _UNKNOWN_PENALTY,
-        )
+        unknown_score = float(scores.min()) - _UNKNOWN_PENALTY
+        return Pieces(self.vocabulary.trie, np.append(-np.inf, scores), unknown_score)
+
+    @functools.cached_property
+    def _byte_ids(self) -> Array:
+        return byte_ids(self.vocabulary, self.byte_fallback)
 
     def prepare(self) -> None:
-        self._tables  # noqa: B018
+        self._pieces  # noqa: B018
 
     def encode(self, words: Words) -> Array:
-        size, tables = len(words.chars), self._tables
-        tokens = np.empty(size * (4 if self.byte_fallback else 1), TOKEN)
-        best = np.empty(size + 1, _BEST)
-        count = interruptibly(lambda: _encode(*words, tables, best, tokens), size)
-        if count < 0:
-            character = chr(words.chars["code"][~count])
-            raise InputError(f"The tokenizer has no token for {character!r}, and no unknown token.")
-        return tokens[:count]
+        pieces = self._pieces
+        tokens = interruptibly(lambda: best_splits(words, pieces), len(words.chars))
+        return self._finished(tokens, words)
+
+    def sample(self, words: Words, alpha: float, keys: Array) -> Array:
+        pieces = self._pieces
+        tokens = interruptibly(lambda: random_splits(words, pieces, alpha, keys), len(words.chars))
+        return self._finished(tokens, words)
+
+    def _finished(self, tokens: Array, words: Words) -> Array:
+        """The same, with unknown characters joined or spelt in bytes."""
+        ids, chars = tokens["id"], words.chars
+        if self.unk_token is None:
+            if len(missing := tokens["start"][ids == MISSING]):
+                character = chr(chars["code"][missing[0]])
+                raise InputError(f"The tokenizer has no token for {character!r}, and no unk_id.")
+            return tokens
+        unknown = self.vocabulary.ids[self.unk_token]
+        if not ((ids == MISSING) | (ids == unknown)).any():
+            return tokens
+        out = np.empty(4 * len(chars) if self.byte_fallback else len(tokens), TOKEN)
+        tables = (self.vocabulary.trie, self._byte_ids, unknown)
+        return out[: _spell_unknown(tokens, *words, *tables, out)]
 
     def joined_before(self, mark: str) -> frozenset[str] | None:
         """Where two splits tie exactly, a cut can still change which of them rounding favours."""
@@ -150,18 +160,14 @@ class UnigramModel(Frozen):
         return replace(self, vocabulary=vocabulary, scores=scores)
 
     def explain(self, word: Words) -> list[Choice]:
-        """An unknown run is one step, whatever it is then spelt in."""
-        if (word.ranges["added"] >= 0).any():
+        """An unknown character is a step of its own, whatever it is then spelt in."""
+        if word.ranges["added"][0] >= 0:
             return []
-        tables, text = self._tables, word.strings()[0]
-        steps, first = [], int(word.ranges["start"][0])
-        spans = {(start, stop) for _, start, stop, _ in self.encode(word).tolist()}
-        for start, stop in sorted(spans):
-            piece = text[start - first : stop - first]
-            id_ = self.vocabulary.ids.get(piece)
-            score = tables.unknown_score * len(piece) if id_ is None else self.scores[id_]
-            steps.append(Choice(piece, float(score)))
-        return steps
+        text, unknown_score = text_of(word.chars), self._pieces.unknown_score
+        return [
+            Choice(text[start:stop], unknown_score if id_ == MISSING else float(self.scores[id_]))
+            for id_, start, stop, _ in best_splits(word, self._pieces).tolist()
+        ]
 
 
 def _read_entries(entries: Any) -> tuple[list[str], list[float]]:
@@ -174,76 +180,46 @@ def _read_entries(entries: Any) -> tuple[list[str], list[float]]:
 
 
 @helper
-def _offer(best: Array, stop: int, score: float, id_: int, start: int) -> None:
-    """Note a split that ends at `stop`, if it is better than the best so far."""
-    entry = best[index(stop)]
-    if score > entry.score:
-        entry.score, entry.id, entry.start = score, id_, start
-
-
-@helper
-def _search(chars: Array, start: int, stop: int, tables: _Tables, best: Array) -> int:
-    """Fill `best` for one word. Return a position that needs a missing unknown token, or -1."""
-    best[start].score = 0.0
-    for position in range(start + 1, stop + 1):
-        best[index(position)].score = -np.inf
-    for position in range(start, stop):
-        so_far, state, is_known = best[index(position)].score, wide(ROOT), False
-        for end in range(position + 1, stop + 1):
-            state = child(tables.edges, state, chars[index(end - 1)].code)
-            if state == NOWHERE:
-                break
-            id_ = value_at(tables.edges, state)
-            if id_ >= 0:
-                _offer(best, end, so_far + tables.scores[id_], id_, position)
-                is_known |= end == position + 1
-        if not is_known:
-            _offer(best, position + 1, so_far + tables.unknown_score, tables.unknown, position)
-            if best[position + 1].id < 0:
-                return position
-    return -1
-
-
-@helper
-def _add_unknown(
-    tokens: Array, count: int, chars: Array, start: int, stop: int, word: int, tables: _Tables
-) -> int:
-    """Write the tokens of an unknown run. Each byte's token covers the whole run."""
-    id_, end = longest_match(tables.edges, ROOT, chars, start, stop)
-    if end == stop:
-        return add_token(tokens, count, id_, start, stop, word)
-    size = count
-    for position in range(start, stop):
-        size = add_bytes(tokens, size, tables.byte_ids, chars[position].code, start, stop, word)
-        if size < 0:
-            return add_token(tokens, count, tables.unknown, start, stop, word)
-    return size
+def _is_unknown(id_: int, unknown: int) -> bool:
+    return (id_ == MISSING) | (id_ == unknown)
 
 
 @kernel
-def _encode(chars: Array, ranges: Array, tables: _Tables, best: Array, tokens: Array) -> int:
-    """Write each word's best split. Return the count, or `~position` of what cannot be spelt."""
-    count = 0
-    for number in range(len(ranges)):
-        start, stop = wide(ranges[number].start), wide(ranges[number].stop)
-        if ranges[number].added >= 0:
-            count = add_token(tokens, count, ranges[number].added, start, stop, number)
-            continue
-        stuck = _search(chars, start, stop, tables, best)
-        if stuck >= 0:
-            return ~stuck
-        # Turn the links round: an entry's `start` becomes the end of the token that follows it.
-        position, following = stop, stop
-        while position >= start:
-            previous = wide(best[position].start) if position > start else -1
-            best[position].start, following, position = following, position, previous
-        while start < stop:
-            end = wide(best[start].start)
-            if best[end].id != tables.unknown:
-                count = add_token(tokens, count, best[end].id, start, end, number)
-            else:
-                while end < stop and best[best[end].start].id == tables.unknown:
-                    end = wide(best[end].start)
-                count = _add_unknown(tokens, count, chars, start, end, number, tables)
-            start = end
+def _spell_unknown(
+    tokens: Array,
+    chars: Array,
+    ranges: Array,
+    edges: Array,
+    byte_ids: Array,
+    unknown: int,
+    out: Array,
+) -> int:
+    """Copy the tokens, with each unknown run as one or as its bytes. Return the count.
+
+    Each byte's token covers the whole run. A run that is in the vocabulary keeps that id.
+    """
+    count, number = wide(0), 0
+    while number < len(tokens):
+        token, number = tokens[number], number + 1
+        id_, start, stop, word = (
+            wide(token.id),
+            wide(token.start),
+            wide(token.stop),
+            wide(token.word),
+        )
+        if ranges[word].added < 0 and _is_unknown(id_, unknown):
+            while number < len(tokens) and tokens[number].word == word:
+                if not _is_unknown(wide(tokens[number].id), unknown):
+                    break
+                stop, number = wide(tokens[number].stop), number + 1
+            id_, end = longest_match(edges, ROOT, chars, start, stop)
+            if end < stop:
+                id_, size, end = unknown, count, start
+                while end < stop and size >= 0:
+                    size = add_bytes(out, size, byte_ids, wide(chars[end].code), start, stop, word)
+                    end += 1
+                if size >= 0:
+                    count = size
+                    continue
+        count = add_token(out, count, id_, start, stop, word)
     return count

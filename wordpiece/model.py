@@ -18,7 +18,7 @@ from subword.frozen import Frozen
 from subword.native.arrays import Array
 from subword.native.intrinsics import wide
 from subword.native.jit import kernel
-from subword.native.trie import ROOT, longest_match, prefetch_path, state_after
+from subword.native.trie import ROOT, longest_match, state_after
 from subword.pipeline.words import Words
 
 NO_LIMIT = 2**31 - 1
@@ -96,7 +96,6 @@ def _encode(
 ) -> int:
     count = 0
     for number in range(len(ranges)):
-        prefetch_path(edges, chars, ranges[min(number + 2, len(ranges) - 1)].start)
         word, first = ranges[number], count
         position, root = wide(word.start), ROOT
         while word.added < 0 and word.stop - word.start <= max_word_length and position < word.stop:

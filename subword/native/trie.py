@@ -1,131 +1,182 @@
-"""A trie over code points, kept as a hash table of its edges.
+"""A trie over code points, as a double array.
 
-An edge's key is (node, code point). The node it leads to is its own slot number plus one, and its
-value is the id of the string that ends there, or -1. An edge is placed by a hash of the whole
-string so far, not of its key: the processor can then fetch all of a word's edges at once, instead
-of waiting for each in turn. So a *state* is a node in its low half, and that hash in its high half.
-
-An edge also has a bit for each code point that can follow it, modulo 32. Most searches end at
-that bit, and are spared a look at an empty slot, which is seldom in the processor's cache.
+A *state* is a slot of one array, and stands for the string that leads to it from `ROOT`. The state
+after one more code point is at `base + code`, if that slot names this one as its parent. So a step
+reads one slot, with no hashing and no search. The work is in building: each state needs a base at
+which all its children find free slots. The last slot stays free, as the dead end.
 """
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
+from subword.errors import InputError
 from subword.native.arrays import Array, code_points, lengths_of, offsets_of, record
-from subword.native.intmap import empty_map, pair_key, probe
-from subword.native.intrinsics import index, mix, prefetch, wide
+from subword.native.branchless import pick, unsigned_min
+from subword.native.intrinsics import bits_below, index, load_eight, lowest_bit, prefetch, wide
 from subword.native.jit import helper, kernel
 
 ROOT = 0
 NOWHERE = -1
-_PREFETCHED_EDGES = 7
-_EDGE = record(key=np.int64, value=np.int32, followers=np.uint32)
+# `parent` is inverted, so that a slot of zeros is free. `value` is the string's id, or -1.
+_SLOT = record(parent=np.int32, base=np.int32, value=np.int32)
+_GROUP = record(state=np.int32, start=np.int32, stop=np.int32, depth=np.int32)
+_MOST_SLOTS = 1 << 27
+_BASES_AT_ONCE = 56
+_CROWDS = 32
+
+
+class _Scratch(NamedTuple):
+    order: Array  # the strings' numbers. Those that lead through a waiting state lie together.
+    waiting: Array  # a stack of such groups
+    members: Array  # a group's strings while it is being sorted,
+    followers: Array  # and the code point that comes next in each
+    children: Array  # the distinct ones
+    counts: Array  # by code point
+    frontiers: Array  # by number of children: the first slot that is still worth trying
 
 
 def build_trie(ids: Mapping[str, int]) -> Array:
+    """The trie of some strings, with a value for each. The empty string is never matched."""
     codes, offsets = code_points("".join(ids)), offsets_of(lengths_of(list(ids)))
-    values = np.fromiter(ids.values(), np.int32, len(ids))
-    edges = empty_map(min(len(codes), 3 * len(ids)), _EDGE)
-    while not _insert(edges, codes, offsets, values):
-        edges = empty_map(len(edges), _EDGE)
-    return edges
+    values, span = np.fromiter(ids.values(), np.int32, len(ids)), int(codes.max(initial=0)) + 1
+    size = 2 * len(codes) + 2 * span + 256  # slots that are never written take no memory
+    while size <= _MOST_SLOTS:
+        edges, taken = np.zeros(size, _SLOT), np.zeros(size // 8 + 16, np.uint8)
+        members, followers, children = np.empty((3, len(ids)), np.int32)
+        scratch = _Scratch(
+            np.arange(len(ids), dtype=np.int32), np.empty(len(ids) + 1, _GROUP), members, followers,
+            children, np.zeros(span, np.int32), np.zeros(_CROWDS, np.int32),
+        )  # fmt: skip
+        if used := _build(codes, offsets, values, edges, taken, scratch):
+            edges["value"][[ROOT, used]] = -1
+            return edges[: used + 1]
+        size *= 2
+    raise InputError(f"a vocabulary of {len(codes):,} characters in all is too large to search")
 
 
 def state_after(edges: Array, text: str) -> int:
     """The state that `text` leads to from the root, or NOWHERE."""
-    return _walk(edges, code_points(text)) if text else ROOT
+    state = ROOT
+    for character in text:
+        slot = int(edges["base"][state]) + ord(character)
+        if not 0 <= slot < len(edges) or edges["parent"][slot] != ~state:
+            return NOWHERE
+        state = slot
+    return state
 
 
 @helper
-def _extended(digest: int, code: int) -> int:
-    return mix(digest, code) & 0x7FFFFFFF
+def dead_end(edges: Array) -> int:
+    """The state of any string that none in the trie begins with. It has no value and no child."""
+    return len(edges) - 1
 
 
 @helper
-def _bit_of(code: int) -> int:
-    return 1 << (code & 31)
+def _slot_after(edges: Array, state: int, code: int) -> int:
+    """Where the state after one more code point is, if there is one."""
+    return index(unsigned_min(edges[index(state)].base + code, dead_end(edges)))
 
 
 @helper
-def _slot_of(edges: Array, node: int, code: int, digest: int) -> int:
-    return probe(edges, pair_key(node, code), digest)
+def step(edges: Array, state: int, code: int) -> int:
+    """The state after one more code point, which may be the `dead_end`, without a branch."""
+    slot = _slot_after(edges, state, code)
+    return pick(edges[index(slot)].parent == ~state, slot, dead_end(edges))
 
 
 @helper
-def child(edges: Array, state: int, code: int) -> int:
-    """The state after one more code point, or NOWHERE."""
-    node, digest = state & 0x7FFFFFFF, _extended(state >> 32, code)
-    slot = _slot_of(edges, node, code, digest)
-    return digest << 32 | slot + 1 if edges[slot].key else NOWHERE
+def prefetch_step(edges: Array, state: int, code: int) -> None:
+    """Start loading what a `step` will need."""
+    prefetch(edges, edges[index(state)].base + code)
 
 
 @helper
 def value_at(edges: Array, state: int) -> int:
-    """The id of the string that leads to a state other than the root, or -1."""
-    return edges[(state & 0x7FFFFFFF) - 1].value
+    """The value of the string that leads to a state, or -1."""
+    return wide(edges[index(state)].value)
 
 
 @helper
 def longest_match(edges: Array, state: int, chars: Array, start: int, stop: int) -> tuple[int, int]:
-    """The id and the end of the longest string that `chars[start:stop]` begins with, or -1.
+    """The value and the end of the longest string that `chars[start:stop]` begins with, or -1.
 
     `chars` are records with a `code`; a negative code matches nothing.
     """
-    found, found_stop = -1, wide(start)
-    node, digest, followers = state & 0x7FFFFFFF, state >> 32, 0 if state == NOWHERE else -1
-    for position in range(start, stop):
-        code = chars[index(position)].code
-        if not followers & _bit_of(code):
+    found, found_stop, here = -1, wide(start), wide(state)
+    for position in range(start, stop if state != NOWHERE else start):
+        parent, here = here, _slot_after(edges, here, wide(chars[index(position)].code))
+        if edges[index(here)].parent != ~parent:
             break
-        digest = _extended(digest, code)
-        slot = _slot_of(edges, node, code, digest)
-        if edges[slot].key == 0:
-            break
-        node, value, followers = slot + 1, edges[slot].value, wide(edges[slot].followers)
-        found, found_stop = (value, position + 1) if value >= 0 else (found, found_stop)
+        value = value_at(edges, here)
+        found, found_stop = pick(value < 0, found, value), pick(value < 0, found_stop, position + 1)
     return found, found_stop
 
 
 @helper
-def prefetch_path(edges: Array, chars: Array, start: int) -> None:
-    """Start loading the first edges that a search from the root at `start` will take."""
-    digest = 0
-    for position in range(start, start + _PREFETCHED_EDGES):
-        digest = _extended(digest, chars[index(min(position, len(chars) - 1))].code)
-        prefetch(edges, digest & (len(edges) - 1))
+def _free_base(taken: Array, children: Array, lowest: int, first: int, last: int) -> int:
+    """The first slot from `first` where the `lowest` child can go, and the others beyond it.
+
+    `taken` has a bit for each slot, so one load tests a child at many bases. It stops after `last`.
+    """
+    while first <= last:
+        free = bits_below(_BASES_AT_ONCE)
+        for number in range(len(children)):
+            slot = first + children[number] - lowest
+            free &= ~(load_eight(taken, slot >> 3) >> (slot & 7))
+            if not free:
+                break
+        if free:
+            return first + lowest_bit(free)
+        first += _BASES_AT_ONCE
+    return first
 
 
 @kernel
-def _insert(edges: Array, codes: Array, offsets: Array, values: Array) -> bool:
-    """False if the table gets more than half full."""
-    room = len(edges) // 2
-    for string in range(len(values)):
-        node = digest = 0
-        for position in range(offsets[string], offsets[string + 1]):
-            digest = _extended(digest, codes[position])
-            slot = _slot_of(edges, node, codes[position], digest)
-            if edges[slot].key == 0:
-                if room == 0:
-                    return False
-                room -= 1
-                edges[slot].key = pair_key(node, codes[position])
-                edges[slot].value = -1
-                if node:
-                    edges[node - 1].followers |= _bit_of(codes[position])
-            node = slot + 1
-        if node:
-            edges[node - 1].value = values[string]
-    return True
-
-
-@kernel
-def _walk(edges: Array, codes: Array) -> int:
-    node = digest = 0
-    for position in range(len(codes)):
-        digest = _extended(digest, codes[position])
-        node = _slot_of(edges, node, codes[position], digest) + 1
-        if edges[node - 1].key == 0:
-            return NOWHERE
-    return digest << 32 | node
+def _build(
+    codes: Array, offsets: Array, values: Array, edges: Array, taken: Array, scratch: _Scratch
+) -> int:
+    """Place the states, depth first. Return the slots used, or 0 if there are too few."""
+    order, waiting, members, followers, children, counts, frontiers = scratch
+    group = waiting[0]
+    group.state, group.start, group.stop, group.depth = ROOT, 0, len(values), 0
+    taken[0], used, pending = 1, 1, 1
+    while pending:
+        pending -= 1
+        group = waiting[pending]
+        state, start, depth = wide(group.state), wide(group.start), wide(group.depth)
+        # Which code points follow, and in how many of the strings?
+        size, crowd, lowest, edges[state].value = 0, 0, len(counts), -1
+        for place in range(start, group.stop):
+            string = index(order[index(place)])
+            if offsets[string] + depth == offsets[string + 1]:
+                edges[state].value = values[string]
+                continue
+            code = index(codes[index(offsets[string] + depth)])
+            members[size], followers[size], children[crowd] = string, code, code
+            size, crowd, lowest = size + 1, crowd + (counts[code] == 0), min(lowest, code)
+            counts[code] += 1
+        if not crowd:
+            continue
+        # A state with about as many children as an earlier one does not look behind that one.
+        kind, last = min(crowd, _CROWDS - 1), len(edges) - len(counts) - 2 * _BASES_AT_ONCE
+        first = _free_base(taken, children[:crowd], lowest, wide(frontiers[kind]), last)
+        if first > last:
+            return 0
+        edges[state].base, frontiers[kind] = first - lowest, first
+        for number in range(crowd):
+            code, group = index(children[number]), waiting[pending + number]
+            slot = index(first - lowest + code)
+            edges[slot].parent, used = ~state, max(used, slot + 1)
+            taken[slot >> 3] |= 1 << (slot & 7)
+            group.state, group.start, group.depth = slot, start, depth + 1
+            group.stop, counts[code] = start + counts[code], start
+            start = wide(group.stop)
+        for number in range(size):
+            order[index(counts[followers[number]])] = members[number]
+            counts[followers[number]] += 1
+        for number in range(crowd):
+            counts[children[number]] = 0
+        pending += crowd
+    return used

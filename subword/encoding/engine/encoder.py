@@ -51,7 +51,8 @@ class Encoder:
 
     def prepare(self) -> None:
         """Build the tables now, so that a first call is not slow, and forked workers share them."""
-        self.finder.cuts, self.model.vocabulary.trie  # noqa: B018
+        self.finder.cuts  # noqa: B018
+        self.model.prepare()
 
     def encode_block(self, block: Block) -> EncodedBlock:
         try:

@@ -1,7 +1,8 @@
 """What the shared encoder asks of an algorithm: the tokens of some words."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Protocol
+from itertools import pairwise
+from typing import Any, ClassVar, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -87,6 +88,16 @@ class Model(Protocol):
         """The steps that decide one word's tokens, in order; none if the tokens say it all."""
 
 
+@runtime_checkable
+class Sampler(Protocol):
+    """A model that can also split words at random."""
+
+    sampled_by: ClassVar[str]  # the option of `encode_batch` that gives the `amount`
+
+    def sample(self, words: Words, amount: float, keys: Array) -> Array:
+        """Like `encode`. Each word draws from the random stream of its item of `keys`."""
+
+
 @helper
 def add_token(tokens: Array, count: int, id_: int, start: int, stop: int, word: int) -> int:
     """Write a TOKEN record, and return the new count."""
@@ -124,5 +135,5 @@ def add_bytes(
 
 def characters_before(mark: str, tokens: Sequence[str]) -> frozenset[str]:
     """The characters that stand just before `mark` within some token."""
-    pairs = (zip(token, token[1:], strict=False) for token in tokens if mark in token[1:])
+    pairs = (pairwise(token) for token in tokens if mark in token[1:])
     return frozenset(first for token in pairs for first, second in token if second == mark)

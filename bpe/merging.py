@@ -1,0 +1,233 @@
+"""Applying merges to the symbols of many words.
+
+The symbols lie in one array, with a gap before and after each word. A token is a run of symbols.
+Its first and its last symbol both hold its id, and the place of the `other` one. `ranks[place]` is
+the rank of the merge that would join the token that ends at `place` to the next.
+
+Words fall into *stretches* that no merge can join: if no merge has a left token that ends in `g`
+and a right one that starts with `s`, then `hug` and `s` never meet. One stretch must wait for each
+merge before it can look for the next, so short stretches take turns, a merge each, and the
+processor overlaps their work. A long one keeps its ranks in a tournament, and costs n log n.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bpe.symbols import GAP
+from subword.encoding.engine.model import TOKEN, add_token
+from subword.native.arrays import Array, record
+from subword.native.cuckoo import Pairs, build_pairs, position_of
+from subword.native.intrinsics import index, wide
+from subword.native.jit import helper, kernel
+from subword.native.least import LANES, least_in_window, replay, value_and_position, windows_in
+from subword.native.random import uniform
+
+_STRETCH = record(first=np.uint32, last=np.uint32)  # symbols
+_LONGEST_SHORT = 256
+_TAKING_TURNS = 256  # stretches, whose symbols stay in the processor's cache
+_CLASSES = 512  # of symbols: their ids, modulo this
+_APART, _LOOK_UP = -2, -1
+
+
+class Merges(NamedTuple):
+    ranks: Pairs
+    results: Array  # rank -> id
+    # For two neighbouring symbols, by class: their rank; or _APART, if no merge joins tokens that
+    # touch so; or _LOOK_UP, if symbols share classes.
+    first_ranks: Array
+
+
+def build_merges(merge_ids: Array, symbol_ids: Array, size: int) -> Merges:
+    """The tables for merges of ids below `size`, where words start as `symbol_ids`."""
+    lefts, rights, results = merge_ids
+    ranks, table = build_pairs(lefts, rights), np.full(_CLASSES**2, _APART, np.int32)
+    firsts, lasts = (_ends(parts, results, symbol_ids, size) for parts in (lefts, rights))
+    if firsts is None or lasts is None:
+        return Merges(ranks, results, np.full_like(table, _LOOK_UP))
+    cells = lasts[lefts] % _CLASSES * _CLASSES + firsts[rights] % _CLASSES
+    if (
+        max(symbol_ids.max(initial=0), lasts[lefts].max(initial=0), firsts[rights].max(initial=0))
+        < _CLASSES - 1
+    ):
+        table[cells] = ranks.absent
+        of_symbols = np.flatnonzero((lasts[lefts] == lefts) & (firsts[rights] == rights))
+        table[cells[of_symbols]] = of_symbols
+    else:
+        table[cells] = _LOOK_UP
+    return Merges(ranks, results, table)
+
+
+def _ends(parts: Array, results: Array, symbol_ids: Array, size: int) -> Array | None:
+    """Each token's symbol on the side of `parts`. None if that depends on how it was made."""
+    ends = np.arange(size)
+    ends[results] = parts
+    for _ in range(size.bit_length()):  # each pass doubles the steps taken from result to part
+        ends, nearer = ends[ends], ends
+        if np.array_equal(ends, nearer):
+            break
+    is_sure = np.array_equal(ends[results], ends[parts]) and (ends[symbol_ids] == symbol_ids).all()
+    return ends if is_sure else None
+
+
+def merged(symbols: Array, merges: Merges) -> Array:
+    """The TOKEN records that these symbols become. They are overwritten."""
+    ranks, stretches = _ranked(symbols, merges)
+    turns = np.empty(_TAKING_TURNS, _STRETCH), np.empty(_TAKING_TURNS, np.int64)
+    if long := _merge_in_turns(symbols, ranks, stretches, merges, *turns):
+        _merge_singly(symbols, ranks, stretches[:long], merges, 0.0, np.zeros(long, np.int64))
+    return _tokens_of(symbols)
+
+
+def merged_by_word(
+    symbols: Array, merges: Merges, dropout: float, keys: Array
+) -> tuple[Array, Array]:
+    """Like `merged`, and the ranks applied, in order. `keys` has a random key for each word.
+
+    At each step, every merge that fits is passed over with the probability `dropout`. A word is
+    finished when all are.
+    """
+    gaps = np.flatnonzero(symbols["id"] == GAP)
+    words = np.empty(len(gaps) - 1, _STRETCH)
+    words["first"], words["last"] = gaps[:-1] + 1, gaps[1:] - 1
+    applied = _merge_singly(symbols, _ranked(symbols, merges)[0], words, merges, dropout, keys)
+    return _tokens_of(symbols), applied
+
+
+def _ranked(symbols: Array, merges: Merges) -> tuple[Array, Array]:
+    ranks = np.empty(len(symbols) + LANES, np.int32)
+    stretches = np.empty(len(symbols) // 2 + 1, _STRETCH)
+    return ranks, stretches[: _rank(symbols, merges, ranks, stretches)]
+
+
+def _merge_singly(
+    symbols: Array, ranks: Array, stretches: Array, merges: Merges, dropout: float, keys: Array
+) -> Array:
+    longest = int((stretches["last"] + 1 - stretches["first"]).max(initial=0))
+    tree, passed = np.zeros(2 * (longest // LANES + 1), np.int64), np.empty(longest, np.int64)
+    applied = np.empty(len(symbols), np.int32)
+    scratch = (tree, passed, applied)
+    return applied[
+        : _merge_by_tournament(symbols, ranks, stretches, merges, dropout, keys, *scratch)
+    ]
+
+
+def _tokens_of(symbols: Array) -> Array:
+    tokens = np.empty(len(symbols), TOKEN)
+    return tokens[: _write_tokens(symbols, tokens)]
+
+
+@kernel
+def _rank(symbols: Array, merges: Merges, ranks: Array, stretches: Array) -> int:
+    """Make a token of each symbol, and rank it. List and count the stretches of two or more."""
+    count, first, left, was_apart = 0, 0, wide(GAP), -1
+    symbols[0].word = 0
+    for place in range(1, len(symbols)):
+        right, symbols[place].word = wide(symbols[place].id), place
+        rank = wide(merges.first_ranks[(left & _CLASSES - 1) * _CLASSES + (right & _CLASSES - 1)])
+        if rank == _LOOK_UP:
+            rank = position_of(merges.ranks, left, right) if left | right >= 0 else _APART
+        is_apart = rank >> 63
+        ranks[place - 1] = (rank | is_apart) & merges.ranks.absent
+        stretch = stretches[index(count)]
+        stretch.first, stretch.last = first, place - 1
+        count -= is_apart & ~was_apart
+        first, left, was_apart = max(first, place & is_apart), right, is_apart
+    return count
+
+
+@helper
+def _join(symbols: Array, ranks: Array, merges: Merges, find: int) -> tuple[int, int]:
+    """Apply the merge that was found. Return the two other places whose ranks have changed."""
+    rank, place = value_and_position(find)
+    first, last = wide(symbols[index(place)].word), wide(symbols[index(place + 1)].word)
+    result, before = wide(merges.results[index(rank)]), index(first - 1)
+    symbols[first].id, symbols[first].word = result, last
+    symbols[last].id, symbols[last].word = result, first
+    ranks[place] = merges.ranks.absent
+    ranks[last] = position_of(merges.ranks, result, wide(symbols[last + 1].id))
+    ranks[before] = position_of(merges.ranks, wide(symbols[before].id), result)
+    return before, last
+
+
+@kernel
+def _merge_in_turns(
+    symbols: Array, ranks: Array, stretches: Array, merges: Merges, playing: Array, finds: Array
+) -> int:
+    """Merge the short stretches. Move the long ones to the front, and return how many they are."""
+    taken = long = count = 0
+    while count or taken < len(stretches):
+        while count < len(playing) and taken < len(stretches):
+            stretch = stretches[index(taken)]
+            if stretch.last >= stretch.first + _LONGEST_SHORT:
+                stretches[long], long = stretch, long + 1
+            else:
+                playing[index(count)], count = stretch, count + 1
+            taken += 1
+        count, before = 0, count
+        for turn in range(before):
+            first, last = wide(playing[turn].first), wide(playing[turn].last)
+            playing[index(count)].first, playing[count].last = first, last
+            find = least_in_window(ranks, first, last)
+            while first + LANES < last:
+                first += LANES
+                find = min(find, least_in_window(ranks, first, last))
+            finds[count] = find
+            count += find >> 32 != merges.ranks.absent
+        for turn in range(count):
+            _join(symbols, ranks, merges, finds[turn])
+    return long
+
+
+@kernel
+def _merge_by_tournament(
+    symbols: Array,
+    ranks: Array,
+    stretches: Array,
+    merges: Merges,
+    dropout: float,
+    keys: Array,
+    tree: Array,
+    passed: Array,
+    applied: Array,
+) -> int:
+    """Merge one stretch after another. Note the ranks applied, and return how many they are."""
+    count = 0
+    for number in range(len(stretches)):
+        start, stop = wide(stretches[number].first), wide(stretches[number].last)
+        for window in range(windows_in(start, stop)):
+            replay(tree, ranks, start, stop, start + LANES * window)
+        draws = waiting = 0
+        while start < stop and tree[1] >> 32 != merges.ranks.absent:
+            find = tree[1]
+            rank, place = value_and_position(find)
+            draws += 1
+            if dropout and uniform(keys[number], draws) < dropout:
+                passed[waiting], waiting, ranks[place] = find, waiting + 1, merges.ranks.absent
+                replay(tree, ranks, start, stop, place)
+                continue
+            while waiting:
+                waiting -= 1
+                old_rank, old_place = value_and_position(passed[waiting])
+                ranks[old_place] = old_rank
+                replay(tree, ranks, start, stop, old_place)
+            before, last = _join(symbols, ranks, merges, find)
+            applied[count], count = rank, count + 1
+            window = -1
+            for changed in (max(before, start), place, min(last, stop - 1)):
+                if (changed - start) // LANES != window:
+                    window = (changed - start) // LANES
+                    replay(tree, ranks, start, stop, changed)
+    return count
+
+
+@kernel
+def _write_tokens(symbols: Array, tokens: Array) -> int:
+    """Write a TOKEN record for each run of symbols that is not a gap, and return their count."""
+    count, word, place = wide(0), wide(-1), 0
+    while place < len(symbols):
+        first = symbols[index(place)]
+        id_, last = wide(first.id), wide(first.word)
+        add_token(tokens, count, id_, wide(first.start), wide(symbols[last].stop), word)
+        count, word, place = count + (id_ != GAP), word + (id_ == GAP), last + 1
+    return count
