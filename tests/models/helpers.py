@@ -3,6 +3,7 @@
 import json
 import random
 
+import numpy as np
 import tokenizers
 
 from bpe.model import BPEModel
@@ -30,6 +31,12 @@ def rows_of(tokens, words):
 def encoded(model, texts):
     words = words_of(texts)
     return rows_of(model.encode(words), words)
+
+
+def sampled(model, texts, amount):
+    """Each word's number is its key."""
+    words = words_of(texts)
+    return rows_of(model.sample(words, float(amount), np.arange(len(texts))), words)
 
 
 def peer_of(model_json):
