@@ -9,8 +9,9 @@ from typing import Any
 
 from subword.errors import InputError
 from subword.reading.fields import FieldPicker
+from subword.reading.json_array import array_items, with_surrogates
 from subword.reading.options import Options
-from subword.reading.plain import check_record_size, lines_before, lines_of, read_text
+from subword.reading.plain import lines_before, lines_of, read_text
 from subword.reading.rows import check_text
 from subword.reading.sources import Source
 
@@ -77,13 +78,13 @@ class _Reader:
             yield text
 
     def of_array(self, pieces: Iterable[bytes], source: Source) -> Iterator[str | None]:
-        for number, record in enumerate(_items(pieces, source), 1):
+        for number, record in enumerate(array_items(pieces, source), 1):
             try:
                 if isinstance(record, dict):
                     record = self.pick(record, "record", number)
                 elif not isinstance(record, str | None) or self._options.field is not None:
                     raise InputError('It is not a JSON object, such as {"text": "..."}.')
-                text = self._checked(record)
+                text = self._checked(with_surrogates(record))
             except InputError as error:
                 raise InputError(f"{source.name}, record {number}: {error}") from error
             yield text
@@ -103,27 +104,3 @@ class _Reader:
                 return text.encode(errors=errors).decode()
             raise InputError(f"{error} Read past it with --errors replace.") from None
         return text
-
-
-def _items(pieces: Iterable[bytes], source: Source) -> Iterator[Any]:
-    """The items of an array, with only a few in memory at once."""
-    import ijson
-
-    found, count, waiting = ijson.sendable_list(), 0, 0
-    # The compiled backend turns half a character into "?" or another character, in silence.
-    parser = ijson.get_backend("python").items_coro(found, "item")
-    try:
-        for piece in pieces:
-            parser.send(piece)
-            waiting = 0 if found else waiting + len(piece)
-            check_record_size(waiting, source)
-            count += len(found)
-            yield from found
-            found.clear()
-        parser.close()
-    except (ijson.JSONError, json.JSONDecodeError, ArithmeticError) as error:
-        raise InputError(
-            f"{source.name}, after {count + len(found):,} records: Broken JSON "
-            f"({str(error)[:100]}). Write one array of objects, or one object on each line."
-        ) from error
-    yield from found
