@@ -1,10 +1,12 @@
 """Finding the files that a path, folder, glob or URL names."""
 
+import errno
 import os
 import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
-from pathlib import Path, PurePosixPath
+from itertools import takewhile
+from pathlib import PurePosixPath
 from typing import Any
 
 import fsspec
@@ -35,7 +37,9 @@ def find_sources(location: str | os.PathLike[str]) -> list[Source]:
     except ImportError as error:
         raise FileError(f"Cannot read {name}: {error}") from error
     except Exception as error:  # for HTTP, its cause has the status
-        raise FileError(f"Cannot read {name[:200]}: {error.__cause__ or error}.") from error
+        if getattr(error, "errno", None) != errno.ENAMETOOLONG:  # as a text may be
+            raise FileError(f"Cannot read {name[:200]}: {error.__cause__ or error}.") from error
+        found = []
     if not found:
         hint = " If this is a text, pass Corpus.from_texts(texts)." * (name.count(" ") > 1)
         raise MissingFileError(f"No file found at {name[:200]}. Check the path.{hint}")
@@ -65,32 +69,46 @@ class _Finder:
         self._reported: set[str] = set()
 
     def find(self, path: str, name: str) -> Iterator[Source]:
-        if not web.is_pattern(path) if web.is_url(path) else self._filesystem.exists(path):
+        if self._is_one(path):
             yield from self._files(path, name)
         elif _is_glob(path):
             for match in sorted(set(self._glob(path))):
                 if self._is_wanted(match, path):
                     yield from self._files(match, match)
 
+    def _is_one(self, path: str) -> bool:
+        """Whether the path is that of one file or folder. `exists` takes any failure for a no."""
+        if web.is_url(path):
+            return not web.is_pattern(path)
+        if _is_glob(path):
+            return self._filesystem.exists(path)
+        try:
+            return bool(self._filesystem.info(path))
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+
     def _files(self, path: str, name: str, above: tuple[str, ...] = ()) -> Iterator[Source]:
         if web.is_url(path) or not self._filesystem.isdir(path):
             yield Source(name, self._filesystem, path, self._filesystem.size(path) or None)
             return
-        if (real := os.path.realpath(path) if self._is_local else path) in above:
+        if (real := self._real(path)) in above:
             return  # a link back up, whose files are read anyway
-        for child in sorted(self._filesystem.ls(path, detail=False)):
-            base = PurePosixPath(child).name
+        for base, child in self._children(path).items():
             child_name = f"{name.rstrip('/')}/{base}"
-            if child.rstrip("/") != path.rstrip("/") and not self._leaves_out(base, child_name):
+            if not self._leaves_out(base, child_name):
                 yield from self._files(child, child_name, (*above, real))
 
     def _leaves_out(self, base: str, name: str) -> bool:
         if _MARKER.fullmatch(base):
             return True
-        if base.startswith(".") and name not in self._reported:
-            self._reported.add(name)
-            warn(f"Left out {name}, which is hidden. Name it to have it read.")
+        if base.startswith("."):
+            self._report(name, "which is hidden. Name it to have it read.")
         return base.startswith(".")
+
+    def _report(self, name: str, why: str) -> None:
+        if name not in self._reported:
+            self._reported.add(name)
+            warn(f"Left out {name}, {why}")
 
     def _is_wanted(self, match: str, pattern: str) -> bool:
         """A glob takes a hidden name only if a part of it spells the dot, as in a shell."""
@@ -104,34 +122,47 @@ class _Finder:
         return True
 
     def _glob(self, pattern: str) -> Iterable[str]:
-        if not self._is_local:
+        """fsspec's own follows no link, and passes in silence over a folder that it cannot list."""
+        if web.is_url(pattern):  # a page's links need not be one folder deep
             return self._filesystem.glob(pattern)
-        root, *parts = Path(pattern).parts
+        parts = pattern.split("/")
         if any("**" in part and part != "**" for part in parts):
             raise ValueError("** must stand alone between slashes, as in data/**/*.txt")
-        return (match.as_posix() for match in _matches(Path(root), parts))
+        plain = len(list(takewhile(lambda part: not _is_glob(part), parts)))
+        root = "/".join(parts[:plain]) or "/" * pattern.startswith("/")
+        return self._matches(root, [part for part in parts[plain:] if part not in ("", ".")])
 
+    def _matches(self, path: str, parts: list[str], above: tuple[str, ...] = ()) -> Iterator[str]:
+        if not parts:
+            yield path
+        elif path and not self._filesystem.isdir(path):
+            return
+        elif parts == ["**"]:
+            yield path
+        elif parts[0] == "..":
+            yield from self._matches(f"{path}/..", parts[1:])
+        elif parts[0] != "**":
+            children = self._searched(path)
+            for name in [parts[0]] if parts[0] in children else children:
+                if name == parts[0] or fnmatchcase(name, parts[0]):
+                    yield from self._matches(children[name], parts[1:])
+        elif (real := self._real(path)) not in above:
+            yield from self._matches(path, parts[1:])
+            for child in self._searched(path).values():
+                yield from self._matches(child, parts, (*above, real))
 
-def _matches(path: Path, parts: list[str], above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """fsspec's glob follows no link, and passes over a folder that it may not read in silence."""
-    if not parts or parts == ["**"]:
-        yield from [path] if not parts or path.is_dir() else []
-    elif os.path.lexists(path / parts[0]):
-        yield from _matches(path / parts[0], parts[1:])
-    elif parts[0] != "**":
-        for child in _children(path) if _is_glob(parts[0]) else ():
-            if fnmatchcase(child.name, parts[0]):
-                yield from _matches(child, parts[1:])
-    elif path.is_dir() and (real := path.resolve()) not in above:
-        yield from _matches(path, parts[1:])
-        for child in _children(path):
-            if child.is_dir():
-                yield from _matches(child, parts, (*above, real))
+    def _searched(self, folder: str) -> dict[str, str]:
+        """A pattern may well cross a folder such as `lost+found`, so that is only a warning."""
+        try:
+            return self._children(folder)
+        except PermissionError:
+            self._report(folder, "which you may not read.")
+            return {}
 
+    def _children(self, folder: str) -> dict[str, str]:
+        """The path of each name in a folder. Object stores list the folder itself too."""
+        paths = sorted(path.rstrip("/") for path in self._filesystem.ls(folder, detail=False))
+        return {PurePosixPath(path).name: path for path in paths if path != folder.rstrip("/")}
 
-def _children(path: Path) -> list[Path]:
-    try:
-        return list(path.iterdir()) if path.is_dir() else []
-    except PermissionError:
-        warn(f"Left out {path}, which you may not read.")
-        return []
+    def _real(self, path: str) -> str:
+        return os.path.realpath(path) if self._is_local else path

@@ -18,8 +18,10 @@ def parquet_texts(source: Source, field: Field, advance: Advance) -> Iterator[st
     """The text of each row, or None where it is null."""
     parquet = import_extra("pyarrow.parquet", "parquet")
     with source.open_seekable(b"PAR1") as file:
-        # Otherwise pyarrow holds a row group's whole column in memory, or those of all groups.
-        table = parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+        # By default pyarrow holds whole columns in memory, and ignores the pages' checksums.
+        table = parquet.ParquetFile(
+            file, buffer_size=_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
+        )
         names = table.schema_arrow.names
         name, row = names[pick_column(names, field, source.name)], 0
         for batch in table.iter_batches(_BATCH_ROWS, columns=[name]):
