@@ -89,6 +89,19 @@ def test_errors_and_warnings_come_back(client, tmp_path):
         count_words(iter(["a text"]), client=client)
 
 
+def test_a_worker_with_several_threads_loses_no_warning(tmp_path):
+    for number in range(8):
+        (tmp_path / f"{number}.jsonl").write_text('{"text": "a"}\n' * 5000 + '{"text": null}\n')
+    options = {"n_workers": 1, "threads_per_worker": 4, "dashboard_address": None}
+    with (
+        LocalCluster(host="127.0.0.1", processes=False, **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+        pytest.warns(SubwordWarning, match="1 null") as caught,
+    ):
+        assert dict(count_words(tmp_path, client=client)) == {"a": 40_000}
+    assert [w.filename for w in caught if w.category is SubwordWarning] == [__file__] * 8
+
+
 def test_from_the_command_line(client, tmp_path):
     command = [sys.executable, "-m", "subword", "train", *CORPORA, "--vocab-size", "5000"]
     subprocess.run(

@@ -10,7 +10,7 @@ from typing import Any, Union
 from subword.errors import InputError, InputTypeError, warn
 from subword.progress import Advance
 from subword.reading import formats
-from subword.reading.documents import record_documents
+from subword.reading.documents import has_one_row_each, record_documents
 from subword.reading.finding import find_sources
 from subword.reading.options import Options
 from subword.reading.records import python_texts
@@ -159,9 +159,18 @@ class Corpus:
     @property
     def has_records(self) -> bool:
         """Whether any of the rows are whole records, and not lines."""
-        kinds = {formats.format_of(source, self._options) for source in self._sources}
         is_split = self._options.split_lines or self.documents == "lines"
-        return not is_split and (self._texts is not None or bool(kinds & formats.RECORD_FORMATS))
+        return not is_split and bool(self._formats() & formats.RECORD_FORMATS)
+
+    @property
+    def rows_are_documents(self) -> bool:
+        """Whether each row that is not blank is a document by itself."""
+        return all(has_one_row_each(self._options, kind == "text") for kind in self._formats())
+
+    def _formats(self) -> set[str]:
+        if self._texts is not None:
+            return {"memory"}
+        return {formats.format_of(source, self._options) for source in self._sources}
 
     def _of(self, source: Source) -> "Corpus":
         part = copy.copy(self)

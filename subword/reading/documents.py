@@ -29,6 +29,14 @@ def keeps_line_ends(options: Options) -> bool:
     return options.documents == "files" and not options.split_lines
 
 
+def has_one_row_each(options: Options, is_text: bool) -> bool:
+    """Whether each document of a text file, or else of a file of records, is one row."""
+    if options.documents == "files":
+        return is_text and keeps_line_ends(options)
+    is_whole_record = options.documents == "records" and (is_text or not options.split_lines)
+    return is_whole_record or options.documents == "lines"
+
+
 def text_documents(
     pieces: Iterable[bytes], source: Source, options: Options, breaks: bool
 ) -> Iterator[Chunk]:
@@ -40,7 +48,7 @@ def text_documents(
         yield from record_documents(lines_of(pieces, source), options, breaks)
     else:
         for piece in pieces:
-            if breaks and options.documents != "blank-lines":
+            if breaks and has_one_row_each(options, is_text=True):
                 piece = piece.replace(b"\n", b"\n\n")
             yield Chunk(piece, NEWLINE, source.name)
 
@@ -48,7 +56,7 @@ def text_documents(
 def record_documents(texts: Iterable[str], options: Options, breaks: bool) -> Iterator[Chunk]:
     """The rows of one file's records."""
     documents, split_lines = options.documents, options.split_lines
-    row_end = _END * 2 if breaks and documents in ("records", "lines") else _END
+    row_end = _END * 2 if breaks and has_one_row_each(options, is_text=False) else _END
     for chunk in text_chunks(texts):
         if documents == "blank-lines":
             if split_lines:

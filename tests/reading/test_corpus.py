@@ -1,39 +1,21 @@
-import bz2
 import csv
-import functools
-import gzip
-import http.server
 import io
 import json
-import lzma
 import os
 import sys
 import threading
 import unicodedata
 
-import datasets
-import fsspec
 import pyarrow
 import pyarrow.parquet
 import pytest
 
 from subword import BasicTokenizer, Corpus, SubwordError, SubwordWarning, corpus_report, count_words
+from tests.reading.files import COMPRESS, written
 from tests.samples import CHINESE, ITALIAN, lines_of
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 ROWS = [*lines_of(ITALIAN)[:40], '"Quoted", he said; twice', *lines_of(CHINESE)[:5]]
 TEXT = "".join(row + "\n" for row in ROWS)
-COMPRESS = {
-    "": bytes,
-    ".gz": gzip.compress,
-    ".bz2": bz2.compress,
-    ".xz": lzma.compress,
-    ".zst": zstd.compress,
-}
 
 
 def table(delimiter, header=("id", "Text")):
@@ -58,11 +40,6 @@ SAVINGS = {
     "blank rows": lambda text: "\n" + text.replace("\n", "\n\n"),
     "no last line end": lambda text: text[:-1],
 }
-
-
-def written(folder, name, data):
-    (folder / name).write_bytes(data.encode() if isinstance(data, str) else data)
-    return folder / name
 
 
 def rows(corpus):
@@ -90,11 +67,10 @@ def test_decomposed_accents_give_the_same_words(tmp_path, basic):
     assert count_words(path, pre_tokenizer=basic) == count_words(iter(ROWS), pre_tokenizer=basic)
 
 
-def test_parquet_datasets_and_records(tmp_path):
+def test_parquet_and_records(tmp_path):
     columns = {"n": list(range(len(ROWS))), "body": ROWS}
     pyarrow.parquet.write_table(pyarrow.table(columns), tmp_path / "a.PARQUET", row_group_size=7)
     assert list(Corpus(tmp_path / "a.PARQUET", field="Body")) == ROWS
-    assert list(Corpus(datasets.Dataset.from_dict(columns), field="body")) == ROWS
     assert list(Corpus.from_texts({"text": row, "n": 1} for row in ROWS)) == ROWS
     assert list(Corpus(written(tmp_path, "only.csv", table(",", ["sentence"])))) == ROWS
     with pytest.raises(SubwordError, match=r"a\.PARQUET, row 1.*--field"):
@@ -120,20 +96,6 @@ def test_folders_globs_and_standard_input(tmp_path, monkeypatch):
         Corpus(tmp_path / "d")
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(FORMATS[".jsonl"].encode())))
     assert list(Corpus("-", format="jsonl")) == ROWS
-
-
-def test_urls(tmp_path):
-    fsspec.filesystem("memory").pipe("/corpus/a.csv.gz", gzip.compress(table(",").encode()))
-    assert list(Corpus("memory://corpus")) == list(Corpus("memory://corpus/*.gz")) == ROWS
-    written(tmp_path, "a.txt.xz", lzma.compress(TEXT.encode()))
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        address = f"http://127.0.0.1:{server.server_port}"
-        assert list(Corpus(f"{address}/a.txt.xz?download=1")) == ROWS
-        with pytest.raises(SubwordError, match="404"):
-            Corpus(f"{address}/missing.txt")
-        server.shutdown()
 
 
 MENDED = {

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import subword
 from subword.cli.flags.common import in_panel
+from subword.errors import InputError
 from subword.reading.options import DOCUMENTS, FORMATS
 
 if TYPE_CHECKING:
@@ -42,3 +43,10 @@ class Reading:
     def corpus(self, paths: list[str]) -> "Corpus":
         """The files at `paths`, read as the flags say."""
         return subword.Corpus(paths, **dataclasses.asdict(self))
+
+    def check_unused(self, what: str) -> None:
+        """Refuse any of these flags where no corpus is read, but only `what`."""
+        for field in dataclasses.fields(self):
+            if (value := getattr(self, field.name)) != field.default:
+                flag = "--" + "no-" * (value is False) + field.name.replace("_", "-")
+                raise InputError(f"{flag} says how to read a corpus, so it is no use with {what}.")

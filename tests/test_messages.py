@@ -1,0 +1,67 @@
+"""Warnings, progress and printing."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from bpe import BPETrainer
+from subword import Corpus, PatternTokenizer, SubwordError, SubwordWarning, count_words
+from subword.cluster import _run
+from subword.errors import warn
+from wordpiece import WordPieceTrainer
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda path: BPETrainer(vocab_size=1000).train_from_iterator(["a b"]),
+        lambda path: WordPieceTrainer(vocab_size=1000).train_from_iterator(["a b"]),
+        lambda path: PatternTokenizer(r"\w+"),
+        lambda path: count_words(path),
+        lambda path: list(Corpus(path)),
+    ],
+)
+def test_a_warning_points_at_the_callers_line(call, tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"text": null}')
+    with pytest.warns(SubwordWarning) as caught:
+        call(tmp_path)
+    assert {(w.filename, w.lineno) for w in caught} == {(__file__, call.__code__.co_firstlineno)}
+
+
+def test_tasks_on_a_workers_threads_each_keep_their_own_warnings():
+    together = threading.Barrier(4, timeout=60)
+
+    def task(name):
+        together.wait()
+        warn(name)
+        together.wait()
+
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda name: _run(task, name), "abcd"))
+    assert results == [(None, [name]) for name in "abcd"]
+
+
+@pytest.mark.parametrize("progress", [print, "no", 2])
+def test_progress_is_true_or_false(progress):
+    with pytest.raises(SubwordError, match="progress must be True or False"):
+        count_words(iter(["a"]), progress=progress)
+
+
+def test_output_survives_any_encoding(wordpiece, tmp_path):
+    wordpiece.save_pretrained(tmp_path)
+
+    def run(*arguments):
+        command = [sys.executable, "-m", "subword", "explain", tmp_path, *arguments]
+        environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+        return subprocess.run(command, env=environment, capture_output=True, check=True)
+
+    printed = run("猫")
+    assert rb"\u732b" in printed.stdout
+    assert b"PYTHONIOENCODING=utf-8" in printed.stderr
+    found = json.loads(run("café 猫 😀", "--json").stdout.decode())
+    assert all(word in str(found) for word in ("café", "猫", "😀"))
