@@ -1,168 +1,239 @@
 """Loading a tokenizer. What is not implemented is refused by name, never imitated."""
 
-from dataclasses import replace
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any
 
 from subword.encoding.blueprint import SETTINGS, Blueprint
-from subword.encoding.calls.call import INPUT_NAMES
 from subword.encoding.calls.tensors import NO_LENGTH_LIMIT
-from subword.encoding.files.locating import TokenizerFiles, read_json
+from subword.encoding.files import families
+from subword.encoding.files.hub import HubOptions
+from subword.encoding.files.locating import TokenizerFiles, read_bytes, read_json
 from subword.encoding.files.plain_files import read_vocab_json, read_vocab_txt
-from subword.encoding.files.saving import FORMAT, VERSION
-from subword.encoding.files.tokenizer_json import read_added_token, read_tokenizer_json, with_ids
+from subword.encoding.files.replaceable import FORMAT, VERSION
+from subword.encoding.files.settings import (
+    FRAME_SETTINGS,
+    PIPELINE_SETTINGS,
+    SWITCHES,
+    TOKEN_LISTS,
+    Settings,
+    is_named_token,
+    read_chat_template,
+    read_settings,
+)
+from subword.encoding.files.special_tokens import with_template, with_tokens
+from subword.encoding.files.tokenizer_json import read_tokenizer_json
 from subword.encoding.roles import ROLES
-from subword.errors import FileError, InputError, MissingExtraError, check_keywords, warn
+from subword.errors import (
+    FileError,
+    InputError,
+    MissingExtraError,
+    check_keywords,
+    check_switch,
+    warn,
+)
 from subword.output import PathLike, check_format
 from subword.pipeline.added import AddedToken
 
-_PIPELINE_OPTIONS = ("do_lower_case", "strip_accents", "tokenize_chinese_chars", "add_prefix_space")
-# Classes whose vocab.txt or vocab.json means what BERT's or GPT-2's does.
-_KNOWN_CLASSES = (
-    "PreTrained",
-    "Bert",
-    "DistilBert",
-    "Electra",
-    "MobileBert",
-    "GPT2",
-    "Roberta",
-    "Bart",
+_HUB_OPTIONS = tuple(field.name for field in fields(HubOptions))
+# transformers' programs pass these. There is one engine here, and it runs no model's code.
+_WITHOUT_EFFECT = ("use_fast", "trust_remote_code")
+OPTIONS = (
+    *(*ROLES, *TOKEN_LISTS, *SETTINGS, *SWITCHES, *FRAME_SETTINGS, *PIPELINE_SETTINGS),
+    *("chat_template", "pre_tokenizer", "pattern", "subfolder", "use_auth_token"),
+    *(*_HUB_OPTIONS, *_WITHOUT_EFFECT),
 )
+_NOT_APPLIED = {
+    "never_split": "never_split, which transformers 5 does not apply either",
+    "fix_mistral_regex": "fix_mistral_regex, and the pattern in tokenizer.json is followed",
+    "auto_map": "code of its own (auto_map), which is never run",
+}
 
 
-def load_blueprint(source: PathLike, revision: str | None, options: dict[str, Any]) -> Blueprint:
-    check_keywords(options, (*ROLES, *SETTINGS, *_PIPELINE_OPTIONS))
-    options = {name: value for name, value in options.items() if value is not None or name in ROLES}
-    files = TokenizerFiles(source, revision)
+def load_blueprint(
+    source: PathLike, revision: str | None, options: dict[str, Any], lenient: bool = False
+) -> Blueprint:
+    """Load from a path or a Hub name.
+
+    `options` are any of `OPTIONS`, and tokens by a name of their own. With `lenient`, an option
+    that does not apply to this kind of tokenizer is a warning, and not an error.
+    """
+    check_keywords([name for name in options if not is_named_token(name, options[name])], OPTIONS)
+    given = {name: value for name, value in options.items() if value is not None or name in ROLES}
+    if "use_auth_token" in given:  # the older name. Taken for a special token, it would be saved
+        given.setdefault("token", given.pop("use_auth_token"))
+    for name in _WITHOUT_EFFECT:
+        given.pop(name, None)
+    hub_options = HubOptions(**{name: given.pop(name) for name in _HUB_OPTIONS if name in given})
+    files = TokenizerFiles(source, revision, given.pop("subfolder", ""), hub_options)
     try:
-        return _load(files, options)
+        with _collector_paused():
+            blueprint = _load(files, read_settings(files, given, lenient))
     except (FileError, MissingExtraError):
         raise
     except InputError as error:
-        raise InputError(f"Cannot load {source}: {str(error).rstrip('.')}.") from error
+        raise type(error)(f"Cannot load {source}: {str(error).rstrip('.')}.") from error
     except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         problem = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(f"Cannot load {source}: its files are damaged ({problem}).") from error
-
-
-def _content(token: Any) -> str | None:
-    """A config gives a token as a string, or as an added token's fields."""
-    return token["content"] if isinstance(token, dict) else token
-
-
-def _load(files: TokenizerFiles, options: dict[str, Any]) -> Blueprint:
-    config = files.json("tokenizer_config.json")
-    if "tokenizer_class" not in config:  # the model's own config then picks the class
-        model = files.json("config.json")
-        implied = "DistilBertTokenizer" if model.get("model_type") == "distilbert" else None
-        config["tokenizer_class"] = model.get("tokenizer_class") or implied
-    if own := files.json("subword.json"):
-        check_format(own, FORMAT, VERSION)
-    if not config.keys() & set(ROLES):
-        config = files.json("special_tokens_map.json") | config
-    settings = config | options
-    roles = {role: _content(settings[role]) for role in ROLES if role in settings}
-
-    shadowed = {int(id_): token for id_, token in own.get("shadowed", {}).items()}
-    file = read_json(files.main) if files.main.suffix.lower() == ".json" else None
-    if file is not None and isinstance(file.get("model"), dict):
-        blueprint = read_tokenizer_json(file, shadowed)
-        _report_conflicts(blueprint, config, options)
-    else:
-        blueprint = _from_plain_files(file, files, settings, roles, shadowed if own else None)
-    blueprint = _with_pipeline_options(
-        _with_listed_tokens(blueprint, files, config), config, options
-    )
-
-    extras = config.get("additional_special_tokens") or config.get("extra_special_tokens") or []
-    token: Any
-    for token in map(_content, extras.values() if isinstance(extras, dict) else extras):
-        blueprint = blueprint.with_special(token)
-    for role, token in roles.items():
-        blueprint = blueprint.with_role(role, token)
-        blueprint = blueprint if token is None else blueprint.with_special(token)
-    blueprint.decoder  # noqa: B018  (an unknown decoder is an error now, not at first use)
-    if (config.get("add_bos_token") or config.get("add_eos_token")) and (
-        not blueprint.template.special_count(False)
-    ):
-        raise InputError("add_bos_token and add_eos_token are not implemented")
-
-    names: tuple[str, ...] = INPUT_NAMES
-    if blueprint.spelling.in_bytes or str(config["tokenizer_class"]).startswith("DistilBert"):
-        names = tuple(name for name in names if name != "token_type_ids")
-    blueprint = blueprint.with_settings(
-        model_input_names=tuple(name + "" for name in config.get("model_input_names", names)),
-        clean_up_tokenization_spaces=bool(config.get("clean_up_tokenization_spaces")),
-        split_special_tokens=bool(config.get("split_special_tokens")),
-    )
-    blueprint.encoder().prepare()
-    for name in SETTINGS:
-        if settings.get(name) is not None:
-            blueprint = blueprint.with_setting(name, settings[name])
+    if files.hub:
+        files.hub.warn_of_unknown()
     return blueprint
 
 
-def _from_plain_files(
-    ids: dict[str, Any] | None,
-    files: TokenizerFiles,
-    settings: dict[str, Any],
-    roles: dict[str, str | None],
-    shadowed: dict[int, str] | None,  # None unless we saved the folder
-) -> Blueprint:
-    if shadowed is not None and (whole := files.find("tokenizer.json")):
-        # Our own save: the plain file alone would lose never_split, NFC, the prefix and the limit.
-        blueprint = read_tokenizer_json(read_json(whole), shadowed)
-        saved = blueprint.model.plain_files().get(files.main.name, "")
-        if saved.encode() == files.main.read_bytes():
-            return blueprint
-    name = settings.get("tokenizer_class") or "PreTrained"
-    if name.removesuffix("Fast").removesuffix("Tokenizer") not in _KNOWN_CLASSES:
-        raise InputError(f"the class {name} is not implemented")
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A vocabulary is parsed into a list for each entry, which the collector would keep visiting."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _load(files: TokenizerFiles, settings: Settings) -> Blueprint:
+    blueprint, is_whole = _read_main(files, settings)
+    blueprint = _with_pipeline(blueprint, settings, is_whole)
+    blueprint = with_tokens(blueprint, files, settings, is_whole)
+    blueprint = _with_trimming(with_template(blueprint, settings, is_whole), settings)
+    blueprint = _with_settings(blueprint, settings)
+    blueprint = blueprint.with_settings(chat_template=read_chat_template(files, settings))
+    for name in filter(settings.get, _NOT_APPLIED):
+        warn(f"tokenizer_config.json asks for {_NOT_APPLIED[name]}.")
+    # Whatever is wrong with these is an error now, not at first use.
+    blueprint.decoder, blueprint.template  # noqa: B018
+    blueprint.encoder().prepare()
+    return blueprint
+
+
+def _read_main(files: TokenizerFiles, settings: Settings) -> tuple[Blueprint, bool]:
+    """What the file with the vocabulary holds, and whether that is a whole pipeline."""
+    main, shadowed = files.main(settings.whole_file), _shadowed_ids(files, settings)
+    suffix = main.suffix.lower()
+    file = read_json(main) if suffix == ".json" else None
+    if file is not None and isinstance(file.get("model"), dict):
+        return _read_whole(file, shadowed or {}, settings), True
+    if shadowed is not None and (ours := _saved_with(main, files, shadowed)):
+        return ours, True
+
+    kind = "sentencepiece" if suffix == ".model" else "plain"
+    _check_class(main, kind, settings)
+    if kind == "sentencepiece":
+        raise InputError("SentencePiece's .model files are not implemented")
+    if file is not None:
+        blueprint = read_vocab_json(file, files, settings)
+        return replace(blueprint, model_max_length=NO_LENGTH_LIMIT), False
+    blueprint = read_vocab_txt(main, settings)
+    if settings.get("tokenizer_class"):  # 512 is for a vocab.txt of which nothing more is known
+        blueprint = replace(blueprint, model_max_length=NO_LENGTH_LIMIT)
+    return blueprint, False
+
+
+def _read_whole(file: dict[str, Any], shadowed: dict[int, str], settings: Settings) -> Blueprint:
+    """A tokenizer.json. The padding that it stores ranks between the config and the class."""
+    blueprint = read_tokenizer_json(file, shadowed)
+    padding = file.get("padding") or {}
+    if "pad_token" in padding and "pad_token" not in settings.values:
+        settings.values["pad_token"] = padding["pad_token"]
+    if padding and not settings.get("padding_side"):
+        settings.values["padding_side"] = blueprint.padding_side
+    return blueprint
+
+
+def _shadowed_ids(files: TokenizerFiles, settings: Settings) -> dict[int, str] | None:
+    """What subword.json says of repeated tokens. None unless we saved the folder."""
+    may_be_ours = not files.hub or settings.get("tokenizer_class") == families.GENERIC_CLASS
+    if not may_be_ours or not (own := files.json("subword.json")):
+        return None
+    check_format(own, FORMAT, VERSION)
+    return {int(id_): token for id_, token in own.get("shadowed", {}).items()}
+
+
+def _saved_with(main: Path, files: TokenizerFiles, shadowed: dict[int, str]) -> Blueprint | None:
+    """The tokenizer.json that we saved with a plain file, which alone would lose the pipeline."""
+    if not (whole := files.find("tokenizer.json")):
+        return None
+    blueprint = read_tokenizer_json(read_json(whole), shadowed)
+    saved = blueprint.model.plain_files().get(main.name)
+    return blueprint if saved is not None and saved.encode() == read_bytes(main) else None
+
+
+def _check_class(main: Path, kind: str, settings: Settings) -> None:
+    """Without a tokenizer.json, the pipeline is whatever the class does."""
+    if kind not in settings.family.older_files:
+        raise InputError(
+            f"the class {settings.get('tokenizer_class')} is not implemented for {main.name}, "
+            "only for a tokenizer.json. To load that file by itself, copy it to an empty folder"
+        )
     if settings.get("do_basic_tokenize") is False:
         raise InputError("do_basic_tokenize=False is not implemented")
-    if ids is None:
-        return read_vocab_txt(files.main, settings, roles)
-    return replace(read_vocab_json(ids, files, settings, roles), model_max_length=NO_LENGTH_LIMIT)
+    if settings.model_type and not settings.get("tokenizer_class"):
+        warn(
+            f"The tokenizer of the model type {settings.model_type!r} is not known here, so "
+            f"{main.name} is loaded by itself. Check the special tokens that it adds."
+        )
 
 
-def _with_listed_tokens(
-    blueprint: Blueprint, files: TokenizerFiles, config: dict[str, Any]
-) -> Blueprint:
-    """Add the tokens that only the config or added_tokens.json knows of."""
-    listed = {
-        id_: AddedToken(content + "", normalized=True, special=False)
-        for content, id_ in files.json("added_tokens.json").items()
-    }
-    for id_, entry in config.get("added_tokens_decoder", {}).items():
-        listed[int(id_)] = read_added_token(entry)
-    known = {"", *(token.content for token in blueprint.added)}
-    if not (more := [listed[id_] for id_ in sorted(listed) if listed[id_].content not in known]):
-        return blueprint
-    return replace(blueprint, added=with_ids([*blueprint.added, *more], blueprint.model.vocabulary))
-
-
-def _report_conflicts(
-    blueprint: Blueprint, config: dict[str, Any], options: dict[str, Any]
-) -> None:
+def _with_pipeline(blueprint: Blueprint, settings: Settings, is_whole: bool) -> Blueprint:
+    """Obey the options. Of the config, obey what its class would, and report other conflicts."""
+    if given := settings.pre_tokenizer:
+        if given.spelling != blueprint.spelling:
+            raise InputError("that pre_tokenizer does not spell words as its vocabulary does")
+        blueprint = replace(blueprint, pre_tokenizer=given)
+        blueprint = blueprint.with_added([*map(AddedToken.never_split, given.never_split)])
     actual = blueprint.pre_tokenizer.effective_settings
-    actual.pop("add_prefix_space", None)
+    changes = {name: value for name, value in settings.options.items() if name in actual}
+    for name in sorted((settings.options.keys() - actual.keys()) & set(PIPELINE_SETTINGS)):
+        settings.refuse(
+            f"{name} does not apply to its pre-tokenizer, {blueprint.pre_tokenizer!r:.200}"
+        )
     for name, value in actual.items():
-        if config.get(name) not in (None, value) and name not in options:
+        if given or name in changes or settings.get(name, value) == value:
+            continue
+        is_obeyed = name == "add_prefix_space" and blueprint.spelling.in_bytes
+        if not is_whole or (is_obeyed and not settings.family.follows_file):
+            changes[name] = settings.get(name)
+        else:
             warn(
-                f"tokenizer_config.json says {name}={config[name]}, but tokenizer.json, which is "
-                f"followed, says {value}. Pass {name} to decide it yourself."
+                f"tokenizer_config.json says {name}={settings.get(name)}, but tokenizer.json, "
+                f"which is followed, says {value}. Pass {name} to decide it yourself."
             )
+    changed = blueprint.pre_tokenizer.with_settings(**changes)
+    return (
+        blueprint
+        if changed is blueprint.pre_tokenizer
+        else replace(blueprint, pre_tokenizer=changed)
+    )
 
 
-def _with_pipeline_options(
-    blueprint: Blueprint, config: dict[str, Any], options: dict[str, Any]
-) -> Blueprint:
-    changes = {name: options[name] for name in _PIPELINE_OPTIONS if name in options}
-    if blueprint.spelling.in_bytes and config.get("add_prefix_space"):
-        changes.setdefault("add_prefix_space", True)
-    pre_tokenizer = blueprint.pre_tokenizer.with_settings(**changes)
-    if pre_tokenizer is blueprint.pre_tokenizer:
+def _with_trimming(blueprint: Blueprint, settings: Settings) -> Blueprint:
+    """RoBERTa's post-processor has two settings of the config, which decide its offsets."""
+    said = settings.options if settings.family.follows_file else settings.values
+    processor = blueprint.post_processor or {}
+    if processor.get("type") != "RobertaProcessing":
+        if "trim_offsets" in settings.options:
+            settings.refuse("trim_offsets applies only to RoBERTa's post-processor")
         return blueprint
-    processor = blueprint.post_processor
-    if processor and processor["type"] == "RobertaProcessing" and "add_prefix_space" in changes:
-        processor = processor | {"add_prefix_space": bool(changes["add_prefix_space"])}
-    return replace(blueprint, pre_tokenizer=pre_tokenizer, post_processor=processor)
+    names = [name for name in ("trim_offsets", "add_prefix_space") if said.get(name) is not None]
+    changed = processor | {name: check_switch(name, said[name]) for name in names}
+    return blueprint if changed == processor else replace(blueprint, post_processor=changed)
+
+
+def _with_settings(blueprint: Blueprint, settings: Settings) -> Blueprint:
+    """The settings that do not change which tokens a text has."""
+    guessed = families.WITHOUT_TYPES if blueprint.spelling.space else families.WITH_TYPES
+    blueprint = blueprint.with_settings(
+        model_input_names=settings.family.inputs or guessed,
+        padding_side=settings.family.padding_side or blueprint.padding_side,
+        other_settings=settings.others() or None,
+        **{name: check_switch(name, settings.get(name, False)) for name in SWITCHES},
+    )
+    for name in SETTINGS:
+        if settings.get(name) is not None:
+            blueprint = blueprint.with_setting(name, settings.get(name))
+    return blueprint

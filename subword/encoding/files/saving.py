@@ -1,37 +1,80 @@
 """Writing a tokenizer as Hugging Face's files, with a file of our own for what they cannot hold."""
 
-import hashlib
 import json
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from subword.encoding.blueprint import Blueprint
+from subword.encoding.files.families import GENERIC_CLASS
+from subword.encoding.files.fingerprints import fingerprint  # noqa: F401
+from subword.encoding.files.replaceable import (
+    CHAT_TEMPLATES,
+    FORMAT,
+    NEW_TOKENS_FILE,
+    TOKENIZER,
+    VERSION,
+)
+from subword.encoding.files.settings import TEMPLATE_FILE, TEMPLATE_FOLDER
 from subword.encoding.files.tokenizer_json import tokenizer_json
 from subword.encoding.roles import ROLES
-from subword.errors import warn
-from subword.output import PathLike, new_files, write_json
+from subword.errors import InputError, warn
+from subword.output import OutputKind, PathLike, check_folder, new_files
 
-FORMAT, VERSION = "subword-tokenizer", 1
-NEW_TOKENS_FILE = "subword_new_tokens.json"
-# Files that describe a tokenizer. One left from an earlier save would contradict the new ones.
-TOKENIZER_FILES = (
-    "tokenizer.json",
-    "tokenizer_config.json",
-    "subword.json",
-    "vocab.txt",
-    "vocab.json",
-    "merges.txt",
-    "special_tokens_map.json",
-    "added_tokens.json",
-    NEW_TOKENS_FILE,
-)
+
+def check_tokenizer_folder(folder: PathLike, inputs: Iterable[Any] = ()) -> None:
+    """Refuse, before any work, a folder in which a save would destroy an input or a user's file."""
+    check_folder(folder, TOKENIZER, inputs)
+
+
+def save(blueprint: Blueprint, folder: PathLike, new_tokens: Any = None) -> tuple[str, ...]:
+    """Write a tokenizer's files, and return their paths. `new_tokens` is what `extend` lists."""
+    _warn_of_differences(blueprint)
+    own = {"format": FORMAT, "version": VERSION, "shadowed": blueprint.model.vocabulary.shadowed()}
+    texts = {
+        "tokenizer.json": json.dumps(_portable(tokenizer_json(blueprint)), ensure_ascii=False),
+        "tokenizer_config.json": _readable(_config_json(blueprint)),
+        "subword.json": _readable(own),
+        **blueprint.model.plain_files(),
+    }
+    if new_tokens is not None:
+        texts[NEW_TOKENS_FILE] = _readable(new_tokens)
+    templates = _template_files(blueprint.chat_template)
+    if "default.jinja" in templates:
+        texts[TEMPLATE_FILE] = templates.pop("default.jinja")
+
+    written = _write(Path(folder), TOKENIZER, texts)
+    if templates:
+        written += _write(Path(folder, TEMPLATE_FOLDER), CHAT_TEMPLATES, templates)
+    _warn_of_other_templates(Path(folder), written)
+    return tuple(map(str, written))
+
+
+def _write(folder: Path, kind: OutputKind, texts: Mapping[str, str]) -> list[Path]:
+    with new_files(folder, kind) as partial:
+        for name, text in texts.items():
+            (partial / name).write_bytes(text.encode())
+    return [folder / name for name in sorted(texts)]
+
+
+def _readable(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=1) + "\n"
+
+
+def _portable(file: dict[str, Any]) -> dict[str, Any]:
+    """Write merges as "a b" where that is safe, since tokenizers before 0.20 reads no pairs."""
+    merges = [" ".join(pair) for pair in file["model"].get("merges", ())]
+    # tokenizers takes a string that starts with "#version" for the header of a merges.txt.
+    if not merges or any(m.count(" ") > 1 or m.startswith("#version") for m in merges):
+        return file
+    return file | {"model": file["model"] | {"merges": merges}}
 
 
 def _config_json(blueprint: Blueprint) -> dict[str, Any]:
-    specials = [token.content for token in blueprint.added if token.special]
+    named = dict(blueprint.named_tokens or {})
     config: dict[str, Any] = {
         # Any other class would rebuild the pipeline its own way, and ignore tokenizer.json's.
-        "tokenizer_class": "PreTrainedTokenizerFast",
+        "tokenizer_class": GENERIC_CLASS,
         **{role: blueprint.roles.get(role) for role in ROLES},
         "model_input_names": blueprint.model_input_names,
         "model_max_length": blueprint.model_max_length,
@@ -40,20 +83,25 @@ def _config_json(blueprint: Blueprint) -> dict[str, Any]:
         "clean_up_tokenization_spaces": blueprint.clean_up_tokenization_spaces,
         "split_special_tokens": blueprint.split_special_tokens,
     }
-    if others := [token for token in specials if token not in blueprint.roles.values()]:
+    if others := blueprint.extra_special_tokens:
         config["additional_special_tokens"] = others
-    return config | blueprint.pre_tokenizer.settings
+    if named:
+        config["extra_special_tokens"] = named
+    config |= blueprint.pre_tokenizer.settings
+    kept = blueprint.other_settings or {}
+    return config | {name: value for name, value in kept.items() if name not in config}
 
 
-def fingerprint(blueprint: Blueprint) -> str:
-    """The same for tokenizers that give the same ids. Datasets store it, so it must not change."""
-    file, vocabulary = tokenizer_json(blueprint), blueprint.model.vocabulary
-    file["model"] = file["model"] | {"vocab": sorted(vocabulary.ids.items())}
-    parts = [file[key] for key in ("added_tokens", "normalizer", "pre_tokenizer", "model")]
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+def _template_files(template: str | Mapping[str, str] | None) -> dict[str, str]:
+    by_name = {"default": template} if isinstance(template, str) else template or {}
+    for name in by_name:
+        if not name or name.startswith(".") or not set(name).isdisjoint("/\\:\0"):
+            raise InputError(f"The name of the chat template {name!r} cannot be that of a file.")
+    return {f"{name}.jinja": text for name, text in by_name.items()}
 
 
-def save(blueprint: Blueprint, folder: PathLike, new_tokens: Any = None) -> tuple[str, ...]:
+def _warn_of_differences(blueprint: Blueprint) -> None:
+    """Say how the saved tokenizer will not be this one."""
     blueprint.pre_tokenizer.warn_unless_portable()
     for role, token in blueprint.roles.items():
         if blueprint.role_id(role) not in blueprint.special_ids:
@@ -61,13 +109,13 @@ def save(blueprint: Blueprint, folder: PathLike, new_tokens: Any = None) -> tupl
                 f"{role} is the ordinary token {token!r}. Once loaded, here or in transformers, it "
                 "is special, and is cut out of any text that holds it."
             )
-    own = {"format": FORMAT, "version": VERSION, "shadowed": blueprint.model.vocabulary.shadowed()}
-    tokenizer = json.dumps(tokenizer_json(blueprint), ensure_ascii=False)
-    with new_files(folder, TOKENIZER_FILES) as partial:
-        write_json(partial / "tokenizer_config.json", _config_json(blueprint))
-        write_json(partial / "subword.json", own)
-        if new_tokens is not None:
-            write_json(partial / NEW_TOKENS_FILE, new_tokens)
-        for name, text in {"tokenizer.json": tokenizer, **blueprint.model.plain_files()}.items():
-            (partial / name).write_bytes(text.encode())
-        return tuple(str(Path(folder, file.name)) for file in sorted(partial.iterdir()))
+
+
+def _warn_of_other_templates(folder: Path, written: list[Path]) -> None:
+    """People write chat templates by hand, so a save never removes one."""
+    there = [*folder.glob(TEMPLATE_FILE), *sorted(folder.glob(f"{TEMPLATE_FOLDER}/*.jinja"))]
+    if others := [str(path) for path in there if path not in written]:
+        warn(
+            f"{', '.join(others)} was there before, and will be loaded as a chat template of this "
+            "tokenizer. Delete it if it should not be."
+        )

@@ -1,0 +1,130 @@
+"""What each of transformers' tokenizer classes assumes where the files say nothing."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+WITH_TYPES = ("input_ids", "token_type_ids", "attention_mask")
+WITHOUT_TYPES = ("input_ids", "attention_mask")
+GENERIC_CLASS = "PreTrainedTokenizerFast"
+
+
+@dataclass(frozen=True)
+class Family:
+    """The defaults of a class. None stands for what must be guessed from the files."""
+
+    roles: Mapping[str, str] | None = None
+    inputs: tuple[str, ...] | None = WITHOUT_TYPES
+    # Without a tokenizer.json, the class itself is the pipeline. These say which we can stand for.
+    older_files: tuple[str, ...] = ()  # "plain" or "sentencepiece"
+    frame: str | None = None  # "bert", "roberta", "end", or "ends" as add_bos_token says
+    padding_side: str | None = None
+    sentinels: int = 0  # the default of `extra_ids`
+    fairseq_ids: bool = False  # <s> <pad> </s> <unk> come first, and <mask> last
+    follows_file: bool = False  # it takes no part of the pipeline from tokenizer_config.json
+    model_types: str = field(default="", repr=False)  # those of config.json that imply the class
+
+
+def _roles(**tokens: str) -> dict[str, str]:
+    return {f"{role}_token": token for role, token in tokens.items()}
+
+
+_END = "<|endoftext|>"
+_BERT = _roles(unk="[UNK]", sep="[SEP]", pad="[PAD]", cls="[CLS]", mask="[MASK]")
+_LLAMA = _roles(bos="<s>", eos="</s>", unk="<unk>")
+_ROBERTA = _LLAMA | _roles(sep="</s>", pad="<pad>", cls="<s>", mask="<mask>")
+_GPT2 = _roles(bos=_END, eos=_END, unk=_END)
+_BRACKETED_ENDS = _BERT | _roles(bos="[CLS]", eos="[SEP]")
+_TYPES_LAST = (*WITHOUT_TYPES, "token_type_ids")
+_PLAIN, _SENTENCEPIECE = ("plain",), ("sentencepiece",)
+
+NO_CLASS = Family(inputs=None, older_files=_PLAIN + _SENTENCEPIECE)
+_OTHER_CLASS = Family(inputs=None)
+_GENERIC = Family({}, older_files=_PLAIN + _SENTENCEPIECE, follows_file=True)
+
+_FAMILIES = {
+    "Bert": Family(
+        _BERT,
+        WITH_TYPES,
+        _PLAIN,
+        "bert",
+        model_types="bert convbert electra ernie layoutlm megatron-bert mobilebert nomic_bert "
+        "squeezebert",
+    ),
+    "DistilBert": Family(_BERT, WITHOUT_TYPES, _PLAIN, "bert", model_types="distilbert"),
+    "MPNet": Family(
+        _ROBERTA | _roles(unk="[UNK]"), older_files=_PLAIN, frame="roberta", model_types="mpnet"
+    ),
+    "Roberta": Family(
+        _ROBERTA,
+        older_files=_PLAIN,
+        frame="roberta",
+        model_types="roberta roberta-prelayernorm bart data2vec-text ibert longformer",
+    ),
+    "GPT2": Family(
+        _GPT2,
+        older_files=_PLAIN,
+        frame="ends",
+        model_types="gpt2 gpt_neo gptj codegen opt phi starcoder2",
+    ),
+    "XLMRoberta": Family(
+        _ROBERTA,
+        older_files=_SENTENCEPIECE,
+        frame="roberta",
+        fairseq_ids=True,
+        model_types="xlm-roberta xmod",
+    ),
+    "T5": Family(
+        _roles(eos="</s>", unk="<unk>", pad="<pad>"),
+        older_files=_SENTENCEPIECE,
+        frame="end",
+        sentinels=100,
+        model_types="t5 mt5 switch_transformers",
+    ),
+    "Llama": Family(_LLAMA, older_files=_SENTENCEPIECE, frame="ends", padding_side="left"),
+    "Gemma": Family(
+        _roles(bos="<bos>", eos="<eos>", unk="<unk>", pad="<pad>", mask="<mask>"),
+        padding_side="left",
+        model_types="gemma gemma2 gemma3 gemma3_text",
+    ),
+    "CodeLlama": Family(padding_side="left"),
+    "Cohere": Family(padding_side="left", model_types="cohere cohere2"),
+    "XLNet": Family(padding_side="left", model_types="xlnet"),
+    "Whisper": Family(_GPT2, model_types="whisper"),
+    "GPTNeoX": Family(_GPT2 | _roles(pad="<|padding|>"), model_types="gpt_neox mamba mpt olmo"),
+    "Qwen2": Family(_roles(eos=_END, unk=_END, pad=_END), model_types="qwen2 qwen2_moe qwen3"),
+    "CLIP": Family(_GPT2 | _roles(bos="<|startoftext|>", pad=_END), model_types="clip"),
+    "Albert": Family(_BRACKETED_ENDS | _roles(unk="<unk>", pad="<pad>"), model_types="albert"),
+    "Camembert": Family(_ROBERTA, model_types="camembert"),
+    "Deberta": Family(_BRACKETED_ENDS, _TYPES_LAST, model_types="deberta"),
+    "DebertaV2": Family(_BRACKETED_ENDS, _TYPES_LAST, model_types="deberta-v2"),
+    "PreTrained": replace(_GENERIC, model_types="modernbert"),
+    "TokenizersBackend": _GENERIC,
+}
+_SAME_AS = {
+    **dict.fromkeys(["ConvBert", "Electra", "LayoutLM", "MobileBert", "SqueezeBert"], "Bert"),
+    **dict.fromkeys(["Bart", "Longformer"], "Roberta"),
+    "MT5": "T5",
+}
+# These models' files often name LlamaTokenizer, and transformers does not believe them.
+NOT_LLAMAS = ("jamba", "llava", "llava_next", "ministral", "mistral", "mixtral", "phi3", "phimoe")
+
+
+def short_name(tokenizer_class: str) -> str:
+    """`BertTokenizerFast` gives `Bert`."""
+    return tokenizer_class.removesuffix("Fast").removesuffix("Tokenizer")
+
+
+def class_for_model(model_type: str | None) -> str | None:
+    """The tokenizer class that the `model_type` of a config.json implies, if we know it."""
+    for name, family in _FAMILIES.items():
+        if model_type in family.model_types.split():
+            return GENERIC_CLASS if family.follows_file else f"{name}Tokenizer"
+    return None
+
+
+def family_of(tokenizer_class: str | None) -> Family:
+    """The defaults of a class of transformers, by its name."""
+    if not tokenizer_class:
+        return NO_CLASS
+    name = short_name(tokenizer_class)
+    return _FAMILIES.get(_SAME_AS.get(name, name), _OTHER_CLASS)

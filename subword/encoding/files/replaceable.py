@@ -1,0 +1,79 @@
+"""Which files of a folder belong to a tokenizer, and so may be replaced by a save.
+
+Names such as vocab.txt are common enough for a user's own files to have them, so those are judged
+by what they hold.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from subword.encoding.files.locating import read_bytes, read_json
+from subword.encoding.files.plain_files import lines_of, spelt_roles
+from subword.errors import InputError
+from subword.output import OutputKind, names_format
+
+FORMAT, VERSION = "subword-tokenizer", 1
+NEW_TOKENS_FILE = "subword_new_tokens.json"
+_TELLING_NAMES = ("tokenizer_config.json", "special_tokens_map.json", NEW_TOKENS_FILE)
+
+
+def _is_whole_file(file: Path) -> bool:
+    """A tokenizer.json, even one that was cut short."""
+    data = read_bytes(file)
+    return b'"added_tokens"' in data or (b'"model"' in data and b'"vocab"' in data)
+
+
+def _is_id_map(file: Path) -> bool:
+    return all(type(id_) is int for id_ in read_json(file).values())
+
+
+def _is_merge_list(file: Path) -> bool:
+    lines = lines_of(file)
+    return lines[0].startswith("#version") or all(line.count(" ") == 1 for line in lines if line)
+
+
+def _is_token_list(file: Path) -> bool:
+    """It has an unknown token, or it repeats the tokenizer.json beside it."""
+    tokens = lines_of(file)
+    if "unk_token" in spelt_roles(tokens):
+        return True
+    whole: Any = read_json(file.with_name("tokenizer.json"))
+    return {token.rstrip() for token in whole["model"]["vocab"]} >= set(tokens) - {""}
+
+
+def _belongs(file: Path) -> bool:
+    def has(*names: str) -> bool:
+        return any(_is_part(file.with_name(name)) for name in names)
+
+    match file.name:
+        case "subword.json":
+            return names_format(file, FORMAT)
+        case "tokenizer.json":
+            return has("subword.json") or _is_whole_file(file)
+        case "vocab.txt":
+            return _is_token_list(file)
+        case "merges.txt":
+            return _is_merge_list(file) and _is_id_map(file.with_name("vocab.json"))
+        case "vocab.json":
+            return _is_id_map(file) and has("merges.txt", "tokenizer_config.json", "tokenizer.json")
+    described = ("tokenizer_config.json", "tokenizer.json", "vocab.txt", "vocab.json")
+    if file.name == "added_tokens.json":
+        return _is_id_map(file) and has(*described)
+    return file.name in _TELLING_NAMES or has(*described)  # the last is a chat template
+
+
+def _is_part(file: Path) -> bool:
+    try:
+        return file.is_file() and _belongs(file)
+    except (InputError, OSError, AttributeError, LookupError, TypeError):
+        return False  # it, or the file that would vouch for it, is absent or is something else
+
+
+# One of these left from an earlier save would contradict the new files.
+_REPLACED = (
+    *_TELLING_NAMES,
+    *("tokenizer.json", "subword.json", "added_tokens.json"),
+    *("vocab.txt", "vocab.json", "merges.txt"),
+)
+TOKENIZER = OutputKind("a tokenizer", _is_part, _REPLACED)
+CHAT_TEMPLATES = OutputKind("a tokenizer", lambda file: file.suffix == ".jinja")
