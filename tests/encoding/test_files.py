@@ -152,7 +152,8 @@ def test_added_tokens_listed_beside_the_vocabulary(tmp_path, main):
 def test_byte_level_files_without_every_byte(tmp_path):
     (tmp_path / "vocab.json").write_text('{"a": 0, "\\u0120": 1, "\\u0120a": 2}')
     (tmp_path / "merges.txt").write_text("Ġ a", encoding="utf-8")
-    assert load(tmp_path).encode("a a " * 400, truncation=True) == [0, *[2] * 799, 1]
+    assert load(tmp_path).encode("a a " * 400) == [0, *[2] * 799, 1]
+    assert load(tmp_path).model_max_length > 2**31
 
 
 def test_what_the_configs_say(tmp_path, wordpiece):
@@ -171,15 +172,14 @@ def test_what_the_configs_say(tmp_path, wordpiece):
 @pytest.mark.parametrize(
     ("part", "change", "message"),
     [
-        ("model", {"unk_token": None}, "no unknown token"),
         ("model", {"unk_token": "<?>"}, "'<\\?>' is not in the vocabulary"),
         ("model", {"merges": [["東", "##e"]]}, "needs '東e'"),
         ("model", {"merges": [["a", "b"]]}, "continues it"),
         ("model", {"byte_fallback": True}, "byte_fallback.*beside the mark"),
         ("model", {"dropout": 0.1}, "dropout"),
         ("model", {"vocab": {"a": 2**31}}, "far beyond"),
-        ("normalizer", {"type": "NFKC"}, "NFKC"),
-        ("pre_tokenizer", {"type": "Metaspace"}, "Metaspace"),
+        ("normalizer", {"type": "ByteLevel"}, "ByteLevel normalizer"),
+        ("pre_tokenizer", {"type": "UnicodeScripts"}, "UnicodeScripts"),
         ("post_processor", {"type": "Other"}, "Other"),
         ("decoder", {"type": "CTC"}, "CTC"),
     ],
@@ -205,9 +205,13 @@ def test_bpe_options(tmp_path, option):
     assert result.offset_mapping == [encoding.offsets for encoding in expected]
 
 
-def test_unigram_is_refused(hub):
-    with pytest.raises(SubwordError, match="Unigram"):
-        hub("FacebookAI/xlm-roberta-base")
+def test_a_bpe_that_would_drop_text_says_so(tmp_path, bpe):
+    bpe.save_pretrained(tmp_path)
+    file = json.loads((tmp_path / "tokenizer.json").read_bytes())
+    file["model"]["unk_token"] = None
+    (tmp_path / "tokenizer.json").write_text(json.dumps(file))
+    with pytest.warns(SubwordWarning, match="no unknown token"):
+        assert load(tmp_path).tokenize("the ꙮ") == ["the"]
 
 
 def test_missing_things_are_named(tmp_path):

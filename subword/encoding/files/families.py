@@ -20,6 +20,7 @@ class Family:
     padding_side: str | None = None
     sentinels: int = 0  # the default of `extra_ids`
     fairseq_ids: bool = False  # <s> <pad> </s> <unk> come first, and <mask> last
+    legacy: bool = True  # the default of that setting: whether a space follows a special token
     follows_file: bool = False  # it takes no part of the pipeline from tokenizer_config.json
     model_types: str = field(default="", repr=False)  # those of config.json that imply the class
 
@@ -80,7 +81,9 @@ _FAMILIES = {
         sentinels=100,
         model_types="t5 mt5 switch_transformers",
     ),
-    "Llama": Family(_LLAMA, older_files=_SENTENCEPIECE, frame="ends", padding_side="left"),
+    "Llama": Family(
+        _LLAMA, older_files=_SENTENCEPIECE, frame="ends", padding_side="left", legacy=False
+    ),
     "Gemma": Family(
         _roles(bos="<bos>", eos="<eos>", unk="<unk>", pad="<pad>", mask="<mask>"),
         padding_side="left",

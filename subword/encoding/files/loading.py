@@ -14,6 +14,7 @@ from subword.encoding.files.hub import HubOptions
 from subword.encoding.files.locating import TokenizerFiles, read_bytes, read_json
 from subword.encoding.files.plain_files import read_vocab_json, read_vocab_txt
 from subword.encoding.files.replaceable import FORMAT, VERSION
+from subword.encoding.files.sentencepiece import read_sentencepiece
 from subword.encoding.files.settings import (
     FRAME_SETTINGS,
     PIPELINE_SETTINGS,
@@ -86,7 +87,7 @@ def load_blueprint(
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """A vocabulary is parsed into a list for each entry, which the collector would keep visiting."""
+    """Parsing makes a list for each entry, and the collector would keep visiting them all."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -124,7 +125,7 @@ def _read_main(files: TokenizerFiles, settings: Settings) -> tuple[Blueprint, bo
     kind = "sentencepiece" if suffix == ".model" else "plain"
     _check_class(main, kind, settings)
     if kind == "sentencepiece":
-        raise InputError("SentencePiece's .model files are not implemented")
+        return replace(read_sentencepiece(main, settings), model_max_length=NO_LENGTH_LIMIT), False
     if file is not None:
         blueprint = read_vocab_json(file, files, settings)
         return replace(blueprint, model_max_length=NO_LENGTH_LIMIT), False
@@ -189,6 +190,8 @@ def _with_pipeline(blueprint: Blueprint, settings: Settings, is_whole: bool) -> 
     actual = blueprint.pre_tokenizer.effective_settings
     changes = {name: value for name, value in settings.options.items() if name in actual}
     for name in sorted((settings.options.keys() - actual.keys()) & set(PIPELINE_SETTINGS)):
+        if name == "add_prefix_space" and _marks_first_word(blueprint) == settings.get(name):
+            continue
         settings.refuse(
             f"{name} does not apply to its pre-tokenizer, {blueprint.pre_tokenizer!r:.200}"
         )
@@ -209,6 +212,11 @@ def _with_pipeline(blueprint: Blueprint, settings: Settings, is_whole: bool) -> 
         if changed is blueprint.pre_tokenizer
         else replace(blueprint, pre_tokenizer=changed)
     )
+
+
+def _marks_first_word(blueprint: Blueprint) -> bool:
+    """`add_prefix_space`, of a pipeline that has no such switch."""
+    return any(map(blueprint.spelling.starts_with_space, blueprint.pre_tokenizer.tokenize("a")[:1]))
 
 
 def _with_trimming(blueprint: Blueprint, settings: Settings) -> Blueprint:
