@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from subword import BasicTokenizer, SubwordError, TokenDataset, WordCounts, load, load_arrays
-from subword.encoding.files.saving import fingerprint
+from subword.encoding.files.fingerprints import fingerprint
 from tests.kinds import trained
 from tests.samples import quietly
 from tests.stored.uses import TEXT, used

@@ -13,7 +13,7 @@ from subword.encoding.calls.layout import PAD, lay_out, single_windows
 from subword.encoding.calls.template import FIRST, Template
 from subword.encoding.corpus import CorpusEncoder
 from subword.encoding.engine.encoder import Lines
-from subword.encoding.files.saving import fingerprint
+from subword.encoding.files.fingerprints import has_fingerprint
 from subword.encoding.tokenizer import Tokenizer, check_tokenizer
 from subword.errors import InputError, RowError, check_int
 from subword.native.arrays import Array
@@ -140,10 +140,8 @@ class TokenDataset:
 
     def _check_tokenizer(self, tokenizer: Tokenizer) -> None:
         made_by = self._store.tokenizer
-        if (made_by["fingerprint"], made_by["size"]) != (
-            fingerprint(check_tokenizer(tokenizer)),
-            len(tokenizer),
-        ):
+        is_same = has_fingerprint(check_tokenizer(tokenizer), made_by["fingerprint"])
+        if not is_same or made_by["size"] != len(tokenizer):
             raise InputError(
                 f"The dataset was made with another tokenizer ({made_by['algorithm']}, "
                 f"{made_by['size']:,} entries), so its ids mean other tokens. Use that one, or "

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from subword.encoding.blueprint import Blueprint
-from subword.encoding.files.saving import fingerprint
+from subword.encoding.files.fingerprints import fingerprint
 from subword.errors import InputError, MissingFileError, check_int
 from subword.native.arrays import Array, offsets_of
 from subword.native.intrinsics import index

@@ -7,7 +7,6 @@ from typing import Any
 
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.files.families import GENERIC_CLASS
-from subword.encoding.files.fingerprints import fingerprint  # noqa: F401
 from subword.encoding.files.replaceable import (
     CHAT_TEMPLATES,
     FORMAT,
