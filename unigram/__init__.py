@@ -1,1 +1,5 @@
 """Unigram, the default model of SentencePiece."""
+
+from unigram.trainer import UnigramTrainer
+
+__all__ = ["UnigramTrainer"]

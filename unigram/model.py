@@ -37,9 +37,10 @@ from subword.pipeline.words import Words
 from unigram.parsing import parsed_scores
 from unigram.search import MISSING, Pieces, best_splits, random_splits
 
+_JOINING_BONUS = 0.0001  # enough to beat the pair, and too little to favour another split
 _UNKNOWN_PENALTY = 10.0
 _LARGEST_SCORE = 1e200  # no word is long enough for a sum of these to overflow
-_LONGEST_TOKEN = 1024  # characters. Searching costs up to so many steps for each of a word's.
+LONGEST_TOKEN = 1024  # characters. Searching costs up to so many steps for each of a word's.
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +70,9 @@ class UnigramModel(Frozen):
         if not np.abs(scores).max() <= _LARGEST_SCORE:
             id_ = int(np.argmin(np.abs(scores) <= _LARGEST_SCORE))
             raise InputError(f"the token {self.vocabulary.tokens[id_]!r} scores {scores[id_]}")
-        if (longest := max(map(len, self.vocabulary.tokens))) > _LONGEST_TOKEN:
+        if (longest := max(map(len, self.vocabulary.tokens))) > LONGEST_TOKEN:
             raise InputError(
-                f"a token has {longest:,} characters, and Unigram's may have {_LONGEST_TOKEN:,}"
+                f"a token has {longest:,} characters, and Unigram's may have {LONGEST_TOKEN:,}"
             )
         object.__setattr__(self, "scores", scores)
         check_switch("byte_fallback", self.byte_fallback)
@@ -150,13 +151,18 @@ class UnigramModel(Frozen):
         return characters_before(mark, self.vocabulary.tokens)
 
     def extended(
-        self, vocabulary: Vocabulary, learned: Sequence[tuple[str, float]]
+        self, vocabulary: Vocabulary, learned: Sequence[tuple[str, str]]
     ) -> "UnigramModel":
-        """A token that is neither old nor in `learned`, such as an added one, scores the least."""
-        old = np.asarray(self.scores)
+        """A new token scores just above the pair that it joins; any other new one, the least."""
+        old, ids = np.asarray(self.scores), vocabulary.ids
         scores = np.pad(old, (0, len(vocabulary) - len(old)), constant_values=old.min())
-        for token, score in learned:
-            scores[vocabulary.ids[token]] = score
+        joined: dict[str, float] = {}  # with the steps on the way, which need not be tokens
+        for pair in learned:
+            parts = (joined[part] if part in joined else scores[ids[part]] for part in pair)
+            token, score = "".join(pair), round(sum(parts) + _JOINING_BONUS, 6)
+            joined[token] = max(score, joined.get(token, score))
+        for token in joined.keys() & ids.keys() - self.vocabulary.ids.keys():
+            scores[ids[token]] = joined[token]
         return replace(self, vocabulary=vocabulary, scores=scores)
 
     def explain(self, word: Words) -> list[Choice]:

@@ -29,25 +29,26 @@ OBJECTIVES = {
     "likelihood": Objective(seeds=3, token_cost=0.0, passes=2, flattens=True),
 }
 _DROP_SHARE = 0.4  # of the surplus, in each round
-_LEAST_DROP = 0.04  # of the wanted size
+_LEAST_DROP = 0.04  # of the room
 _UNITS_PER_NAT = 1024
 _UNITS_PER_WORD = 16.0  # so that flattened counts are not rounded away
 _MOST_WEIGHT = 2**61 // MOST_COST  # of all characters, so that no worth overflows
 
 
 def prune(
-    pieces: list[str],
-    fixed: int,
-    size: int,
+    characters: list[str],
+    seeds: list[str],
+    room: int,
     words: Counted,
     objective: Objective,
     threads: int | None,
     progress: bool,
 ) -> dict[str, float]:
-    """Keep `size` of the `pieces`, with the first `fixed` among them, and give each its score.
+    """The scores of all the `characters`, and of the `room` seeds that are worth most.
 
-    Of equally worthless pieces, the later goes first.
+    Of seeds that are worth the same, the later goes first.
     """
+    pieces, fixed, size = characters + seeds, len(characters), len(characters) + room
     weighted = _weighted(words, objective.flattens)
     lattice, unseen = Lattice(pieces, weighted, threads), weighted.counts.min() / 2
 
@@ -64,7 +65,7 @@ def prune(
     kept, usage = np.arange(len(pieces)), measure(lattice.occurrences())
     with track(progress, "Pruning", max(len(kept) - size, 0), "tokens") as advance:
         while (surplus := len(kept) - size) > 0:
-            count = min(surplus, max(int(_DROP_SHARE * surplus), int(_LEAST_DROP * size), 1))
+            count = min(surplus, max(int(_DROP_SHARE * surplus), int(_LEAST_DROP * room), 1))
             is_kept = np.ones(len(kept), bool)
             is_kept[::-1][usage["worth"][fixed:][::-1].argsort(kind="stable")[:count]] = False
             lattice.keep(is_kept)

@@ -45,6 +45,14 @@ def cut_for_pieces(words: Counted, mark: str) -> Counted:
     return added_up(_parts(words, _find_script_changes, script_table(), ord(mark)))
 
 
+def with_marks(words: Counted, mark: str) -> Counted:
+    """The words as the Metaspace step spells them: each starts with `mark`, as each space is."""
+    end, first = bytes([END_BYTE]), bytes([END_BYTE]) + mark.encode()
+    text = end + words.text.tobytes().replace(b" ", mark.encode())
+    text = text.replace(first, end).replace(end, first)[len(end) : len(end) - len(first)]
+    return Counted.of_text(np.frombuffer(bytearray(text), np.uint8), words.counts)
+
+
 def cut_long_words(words: Counted, limit: int, spelling: Spelling) -> Counted:
     """Cut each word of over `limit` characters into stretches of so many, and add up equal words.
 

@@ -275,6 +275,7 @@ class Trainer(Frozen, ABC):
                 f"vocab_size={self.vocab_size} is too small: the special tokens and the alphabet "
                 f"need at least {needed}. Raise it, or keep fewer characters with "
                 "limit_alphabet (--limit-alphabet)."
+                + " Of those entries, byte_fallback takes 256." * self.byte_fallback
             )
 
     def warn_if_short(self, reached: int, noun: str = "pair") -> None:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from subword.pipeline.spelling import BYTES, METASPACE
-from subword.training.pieces import cut_for_pieces, cut_long_words
+from subword.training.pieces import cut_for_pieces, cut_long_words, with_marks
 from subword.training.tally import Counted
 from tests.naive import pieces as naive
 from tests.samples import awkward_texts
@@ -75,3 +75,8 @@ def test_a_word_longer_than_a_batch_loses_nothing():
 def test_no_words_give_no_parts():
     assert listed(cut_for_pieces(counted({}), "▁")) == []
     assert listed(cut_long_words(counted({}), 5, METASPACE)) == []
+
+
+def test_marks_are_put_in_as_metaspace_does():
+    words = counted({"a": 1, "▁": 2, " b c": 3, "▁▁d": 4})
+    assert with_marks(words, "▁").strings() == ["▁a", "▁", "▁b▁c", "▁▁d"]
