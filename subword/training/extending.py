@@ -1,37 +1,37 @@
 """Adding entries to a tokenizer that a model has already been trained with."""
 
-import re
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from subword.algorithms import trainer_class
-from subword.encoding.engine.model import Model
-from subword.encoding.tokenizer import Tokenizer
-from subword.encoding.vocabulary import Vocabulary
-from subword.errors import InputError, check_int, warn
-from subword.native.arrays import Array, lengths_of
-from subword.pipeline.chars import decode
-from subword.pipeline.words import whole_texts
+from subword.encoding.blueprint import Blueprint
+from subword.encoding.tokenizer import Tokenizer, check_tokenizer
+from subword.errors import InputError, check_int, check_switch, warn
+from subword.pipeline.pretokenizer import word_list
 from subword.reading.corpus import CorpusLike
-from subword.training.alphabet import BREAK, Spelt
-from subword.training.counting import count_words
+from subword.training.counting import Counter, count_words
 from subword.training.counts import WordCounts
-from subword.training.engine import build_engine
-from subword.training.merging import learn
+from subword.training.entries import (
+    entries_for_words,
+    frequent_entries,
+    split_words,
+    unused_slots,
+    with_entries,
+)
+from subword.training.job import check_counts
 from subword.training.tally import Counted
-from subword.training.trainer import Job, check_counts, trainable_words
+from subword.training.trainer import Trainer
 
-_UNUSED = re.compile(r"\[unused\d+\]")
-_WORRYING_SHARE_OF_UNKNOWN = 0.001
-_MAX_WORD_LENGTH = 100
+_EXAMPLES = 3  # in a warning
 
 
 class Extension(NamedTuple):
-    """`old_pieces[new id]` lists the old ids that spell it: average their embeddings for it."""
+    """What `extend` gives.
+
+    Args:
+        tokenizer: The new tokenizer.
+        old_pieces: For each new id, the old ids that spell it. Start its embedding at their mean.
+    """
 
     tokenizer: Tokenizer
     old_pieces: dict[int, list[int]]
@@ -39,107 +39,131 @@ class Extension(NamedTuple):
 
 def extend(
     tokenizer: Tokenizer,
-    corpus: CorpusLike | WordCounts,
-    new_tokens: int,
+    corpus: CorpusLike | WordCounts | None = None,
+    new_tokens: int | None = None,
     *,
+    terms: Iterable[str] | None = None,
     fill_unused: bool = False,
     add_characters: bool = False,
-    min_frequency: int = 2,
+    min_frequency: int = Trainer.min_frequency,
+    max_word_length: int | None = Trainer.max_word_length,
     threads: int | None = None,
     progress: bool = False,
     client: Any = None,
 ) -> Extension:
-    """Learn `new_tokens` more entries for a WordPiece or BPE tokenizer. Old ids stay.
+    """Give a WordPiece, BPE or Unigram tokenizer more entries, from text or from a list of terms.
 
-    The new entries go at the end or, with `fill_unused`, first into BERT's `[unused]` slots.
-    `add_characters` spends entries on characters that the tokenizer lacks, commonest first.
+    Old ids stay, and the tokenizer that is passed in does not change.
+
+    Args:
+        tokenizer: The tokenizer to start from.
+        corpus: Text to learn from: a path, a list of paths, an iterator of texts, a `Corpus` or
+            `WordCounts`.
+        new_tokens: How many entries to learn from `corpus`.
+        terms: Words that should each become one token. They come before `corpus`, and their
+            entries are not counted in `new_tokens`.
+        fill_unused: Put new entries into BERT's `[unused]` slots, before adding ids.
+        add_characters: Spend entries on the corpus's characters that the tokenizer lacks,
+            commonest first. Those of `terms` are always added.
+        min_frequency: The least count in `corpus` of a new entry.
+        max_word_length: Longer words of `corpus` are cut up or left out, as in training. None
+            for no limit.
+        threads: By default, one for each core.
+        progress: Show progress on standard error.
+        client: A Dask client, whose workers count the words of `corpus`.
     """
-    check_int("new_tokens", new_tokens, 1)
-    blueprint, specials = tokenizer.blueprint, tuple(tokenizer.all_special_tokens)
-    if tokenizer.algorithm not in ("wordpiece", "bpe"):
-        raise InputError(f"Only WordPiece and BPE can be extended, not {tokenizer.algorithm}.")
-    # Frequency, whatever made the old entries: the aim is fewer tokens on the new text.
-    options = {"score": "frequency"} if tokenizer.algorithm == "wordpiece" else {}
-    shared = {"threads": threads, "progress": progress}
-    trainer = trainer_class(tokenizer.algorithm)(min_frequency=min_frequency, **options, **shared)
-    if not isinstance(corpus, WordCounts):
-        splitting = {"pre_tokenizer": tokenizer.pre_tokenizer, "special_tokens": specials}
-        corpus = count_words(corpus, client=client, **splitting, **shared)  # type: ignore[arg-type]
-    check_counts(corpus, tokenizer.pre_tokenizer, specials)
-    words, old, model = (
-        trainable_words(corpus, _MAX_WORD_LENGTH),
-        blueprint.vocabulary,
-        blueprint.model,
-    )
-
-    missing, unknown_words = _missing_characters(model, words, min_frequency)
-    characters = missing[:new_tokens] if add_characters else []
-    if not add_characters and unknown_words > _WORRYING_SHARE_OF_UNKNOWN * words.counts.sum():
-        warn(
-            f"{unknown_words:,} words have characters that the tokenizer lacks, and stay unknown. "
-            "To add those, pass add_characters=True (--add-characters)."
+    blueprint = check_tokenizer(tokenizer)
+    check_switch("add_characters", add_characters)
+    options = {"min_frequency": min_frequency, "max_word_length": max_word_length}
+    family = trainer_class(blueprint.model.algorithm)
+    trainer = family.extender(**options, threads=threads, progress=progress)
+    if trainer is None:
+        raise InputError(
+            f"Only a tokenizer of subwords can be extended, not {blueprint.model.algorithm}."
         )
-    start = _with_more(old, characters, [])
-    room = new_tokens - len(characters)
-    size, max_length = trainer.merge_limits(room)
-    lengths = lengths_of([token.removeprefix(model.prefix) for token in start.tokens])
-    spelt = _spell(model.extended(start, []), words)
-    engine = build_engine(spelt, words.counts, len(words.text), lengths, min_frequency, max_length)
-    learned = learn(engine, trainer.picker(), start.tokens, model.prefix, start.ids, size, progress)
-    job = Job(words, tokenizer.pre_tokenizer, [], model.unk_token, model.prefix)
-    added = characters + trainer.choose(list(filter(None, start.ids)), learned.tokens, room, job)
-    if len(added) < new_tokens:
-        warn(
-            f"Only {len(added):,} of {new_tokens:,} entries were learned: no pair is left that "
-            f"occurs min_frequency={min_frequency} times."
-        )
-
-    pieces = [[id_] for id_ in range(len(old))]
-    pieces += [[old.ids[token]] for token in [model.unk_token] * len(characters) if token]
-    for left, right, _, _ in learned.merges.tolist():
-        pieces.append(pieces[left] + pieces[right])
-    pieces_of = dict(zip(learned.names, pieces, strict=True))
-    in_use = set(blueprint.added.values())
-    slots = [i for i, t in enumerate(old.tokens) if _UNUSED.fullmatch(t) and i not in in_use]
-    if fill_unused and not slots:
+    check_sources(corpus, new_tokens, terms, options, client)
+    if check_switch("fill_unused", fill_unused) and not unused_slots(blueprint):
         warn("The tokenizer has no [unused] slots, so the new entries go at its end.")
-    vocabulary = _with_more(old, added, slots if fill_unused else [])
-    extended = replace(blueprint, model=model.extended(vocabulary, learned.pairs()))
-    return Extension(Tokenizer(extended), {vocabulary.ids[t]: pieces_of[t] for t in added})
+
+    old_pieces: dict[int, list[int]] = {}
+    if terms is not None:
+        words = _words_of_terms(terms, blueprint, threads)
+        entries = entries_for_words(blueprint, words, trainer, family.needs_every_merge)
+        blueprint, old_pieces = with_entries(blueprint, entries, fill_unused)
+        if split := split_words(blueprint.model, words):
+            warn(f"This tokenizer's rules keep some terms from being one token: {_some(split)}.")
+    if corpus is not None and new_tokens is not None:
+        words = _words_of_corpus(corpus, blueprint, trainer, client)
+        entries = frequent_entries(blueprint, words, new_tokens, add_characters, trainer)
+        blueprint, pieces = with_entries(blueprint, entries, fill_unused)
+        for id_, ids in pieces.items():
+            old_pieces[id_] = [old for piece in ids for old in old_pieces.get(piece, [piece])]
+    return Extension(Tokenizer(blueprint), old_pieces)
 
 
-def _with_more(old: Vocabulary, added: list[str], slots: list[int]) -> Vocabulary:
-    tokens, ids = old.tokens + added[len(slots) :], dict(old.ids)
-    for slot, token in zip([*slots, *range(len(old), len(tokens))], added, strict=False):
-        ids.pop(tokens[slot], None)
-        tokens[slot], ids[token] = token, slot
-    return Vocabulary(tokens, ids)
+def check_sources(
+    corpus: Any, new_tokens: int | None, terms: Any, options: dict[str, Any], client: Any = None
+) -> None:
+    """Refuse a corpus without a number of entries, and a corpus's options without a corpus."""
+    if corpus is not None:
+        if new_tokens is None:
+            raise InputError(
+                "Say how many entries to learn from the corpus, with new_tokens (-n). To add a "
+                "list of words as they are, pass it as terms= (--terms)."
+            )
+        check_int("new_tokens", new_tokens, 1)
+        return
+    if terms is None:
+        raise InputError("Give a corpus to learn from, or terms= (--terms) to add.")
+    given = [name for name, value in options.items() if value != getattr(Trainer, name)]
+    given += ["new_tokens"] * (new_tokens is not None) + ["client"] * (client is not None)
+    if given:
+        raise InputError(f"{given[0]} applies to a corpus, and there are only terms: leave it out.")
 
 
-def _tokens_of(model: Model, batch: Counted) -> tuple[Array, Array]:
-    """The tokens of some words, and which are unknown."""
-    tokens = model.encode(whole_texts(decode(batch.text)))
-    return tokens, tokens["id"] == model.vocabulary.ids.get(model.unk_token or "", -1)
+def _words_of_corpus(
+    corpus: CorpusLike | WordCounts, blueprint: Blueprint, trainer: Trainer, client: Any
+) -> Counted:
+    specials = _specials(blueprint)
+    if not isinstance(corpus, WordCounts):
+        corpus = count_words(
+            corpus,
+            pre_tokenizer=blueprint.pre_tokenizer,
+            special_tokens=specials,
+            threads=trainer.threads,
+            progress=trainer.progress,
+            client=client,
+        )
+    check_counts(corpus, blueprint.pre_tokenizer, specials)
+    return trainer.words_of(corpus)
 
 
-def _missing_characters(model: Model, words: Counted, min_frequency: int) -> tuple[list[str], int]:
-    """The one-character tokens that unknown words need, and how many such words there are."""
-    missing, total = Counter[str](), 0
-    for batch in words.batches():
-        tokens, is_unknown = _tokens_of(model, batch)
-        unknown = batch.take(np.unique(tokens["word"][is_unknown]))
-        for word, count in zip(unknown.strings(), unknown.counts.tolist(), strict=True):
-            total += count
-            for form in (word[0], *(model.prefix + character for character in word[1:])):
-                if form not in model.vocabulary.ids:
-                    missing[form] += count
-    frequent = [form for form, count in missing.items() if count >= min_frequency]
-    return sorted(frequent, key=lambda form: (-missing[form], form)), total
+def _specials(blueprint: Blueprint) -> tuple[str, ...]:
+    return tuple(Tokenizer(blueprint).all_special_tokens)
 
 
-def _spell(model: Model, words: Counted) -> Iterator[Spelt]:
-    for batch in words.batches():
-        tokens, is_unknown = _tokens_of(model, batch)
-        lengths = np.bincount(tokens["word"], minlength=len(batch.counts))
-        symbols = np.where(is_unknown, np.int32(BREAK), tokens["id"])
-        yield Spelt(np.insert(symbols, lengths.cumsum(), BREAK), lengths + 1)
+def _words_of_terms(terms: Iterable[str], blueprint: Blueprint, threads: int | None) -> Counted:
+    """The words that the terms make, at the start of a text and after a space."""
+    pre_tokenizer, texts, phrases = blueprint.pre_tokenizer, [], []
+    space, added = pre_tokenizer.spelling.space, {token.content for token in blueprint.added}
+    if not (terms := word_list("terms", terms)):
+        raise InputError("There are no terms to add.")
+    for term in map(str.strip, terms):
+        if term in added:
+            continue
+        if not (words := pre_tokenizer.tokenize(term)):
+            raise InputError(f"The term {term!r} has no character that this tokenizer keeps.")
+        texts += [term] if words[0].startswith(space) else [term, " " + term]
+        phrases += [term] * (len(words) > 1)
+    if phrases:
+        warn(
+            f"This tokenizer splits some terms into several words, each of which becomes a token: "
+            f"{_some(phrases)}. To make such a term one token, use add_tokens."
+        )
+    counter = Counter(pre_tokenizer, _specials(blueprint))
+    return counter.count_mapping(dict.fromkeys(texts, 1), threads).words
+
+
+def _some(terms: list[str]) -> str:
+    more = len(terms) - _EXAMPLES
+    return ", ".join(map(repr, terms[:_EXAMPLES])) + f" and {more:,} more" * (more > 0)

@@ -1,20 +1,43 @@
+import copy
+import functools
+import runpy
+import subprocess
+import sys
+
 import pytest
 import tokenizers
 
 from bpe import BPETrainer
-from subword import SubwordError, SubwordWarning, extend
+from subword import MetaspaceTokenizer, SubwordError, SubwordWarning, extend, load
 from tests.kinds import trained
-from tests.samples import BERTS, ENGLISH, GPT2, ITALIAN, ROBERTA, lines_of, quietly
+from tests.samples import BERTS, ENGLISH, GPT2, ITALIAN, ROBERTA, ROOT, lines_of, quietly
+from unigram import UnigramTrainer
 
 DOMAIN, HELD_OUT = lines_of(ITALIAN)[:-200], lines_of(ITALIAN)[-200:]
+XLMR = "FacebookAI/xlm-roberta-base"
+TERMS = ["paracetamol", "Ibuprofen", "ꙮꙮ"]
+TRAINERS = {
+    "bpe": BPETrainer(vocab_size=2000),
+    "metaspace bpe": BPETrainer(
+        vocab_size=2000, pre_tokenizer=MetaspaceTokenizer(), byte_fallback=True
+    ),
+    "unigram": UnigramTrainer(vocab_size=2000),
+}
+
+
+@pytest.fixture(scope="module")
+def load_old(hub):
+    return functools.cache(
+        lambda name: TRAINERS[name].train(ENGLISH) if name in TRAINERS else hub(name)
+    )
 
 
 @pytest.mark.parametrize(
     ("name", "fill"),
-    [(BERTS[0], False), (BERTS[0], True), (GPT2, False), (ROBERTA, False), ("bpe", False)],
+    [(BERTS[0], True), *((name, False) for name in (BERTS[0], GPT2, ROBERTA, XLMR, *TRAINERS))],
 )
-def test_old_ids_stay_and_text_gets_shorter(name, fill, hub, tmp_path):
-    old = BPETrainer(vocab_size=2000).train(ENGLISH) if name == "bpe" else hub(name)
+def test_old_ids_stay_and_text_gets_shorter(name, fill, load_old, tmp_path):
+    old = load_old(name)
     with quietly():
         new, pieces = extend(old, iter(DOMAIN), 300, fill_unused=fill)
     assert (len(pieces), len(new)) == (300, len(old) + 300 * (not fill))
@@ -33,9 +56,7 @@ def test_old_ids_stay_and_text_gets_shorter(name, fill, hub, tmp_path):
         first, *rest = old.convert_ids_to_tokens(ids)
         assert first + "".join(piece.removeprefix("##") for piece in rest) == new.id_to_token(id_)
 
-    new.save_pretrained(tmp_path)
-    reference = tokenizers.Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
-    assert [e.ids for e in reference.encode_batch(HELD_OUT)] == new.encode_batch(HELD_OUT).tolist()
+    assert same_ids_in_tokenizers(new, HELD_OUT, tmp_path)
 
 
 def test_a_new_entry_does_not_cut_through_words(hub):
@@ -56,3 +77,126 @@ def test_missing_characters(wordpiece):
 def test_baselines_are_refused():
     with pytest.raises(SubwordError, match="not word"):
         extend(trained("word"), ENGLISH, 5)
+
+
+def same_ids_in_tokenizers(tokenizer, texts, folder):
+    tokenizer.save_pretrained(folder)
+    reference = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+    return [e.ids for e in reference.encode_batch(texts)] == tokenizer.encode_batch(texts).tolist()
+
+
+def spelt_in_old(ids, pieces):
+    return [old for id_ in ids for old in pieces.get(id_, [id_])]
+
+
+@pytest.mark.parametrize("name", [BERTS[0], GPT2, XLMR, "unigram", "metaspace bpe"])
+def test_terms_become_one_token(name, load_old, tmp_path):
+    old = load_old(name)
+    new, pieces = extend(old, terms=iter([*TERMS, " the "]))
+    for term in TERMS:
+        assert len(new.tokenize(term)) == len(new.tokenize(" " + term)) == 1
+        assert len(new.tokenize(f"the {term}.")) == 3
+        assert new.decode(new.encode(term, add_special_tokens=False)).lower() == term.lower()
+    assert sorted(pieces) == list(range(len(old), len(new)))
+    assert all(0 <= id_ < len(old) for ids in pieces.values() for id_ in ids)
+    assert all(new.vocab[token] == id_ for token, id_ in old.vocab.items())
+    assert same_ids_in_tokenizers(new, [*TERMS, *HELD_OUT], tmp_path)
+    assert not extend(new, terms=TERMS).old_pieces
+
+
+@pytest.mark.parametrize("name", [BERTS[0], XLMR])
+def test_a_term_takes_one_entry_where_it_needs_no_steps(name, hub):
+    assert len(extend(hub(name), terms=TERMS[:2]).old_pieces) == 2
+
+
+@pytest.mark.parametrize("name", ["unigram", "metaspace bpe", GPT2])
+def test_new_tokens_are_runs_of_old_ones(name, load_old):
+    old = load_old(name)
+    with quietly():
+        new, pieces = extend(old, iter(DOMAIN), 200, terms=["Giulian", "ψω"], add_characters=True)
+    assert len(new) == len(old) + len(pieces) > len(old) + 200
+    for text in [*HELD_OUT, "Giuliana ψω <0x41>"]:
+        assert spelt_in_old(new.encode(text), pieces) == old.encode(text)
+
+
+def test_terms_that_cannot_be_one_token_are_named(hub):
+    with pytest.warns(SubwordWarning, match="several words.*'COVID-19'.*add_tokens"):
+        new, _ = extend(hub(BERTS[0]), terms=["COVID-19", "[MASK]"])
+    assert new.tokenize("COVID-19") == ["covid", "-", "19"]
+    with pytest.warns(SubwordWarning, match="from being one token: 'qqq"):
+        extend(hub(BERTS[0]), terms=["q" * 101])
+    assert not extend(hub(BERTS[0]), terms=["[MASK]"]).old_pieces
+
+
+def test_added_tokens_keep_their_ids(load_old, tmp_path):
+    old = copy.copy(load_old("unigram"))
+    old.add_tokens(["<tool>"])
+    new, _ = extend(old, terms=TERMS)
+    assert new.encode("<tool>") == old.encode("<tool>")
+    assert same_ids_in_tokenizers(new, ["<tool> " + term for term in TERMS], tmp_path)
+
+
+def test_long_words_can_be_kept(load_old):
+    old = load_old("bpe")
+    texts = ["acgt" * 30] * 5
+    with pytest.warns(SubwordWarning, match="max_word_length"), pytest.raises(SubwordError):
+        extend(old, iter(texts), 5)
+    assert len(extend(old, iter(texts), 5, max_word_length=None).old_pieces) == 5
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "message"),
+    [
+        ([["aspirin", "codeine"]], {}, "pass it as terms="),
+        ([], {}, "Give a corpus"),
+        ([], {"terms": "aspirin"}, "list of strings"),
+        ([], {"terms": []}, "no terms"),
+        ([], {"terms": [" "]}, "no character"),
+        ([], {"terms": ["a", None]}, "not None"),
+        ([None, 5], {"terms": ["a"]}, "new_tokens applies to a corpus"),
+        ([], {"terms": ["a"], "min_frequency": 5}, "min_frequency applies to a corpus"),
+        ([ENGLISH, 5], {"fill_unused": "no"}, "True or False"),
+        ([ENGLISH, 5], {"max_word_length": 0}, "at least 1"),
+    ],
+)
+def test_mistakes_are_named(arguments, options, message, wordpiece):
+    with pytest.raises(SubwordError, match=message):
+        extend(wordpiece, *arguments, **options)
+
+
+def test_a_name_is_not_a_tokenizer():
+    with pytest.raises(SubwordError, match="Expected a subword Tokenizer, not str"):
+        extend(BERTS[0], ENGLISH, 10)
+
+
+def test_the_command(wordpiece, tmp_path):
+    def run(*arguments):
+        command = [sys.executable, "-m", "subword", "extend", "old", "-q", *arguments]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+
+    wordpiece.save_pretrained(tmp_path / "old")
+    (tmp_path / "terms.txt").write_bytes("\ufeffparacetamol\r\n\r\n Ibuprofen \r\n".encode())
+    assert "2 new entries" in run("--terms", "terms.txt", "-o", "new").stdout
+    assert load(tmp_path / "new").tokenize("paracetamol ibuprofen") == ["paracetamol", "ibuprofen"]
+
+    (tmp_path / "d").mkdir()
+    (tmp_path / "d/vocab.txt").write_text(text := "acgt" * 30 + "\n")
+    assert run("d/vocab.txt", "-n", "5", "-o", "d").stderr.startswith("error: ")
+    assert run("--terms", "d/vocab.txt", "-o", "d").stderr.startswith("error: ")
+    assert (tmp_path / "d/vocab.txt").read_text() == text
+    assert run("d/vocab.txt", "-n", "5", "--max-word-length", "0", "-o", "new").returncode == 0
+
+
+def test_the_example_starts_new_rows_at_the_mean():
+    torch = pytest.importorskip("torch")
+    from transformers import BertConfig, BertForMaskedLM
+
+    example = runpy.run_path(str(ROOT / "examples/extend_embeddings.py"))
+    example["main"]()
+    config = {"vocab_size": 9, "hidden_size": 4, "num_hidden_layers": 1, "num_attention_heads": 1}
+    model = BertForMaskedLM(BertConfig(**config, tie_word_embeddings=False))
+    layers = model.get_input_embeddings, model.get_output_embeddings
+    before = [layer().weight.detach().clone() for layer in layers]
+    example["resize"](model, 10, {9: [1, 2]})
+    for layer, old in zip(layers, before, strict=True):
+        assert torch.allclose(layer().weight, torch.cat([old, (old[1:2] + old[2:3]) / 2]))

@@ -77,11 +77,10 @@ class Model(Protocol):
         None if no such cut is safe.
         """
 
-    def extended(self, vocabulary: Vocabulary, learned: Sequence[tuple[str, Any]]) -> "Model":
+    def extended(self, vocabulary: Vocabulary, learned: Sequence[tuple[str, str]]) -> "Model":
         """The same model over a larger vocabulary.
 
-        `learned` is what the algorithm knows beside its tokens: BPE's further merges, or Unigram's
-        new tokens with their scores.
+        `learned` lists the pairs that were joined to make the new tokens, in order.
         """
 
     def explain(self, word: Words) -> Sequence[Merge] | Sequence[Choice]:
