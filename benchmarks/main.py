@@ -10,11 +10,13 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import balancing
 import calls
 import quality
 import racing
 import scaling
 import speed
+import splitting
 
 _SAMPLE_BYTES = 1_500_000
 
@@ -46,6 +48,7 @@ def main():
     # Those that work in this process come last: a child's peak memory starts from its parent's.
     sections = {
         "training": speed.training,
+        "patterns": splitting.patterns,
         "start-up": speed.start_up,
         "encoding": speed.encoding,
         "gpt2": speed.gpt2,
@@ -57,6 +60,7 @@ def main():
         "hard-input": scaling.hard_input,
         "calls": calls.calls,
         "quality": lambda text: quality.quality(text, options.morphemes),
+        "balancing": lambda text: options.heldout and balancing.balancing(text, options.heldout),
         "languages": lambda text: options.heldout and quality.languages(text, options.heldout),
     }
     parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
@@ -64,7 +68,7 @@ def main():
         "corpus", nargs="+", help="a UTF-8 text file; FILE:SECTION,SECTION runs only those on it"
     )
     parser.add_argument("--morphemes", type=Path, help="a gold file for the quality section")
-    parser.add_argument("--heldout", type=Path, nargs="+", help="files for the languages section")
+    parser.add_argument("--heldout", type=Path, nargs="+", help="files for languages and balancing")
     parser.add_argument("--chart", type=Path, help="draw the ratios into this image")
     parser.epilog = f"The sections are {', '.join(sections)}."
     options = parser.parse_args()

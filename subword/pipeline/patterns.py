@@ -11,9 +11,10 @@ import regex
 
 from subword.errors import InputError
 from subword.frozen import Frozen
-from subword.native.arrays import Array, code_points, lengths_of
+from subword.native.arrays import Array, code_points, lengths_of, offsets_of, ranges
 from subword.pipeline.regex_syntax import Outline, Parser
 from subword.pipeline.seam import FOLLOWED, Seam
+from subword.pipeline.shapes import first_of_each_shape, letters_by_sets
 from subword.pipeline.unicode import UNASSIGNED, having
 from subword.pipeline.words import Words
 
@@ -21,7 +22,13 @@ _LONGEST_PATTERN = 100_000
 _NEVER_ASSIGNED = 0x10FFFF
 _ASKS_UNICODE = regex.compile(r"\\[pPwWdDbB]|\[:")
 # What Python reads otherwise than the parser, in a way that changes which atoms are neighbours.
-_ONLY_AS_PYTHON = regex.compile(r"\[[^\]]*(\[|&&)|\\[wWhHe]|\{(?!\d*,?\d*\})|\{,\}|\(\?-?i\)")
+# It is looked for once the escapes are out of the way.
+_ONLY_AS_PYTHON = regex.compile(r"\[\^?\]|\[[^\]]*(\[|&&)|\{(?!\d*,?\d*\})|\{,\}|\(\?-?i\)")
+_ESCAPE = regex.compile(r"\\[pP]\{[^}]*\}|\\.", regex.DOTALL)
+# What ^, $ and \b ask of a character. The two engines differ on whether the last two are \w.
+_ASKED_BY_PLACES = (r"\n", r"\w", r"[\u200c\u200d]", "[²³¹¼½¾]")
+_MOST_ATOMS_FOR_SHAPES = 50
+_FEWEST_WORDS_FOR_SHAPES = 1000  # fewer would not repay working out the pattern's letters
 
 
 def _text(codes: Array) -> str:
@@ -60,7 +67,9 @@ class Pattern(Frozen):
 
     @functools.cached_property
     def _parsed(self) -> tuple[Parser, Outline]:
-        parser = Parser(regex.escape(self.source) if self.kind == "String" else self.source)
+        source = regex.escape(self.source) if self.kind == "String" else self.source
+        is_python = self.kind == "Python"  # where (?u) asks for what is done anyway
+        parser = Parser(source.removeprefix("(?u)") if is_python else source, is_python)
         return parser, parser.parse()
 
     @functools.cached_property
@@ -81,6 +90,13 @@ class Pattern(Frozen):
             return bool(self._parsed)
         except InputError:
             return False
+
+    @property
+    def _is_understood(self) -> bool:
+        """Whether the parser has read it as the engine will."""
+        if self.kind != "Python":
+            return True
+        return self._is_parsed and not _ONLY_AS_PYTHON.search(_ESCAPE.sub("x", self.source))
 
     @property
     def may_match_nothing(self) -> bool:
@@ -109,19 +125,36 @@ class Pattern(Frozen):
 
     def matches(self, words: Words) -> tuple[Array, Array]:
         """The (start, stop) of every match in `words.chars`, and how many each word has."""
-        text, ranges = self._as_seen(np.maximum(words.chars["code"], 0)), words.ranges
-        ordinary = np.flatnonzero(ranges["added"] < 0)
-        starts = ranges["start"][ordinary]
-        pieces = map(
-            text.__getitem__, map(slice, starts.tolist(), ranges["stop"][ordinary].tolist())
-        )
-        by_hand = self.kind != "Python" and self.may_match_nothing
-        found = list(map(list, map(self._search if by_hand else self.compiled.finditer, pieces)))
-        spans = chain.from_iterable(map(regex.Match.span, chain.from_iterable(found)))
-        counts = np.zeros(len(ranges), np.int64)
-        counts[ordinary] = lengths_of(found)
-        shifts = np.repeat(starts, counts[ordinary])[:, None]
-        return np.fromiter(spans, np.int64).reshape(-1, 2) + shifts, counts
+        ordinary = words.ordinary()
+        if len(ordinary.ranges) < _FEWEST_WORDS_FOR_SHAPES or self._letters is None:
+            spans, each = self._spans_in(ordinary)
+        else:
+            firsts, shapes = first_of_each_shape(ordinary, self._letters)
+            spans, each = self._spans_in(Words(words.chars, ordinary.ranges[firsts]))
+            spans = spans.take(ranges(offsets_of(each)[shapes], each[shapes]), axis=0)
+            each = each[shapes]
+        counts = np.zeros(len(words.ranges), np.int64)
+        counts[words.ranges["added"] < 0] = each
+        return spans + np.repeat(ordinary.ranges["start"], each)[:, None], counts
+
+    def _spans_in(self, words: Words) -> tuple[Array, Array]:
+        """As `matches`, with positions that count from the start of each word."""
+        text = self._as_seen(np.maximum(words.chars["code"], 0))
+        slices = map(slice, words.ranges["start"].tolist(), words.ranges["stop"].tolist())
+        # Giving up the GIL for each short match would cost more than the match.
+        find = functools.partial(self.compiled.finditer, concurrent=False)
+        if self.kind != "Python" and self.may_match_nothing:
+            find = functools.partial(self._search)
+        found = [list(map(regex.Match.span, find(text[part]))) for part in slices]
+        edges = np.fromiter(chain.from_iterable(chain.from_iterable(found)), np.int64)
+        return edges.reshape(-1, 2), lengths_of(found)
+
+    @functools.cached_property
+    def _letters(self) -> Array | None:
+        """For `first_of_each_shape`. None where case is ignored: `ß` may then match `ss`."""
+        if not self._is_understood or not 0 < len(self.atoms) <= _MOST_ATOMS_FOR_SHAPES:
+            return None
+        return letters_by_sets(self._matched_by([a]) for a in (*self.atoms, *_ASKED_BY_PLACES))
 
     def replace(self, text: str, content: str) -> str:
         if self.kind == "String" and self.source:
@@ -141,19 +174,20 @@ class Pattern(Frozen):
         either_case = f"|(?i:{source})" * self._parsed[0].ignores_case
         return regex.compile(f"(?:{source}{either_case})+", regex.VERSION1)
 
+    @functools.cached_property
+    def _every_character(self) -> str:
+        return self._as_seen(np.arange(FOLLOWED))
+
     def _matched_by(self, atoms: Iterable[str]) -> Array:
         flags = np.zeros(FOLLOWED, bool)
-        for run in self._any_of(atoms).finditer(self._as_seen(np.arange(FOLLOWED))):
+        for run in self._any_of(atoms).finditer(self._every_character, concurrent=False):
             flags[run.start() : run.end()] = True
         return flags
 
     def keep_matches_whole(self, seam: Seam) -> bool:
         """Forbid the cuts that a match might cross or look across. False if that is all of them."""
         seam.forbid_fine_cuts()
-        is_known = self._is_parsed and not (
-            self.kind == "Python" and _ONLY_AS_PYTHON.search(self.source)
-        )
-        if not is_known or self._parsed[0].looks_back or self.may_match_nothing:
+        if not self._is_understood or self.may_match_nothing or self._looks_back_at(seam.spaces):
             seam.forbid_all()
             return False
         before_space = [
@@ -163,6 +197,12 @@ class Pattern(Frozen):
         ]
         seam.forbid_after(self._matched_by(frozenset().union(*before_space)))
         return True
+
+    def _looks_back_at(self, spaces: str) -> bool:
+        r"""Whether it could notice a cut before one of these. To \b, a space is like an end."""
+        parser = self._parsed[0]
+        is_like_an_end = set(spaces) == {" "} and not self.may_start_with(" ")
+        return parser.looks_back or (parser.looks_at_edges and not is_like_an_end)
 
     def may_start_with(self, characters: str) -> bool:
         return bool(self._any_of(self._parsed[1].firsts).search(characters))
@@ -181,5 +221,7 @@ class Pattern(Frozen):
 
     def matched_alone(self) -> Array:
         """By code point: whether that character, with nothing after it, is a match."""
-        found = map(self.compiled.match, self._as_seen(np.arange(FOLLOWED)))
+        if self._parsed[0].looks_at_edges:  # what comes before it matters too
+            return np.zeros(FOLLOWED, bool)
+        found = map(self.compiled.match, self._every_character)
         return np.fromiter(map(bool, found), bool, FOLLOWED)

@@ -48,10 +48,12 @@ class Parser:
     """After `parse`, the fields tell of the whole pattern."""
 
     pattern: str
+    is_python: bool = False  # then \w and the like are not respelt
     position: int = 0
     atoms: set[str] = field(default_factory=set)
     neighbours: set[tuple[frozenset[str], frozenset[str]]] = field(default_factory=set)
     looks_back: bool = False
+    looks_at_edges: bool = False  # of words, with \b or \B, and so at one character on either side
     looks_ahead: bool = False
     ignores_case: bool = False  # somewhere
 
@@ -125,7 +127,8 @@ class Parser:
             if place[0] in _ENDS:  # it looks at whatever comes next
                 self.looks_ahead = True
                 return Outline(_ENDS[place[0]], firsts=frozenset([_ANYTHING]))
-            self.looks_back = True
+            self.looks_at_edges |= place[0] in (r"\b", r"\B")
+            self.looks_back |= place[0] in ("^", r"\A")
             return Outline(_LOOKING_BACK[place[0]])
         if self._skip("["):
             atom = self._class()
@@ -173,7 +176,8 @@ class Parser:
         if escape := self._take(_ESCAPE):
             if escape["code"]:
                 return rf"\U{int(escape['code'], 16):08x}"
-            return classes[escape["respelt"]] if escape["respelt"] else escape[0]
+            is_respelt = escape["respelt"] and not self.is_python
+            return classes[escape["respelt"]] if is_respelt else escape[0]
         if self.pattern[self.position : self.position + 1] in ("", "\\"):
             self._refuse()
         self.position += 1
