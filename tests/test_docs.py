@@ -26,7 +26,7 @@ def test_examples_and_links(page, tmp_path, monkeypatch, wordpiece, hub):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     namespace = {}
     for language, code in re.findall(r"```(python|sh)\n(.*?)```", text, re.DOTALL):
-        if re.search("google-bert/|openai-community/", code):
+        if re.search("google-bert/|openai-community/|answerdotai/", code):
             hub(BERTS[0])
         if language == "python":
             exec(code, namespace)
