@@ -69,8 +69,6 @@ class WordPieceTrainer(MergeTrainer):
         tokens = self.choose(base, learned.tokens, self.vocab_size - len(base), job)
         assert job.unk_token is not None
         # The model takes a longer word as unknown, as training left it out.
-        is_limited = self.max_word_length and not getattr(
-            job.pre_tokenizer, "keeps_long_words", False
-        )
-        limit = int(self.max_word_length or 0) if is_limited else NO_LIMIT
+        is_unlimited = self.max_word_length is None or job.pre_tokenizer.keeps_long_words
+        limit = NO_LIMIT if is_unlimited else int(self.max_word_length or 0)
         return WordPieceModel(Vocabulary(base + tokens), job.unk_token, job.prefix, limit)

@@ -24,14 +24,17 @@ def count(
     running: Running,
 ) -> None:
     """Count words once, to train from many times. Counts files given as corpora are added."""
+    from subword.encoding.roles import read_special_tokens
     from subword.training.counts import COUNTS
+    from subword.training.job import warn_of_missed_specials
 
     # A counts file may be added to: it is read whole before it is written.
     check_file(output, [name for name in corpus if not is_counts_argument(name)], COUNTS)
-    counts = counting.counts(
-        corpus, reading, running, splitting.pre_tokenizer(), specials.options()
-    )
+    counting.check_reading(corpus, reading)
+    options = specials.options()
+    counts = counting.counts(corpus, reading, running, splitting.pre_tokenizer(), options)
     if not counts:
         raise InputError("The corpus is empty: it has no words to count.")
+    warn_of_missed_specials(counts, read_special_tokens(options.get("special_tokens", ()))[0])
     counts.save(output)
     say(f"Wrote {output}: {counts.total():,} words, {len(counts):,} distinct.")

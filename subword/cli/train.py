@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -40,17 +41,22 @@ def train(
     running: Running,
 ) -> None:
     """Train a tokenizer on text, or on files from `subword count`."""
-    from subword.output import check_folder
+    from subword.encoding.files.saving import check_tokenizer_folder
 
-    check_folder(output, inputs=balancing.inputs(corpus))
+    inputs = balancing.inputs(corpus)
+    check_tokenizer_folder(output, [*inputs, like] if like else inputs)
+    counting.check_reading(inputs, reading)
     options = learning.options() | for_model.options() | running.options()
     if like is None:
         pre_tokenizer = splitting.pre_tokenizer()
-        algorithm = algorithm or default_algorithm(pre_tokenizer)
-        options |= specials.options() | own.options(algorithm)
-        trainer = trainer_class(algorithm)(
-            vocab_size=vocab_size, pre_tokenizer=pre_tokenizer, **options
+        algorithm = algorithm or default_algorithm(
+            pre_tokenizer or counting.saved_splitting(inputs)
         )
+        options |= specials.options() | own.options(algorithm)
+        trainer = trainer_class(algorithm)(vocab_size=vocab_size, **options)
+        if splitting.asks_nothing_of(usual := trainer.default_pre_tokenizer()):
+            pre_tokenizer = usual
+        trainer = replace(trainer, pre_tokenizer=pre_tokenizer)
     elif algorithm or splitting != Splitting():
         raise InputError("--like keeps a tokenizer's algorithm and splitting: leave those out.")
     else:

@@ -32,14 +32,19 @@ class Job:
 def check_counts(counts: WordCounts, pre_tokenizer: PreTokenizer, specials: Iterable[str]) -> None:
     """Refuse counts that were split otherwise, and warn of what their splitting harmed."""
     check_split_with(counts, pre_tokenizer)
+    warn_of_missed_specials(counts, specials)
+    warn_of_lost_accents(counts.lost_accents, counts.words, pre_tokenizer)
+    if pre_tokenizer.parts_marks_from_letters:
+        warn_of_parted_marks(counts.words, pre_tokenizer)
+
+
+def warn_of_missed_specials(counts: WordCounts, specials: Iterable[str]) -> None:
+    """A special token that counting did not know of has been taken for words."""
     if missed := [token for token in specials if token not in counts.special_tokens]:
         warn(
             f"The words were counted without knowing of {', '.join(missed)}. If the corpus has "
             "those, count again with the same special_tokens, to leave their pieces out."
         )
-    warn_of_lost_accents(counts.lost_accents, counts.words, pre_tokenizer)
-    if pre_tokenizer.parts_marks_from_letters:
-        warn_of_parted_marks(counts.words, pre_tokenizer)
 
 
 def trainable_words(

@@ -8,31 +8,9 @@ import numpy as np
 import pytest
 
 from subword import TokenDataset, WordCounts, count_words, load
-from subword.cli import main
 from tests.samples import ENGLISH, ITALIAN, contents, lines_of
 
 SUBWORD = [sys.executable, "-m", "subword"]
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    """Run a command in this process, in a scratch folder. Give what it printed."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
-
-    def run(*arguments, fails=False):
-        monkeypatch.setattr(sys, "argv", ["subword", *map(str, arguments)])
-        with pytest.raises(SystemExit) as exit_:
-            main()
-        assert bool(exit_.value.code) == fails, exit_.value.code
-        out, err = capsys.readouterr()
-        return (
-            f"{err}{exit_.value.code}"
-            if fails
-            else out + err * (not {"-q", "--json"} & set(arguments))
-        )
-
-    return run
 
 
 @pytest.fixture

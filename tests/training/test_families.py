@@ -2,12 +2,14 @@
 
 import functools
 import random
+from dataclasses import replace
 
 import pytest
 import tokenizers
 
 from bpe import BPETrainer
 from subword import (
+    BasicTokenizer,
     ByteLevelTokenizer,
     CharTrainer,
     MetaspaceTokenizer,
@@ -18,7 +20,7 @@ from subword import (
     count_words,
     load,
 )
-from tests.samples import CORPORA, ENGLISH, awkward_texts, lines_of, quietly
+from tests.samples import CORPORA, ENGLISH, awkward_texts, contents, lines_of, quietly
 from unigram import UnigramTrainer
 from wordpiece import WordPieceTrainer
 
@@ -31,6 +33,7 @@ LOSSLESS = {
     "few letters": BPETrainer(
         vocab_size=300, pre_tokenizer=MetaspaceTokenizer(None), byte_fallback=True, limit_alphabet=9
     ),
+    "unigram": UnigramTrainer(vocab_size=1000, pre_tokenizer=MetaspaceTokenizer(None)),
     **{
         pattern: BPETrainer(vocab_size=1000, pre_tokenizer=ByteLevelTokenizer(pattern=pattern))
         for pattern in ("llama3", "qwen2", "cl100k", "o200k", r" ?\p{L}+|\d")
@@ -39,6 +42,8 @@ LOSSLESS = {
 KINDS = LOSSLESS | {
     "metaspace bpe": BPETrainer(vocab_size=1000, pre_tokenizer=MetaspaceTokenizer()),
     "metaspace wordpiece": WordPieceTrainer(vocab_size=1000, pre_tokenizer=MetaspaceTokenizer()),
+    "metaspace unigram": UnigramTrainer(vocab_size=1000, objective="likelihood", template="end"),
+    "unigram on BERT's words": UnigramTrainer(vocab_size=1000, pre_tokenizer=BasicTokenizer()),
     "metaspace char": CharTrainer(pre_tokenizer=MetaspaceTokenizer("nfc")),
     "metaspace word": WordTrainer(pre_tokenizer=MetaspaceTokenizer(), template="end"),
     "roberta with nfc": BPETrainer(
@@ -77,15 +82,26 @@ def test_the_saved_files_give_our_ids_everywhere(kind, tmp_path):
 @pytest.mark.parametrize("kind", LOSSLESS)
 def test_any_text_decodes_exactly(kind):
     tokenizer, rng = trained(kind), random.Random(0)
-    texts = awkward_texts(2) + ["a  b\t\r\n\n  c  ", "\n a", "<0x41> [unused0]", "\U0010ffff\x00"]
+    texts = [*awkward_texts(2), "a  b\t\r\n\n  c  ", "\n a", "<0x41> [unused0]", "\U0010ffff\x00"]
     texts += ["".join(chr(rng.randrange(0x2500)) for _ in range(30)) for _ in range(100)]
-    if kind in ("byte fallback", "few letters"):  # the format cannot tell this space from none
+    if isinstance(
+        tokenizer.pre_tokenizer, MetaspaceTokenizer
+    ):  # the format cannot tell this space from none
         texts = [text.lstrip(" ") for text in texts]
     rows = tokenizer.encode_batch(texts, add_special_tokens=False, split_special_tokens=True)
     assert tokenizer.batch_decode(rows.tolist()) == texts
 
 
-@pytest.mark.parametrize("trainer", [BPETrainer, WordPieceTrainer])
+@pytest.mark.parametrize("kind", KINDS)
+def test_order_and_threads_change_no_byte(kind, tmp_path, small_blocks):
+    texts = random.Random(0).sample(TEXTS, len(TEXTS))
+    with quietly():
+        trained(kind).save_pretrained(tmp_path / "a")
+        replace(KINDS[kind], threads=3).train_from_iterator(texts).save_pretrained(tmp_path / "b")
+    assert contents(tmp_path / "a") == contents(tmp_path / "b")
+
+
+@every
 def test_metaspace_pieces_follow_sentencepieces_rules(trainer):
     with quietly():
         made = trainer(pre_tokenizer=MetaspaceTokenizer()).train_from_iterator(["ab12 cd, eйк"] * 9)
@@ -98,6 +114,7 @@ def test_metaspace_pieces_follow_sentencepieces_rules(trainer):
     [
         (BPETrainer, MetaspaceTokenizer()),
         (WordPieceTrainer, MetaspaceTokenizer()),
+        (UnigramTrainer, MetaspaceTokenizer()),
         (BPETrainer, ByteLevelTokenizer(pattern="o200k")),
         (BPETrainer, ByteLevelTokenizer(nfc=True)),
     ],

@@ -1,5 +1,6 @@
 """Word counts from a command's arguments, each of which is a corpus or a counts file."""
 
+import functools
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ import subword
 from subword.cli.flags.common import Running, Scheduler
 from subword.cli.flags.reading import Reading
 from subword.cluster import connect
-from subword.errors import InputError
+from subword.errors import InputError, warn
 
 if TYPE_CHECKING:
     from subword.pipeline.pretokenizer import PreTokenizer
@@ -40,10 +41,26 @@ class Counting:
         """Whether nothing here makes it necessary to train on counts."""
         return not (self.weight or self.max_words or any(map(is_counts_argument, paths)))
 
+    def check_reading(self, paths: list[str], reading: Reading) -> None:
+        """Refuse the flags for reading text, if there is none to read."""
+        if all(map(is_counts_argument, paths)):
+            reading.check_unused("counts files")
+            if self.scheduler:
+                warn("--scheduler has no effect: a cluster counts text, and these are counts.")
+
+    @functools.cached_property
+    def _opened(self) -> dict[str, "WordCounts"]:
+        """The files that `saved_splitting` has read, until `counts` takes them."""
+        return {}
+
+    def _load(self, name: str) -> "WordCounts":
+        return self._opened.pop(name) if name in self._opened else subword.WordCounts.load(name)
+
     def saved_splitting(self, paths: list[str]) -> "PreTokenizer | None":
         """That of the first counts file."""
-        name = next(filter(is_counts_argument, paths), None)
-        return subword.WordCounts.load(name).pre_tokenizer if name else None
+        if name := next(filter(is_counts_argument, paths), None):
+            self._opened[name] = self._load(name)
+        return self._opened[name].pre_tokenizer if name else None
 
     def counts_for(
         self,
@@ -73,7 +90,7 @@ class Counting:
 
         if self.weight and len(self.weight) != len(paths):
             raise InputError(f"There are {len(paths)} corpora, but {len(self.weight)} weights.")
-        saved = {name: subword.WordCounts.load(name) for name in paths if is_counts_argument(name)}
+        saved = {name: self._load(name) for name in paths if is_counts_argument(name)}
         for counts in saved.values():
             pre_tokenizer = pre_tokenizer or counts.pre_tokenizer
             check_split_with(counts, pre_tokenizer)

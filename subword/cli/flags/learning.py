@@ -94,19 +94,25 @@ class Specials:
 @dataclass
 class Learning:
     min_frequency: Annotated[int, _learning("The least count of a pair to merge.")] = 2
-    prefix: Annotated[str, _learning("What marks a token that continues a word.")] = "##"
+    prefix: Annotated[
+        str | None, _learning("What marks a token that continues a word; by default ##.")
+    ] = None
     limit_alphabet: Annotated[int | None, _learning("Keep only so many characters.")] = None
     max_token_length: Annotated[int | None, _learning("In characters.")] = None
     max_word_length: Annotated[
-        int, _learning("Longer words are cut up, or left out by older splitting; 0 for no limit.")
-    ] = 100
+        int | None,
+        _learning(
+            "By default 100; 0 for no limit. A longer word is learnt in stretches or, under "
+            "BERT's, GPT-2's and --pattern's splitting, left out."
+        ),
+    ] = None
 
     def options(self) -> dict[str, Any]:
         """Only those that were given, since a tokenizer to imitate may decide the others."""
         options = _given(self)
         if "prefix" in options:
             options["continuing_subword_prefix"] = options.pop("prefix")
-        return options | ({} if self.max_word_length else {"max_word_length": None})
+        return options | ({"max_word_length": None} if self.max_word_length == 0 else {})
 
 
 @dataclass

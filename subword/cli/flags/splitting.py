@@ -82,6 +82,12 @@ class Splitting:
             return subword.BasicTokenizer(**options)
         return self._pattern_tokenizer(self.pattern, options)
 
+    def asks_nothing_of(self, usual: "PreTokenizer") -> bool:
+        """Whether only `--cased` or `--keep-accents` is given, where nothing is lost anyway."""
+        is_moot = self.strip_accents is not True and bool(usual.spelling.space)
+        others = dataclasses.replace(self, cased=False, strip_accents=None)
+        return is_moot and others == Splitting() != self
+
     def _pattern_tokenizer(self, pattern: str, options: dict[str, Any]) -> "PreTokenizer":
         from subword.pipeline.presets.byte_level import PATTERN_NAMES
 

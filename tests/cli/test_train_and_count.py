@@ -1,0 +1,177 @@
+"""Each flag of `train` and `count` does what its keyword does in Python, or is refused."""
+
+import shlex
+from pathlib import Path
+
+import pytest
+
+from bpe import BPETrainer
+from subword import (
+    BasicTokenizer,
+    ByteLevelTokenizer,
+    MetaspaceTokenizer,
+    PatternTokenizer,
+    load,
+)
+from tests.samples import ENGLISH, ITALIAN, contents, lines_of, quietly
+from unigram import UnigramTrainer
+from wordpiece import WordPieceTrainer
+
+O200K = ByteLevelTokenizer(pattern="o200k")
+
+
+@pytest.fixture(autouse=True)
+def _corpora(tmp_path):
+    (tmp_path / "news").mkdir()
+    for name, path in {"en": ENGLISH, "it": ITALIAN}.items():
+        lines = lines_of(path)
+        (tmp_path / f"{name}.txt").write_text("\n".join([*lines[:60], "你好 世界 " * 9]), "utf-8")
+        (tmp_path / f"news/{name}.txt").write_text("\n".join(lines[-20:]), "utf-8")
+
+
+def assert_is_saved_in(folder, train):
+    with quietly():
+        train().save_pretrained("expected")
+    assert contents(Path(folder)) == contents(Path("expected"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "trainer", "options"),
+    [
+        ("--metaspace", UnigramTrainer, {}),
+        ("--algorithm Unigram --cased --keep-accents", UnigramTrainer, {}),
+        ("--algorithm unigram --basic", UnigramTrainer, {"pre_tokenizer": BasicTokenizer()}),
+        (
+            "--normalization none --objective likelihood --no-byte-fallback --template end",
+            UnigramTrainer,
+            {
+                "pre_tokenizer": MetaspaceTokenizer(None),
+                "objective": "likelihood",
+                "byte_fallback": False,
+                "template": "end",
+            },
+        ),
+        (
+            "--metaspace --algorithm bpe --byte-fallback --limit-alphabet 20",
+            BPETrainer,
+            {"pre_tokenizer": MetaspaceTokenizer(), "byte_fallback": True, "limit_alphabet": 20},
+        ),
+        (
+            "--byte-level --pattern o200k --spare-tokens 3 --size-multiple 64",
+            BPETrainer,
+            {"pre_tokenizer": O200K, "spare_tokens": 3, "size_multiple": 64},
+        ),
+        (
+            "--byte-level --nfc --add-prefix-space --model-input-names input_ids,attention_mask",
+            BPETrainer,
+            {
+                "pre_tokenizer": ByteLevelTokenizer(True, nfc=True),
+                "model_input_names": ["input_ids", "attention_mask"],
+            },
+        ),
+        (
+            r"--pattern '\S+' --split-cjk --prefix '' --max-word-length 0 --min-frequency 3",
+            WordPieceTrainer,
+            {
+                "pre_tokenizer": PatternTokenizer(r"\S+", tokenize_chinese_chars=True),
+                "continuing_subword_prefix": "",
+                "max_word_length": None,
+                "min_frequency": 3,
+            },
+        ),
+    ],
+)
+def test_flags_are_the_keywords(run, flags, trainer, options):
+    run("train", "en.txt", "-o", "tok", "--vocab-size", 500, *shlex.split(flags))
+    assert_is_saved_in("tok", lambda: trainer(vocab_size=500, **options).train("en.txt"))
+
+
+@pytest.mark.parametrize("flag", ["--metaspace", "--byte-level"])
+def test_a_counts_file_trains_as_its_text_would(run, tmp_path, flag):
+    run("count", "en.txt", "-o", "en.counts", flag)
+    run("train", "en.counts", "-o", "a", "--vocab-size", 500)
+    run("train", "en.txt", "-o", "b", "--vocab-size", 500, flag)
+    assert contents(tmp_path / "a") == contents(tmp_path / "b")
+    assert "without knowing of <x>" in run(
+        "count", "en.counts", "-o", "c", "--special-token", "<x>"
+    )
+
+
+def test_like(run):
+    run("train", "en.txt", "-o", "old", "--vocab-size", 400, "--byte-level", "--template", "end")
+    run("train", "it.txt", "-o", "new", "--vocab-size", 450, "--like", "old")
+    assert_is_saved_in("new", lambda: load("old").train_new_from_iterator("it.txt", 450))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options"),
+    [
+        ("en.txt it.txt --parallel news", {"parallel": {n: f"news/{n}.txt" for n in ("en", "it")}}),
+        ("it=it.txt en=en.txt --alpha 0.3", {"alpha": 0.3}),
+    ],
+)
+def test_balancing(run, arguments, options):
+    printed = run("train", *arguments.split(), "-o", "tok", "--vocab-size", 500, "--cased", "-q")
+    trainer = WordPieceTrainer(vocab_size=500, pre_tokenizer=BasicTokenizer(False))
+    found = trainer.balance({"en": "en.txt", "it": "it.txt"}, **options)
+    assert set(str(found).splitlines()) < set(printed.splitlines())
+    assert_is_saved_in("tok", lambda: found.tokenizer)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("en.txt --byte-level --split-cjk", "changes no text, so it takes no --split-cjk"),
+        ("en.txt --byte-level --metaspace", "takes no --metaspace"),
+        ("en.txt --byte-level --prefix @@", "take no prefix"),
+        ("en.txt --metaspace --never-split C++", "takes no --never-split"),
+        ("en.txt --pattern o200k", "add --byte-level"),
+        ("en.txt --add-prefix-space", "needs --byte-level"),
+        ("en.txt --objective length", "--algorithm unigram"),
+        ("en.txt --algorithm unigram --no-prune", "WordPiece's"),
+        ("en.txt --byte-level --superwords 0.3 --max-words 9", "order of words"),
+        ("en.txt --like old --cased", "--like keeps"),
+        ("en.txt --like old --prefix ##", "keeps its continuing_subword_prefix"),
+        ("en.txt --like old --max-word-length 100", "keeps its max_word_length"),
+        ("en.txt --like old --template none", "keeps its template"),
+        ("en=en.txt it=it.txt", "add --parallel or --alpha"),
+        ("en.txt it.txt --alpha 0.3 --weight 1 --weight 2", "leave --weight out"),
+        ("en.txt news/en.txt --alpha 0.3", "no name of its own"),
+        ("en.txt de=it.txt --parallel news", "Each corpus needs one"),
+        ("en.counts --encoding latin-1", "no use with counts files"),
+        ("en.counts --cased", "Use the same settings"),
+    ],
+)
+def test_flags_that_cannot_be_obeyed_are_refused(run, tmp_path, arguments, message):
+    run("count", "en.txt", "-o", "en.counts")
+    run("train", "en.counts", "-o", "old", "--vocab-size", 200)
+    assert message in run("train", *arguments.split(), "-o", "tok", fails=True)
+    assert not (tmp_path / "tok").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train d/vocab.txt -o d", "d/vocab.txt is an input too"),
+        ("train d/merges.txt -o d", "d/added_tokens.json, d/vocab.json"),
+        ("train a=d/vocab.txt b=en.txt --alpha 0.3 -o d", "d/vocab.txt is an input too"),
+        ("count d -o d/vocab.txt", "d/vocab.txt is an input too"),
+        ("count d/*.txt -o d/vocab.txt", "d/vocab.txt is an input too"),
+        ("count en.txt -o d/vocab.txt", "does not belong to word counts"),
+    ],
+)
+def test_a_users_files_are_never_destroyed(run, tmp_path, command, message):
+    (folder := tmp_path / "d").mkdir()
+    for name in ("vocab.txt", "merges.txt", "vocab.json", "added_tokens.json"):
+        (folder / name).write_text("the cat sat on the mat\n")
+    before = contents(folder)
+    assert message in run(*command.split(), fails=True)
+    assert contents(folder) == before
+
+
+def test_our_output_is_replaced_unless_it_is_read(run):
+    for _ in range(2):
+        run("train", "en.txt", "-o", "tok", "--vocab-size", 200)
+    assert "inputs too" in run("train", "it.txt", "-o", "tok", "--like", "tok", fails=True)
+    run("train", "news", "-o", "news", "--vocab-size", 200)
+    assert "lies inside the corpus" in run("train", "news", "-o", "news", fails=True)
