@@ -20,9 +20,17 @@ from subword.native.arrays import Array, record
 from subword.native.cuckoo import Pairs, build_pairs, position_of
 from subword.native.intrinsics import index, wide
 from subword.native.jit import helper, kernel
-from subword.native.least import LANES, least_in_window, replay, value_and_position, windows_in
+from subword.native.least import (
+    LANES,
+    MOST,
+    least_in_window,
+    replay,
+    value_and_position,
+    windows_in,
+)
 from subword.native.random import uniform
 
+MOST_MERGES = MOST // 8  # so that the rank of no merge, `absent`, is below MOST too
 _STRETCH = record(first=np.uint32, last=np.uint32)  # symbols
 _LONGEST_SHORT = 256
 _TAKING_TURNS = 256  # stretches, whose symbols stay in the processor's cache
@@ -45,13 +53,12 @@ def build_merges(merge_ids: Array, symbol_ids: Array, size: int) -> Merges:
     firsts, lasts = (_ends(parts, results, symbol_ids, size) for parts in (lefts, rights))
     if firsts is None or lasts is None:
         return Merges(ranks, results, np.full_like(table, _LOOK_UP))
-    cells = lasts[lefts] % _CLASSES * _CLASSES + firsts[rights] % _CLASSES
-    if (
-        max(symbol_ids.max(initial=0), lasts[lefts].max(initial=0), firsts[rights].max(initial=0))
-        < _CLASSES - 1
-    ):
+    befores, afters = lasts[lefts], firsts[rights]  # the symbols that each merge makes one
+    cells = befores % _CLASSES * _CLASSES + afters % _CLASSES
+    # Does each symbol have a class of its own? The last class is the gap's.
+    if np.concatenate((symbol_ids, befores, afters)).max(initial=0) < _CLASSES - 1:
         table[cells] = ranks.absent
-        of_symbols = np.flatnonzero((lasts[lefts] == lefts) & (firsts[rights] == rights))
+        of_symbols = np.flatnonzero((befores == lefts) & (afters == rights))
         table[cells[of_symbols]] = of_symbols
     else:
         table[cells] = _LOOK_UP

@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bpe.merging import Merges, build_merges, merged, merged_by_word
+from bpe.merging import MOST_MERGES, Merges, build_merges, merged, merged_by_word
 from bpe.symbols import Symbols, character_ids, spelt
 from subword.encoding.engine.model import Merge, byte_ids, unknown_id
 from subword.encoding.vocabulary import Vocabulary
@@ -59,6 +59,8 @@ class BPEModel(Frozen):
         if self.unk_token is not None:
             unknown_id(self.vocabulary, self.unk_token)
         (self.prefix + self.suffix).encode()
+        if len(self.merges) > MOST_MERGES:
+            raise InputError(f"it has {len(self.merges):,} merges, and may have {MOST_MERGES:,}")
         if self.byte_fallback and (mark := self.prefix or self.suffix):
             raise InputError(
                 f"BPE's byte_fallback is not implemented beside the mark {mark!r} on its tokens: "

@@ -38,7 +38,7 @@ class Symbols(NamedTuple):
 def character_ids(vocabulary: Vocabulary, prefix: str, suffix: str) -> Array:
     """The `ids` of `Symbols`."""
     most = len(prefix) + 1 + len(suffix)
-    short = [token for token in vocabulary.ids if len(token) <= most]
+    short = [vocabulary.tokens[id_] for id_ in np.flatnonzero(vocabulary.lengths <= most).tolist()]
     forms = [
         {
             ord(token[len(before)]): vocabulary.ids[token]
@@ -57,7 +57,7 @@ def character_ids(vocabulary: Vocabulary, prefix: str, suffix: str) -> Array:
 
 
 def spelt(words: Words, symbols: Symbols) -> Array:
-    """The words' symbols as TOKEN records, with a `GAP` before and after each word."""
+    """The words' SYMBOL records, with a `GAP` before and after each word."""
     size, gaps = len(words.chars), len(words.ranges) + 1
     tokens = np.empty(size + gaps, SYMBOL)
     count = _spell_known(*words, symbols.ids, tokens)

@@ -64,13 +64,16 @@ class UnigramModel(Frozen):
     prefix: ClassVar[str] = ""
 
     def __post_init__(self) -> None:
-        scores = np.array(self.scores, np.float64)
+        try:
+            scores = np.array(self.scores, np.float64)
+        except OverflowError:
+            raise InputError("a token's score is too large") from None
         if not len(self.vocabulary) or scores.shape != (len(self.vocabulary),):
             raise InputError("a Unigram model needs some tokens, and one score for each")
         if not np.abs(scores).max() <= _LARGEST_SCORE:
             id_ = int(np.argmin(np.abs(scores) <= _LARGEST_SCORE))
             raise InputError(f"the token {self.vocabulary.tokens[id_]!r} scores {scores[id_]}")
-        if (longest := max(map(len, self.vocabulary.tokens))) > LONGEST_TOKEN:
+        if (longest := self.vocabulary.lengths.max()) > LONGEST_TOKEN:
             raise InputError(
                 f"a token has {longest:,} characters, and Unigram's may have {LONGEST_TOKEN:,}"
             )

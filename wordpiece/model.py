@@ -18,6 +18,7 @@ from subword.frozen import Frozen
 from subword.native.arrays import Array
 from subword.native.intrinsics import wide
 from subword.native.jit import kernel
+from subword.native.threads import interruptibly
 from subword.native.trie import ROOT, longest_match, state_after
 from subword.pipeline.words import Words
 
@@ -26,6 +27,15 @@ NO_LIMIT = 2**31 - 1
 
 @dataclass(frozen=True, eq=False)
 class WordPieceModel(Frozen):
+    """Tokens, of which those that continue a word have a prefix.
+
+    Args:
+        vocabulary: The tokens.
+        unk_token: The token for a word that cannot be spelt.
+        prefix: What marks a token that continues a word.
+        max_word_length: A word of more characters is unknown.
+    """
+
     vocabulary: Vocabulary
     unk_token: str
     prefix: str = "##"
@@ -80,8 +90,8 @@ class WordPieceModel(Frozen):
     def encode(self, words: Words) -> Array:
         tokens = np.empty(len(words.chars), TOKEN)
         edges, unknown = self.vocabulary.trie, self.vocabulary.ids[self.unk_token]
-        count = _encode(*words, edges, self._inner_root, unknown, self.max_word_length, tokens)
-        return tokens[:count]
+        tables = edges, self._inner_root, unknown, self.max_word_length
+        return tokens[: interruptibly(lambda: _encode(*words, *tables, tokens), len(tokens))]
 
 
 @kernel
@@ -94,17 +104,19 @@ def _encode(
     max_word_length: int,
     tokens: Array,
 ) -> int:
-    count = 0
+    """Write each word's longest matches, or else the unknown token. Return the count."""
+    count = wide(0)
     for number in range(len(ranges)):
         word, first = ranges[number], count
-        position, root = wide(word.start), ROOT
-        while word.added < 0 and word.stop - word.start <= max_word_length and position < word.stop:
-            found, stop = longest_match(edges, root, chars, position, word.stop)
+        start, end = wide(word.start), wide(word.stop)
+        position, root = start, wide(ROOT)
+        while word.added < 0 and end - start <= max_word_length and position < end:
+            found, stop = longest_match(edges, root, chars, position, end)
             if found < 0:
                 break
             count = add_token(tokens, count, found, position, stop, number)
             position, root = stop, inner_root
-        if position < word.stop:
+        if position < end:
             id_ = word.added if word.added >= 0 else unknown
-            count = add_token(tokens, first, id_, word.start, word.stop, number)
+            count = add_token(tokens, first, id_, start, end, number)
     return count

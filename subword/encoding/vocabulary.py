@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from subword.errors import InputError
-from subword.native.arrays import Array
+from subword.native.arrays import Array, lengths_of
 from subword.native.trie import build_trie
 
 _MOST_GAPS = 1 << 16
@@ -29,12 +29,14 @@ class Vocabulary:
         """`shadowed` gives the spelling of ids that a duplicate has taken the token from."""
         if not isinstance(ids, dict) or not ids or set(map(type, ids.values())) != {int}:
             raise InputError("its vocabulary is not a mapping from tokens to whole numbers")
+        "".join(ids).encode()  # refuses lone surrogates
+        if not shadowed and list(ids.values()) == list(range(len(ids))):  # as most files are
+            return cls(ids, ids)
         size = max(ids.values()) + 1
         if min(ids.values()) < 0 or size > len(ids) + _MOST_GAPS:
             raise InputError("its vocabulary has negative ids, or ids far beyond its size")
         if len(set(ids.values())) < len(ids):
             raise InputError("its vocabulary gives one id to two tokens")
-        "".join(ids).encode()  # refuses lone surrogates
         tokens = [""] * size
         for token, id_ in [*((t, i) for i, t in (shadowed or {}).items()), *ids.items()]:
             tokens[id_] = token + ""
@@ -51,6 +53,11 @@ class Vocabulary:
         if len(self.ids) == len(self.tokens):
             return {}
         return {id_: token for id_, token in enumerate(self.tokens) if self.ids.get(token) != id_}
+
+    @functools.cached_property
+    def lengths(self) -> Array:
+        """Each token's number of characters."""
+        return lengths_of(self.tokens)
 
     @functools.cached_property
     def trie(self) -> Array:

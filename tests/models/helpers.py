@@ -7,10 +7,12 @@ import numpy as np
 import tokenizers
 
 from bpe.model import BPEModel
+from subword.encoding.engine.word_level import WordModel
 from subword.encoding.vocabulary import Vocabulary
 from subword.pipeline.chars import chars_of
 from subword.pipeline.words import whole_texts
 from unigram.model import UnigramModel
+from wordpiece.model import WordPieceModel
 
 LETTERS = "abé▁猫"
 STRANGERS = "zñ犬🙂"
@@ -52,7 +54,11 @@ def encoded_by_peer(model_json, texts):
 def random_words(rng, count, strangers=0.1):
     weights = [1] * len(LETTERS) + [strangers] * len(STRANGERS)
     lengths = rng.choices([0, 1, 2, 3, 5, 8, 15, 16, 17, 31, 32, 33, 63, 64, 65, 150], k=count)
-    return ["".join(rng.choices(LETTERS + STRANGERS, weights, k=length)) for length in lengths]
+    mixes = rng.choices([weights, weights, [9, 3, *[0.1] * 3, *[0] * 4]], k=count)
+    return [
+        "".join(rng.choices(LETTERS + STRANGERS, mix, k=length))
+        for length, mix in zip(lengths, mixes, strict=True)
+    ]
 
 
 def _byte_tokens(rng):
@@ -69,7 +75,9 @@ def random_bpe(seed):
     )
     forms = [a + c + b for c in LETTERS for a in ("", prefix) for b in ("", suffix)]
     parts = [form for form in dict.fromkeys(forms) if rng.random() < 0.95]
-    parts += rng.choice([[], [], ["<unk>"], ["<0xE7>", "<0x8A>"] * fallback])
+    parts += rng.choice(
+        [[], [], [""] * (not prefix + suffix), ["<unk>"], ["<0xE7>", "<0x8A>"] * fallback]
+    )
     merges = []
     for _ in range(rng.choice([0, 10, 60, 200])):
         left, right = (parts[int(len(parts) * rng.random() ** 2)] for _ in "lr")
@@ -78,7 +86,8 @@ def random_bpe(seed):
             parts.append(left + right[len(prefix) :])
     if rng.random() < 0.3:
         rng.shuffle(merges)
-    tokens = dict.fromkeys(["<unk>", *parts, "ab", "zz", *_byte_tokens(rng) * fallback])
+    spares = [f"<{number}>" for number in range(rng.choice([0, 0, 505, 1017]))]  # to raise the ids
+    tokens = dict.fromkeys(["<unk>", *spares, *parts, "ab", "zz", *_byte_tokens(rng) * fallback])
     unknown, switches = rng.choice(["<unk>", "<unk>", None]), (rng.random() < 0.5, seed % 5 == 0)
     return BPEModel(Vocabulary(tokens), merges, unknown, prefix, *switches, fallback, suffix)
 
@@ -89,6 +98,23 @@ def random_unigram(seed):
     fallback, unknown = rng.random() < 0.5, rng.choice(["<unk>", "bb"])
     letters = LETTERS + "z" * (seed % 2)
     pieces = ["".join(rng.choices(letters, k=rng.randint(1, 4))) for _ in range(80)]
+    pieces += ["".join(rng.choices("ab", k=rng.randint(5, 9))) for _ in range(40)]
+    pieces += ["a" * rng.randint(5, 40) for _ in range(3)]
     tokens = [*LETTERS[seed % 3 :], *pieces, "", *_byte_tokens(rng) * fallback, unknown]
     values = rng.choice([[-1, -2, -3], [-10 * rng.random() for _ in range(4)], [25.0, 30.5]])
     return UnigramModel(Vocabulary(tokens), rng.choices(values, k=len(tokens)), unknown, fallback)
+
+
+def random_wordpiece(seed):
+    rng = random.Random(seed)
+    prefix = rng.choice(["##", "##", "", "a", "猫猫"])
+    pieces = [*LETTERS, *("".join(rng.choices(LETTERS, k=rng.randint(1, 5))) for _ in range(80))]
+    forms = [mark + piece for piece in pieces for mark in ("", prefix) if rng.random() < 0.9]
+    vocabulary = Vocabulary(dict.fromkeys(["<unk>", *forms]))
+    return WordPieceModel(vocabulary, "<unk>", prefix, rng.choice([16, 100, 1000]))
+
+
+def random_word_level(seed):
+    rng = random.Random(seed)
+    words = ("".join(rng.choices(LETTERS, k=rng.randint(1, 3))) for _ in range(80))
+    return WordModel(Vocabulary(dict.fromkeys([*words, "<unk>"])), "<unk>")

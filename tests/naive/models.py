@@ -62,7 +62,7 @@ def bpe_symbols(word, model):
 
 def bpe_ids(word, model, dropout=0, key=0):
     ids, random = model.vocabulary.ids, draws(key)
-    if model.ignore_merges and not dropout and word in ids:
+    if model.ignore_merges and not dropout and word and word in ids:
         return [ids[word]]
     ranks, pieces = {pair: rank for rank, pair in enumerate(model.merges)}, bpe_symbols(word, model)
     while True:

@@ -16,6 +16,13 @@ from subword.pipeline.words import Words
 
 @dataclass(frozen=True, eq=False)
 class WordModel:
+    """Whole words.
+
+    Args:
+        vocabulary: The words.
+        unk_token: The token for any other word.
+    """
+
     vocabulary: Vocabulary
     unk_token: str
     file_type: ClassVar[str] = "WordLevel"
@@ -58,6 +65,7 @@ class WordModel:
 
 @kernel
 def _encode(chars: Array, ranges: Array, edges: Array, unknown: int, tokens: Array) -> None:
+    """Write one token for each word."""
     for number in range(len(ranges)):
         word = ranges[number]
         found, stop = longest_match(edges, ROOT, chars, word.start, word.stop)
