@@ -16,7 +16,11 @@ import quality
 import racing
 import scaling
 import speed
+<<<<<<< Updated upstream
 import splitting
+=======
+import unigram_training
+>>>>>>> Stashed changes
 
 _SAMPLE_BYTES = 1_500_000
 
@@ -48,7 +52,12 @@ def main():
     # Those that work in this process come last: a child's peak memory starts from its parent's.
     sections = {
         "training": speed.training,
+<<<<<<< Updated upstream
         "patterns": splitting.patterns,
+=======
+        "unigram": unigram_training.speed,
+        "unigram-growth": unigram_training.growth,
+>>>>>>> Stashed changes
         "start-up": speed.start_up,
         "encoding": speed.encoding,
         "gpt2": speed.gpt2,
@@ -62,13 +71,19 @@ def main():
         "quality": lambda text: quality.quality(text, options.morphemes),
         "balancing": lambda text: options.heldout and balancing.balancing(text, options.heldout),
         "languages": lambda text: options.heldout and quality.languages(text, options.heldout),
+        "unigram-quality": lambda text: unigram_training.quality(text, options.morphemes),
+        "unigram-languages": unigram_training.languages,
     }
     parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
     parser.add_argument(
         "corpus", nargs="+", help="a UTF-8 text file; FILE:SECTION,SECTION runs only those on it"
     )
     parser.add_argument("--morphemes", type=Path, help="a gold file for the quality section")
+<<<<<<< Updated upstream
     parser.add_argument("--heldout", type=Path, nargs="+", help="files for languages and balancing")
+=======
+    parser.add_argument("--heldout", type=Path, nargs="+", help="files for the languages section")
+>>>>>>> Stashed changes
     parser.add_argument("--chart", type=Path, help="draw the ratios into this image")
     parser.epilog = f"The sections are {', '.join(sections)}."
     options = parser.parse_args()

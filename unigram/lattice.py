@@ -17,7 +17,7 @@ import numpy as np
 from subword.native.arrays import Array, lengths_of, record
 from subword.native.intrinsics import index, wide
 from subword.native.jit import helper, kernel
-from subword.native.threads import ordered_map
+from subword.native.threads import interruptibly, ordered_map
 from subword.native.trie import ROOT, build_trie, longest_match
 from subword.pipeline.chars import chars_of, decode
 from subword.pipeline.words import whole_texts
@@ -57,7 +57,7 @@ class Lattice:
         def matched(batch: Counted) -> _Batch:
             chars, ranges = whole_texts(decode(batch.text))
             longest = np.full(len(chars), unknown, np.int32)
-            _find_longest(chars, ranges, edges, longest)
+            interruptibly(lambda: _find_longest(chars, ranges, edges, longest), len(chars))
             return _Batch(longest, np.append(ranges["start"], len(chars)), batch.counts)
 
         self._batches = list(ordered_map(matched, words.batches(_BATCH_BYTES), threads))
@@ -78,7 +78,8 @@ class Lattice:
 
         def measured(batch: _Batch) -> Array:
             usage = np.zeros(len(self._pieces), USAGE)
-            _measure(*batch, self._pieces, np.empty(np.diff(batch.offsets).max(), _STEP), usage)
+            steps = np.empty(np.diff(batch.offsets).max(), _STEP)
+            interruptibly(lambda: _measure(*batch, self._pieces, steps, usage), len(steps))
             return usage.view(np.int64)
 
         return sum(ordered_map(measured, self._batches, self._threads)).view(USAGE)[:-1]

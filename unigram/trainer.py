@@ -18,6 +18,7 @@ from subword.errors import check_choice, check_int
 from subword.pipeline.presets.metaspace import MetaspaceTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.training.alphabet import Alphabet
+from subword.training.engine import check_size
 from subword.training.job import Job
 from subword.training.pieces import cut_for_pieces, with_marks
 from subword.training.trainer import MergeTrainer, Trainer
@@ -70,6 +71,7 @@ class UnigramTrainer(Trainer):
         return replace(job, words=words, pre_tokenizer=marking)
 
     def learn_model(self, job: Job) -> UnigramModel:
+        check_size(len(job.words.text))
         alphabet = Alphabet(job.words, job.pre_tokenizer, "", self.limit_alphabet)
         # The text of a reserved token needs another spelling, or that token would still be chosen.
         letters = "".join(job.reserved) if self.byte_fallback else ""

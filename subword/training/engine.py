@@ -71,6 +71,15 @@ class Engine(NamedTuple):
     totals: Array  # one record
 
 
+def check_size(size: int) -> None:
+    """Refuse distinct words of so many bytes that 32 bits cannot number their characters."""
+    if size > MAX_NODES:
+        raise InputError(
+            f"The distinct words have {size:,} bytes, and the limit is {MAX_NODES:,}. "
+            "Keep the most frequent with --max-words."
+        )
+
+
 def build_engine(
     words: Iterable[Spelt],
     counts: Array,
@@ -80,11 +89,7 @@ def build_engine(
     max_length: int,
 ) -> Engine:
     """`counts` are the words', `size` is at least their symbols, `lengths` is by symbol."""
-    if size > MAX_NODES:
-        raise InputError(
-            f"The distinct words have {size:,} bytes, and the limit is {MAX_NODES:,}. "
-            "Keep the most frequent with --max-words."
-        )
+    check_size(size)
     symbols, totals = np.zeros(len(lengths), _SYMBOL), np.zeros(1, _TOTALS)
     symbols["length"], symbols["span"] = lengths, 1
     totals["symbols"], totals["nodes"] = len(lengths), 1

@@ -45,7 +45,8 @@ def test_old_ids_stay_and_text_gets_shorter(name, fill, load_old, tmp_path):
     assert len(replaced) == 300 * fill
     assert all(token.startswith("[unused") for token in replaced)
     assert all(new.vocab[token] == id_ for token, id_ in old.vocab.items() if token not in replaced)
-    assert len(new.encode_batch(HELD_OUT).ids) < 0.95 * len(old.encode_batch(HELD_OUT).ids)
+    share = 0.97 if name == XLMR else 0.95  # XLM-R knows Italian already
+    assert len(new.encode_batch(HELD_OUT).ids) < share * len(old.encode_batch(HELD_OUT).ids)
 
     words = [old.decode(id_) for id_ in range(len(old))]
     for before, after in zip(
