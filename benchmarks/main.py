@@ -16,11 +16,8 @@ import quality
 import racing
 import scaling
 import speed
-<<<<<<< Updated upstream
 import splitting
-=======
 import unigram_training
->>>>>>> Stashed changes
 
 _SAMPLE_BYTES = 1_500_000
 
@@ -52,12 +49,9 @@ def main():
     # Those that work in this process come last: a child's peak memory starts from its parent's.
     sections = {
         "training": speed.training,
-<<<<<<< Updated upstream
         "patterns": splitting.patterns,
-=======
         "unigram": unigram_training.speed,
         "unigram-growth": unigram_training.growth,
->>>>>>> Stashed changes
         "start-up": speed.start_up,
         "encoding": speed.encoding,
         "gpt2": speed.gpt2,
@@ -79,11 +73,7 @@ def main():
         "corpus", nargs="+", help="a UTF-8 text file; FILE:SECTION,SECTION runs only those on it"
     )
     parser.add_argument("--morphemes", type=Path, help="a gold file for the quality section")
-<<<<<<< Updated upstream
     parser.add_argument("--heldout", type=Path, nargs="+", help="files for languages and balancing")
-=======
-    parser.add_argument("--heldout", type=Path, nargs="+", help="files for the languages section")
->>>>>>> Stashed changes
     parser.add_argument("--chart", type=Path, help="draw the ratios into this image")
     parser.epilog = f"The sections are {', '.join(sections)}."
     options = parser.parse_args()
