@@ -1,11 +1,13 @@
 """A damaged file gives an error or a usable result, never a crash. CI adds bounds checks."""
 
+import base64
 import contextlib
 import json
 import pathlib
 import random
 
 import pytest
+import tokenizers
 
 from subword import (
     ByteLevelTokenizer,
@@ -17,6 +19,9 @@ from subword import (
     load,
     mlm_batches,
 )
+from subword.pipeline.finder import normalized_texts
+from subword.pipeline.normalizers import Precompiled
+from tests.families import charsmap, in_shape_of, ours_from
 from tests.kinds import trained
 from tests.samples import awkward_texts, contents, quietly
 from wordpiece import WordPieceTrainer
@@ -82,17 +87,62 @@ def fuzz(folder, use, rounds):
     assert 0 < refused < rounds
 
 
+def check_what_loads(folder, file=None):
+    """Its ids are in its vocabulary, the cache changes none, and they are those of tokenizers."""
+    tokenizer = load(folder)
+    with_offsets = tokenizer(TEXTS, return_offsets_mapping=True, add_special_tokens=False)
+    ids = tokenizer.encode_batch(TEXTS, False).tolist()
+    assert ids == with_offsets.input_ids
+    assert len(tokenizer.batch_decode(tokenizer(TEXTS, TEXTS).input_ids)) == len(TEXTS)
+    if file is None or (expected := their_ids(file)) is None:
+        return
+    with contextlib.suppress(SubwordError):  # without the files beside it, which may mend it
+        alone = ours_from(json.loads(file.read_bytes()))
+        assert alone.encode_batch(TEXTS, False).tolist() == expected
+
+
+def their_ids(file):
+    """None if tokenizers refuses the file, or panics."""
+    try:
+        reference = tokenizers.Tokenizer.from_file(str(file))
+        return [reference.encode(text, add_special_tokens=False).ids for text in TEXTS]
+    except KeyboardInterrupt:
+        raise
+    except BaseException:
+        return None
+
+
 @pytest.mark.parametrize("kind", ["never_split", "bpe", "prefix space", "pattern word"])
 def test_tokenizers(kind, tmp_path):
-    def use():
-        tokenizer = load(tmp_path)
-        tokenizer.batch_decode(tokenizer(TEXTS, TEXTS, return_offsets_mapping=True).input_ids)
-        tokenizer.encode_batch(TEXTS)
-
     trained(kind).save_pretrained(tmp_path)
     for name in ("vocab.txt", "vocab.json", "merges.txt"):
         (tmp_path / name).unlink(missing_ok=True)
-    fuzz(tmp_path, use, 400)
+    fuzz(tmp_path, lambda: check_what_loads(tmp_path, tmp_path / "tokenizer.json"), 200)
+
+
+@pytest.mark.parametrize("family", ["old Llama 2", "Llama 2", "Qwen2", "ALBERT", "CLIP"])
+def test_other_families(family, tmp_path, hub):
+    hub("google-t5/t5-small")
+    (tmp_path / "tokenizer.json").write_text(in_shape_of(family), "utf-8")
+    fuzz(tmp_path, lambda: check_what_loads(tmp_path, tmp_path / "tokenizer.json"), 150)
+
+
+def test_a_charsmap(hub):
+    """A damaged unit may point anywhere. What is read must still be from the replacements."""
+    hub("google-t5/t5-small")
+    rng, data, refused = random.Random(0), base64.b64decode(charsmap()["precompiled_charsmap"]), 0
+    known = set(data[4 + int.from_bytes(data[:4], "little") :].decode() + "".join(TEXTS))
+    for _ in range(150):
+        broken = bytearray(damaged_bytes(data, rng))
+        for _ in range(rng.choice([0, 300]) * (len(broken) > 2000)):
+            broken[rng.randrange(4, 2000)] ^= 1 << rng.randrange(7)
+        try:
+            found = normalized_texts([Precompiled(base64.b64encode(broken).decode())], TEXTS)
+        except SubwordError:
+            refused += 1
+            continue
+        assert set("".join(found)) <= known | set(broken.decode(errors="ignore"))
+    assert 0 < refused < 150
 
 
 @pytest.mark.parametrize("kind", ["wordpiece", "byte-level"])
@@ -100,7 +150,19 @@ def test_older_tokenizer_files(kind, tmp_path):
     trained(kind).save_pretrained(tmp_path)
     for name in ("tokenizer.json", "subword.json"):
         (tmp_path / name).unlink()
-    fuzz(tmp_path, lambda: load(tmp_path).encode_batch(TEXTS), 150)
+    fuzz(tmp_path, lambda: check_what_loads(tmp_path), 150)
+
+
+def test_a_step_that_lengthens_text_greatly_is_given_room(small_blocks):
+    """Every span's ids are far more than its bytes, on the first pass and from the cache."""
+    file = json.loads(in_shape_of("Llama 2"))
+    file["normalizer"] = {"type": "Replace", "pattern": {"String": "a"}, "content": "\ufdfa" * 200}
+    tokenizer, text = ours_from(file), "ab " * 3000
+    expected = tokenizers.Tokenizer.from_str(json.dumps(file)).encode(text[:30]).ids
+    for _ in range(2):
+        ids = tokenizer.encode_batch(iter([text])).ids
+        assert ids[: len(expected) - 1].tolist() == expected[:-1]
+        assert len(ids) - 2 == 300 * (len(expected) - 2)
 
 
 def test_counts(tmp_path):

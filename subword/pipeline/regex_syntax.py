@@ -166,8 +166,10 @@ class Parser:
                 source += self._class()
             elif self._skip("&&"):
                 source += "&&"
-            elif self._skip("-"):  # two in a row would subtract, in `regex`
-                source += r"\-" if source.endswith("-") and not source.endswith(r"\-") else "-"
+            elif self.pattern.startswith("--", self.position):  # `regex` would subtract
+                self._refuse()
+            elif self._skip("-"):
+                source += "-"
             else:
                 source += self._character(_CLASSES)
         return source + "]"

@@ -7,10 +7,13 @@ from tokenizers import normalizers, pre_tokenizers
 from subword import (
     BasicTokenizer,
     ByteLevelTokenizer,
+    MetaspaceTokenizer,
     PatternTokenizer,
     SubwordError,
     SubwordWarning,
 )
+from subword.pipeline.presets.byte_level import PATTERN_NAMES
+from subword.pipeline.serialization import pre_tokenizer_from_json, pre_tokenizer_to_json
 from tests.naive import text as naive
 from tests.samples import EVERY_CHARACTER, NEVER_SPLIT, awkward_texts
 
@@ -120,9 +123,52 @@ def test_pattern():
         "(?i)a",
         "[[:alpha:]]",
         "a*",
+        "(?=a)|[a-z]+",
         "a{2}?",
     ],
 )
 def test_a_pattern_that_may_not_export_warns(pattern):
     with pytest.warns(SubwordWarning, match="Hugging Face"):
         PatternTokenizer(pattern)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "option"),
+    [
+        ("[A-Z]", "do_lower_case"),
+        ("[a-z]+|É", "do_lower_case"),
+        ("é", "strip_accents"),
+        ("[가-힣]+", "strip_accents"),
+    ],
+)
+def test_a_pattern_for_letters_that_are_normalised_away_warns(pattern, option):
+    with pytest.warns(SubwordWarning, match=f"{option}=False") as caught:
+        PatternTokenizer(pattern)
+    assert caught[0].filename == __file__
+    assert PatternTokenizer(pattern, do_lower_case=False).tokenize("AÉé가")
+    assert PatternTokenizer("[A-Za-zé]+").tokenize("Aé") == ["ae"]
+
+
+@pytest.mark.parametrize(
+    "named",
+    [
+        *map(MetaspaceTokenizer, ("nfkc", "NFC", None)),
+        *(
+            ByteLevelTokenizer(switch, pattern=pattern, nfc=not switch)
+            for pattern in (*PATTERN_NAMES, r"\S+")
+            for switch in (True, False)
+        ),
+    ],
+    ids=repr,
+)
+def test_a_named_pipeline_comes_back_from_its_file(named):
+    assert pre_tokenizer_from_json(pre_tokenizer_to_json(named), ()) == named
+
+
+def test_the_new_pipelines_words_and_options():
+    assert MetaspaceTokenizer().tokenize("Hello,  ｗorld") == ["▁Hello,", "▁", "▁world"]
+    assert MetaspaceTokenizer(None).tokenize("ｗ") == ["▁ｗ"]
+    assert ByteLevelTokenizer(True, pattern="Llama3").tokenize("a1234") == ["Ġa", "123", "4"]
+    for wrong in (lambda: MetaspaceTokenizer("nfd"), lambda: ByteLevelTokenizer(pattern="gpt4")):
+        with pytest.raises(SubwordError, match="one of"):
+            wrong()

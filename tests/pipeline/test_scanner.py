@@ -5,10 +5,21 @@ import numpy as np
 import pytest
 
 from subword.pipeline.blocks import block_of
-from subword.pipeline.scanner import DROPS_SPACES, JOINS, MARKS, SPACES, make_cuts
+from subword.pipeline.scanner import (
+    DROPS_SPACES,
+    JOINS,
+    KEEPS_SPACES,
+    MARKS,
+    PUNCTUATION_LEADS,
+    SOLID,
+    SPACES,
+    Guards,
+    make_cuts,
+)
 from subword.pipeline.unicode import CODE_POINTS
 from subword.training.tally import Tally
 from tests.naive import text as naive
+from tests.naive.steps import spans_with_spaces
 
 # Where the number of bytes changes, or one of the bytes rolls over.
 SEAMS = [0x80, 0xC0, 0x800, 0x840, 0x1000, 0xD800, 0xE000, 0x10000, 0x11000, 0x40000, CODE_POINTS]
@@ -29,3 +40,23 @@ def test_spans_equal_the_twins_wherever_classes_change(ranges):
         tally.add_spans(block_of([text], cuts), cuts)
         found = dict(zip(tally.counted().strings(), tally.counted().counts, strict=True))
         assert found == Counter(naive.spans(text, classes))
+
+
+@pytest.mark.parametrize("style", [KEEPS_SPACES, PUNCTUATION_LEADS])
+@pytest.mark.parametrize("is_guarded", [False, True])
+def test_spans_that_keep_their_spaces_equal_the_twins(style, is_guarded):
+    letters = "abcdé。東😀\U00020000"
+    for seed in range(8):
+        rng, classes = random.Random(seed), np.zeros(CODE_POINTS, np.uint8)
+        classes[[*map(ord, letters)]] = rng.choices(range(4), k=len(letters))
+        classes[ord(" ")] = rng.choice([JOINS, SOLID])
+        text = "".join(rng.choices(letters + "    ", k=9000))
+        before, after = np.zeros((2, 0x20001), np.uint16)
+        before[ord("a")] = after[ord("é")] = 1
+        before[ord("東")] = after[ord("b")] = 2
+        guards = Guards(before, after, np.zeros(0x20001, bool)) if is_guarded else None
+        cuts, tally = make_cuts(style, classes, guards), Tally()
+        tally.add_spans(block_of([text], cuts), cuts)
+        found = dict(zip(tally.counted().strings(), tally.counted().counts, strict=True))
+        guarded = ["aé", "東b"] * is_guarded
+        assert found == Counter(spans_with_spaces(text, classes, style, guarded))
