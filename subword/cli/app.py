@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from subword import __version__
-from subword.cli import compare, count, decode, encode, explain, extend, mlm, stats, train
+from subword.cli import causal, compare, count, decode, encode, explain, extend, mlm, stats, train
 from subword.cli.flags.common import with_groups
 from subword.cli.printing import escape_what_stdout_lacks
 from subword.errors import SubwordError, SubwordWarning
@@ -28,6 +28,7 @@ for _command in (
     train.train,
     compare.compare,
     mlm.mlm,
+    causal.causal,
     stats.stats,
     count.count,
     encode.encode,

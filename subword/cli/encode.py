@@ -53,6 +53,8 @@ def encode(
     if output:
         check_folder(output, DATASET, corpus or ())
     loaded, splits = subword.load(tokenizer), split_special_tokens or None
+    if text:
+        reading.check_unused("--text")
     rows = subword.Corpus.from_texts(text) if text else reading.corpus(corpus or ["-"])
     if output:
         with connect(scheduler) as client:

@@ -1,145 +1,136 @@
 import dataclasses
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 import subword
-from subword.cli.flags.common import Paths, Running, Scheduler, TokenizerName
+from subword.cli.examples import Job, MaxLength, Output, Seed, Show, Shuffle, rows_per_batch
+from subword.cli.flags.common import Paths, Running, Scheduler, TokenizerName, in_panel
 from subword.cli.flags.reading import Reading
-from subword.cli.printing import print_tables, say
-from subword.cluster import connect
+from subword.cli.printing import say
 from subword.errors import InputError, warn
-from subword.output import check_folder
+from subword.pretraining import defaults
 
 if TYPE_CHECKING:
-    from subword import TokenDataset, Tokenizer
+    from subword import TokenDataset
+    from subword.pretraining.stream import Batches
 
-_TOKENS_PER_BATCH = 1 << 17
+_masking, _examples = in_panel("Masking"), in_panel("Examples")
 
 
 @dataclass
-class Masking:
-    max_length: Annotated[int, typer.Option(min=1, help="Tokens in a row, special ones too.")] = 128
-    whole_word: Annotated[bool, typer.Option("--whole-word", help="Mask whole words.")] = False
-    mask_rate: Annotated[float, typer.Option(help="The share of tokens to predict.")] = 0.15
-    mask_share: Annotated[float, typer.Option(help="Of those, the share hidden.")] = 0.8
-    random_share: Annotated[float, typer.Option(help="Of those, the share replaced.")] = 0.1
-    max_predictions: Annotated[int | None, typer.Option(help="The most targets in a row.")] = None
-    short_seq_prob: Annotated[float, typer.Option(help="How often pairs aim to be short.")] = 0.1
-    dupe_factor: Annotated[
-        int | None, typer.Option(help="Passes over the text; by default 10 for pairs, else 1.")
+class Kind:
+    """The ways to say what a row holds."""
+
+    examples: Annotated[
+        Literal["lines", "packed", "documents", "pairs"] | None,
+        _examples("What a row holds; by default a line. With documents, several whole ones."),
     ] = None
-    shuffle: Annotated[bool, typer.Option(help="Shuffle the examples.")] = True
-    seed: Annotated[int, typer.Option(help="The same seed gives the same files.")] = 0
+    pack: Annotated[bool, _examples("Running text: --examples packed.", "--pack")] = False
+    next_sentence: Annotated[
+        bool, _examples("Sentence pairs, with their labels: --examples pairs.", "--next-sentence")
+    ] = False
+
+    def name(self) -> str:
+        given = {self.examples or "", "packed" * self.pack, "pairs" * self.next_sentence} - {""}
+        if len(given) > 1:
+            raise InputError("Give --pack or --next-sentence or --examples, not both.")
+        return given.pop() if given else "lines"
+
+
+@dataclass
+class Options:
+    """A flag for each option of `mlm_batches` that shapes an epoch."""
+
+    max_length: MaxLength = defaults.MAX_LENGTH
+    whole_word: Annotated[bool, _masking("Mask whole words.", "--whole-word")] = False
+    mask_rate: Annotated[
+        str,
+        _masking(
+            "The share of tokens to predict; or its values at some steps, as 0:0.3,1000:0.15.",
+            metavar="RATE",
+        ),
+    ] = str(defaults.MASK_RATE)
+    mask_share: Annotated[float, _masking("Of those, the share hidden.")] = defaults.MASK_SHARE
+    random_share: Annotated[float, _masking("Of those, the share replaced.")] = (
+        defaults.RANDOM_SHARE
+    )
+    max_predictions: Annotated[int | None, _masking("The most targets in a row.")] = None
+    span_length: Annotated[
+        float | None, _masking("Mask spans of this mean length, in tokens or whole words.")
+    ] = None
+    batch_size: Annotated[int | None, _masking("The rows in a step of --mask-rate.")] = None
+    short_seq_prob: Annotated[float, _examples("How often pairs aim to be short.")] = (
+        defaults.SHORT_SEQ_PROB
+    )
+    dupe_factor: Annotated[
+        int | None, _examples("Passes over the text; by default 10 for pairs, else 1.")
+    ] = None
+    shuffle: Shuffle = True
+    seed: Seed = 0
     field_names: Annotated[
         Literal["transformers", "google"], typer.Option(help="Whose names the arrays get.")
     ] = "transformers"
+
+    def settings(self) -> dict[str, Any]:
+        """The keywords of `mlm_batches`, which the manifest keeps too."""
+        settings = dataclasses.asdict(self) | {"mask_rate": (rate := _rate(self.mask_rate))}
+        if isinstance(rate, dict) != (self.batch_size is not None):
+            raise InputError(
+                "--batch-size says how many rows make a step of a schedule for --mask-rate, such "
+                "as 0:0.3,1000:0.15. Give both or neither."
+            )
+        unset = [name for name in ("span_length", "batch_size") if settings[name] is None]
+        return {name: value for name, value in settings.items() if name not in unset}
+
+
+def _rate(text: str) -> float | dict[int, float]:
+    try:
+        if ":" not in text:
+            return float(text)
+        points = [point.split(":") for point in text.split(",")]
+        if len(rates := {int(step): float(rate) for step, rate in points}) == len(points):
+            return rates
+    except ValueError:
+        pass
+    raise InputError(
+        "--mask-rate must be a share such as 0.15, or different steps with their rates, such as "
+        f"0:0.3,1000:0.15; not {text!r}."
+    )
 
 
 def mlm(
     tokenizer: TokenizerName,
     corpus: Paths,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")],
+    output: Output,
     *,
-    pack: Annotated[bool, typer.Option("--pack", help="Fill each row with running text.")] = False,
-    next_sentence: Annotated[
-        bool, typer.Option("--next-sentence", help="Make sentence pairs, with their labels.")
-    ] = False,
-    show: Annotated[int, typer.Option(min=0, help="Print so many examples.")] = 0,
-    masking: Masking,
+    kind: Kind,
+    show: Show = 0,
+    options: Options,
     scheduler: Scheduler = None,
     reading: Reading,
     running: Running,
 ) -> None:
     """Write masked examples as .npy arrays, from text or from a dataset."""
-    from subword.pretraining.static import MASKED_EXAMPLES, write_static
-    from subword.pretraining.store import is_dataset
+    job = Job(corpus, output, scheduler, reading, running)
+    job.check(settings := options.settings() | {"examples": kind.name()})
+    loaded, keywords = subword.load(tokenizer), {"batch_size": rows_per_batch(options.max_length)}
 
-    if pack and next_sentence:
-        raise InputError("Give --pack or --next-sentence, not both.")
-    check_folder(output, MASKED_EXAMPLES, () if is_dataset(corpus[0]) else corpus)
-    loaded, settings = subword.load(tokenizer), dataclasses.asdict(masking)
-    settings["examples"] = "pairs" if next_sentence else "packed" if pack else "lines"
-    # Try the options on a toy, so that a bad one is refused before the corpus is read.
-    toy = subword.TokenDataset.from_texts(
-        [loaded.mask_token or "a", "", loaded.mask_token or "a"], loaded
-    )
-    next(subword.mlm_batches(toy, loaded, **settings))
-    with _dataset(corpus, loaded, output, scheduler, reading, running) as dataset:
-        size = max(_TOKENS_PER_BATCH // masking.max_length, 1)
-        batches = subword.mlm_batches(dataset, loaded, batch_size=size, **settings)
-        if cut := getattr(batches._examples, "cut", 0):
+    def batches_of(dataset: "TokenDataset") -> "Batches":
+        batches = subword.mlm_batches(dataset, loaded, **keywords | settings)
+        if cut := getattr(batches.planned[1], "cut", 0):
             warn(f"{cut:,} lines were cut to --max-length. With --pack, no text is lost.")
-        written = write_static(batches, output, settings, not running.quiet)
-    say(f"Wrote {output}: {written['examples']:,} examples of {masking.max_length} tokens.")
-    say(f"  files: {', '.join(f'{name}.npy' for name in written['fields'])}")
-    say(f"  padding: {1 - written['tokens'] / (written['examples'] * masking.max_length):.1%}")
-    specials = written["examples"] * loaded.num_special_tokens_to_add(next_sentence)
-    share = written["targets"] / (written["tokens"] - specials)
-    say(f"  targets: {written['targets']:,}, {share:.1%} of the text's tokens")
-    if next_sentence:
-        say(f"  random next sentence: {written['random_next'] / written['examples']:.1%}")
-    if show:
-        print_tables(lambda _: _examples(output, written["fields"], loaded, show))
+        return batches
 
-
-@contextmanager
-def _dataset(
-    corpus: list[str],
-    tokenizer: "Tokenizer",
-    output: Path,
-    scheduler: str | None,
-    reading: Reading,
-    running: Running,
-) -> Iterator["TokenDataset"]:
-    """The dataset that was named, or a temporary one on the output's disk."""
-    from subword.pretraining.store import is_dataset
-
-    if len(corpus) == 1 and is_dataset(corpus[0]):
-        yield subword.TokenDataset.open(corpus[0], tokenizer)
-        return
-    texts, nearest = (
-        reading.corpus(corpus),
-        next(p for p in (output, *output.parents) if p.exists()),
+    written = job.write(loaded, batches_of, settings)
+    are_pairs, frames = kind.name() == "pairs", written.get("documents", written["examples"])
+    share = written["targets"] / (
+        written["tokens"] - frames * loaded.num_special_tokens_to_add(are_pairs)
     )
-    with tempfile.TemporaryDirectory(None, ".subword-partial-", nearest, True) as folder:
-        with connect(scheduler) as client:
-            options = {"client": client, **running.options()}
-            dataset = subword.TokenDataset.from_corpus(texts, tokenizer, folder, **options)
-        yield dataset
-
-
-def _examples(folder: Path, fields: list[str], tokenizer: "Tokenizer", count: int) -> Iterator[Any]:
-    """The first examples written. A target is shown as what the model sees → what it must say."""
-    import numpy as np
-    from rich.text import Text
-
-    from subword.analysis.tables import heading, text
-
-    arrays = {name: np.load(folder / f"{name}.npy", mmap_mode="r")[:count] for name in fields}
-    for number, ids in enumerate(arrays["input_ids"]):
-        row = {name: values[number] for name, values in arrays.items()}
-        if "labels" in row:
-            targets = {place: id_ for place, id_ in enumerate(row["labels"]) if id_ >= 0}
-        else:
-            used = row["masked_lm_weights"] > 0
-            targets = dict(
-                zip(row["masked_lm_positions"][used], row["masked_lm_ids"][used], strict=True)
-            )
-        label = row.get("next_sentence_label", row.get("next_sentence_labels"))
-        relation = "" if label is None else ", random next" if label else ", true next"
-        yield heading(f"Example {number}{relation}")
-        tokens = tokenizer.convert_ids_to_tokens(ids)
-        yield Text(" ").join(
-            text(f"{tokens[place]}→{tokenizer.id_to_token(targets[place])}", "bold cyan")
-            if place in targets
-            else text(tokens[place])
-            for place in np.flatnonzero(
-                row["attention_mask" if "labels" in row else "input_mask"]
-            ).tolist()
-        )
+    say(f"  targets: {written['targets']:,}, {share:.1%} of the text's tokens")
+    if are_pairs:
+        say(f"  random next sentence: {written['random_next'] / written['examples']:.1%}")
+    if "documents" in written:
+        say(f"  documents, or parts of long ones: {written['documents']:,}")
+    job.show(written, loaded, show)

@@ -29,6 +29,12 @@ def to_arrays(
     Rows of unequal length are padded on the right: `input_ids` with `pad_id`, `labels` with -100,
     `special_tokens_mask` with 1 and the rest with 0. A missing `attention_mask` is made from the
     lengths. Whole numbers become int32, except labels and those too large, which are int64.
+
+    Args:
+        source: The columns.
+        columns: The names of those to take. By default all but text, which gets a warning.
+        pad_id: What pads `input_ids`.
+        batch_size: How many rows are taken from `source` at a time.
     """
     names = None if columns is None else [columns] if isinstance(columns, str) else list(columns)
     parts: dict[str, list[tuple[Array, Array | None]]] = {}
@@ -122,7 +128,12 @@ def _file_names(prefix: Path, keys: Iterable[str]) -> set[str]:
 
 
 def save_arrays(arrays: Mapping[str, Any], prefix: PathLike) -> None:
-    """Write each array as `{prefix}_{key}.npy`, in place of an earlier set with that prefix."""
+    """Write each array as `{prefix}_{key}.npy`, in place of an earlier set with that prefix.
+
+    Args:
+        arrays: Rectangular arrays, by key.
+        prefix: The start of the files' paths. No file that subword did not save is replaced.
+    """
     prefix = Path(prefix)
     settle(prefix.parent)
     suffix = ".arrays.json"
@@ -153,7 +164,12 @@ def save_arrays(arrays: Mapping[str, Any], prefix: PathLike) -> None:
 
 
 def load_arrays(prefix: PathLike, *, mmap: bool = False) -> dict[str, Array]:
-    """The arrays in the files `{prefix}_{key}.npy`, by key."""
+    """The arrays in the files `{prefix}_{key}.npy`, by key.
+
+    Args:
+        prefix: The start of the files' paths.
+        mmap: Whether to map the files instead of reading them.
+    """
     prefix = Path(prefix)
     settle(prefix.parent)
     keys = _listed_keys(prefix)

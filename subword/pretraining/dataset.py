@@ -15,7 +15,7 @@ from subword.encoding.corpus import CorpusEncoder
 from subword.encoding.engine.encoder import Lines
 from subword.encoding.files.fingerprints import has_fingerprint
 from subword.encoding.tokenizer import Tokenizer, check_tokenizer
-from subword.errors import InputError, RowError, check_int
+from subword.errors import InputError, RowError, check_choice, check_int
 from subword.native.arrays import Array
 from subword.output import PARTIAL, OutputKind, PathLike, check_folder, new_file
 from subword.pretraining.npy import NpyWriter
@@ -39,6 +39,10 @@ class TokenDataset:
     `dataset[i]` gives int32 `input_ids` with special tokens and `attention_mask`, both
     `max_length` long, and `labels` if there are any. A slice or a list of rows gives a batch.
     `max_length` is by default what the longest row needs, up to the tokenizer's limit.
+
+    Args:
+        store: The arrays, which the three class methods make.
+        max_length: The length of the rows that indexing gives.
     """
 
     def __init__(self, store: Store, max_length: int | None = None) -> None:
@@ -57,16 +61,31 @@ class TokenDataset:
         labels: Any = None,
         *,
         max_length: int | None = None,
+        documents: str = "blank-lines",
     ) -> "TokenDataset":
-        """In memory, with a row for each text. A blank text also ends a document."""
+        """In memory, with a row for each text.
+
+        Args:
+            texts: The strings, or a `Corpus`, whose own `documents` is obeyed.
+            tokenizer: What encodes them.
+            labels: A number, or equally many, for each text.
+            max_length: The length of the rows that indexing gives.
+            documents: What a document is: the texts between "blank-lines", or each of the
+                "records".
+        """
         check_iterable(texts)
-        texts, described = list(texts), describe_tokenizer(check_tokenizer(tokenizer))
+        check_choice("documents", documents, ("blank-lines", "records"))
+        described = describe_tokenizer(check_tokenizer(tokenizer))
+        if isinstance(texts, Corpus) and texts.rows_are_documents:
+            documents = "records"
+        texts = list(texts)
         rows = tokenizer.encode_batch(texts, add_special_tokens=False)
         is_blank = np.array([not text.strip() for text in texts], bool)
-        starts = np.flatnonzero(~is_blank & np.concatenate(([True], is_blank))[:-1])
-        documents = np.unique([0, *starts[1:], len(texts)])
+        may_start = documents == "records" or np.concatenate(([True], is_blank))[:-1]
+        starts = np.flatnonzero(~is_blank & may_start)
+        edges = np.unique([0, *starts[1:], len(texts)])
         longest, labels = int(rows.lengths.max(initial=0)), _checked_labels(labels, len(texts))
-        store = Store(described, [len(rows.ids)], rows.row_offsets, documents, longest, labels)
+        store = Store(described, [len(rows.ids)], rows.row_offsets, edges, longest, labels)
         store.open_shards[0] = rows.ids.astype(id_type(len(tokenizer)))
         store.open_shards[0].flags.writeable = False  # as a mapped one, to share its kernel
         return cls(store, max_length)
@@ -83,23 +102,30 @@ class TokenDataset:
         progress: bool = False,
         client: Any = None,
     ) -> "TokenDataset":
-        """Encode a corpus of any size into `folder`, a row for each non-blank line, and open it.
+        """Encode a corpus of any size into `folder`, a row for each non-blank row, and open it.
 
-        With a Dask `client`, the workers write a shard each, so they must all see `folder`.
+        Args:
+            corpus: Paths, or a `Corpus`, whose `documents` says what a document is.
+            tokenizer: What encodes it.
+            folder: Where to write. An earlier dataset there is replaced, and nothing else.
+            split_special_tokens: Whether special tokens in the text are taken as plain text. By
+                default, the tokenizer's setting.
+            threads: By default, one for each core, up to 16.
+            progress: Whether to show progress on standard error.
+            client: A Dask client. Its workers write a shard each, so they must all see `folder`.
         """
-        corpus, job = (
-            as_corpus(corpus),
-            CorpusEncoder(check_tokenizer(tokenizer), split_special_tokens, threads),
-        )
+        corpus = as_corpus(corpus)
+        job = CorpusEncoder(check_tokenizer(tokenizer), split_special_tokens, threads)
         check_folder(folder, DATASET, corpus.sources)
+        described = describe_tokenizer(job.blueprint)
+        has_records = corpus.has_records and corpus.documents == "blank-lines"
         with (
-            new_store(folder, describe_tokenizer(job.blueprint)) as (partial, offsets, sizes),
+            new_store(folder, described, has_records) as (partial, offsets, sizes),
             track(progress, "Encoding", corpus.size, "MB") as advance,
         ):
             if client is None:
-                for part in _write_shard(
-                    job, job.lines(corpus, advance), partial / shard_name(0, 1)
-                ):
+                blocks = job.lines(corpus, advance)
+                for part in _write_shard(job, blocks, partial / shard_name(0, 1)):
                     offsets.add(*part)
                 sizes.append(offsets.tokens)
             else:
@@ -122,15 +148,26 @@ class TokenDataset:
     def open(
         cls, folder: PathLike, tokenizer: Tokenizer | None = None, *, max_length: int | None = None
     ) -> "TokenDataset":
-        """Open memory-mapped. If `tokenizer` is given, it must be the one that made the ids."""
+        """Open a dataset on disk, memory-mapped.
+
+        Args:
+            folder: Where it was written.
+            tokenizer: If given, it must give the ids of the one that made the dataset.
+            max_length: The length of the rows that indexing gives.
+        """
         dataset = cls(Store.open(folder), max_length)
         if tokenizer is not None:
-            dataset._check_tokenizer(tokenizer)
+            dataset.check_tokenizer(tokenizer)
         return dataset
 
     def save(self, folder: PathLike) -> None:
+        """Write the dataset, for `open`.
+
+        Args:
+            folder: Where to write. An earlier dataset there is replaced, and nothing else.
+        """
         store = self._store
-        with new_store(folder, store.tokenizer) as (partial, offsets, sizes):
+        with new_store(folder, store.tokenizer, store.has_records) as (partial, offsets, sizes):
             sizes += np.diff(store.shard_offsets).tolist()
             for number in range(len(sizes)):
                 np.save(partial / shard_name(number, len(sizes)), store.shard(number))
@@ -138,7 +175,12 @@ class TokenDataset:
             if store.labels is not None:
                 np.save(partial / LABELS, store.labels)
 
-    def _check_tokenizer(self, tokenizer: Tokenizer) -> None:
+    def check_tokenizer(self, tokenizer: Tokenizer) -> None:
+        """Raise an error unless a tokenizer gives the ids of the one that made the dataset.
+
+        Args:
+            tokenizer: The tokenizer to check.
+        """
         made_by = self._store.tokenizer
         is_same = has_fingerprint(check_tokenizer(tokenizer), made_by["fingerprint"])
         if not is_same or made_by["size"] != len(tokenizer):
@@ -158,11 +200,18 @@ class TokenDataset:
         )
 
     @property
+    def store(self) -> Store:
+        """The arrays behind the dataset, for the rest of this package."""
+        return self._store
+
+    @property
     def num_tokens(self) -> int:
+        """The number of ids, without special tokens."""
         return int(self._store.shard_offsets[-1])
 
     @property
     def num_documents(self) -> int:
+        """The number of documents."""
         return len(self._store.document_offsets) - 1
 
     def _extents(self, rows: Any) -> tuple[Array, Array, Array]:
@@ -180,7 +229,11 @@ class TokenDataset:
         return numbers, starts, np.array(self._store.row_offsets[numbers + 1]) - starts
 
     def row(self, number: int) -> Array:
-        """A row's own ids, whole, with no special tokens or padding."""
+        """A row's own ids, whole, with no special tokens or padding.
+
+        Args:
+            number: The row's number, from 0, or from -1 for the last.
+        """
         return self._store.gather(*self._extents(operator.index(number))[1:])[0]
 
     @functools.cached_property

@@ -1,60 +1,62 @@
 """BERT's masking: choose a quota of each row's tokens, then hide, replace or keep each one."""
 
-import multiprocessing.context
-import os
-import weakref
-from itertools import count
-from typing import Any
+import numbers
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from subword.encoding.calls.alignment import IGNORED
 from subword.encoding.tokenizer import Tokenizer, check_tokenizer
-from subword.errors import InputError, check_int, check_share
-from subword.native.arrays import Array, record
-from subword.native.intrinsics import index, random_bits
-from subword.native.jit import helper, kernel
-from subword.native.random import below, random_key, uniform
-from subword.pipeline.spelling import token_bytes
+from subword.errors import InputError, check_int, check_share, check_switch
+from subword.native.arrays import Array
+from subword.native.random import random_key
+from subword.pretraining import defaults, targets
+from subword.pretraining.boundaries import Junctions, word_marks
+from subword.pretraining.series import KeySeries
+from subword.pretraining.targets import CONTINUES_WORD, INELIGIBLE, RULES, STARTS_WORD
 
-# What a position is to masking.
-_INELIGIBLE, _STARTS_WORD, _CONTINUES_WORD = range(3)
-_WORD = record(start=np.int32, length=np.int32)
-_RULES = record(
-    rate=float,
-    mask_share=float,
-    random_share=float,
-    mask_id=np.int64,
-    cap=np.int64,
-    longest=np.int64,
-)
-# In tokens. A longer run is text without spaces, such as Chinese, and not a word to mask whole.
-_LONGEST_BYTE_LEVEL_WORD = 12
-# A row's draws: number 0 rounds its quota, 3k + 1 picks its k-th word, and 3p + 2 and 3p + 3 settle
-# its p-th target. None depends on padding.
-_DRAWS = 3
+Schedule = Callable[[int], float]
+_UNLIMITED = 2**31
+# In tokens. Where spaces part the words, a longer run may be text without any, such as Chinese.
+_LONGEST_WORD = 12
+_NO_WORDS = np.zeros((0, 0), bool)
 
 
-class Masker:
+class Masker(KeySeries):
     """Masks arrays of ids, afresh at each call, and reproducibly from `seed`.
 
-    Each row gets `mask_rate` times its eligible tokens, rounded up or down at random, at least 1
-    and at most `max_predictions`. Of those, `mask_share` become the mask token, `random_share`
-    become a random ordinary token, and the rest stay. Special tokens are never eligible.
+    Special tokens are never targets. A copy in a child process, such as a DataLoader's worker,
+    draws masks of its own. `mlm_batches` and `MLMCollator` take these options too.
 
-    A copy in a child process, such as a DataLoader's worker, draws masks of its own.
+    Args:
+        tokenizer: The tokenizer that made the ids. It needs a mask token.
+        mask_rate: The share of a row's eligible tokens that become targets, rounded up or down at
+            random, and at least one. For a schedule, give the rates at some steps, such as
+            `{0: 0.3, 10_000: 0.15}`, which are joined by straight lines; or a function of the step.
+        whole_word: Whether a word's tokens are chosen together.
+        seed: The same seed gives the same series of masks.
+        mask_share: The share of the targets that become the mask token.
+        random_share: The share that become a random ordinary token. The rest stay as they are.
+        max_predictions: The most targets in a row.
+        span_length: Choose spans of this mean length: in tokens, or in words with `whole_word`.
     """
+
+    _schedule: Schedule | None = None
+    _span_length: float | None = None
+    _junctions: Junctions | None = None
+    _has_runs = False
 
     def __init__(
         self,
         tokenizer: Tokenizer,
-        mask_rate: float = 0.15,
+        mask_rate: float | Mapping[int, float] | Schedule = defaults.MASK_RATE,
         whole_word: bool = False,
         seed: int = 0,
         *,
-        mask_share: float = 0.8,
-        random_share: float = 0.1,
+        mask_share: float = defaults.MASK_SHARE,
+        random_share: float = defaults.RANDOM_SHARE,
         max_predictions: int | None = None,
+        span_length: float | None = None,
     ) -> None:
         blueprint = check_tokenizer(tokenizer)
         if tokenizer.mask_token_id is None:
@@ -62,111 +64,174 @@ class Masker:
                 "Masking needs a mask token, and this tokenizer has none. Train with [MASK] among "
                 "the special tokens, or set tokenizer.mask_token."
             )
-        if not check_share("mask_rate", mask_rate):
-            raise InputError("mask_rate must be above 0.")
-        if (
-            check_share("mask_share", mask_share) + check_share("random_share", random_share)
-            > 1 + 1e-9
-        ):
+        super().__init__(random_key("mask", check_int("seed", seed, -(2**63), 2**64)))
+        if isinstance(mask_rate, Mapping):
+            mask_rate = _Ramp.through(mask_rate)
+        if callable(mask_rate):
+            self._schedule, mask_rate = mask_rate, mask_rate(0)
+        shares = check_share("mask_share", mask_share), check_share("random_share", random_share)
+        if sum(shares) > 1 + 1e-9:
             raise InputError(
                 f"mask_share={mask_share} and random_share={random_share} add up to more than 1."
             )
-        cap = 2**31 if max_predictions is None else check_int("max_predictions", max_predictions, 1)
-        longest = _LONGEST_BYTE_LEVEL_WORD if blueprint.spelling.in_bytes else 2**31
-        rules = (mask_rate, mask_share, random_share, tokenizer.mask_token_id, cap, longest)
-        self._rules, self._whole_word = np.array([rules], _RULES), whole_word
-        self._kinds, self._knows_words = _kinds_of(tokenizer, whole_word)
-        self._replacements = np.flatnonzero(self._kinds != _INELIGIBLE).astype(np.int32)
-        self._stream = random_key("mask", check_int("seed", seed, -(2**63), 2**64))
-        self._calls, self._children = count(), 0
-        _MASKERS.add(self)
+        if span_length is not None:
+            self._span_length = _checked_span_length(span_length)
+        cap = _UNLIMITED
+        if max_predictions is not None:
+            cap = check_int("max_predictions", max_predictions, 1)
+        self._has_runs = bool(blueprint.spelling.space)
+        longest = _LONGEST_WORD if self._has_runs else _UNLIMITED
+        rules = (_checked_rate(mask_rate), *shares, tokenizer.mask_token_id, cap, longest)
+        self._rules = np.array([rules], RULES)
+
+        self._whole_word, kinds = check_switch("whole_word", whole_word or False), None
+        if whole_word:
+            kinds, self._junctions = word_marks(blueprint)
+        self._knows_words = kinds is not None or self._junctions is not None
+        self._kinds = np.full(len(tokenizer), STARTS_WORD, np.uint8) if kinds is None else kinds
+        self._kinds[tokenizer.all_special_ids] = INELIGIBLE
+        if blueprint.model.unk_token is not None:
+            self._kinds[blueprint.vocabulary.ids[blueprint.model.unk_token]] = INELIGIBLE
+        self._replacements = np.flatnonzero(self._kinds != INELIGIBLE).astype(np.int32)
 
     def __call__(
-        self, input_ids: Any, *, attention_mask: Any = None, word_ids: Any = None
+        self,
+        input_ids: Any,
+        *,
+        attention_mask: Any = None,
+        word_ids: Any = None,
+        step: int | None = None,
     ) -> dict[str, Array]:
-        """`input_ids` (int32), `labels` (int64, -100 where there is no target) and `is_masked`.
+        """Mask one row or a padded batch, which is left unchanged.
 
-        Takes one row or a padded batch, and leaves it unchanged. `word_ids`, of the same shape,
-        says which neighbours form a word: those with the same number. None or -1 is no word.
+        Args:
+            input_ids: The ids.
+            attention_mask: Of the same shape: 0 where there may be no target.
+            word_ids: Of the same shape: neighbours with the same number are one word, and are
+                chosen together. None or -1 is no word.
+            step: Where a schedule of rates is read. By default, the number of earlier calls.
+
+        Returns:
+            `input_ids` (int32), `labels` (int64, -100 where there is no target) and `is_masked`.
         """
+        return self.mask_copy(input_ids, attention_mask, word_ids, step)
+
+    def mask_copy(
+        self, input_ids: Any, attention_mask: Any, word_ids: Any, step: int | None, *salt: int
+    ) -> dict[str, Array]:
+        """The call, with any `salt` mixed into its key. For the collator."""
         ids = _whole_numbers(input_ids, "input_ids")
         shape, rows = ids.shape, np.atleast_2d(ids)
-        if ids.size and (
-            wrong := [i for i in (ids.min(), ids.max()) if not 0 <= i < len(self._kinds)]
-        ):
-            raise InputError(f"The id {wrong[0]} is not in the tokenizer's vocabulary.")
+        self._check_ids(rows)
         extras = {}
         for name, value in (("attention_mask", attention_mask), ("word_ids", word_ids)):
             if value is not None:
                 extras[name] = np.atleast_2d(_whole_numbers(value, name))
                 if extras[name].shape != rows.shape:
                     raise InputError(f"{name} must have the shape of input_ids, {shape}.")
-        rows = rows.astype(np.int32, order="C")
-        key = random_key(self._stream, next(self._calls))
-        labels = self._mask(rows, key, np.arange(len(rows)), **extras).reshape(shape)
-        return {"input_ids": rows.reshape(shape), "labels": labels, "is_masked": labels != IGNORED}
+        rows, (key, calls) = rows.astype(np.int32, order="C"), self.next_key()
+        step = calls if step is None else check_int("step", step, 0, 2**62)
+        key = random_key(key, *salt) if salt else key
+        labels, is_masked = self.mask_in_place(rows, key, np.arange(len(rows)), step, **extras)
+        masked = {"input_ids": rows, "labels": labels, "is_masked": is_masked}
+        return {name: values.reshape(shape) for name, values in masked.items()}
 
-    def _mask(
+    def _check_ids(self, ids: Array) -> None:
+        # Seen as unsigned, a wide negative number is too large, so one pass finds both faults.
+        wide = ids if ids.itemsize >= 4 and ids.dtype.isnative else ids.astype(np.int64)
+        if ids.size and wide.view(f"u{wide.itemsize}").max() >= len(self._kinds):
+            wrong = ids.min() if ids.min() < 0 else ids.max()
+            raise InputError(f"The id {wrong} is not in the tokenizer's vocabulary.")
+
+    def mask_in_place(
         self,
         ids: Array,
         key: int,
         numbers: Array,
+        step: int,
         attention_mask: Array | None = None,
         word_ids: Array | None = None,
-    ) -> Array:
-        """Mask valid ids in place, and give the labels. A row's draws follow key and number."""
-        kinds = self._kinds.take(ids)
+    ) -> tuple[Array, Array]:
+        """Mask valid int32 rows, each by `key` and its number. Give the labels and the targets."""
+        rules, seen = self._rules, ids
+        if self._schedule is not None:
+            rules = rules.copy()
+            rules["rate"] = _checked_rate(self._schedule(step), f"mask_rate at step {step}")
+        for allowed in (attention_mask, None if word_ids is None else word_ids >= 0):
+            if allowed is not None:
+                seen = np.where(allowed, seen, rules["mask_id"]).astype(np.int32, order="C")
+        continues = self._continues(ids, word_ids)
+        scratch = np.empty((targets.SCRATCH_ROWS, ids.shape[1] + 1), np.int32)
+        found = np.empty(ids.shape, np.int64), np.zeros(ids.shape, bool)
+        shared = (ids, seen, self._kinds, key, numbers, rules, self._replacements, scratch, *found)
+        if self._span_length is not None:
+            targets.mask_spans(self._span_length, continues, *shared)
+        elif continues is not _NO_WORDS:
+            targets.mask_words(self._has_runs and word_ids is None, continues, *shared)
+        else:
+            targets.mask_tokens(*shared)
+        return found
+
+    def _continues(self, ids: Array, word_ids: Array | None) -> Array:
+        """Where a token goes on with the word before it."""
         if word_ids is not None:
-            continues = np.diff(word_ids, prepend=-1) == 0
-            kinds = np.where(continues, _CONTINUES_WORD, _STARTS_WORD).astype(np.uint8) * (
-                kinds > 0
-            )
-            kinds[word_ids < 0] = _INELIGIBLE
-        elif self._whole_word and not self._knows_words:
+            return np.ascontiguousarray(np.diff(word_ids, prepend=-1) == 0)
+        if not self._whole_word:
+            return _NO_WORDS
+        if not self._knows_words:
             raise InputError(
                 "This vocabulary has no prefix that shows where words start, so whole-word "
                 "masking needs word_ids, in Python. Or train one with a prefix."
             )
-        if attention_mask is not None:
-            kinds *= attention_mask != 0
-        labels, words = np.full(ids.shape, IGNORED, np.int64), np.empty(ids.shape[1], _WORD)
-        kinds = np.ascontiguousarray(kinds)
-        _mask(ids, kinds, key, numbers, self._rules, self._replacements, words, labels)
-        return labels
+        if self._junctions is not None:
+            return self._junctions.continues(ids)
+        return np.asarray(self._kinds.take(ids) == CONTINUES_WORD)
 
-    def __getstate__(self) -> dict[str, Any]:
-        calls = next(self._calls)
-        self._calls = count(calls)
-        state = vars(self) | {"_calls": calls}
-        if multiprocessing.context.get_spawning_popen() is not None:
-            self._children += 1
-            state |= self._as_child()
-        return state
+    @property
+    def has_schedule(self) -> bool:
+        """Whether the rate depends on the step."""
+        return self._schedule is not None
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _calls=count(state["_calls"]))
-        _MASKERS.add(self)
+    def most_targets(self, tokens: int) -> int:
+        """The most targets in a row, as the width of an array that lists them.
 
-    def _as_child(self) -> dict[str, Any]:
-        return {"_stream": random_key(self._stream, "child", self._children), "_children": 0}
+        Args:
+            tokens: How many eligible tokens the row may have.
+        """
+        rules = self._rules[0]
+        if rules["cap"] != _UNLIMITED:
+            return int(rules["cap"])
+        is_open = self._whole_word or self.has_schedule  # a word may be longer than the quota
+        return tokens if is_open else int(np.ceil(rules["rate"] * tokens))
 
 
-# Each new worker of each epoch is another child, so each gets a stream that no other has.
-_MASKERS: weakref.WeakSet[Masker] = weakref.WeakSet()
+class _Ramp(NamedTuple):
+    """Straight lines between the rates at some steps, and level before and after them."""
+
+    steps: list[int]
+    rates: list[float]
+
+    @classmethod
+    def through(cls, points: Mapping[int, float]) -> "_Ramp":
+        if not points:
+            raise InputError("A schedule for mask_rate needs a step, as in {0: 0.3, 1000: 0.15}.")
+        steps = sorted(check_int("a step of mask_rate", step, 0, 2**62) for step in points)
+        return cls(steps, [_checked_rate(points[step]) for step in steps])
+
+    def __call__(self, step: int) -> float:
+        return float(np.interp(step, self.steps, self.rates))
 
 
-def _before_fork() -> None:
-    for masker in list(_MASKERS):
-        masker._children += 1
+def _checked_rate(rate: Any, name: str = "mask_rate") -> float:
+    if not check_share(name, rate):
+        raise InputError(f"{name} must be above 0.")
+    return float(rate)
 
 
-def _in_child() -> None:
-    for masker in list(_MASKERS):
-        vars(masker).update(masker._as_child())
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_fork, after_in_child=_in_child)
+def _checked_span_length(length: Any) -> float:
+    if isinstance(length, bool) or not isinstance(length, numbers.Real) or not float(length) >= 1:
+        raise InputError(f"span_length must be a number of at least 1, not {length!r}.")
+    return float(length)
 
 
 def _whole_numbers(values: Any, name: str) -> Array:
@@ -179,90 +244,3 @@ def _whole_numbers(values: Any, name: str) -> Array:
     if array.ndim not in (1, 2) or (array.size and array.dtype.kind not in "biu"):
         raise InputError(f"{name} must be a row or a batch of whole numbers.")
     return array.astype(np.int64) if name == "word_ids" else array
-
-
-def _kinds_of(tokenizer: Tokenizer, whole_word: bool) -> tuple[Array, bool]:
-    """Each id's kind, and whether ids alone show where words start."""
-    blueprint = tokenizer.blueprint
-    tokens, prefix = blueprint.vocabulary.tokens, blueprint.model.prefix
-    kinds = np.full(len(tokens), _STARTS_WORD, np.uint8)
-    if whole_word and blueprint.spelling.in_bytes:
-        kinds[[not token_bytes(token)[:1].isspace() for token in tokens]] = _CONTINUES_WORD
-    elif whole_word and prefix:
-        kinds[[token.startswith(prefix) and token != prefix for token in tokens]] = _CONTINUES_WORD
-    kinds[list(blueprint.added.values())] = _STARTS_WORD
-    kinds[tokenizer.all_special_ids] = _INELIGIBLE
-    if blueprint.model.unk_token is not None:
-        kinds[blueprint.vocabulary.ids[blueprint.model.unk_token]] = _INELIGIBLE
-    return kinds, bool(prefix) or blueprint.spelling.in_bytes or tokenizer.algorithm == "word"
-
-
-@helper
-def _find_words(kinds: Array, words: Array) -> tuple[int, int]:
-    """List a row's words. Return how many there are, and how many tokens they have."""
-    found = eligible = 0
-    previous = _INELIGIBLE
-    for position in range(len(kinds)):
-        kind = kinds[position]
-        if kind == _CONTINUES_WORD and previous != _INELIGIBLE:
-            words[index(found - 1)].length += 1
-        elif kind != _INELIGIBLE:
-            word, found = words[index(found)], found + 1
-            word.start, word.length = position, 1
-        eligible, previous = eligible + (kind != _INELIGIBLE), kind
-    return found, eligible
-
-
-@helper
-def _choose(words: Array, found: int, quota: int, rules: Any, key: int) -> int:
-    """Draw words, and move those that fit in the quota to the front. Return how many."""
-    chosen = 0
-    for drawn in range(found):
-        other = words[index(drawn + below(key, _DRAWS * drawn + 1, found - drawn))]
-        start, length = other.start, other.length
-        other.start, other.length = words[drawn].start, words[drawn].length
-        words[drawn].start, words[drawn].length = start, length
-        if length <= quota:
-            words[chosen].start, words[chosen].length = start, length
-            chosen, quota = chosen + 1, quota - length
-            if quota == 0:
-                break
-    if chosen == 0:  # every word is longer than the quota: take the shortest all the same
-        for drawn in range(found):
-            if words[drawn].length < words[0].length:
-                words[0].start, words[0].length = words[drawn].start, words[drawn].length
-        if words[0].length > rules.longest:
-            words[0].start += below(key, _DRAWS * found + 1, words[0].length - quota + 1)
-            words[0].length = quota
-        words[0].length, chosen = min(words[0].length, rules.cap), 1
-    return chosen
-
-
-@kernel
-def _mask(
-    ids: Array,
-    kinds: Array,
-    stream: int,
-    numbers: Array,
-    all_rules: Array,
-    replacements: Array,
-    words: Array,
-    labels: Array,
-) -> None:
-    rules = all_rules[0]
-    for row in range(len(ids)):
-        found, eligible = _find_words(kinds[row], words)
-        if found == 0:
-            continue
-        key, target = random_bits(stream, numbers[row]), 0
-        quota = min(max(int(rules.rate * eligible + uniform(key, 0)), 1), rules.cap)
-        for word in range(_choose(words, found, quota, rules, key)):
-            for position in range(words[word].start, words[word].start + words[word].length):
-                labels[row, position] = ids[row, position]
-                fate = uniform(key, _DRAWS * target + 2)
-                if fate < rules.mask_share:
-                    ids[row, position] = rules.mask_id
-                elif fate < rules.mask_share + rules.random_share:
-                    choice = below(key, _DRAWS * target + 3, len(replacements))
-                    ids[row, position] = replacements[choice]
-                target += 1

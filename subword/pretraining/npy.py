@@ -1,6 +1,7 @@
-"""Writing a .npy file a few rows at a time, and opening one."""
+"""Writing an array to disk a few rows at a time, and mapping one."""
 
 import errno
+import tempfile
 from pathlib import Path
 from typing import Any, Self
 
@@ -38,6 +39,38 @@ class NpyWriter:
             if failure is None:
                 self._file.seek(0)
                 self._write_header()
+
+
+class Spool:
+    """Rows of int64 that grow with the corpus. They are kept in a temporary file, not in memory."""
+
+    def __init__(self, *row_shape: int) -> None:
+        self._row_shape, self.rows = row_shape, 0
+
+    def __enter__(self) -> Self:
+        self._file = tempfile.TemporaryFile(buffering=0)
+        return self
+
+    def append(self, rows: Any) -> None:
+        data = np.ascontiguousarray(rows, np.int64).reshape(-1).view(np.uint8)
+        try:
+            while len(data):
+                data = data[self._file.write(data.data) :]
+        except OSError as error:
+            raise FileError(
+                f"Cannot write in {tempfile.gettempdir()}: {error.strerror}."
+            ) from error
+        self.rows += len(rows)
+
+    def mapped(self) -> Array:
+        """All the rows. The array outlives the block, and the file goes with it."""
+        shape = (self.rows, *self._row_shape)
+        if not self.rows:  # an empty file cannot be mapped
+            return np.zeros(shape, np.int64)
+        return np.asarray(np.memmap(self._file, np.int64, "r", shape=shape))
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
 
 
 def open_npy(path: Path, mapped: bool = True) -> Array:

@@ -8,8 +8,7 @@ two, at either end at random, until both fit.
 A pair is a window (see `calls/layout.py`) that starts with its label: 1 if B is random.
 """
 
-import tempfile
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -20,44 +19,48 @@ from subword.encoding.calls.layout import (
     SECOND_LENGTH,
     SECOND_START,
 )
-from subword.errors import FileError, InputError
+from subword.errors import InputError
 from subword.native.arrays import Array
 from subword.native.intrinsics import bits_below, count_bits, random_bits
 from subword.native.jit import helper, kernel
 from subword.native.random import below, random_key, uniform
-from subword.pretraining.store import Store
+from subword.pretraining.npy import Spool
+from subword.pretraining.text import RunningText
 
 _SENTENCES_PER_CALL = 1 << 18
 _DRAWS_PER_PAIR = 8
 
 
-def plan_pairs(store: Store, room: int, short_seq_prob: float, passes: int, seed: int) -> Array:
-    """The pairs of all passes. They are kept in a temporary file, mapped, not in memory."""
-    rows, documents = np.array(store.row_offsets), np.array(store.document_offsets)
+def plan_pairs(
+    text: RunningText, room: int, short_seq_prob: float, passes: int, seed: int
+) -> Array:
+    """The pairs of all passes, as windows on the text."""
+    rows, documents = np.array(text.store.row_offsets), np.array(text.store.document_offsets)
     if (rows[1:] < rows[:-1]).any() or (documents[1:] < documents[:-1]).any():
-        raise store.damaged()
+        raise text.store.damaged()
     sentences = rows[np.diff(rows, prepend=-1) > 0]  # rows and documents without tokens go
     documents = np.unique(sentences.searchsorted(rows[documents]))
     if len(documents) < 3:
         raise InputError(
             "Next-sentence pairs need at least two documents, and the corpus has "
             f"{len(documents) - 1}. Put a sentence on each line, and a blank line between "
-            "documents; if each record is a document, use --split-lines."
+            'documents; if each record is a document, use documents="records" and '
+            "split_lines=True (--documents records --split-lines)."
         )
+    if text.gap:  # the text has a line end after the empty rows too, which the plan leaves out
+        skipped = np.flatnonzero(np.diff(rows)) - np.arange(len(sentences) - 1)
+        sentences += np.arange(len(sentences))
     marks = np.arange(0, documents[-1], _SENTENCES_PER_CALL)
     edges = np.unique([*documents.searchsorted(marks), len(documents) - 1]).tolist()
-    try:
-        with tempfile.TemporaryFile() as file:
-            for number in range(passes):
-                key = random_key("pairs", seed, number)
-                for first, stop in pairwise(edges):
-                    out = np.empty((documents[stop] - documents[first], 5), np.int64)
-                    count = _plan(sentences, documents, first, stop, room, short_seq_prob, key, out)
-                    file.write(out[:count].data)
-            file.flush()
-            return np.memmap(file, np.int64, "r").reshape(-1, 5)
-    except OSError as error:
-        raise FileError(f"Cannot write in {tempfile.gettempdir()}: {error.strerror}.") from error
+    with Spool(5) as pairs:
+        for number, (first, stop) in product(range(passes), pairwise(edges)):
+            out = np.empty((documents[stop] - documents[first], 5), np.int64)
+            rules = (room, text.gap, short_seq_prob, random_key("pairs", seed, number))
+            out = out[: _plan(sentences, documents, first, stop, *rules, out)]
+            for column in (FIRST_START, SECOND_START) if text.gap else ():
+                out[:, column] += skipped[sentences.searchsorted(out[:, column], "right") - 1]
+            pairs.append(out)
+        return pairs.mapped()
 
 
 @helper
@@ -71,6 +74,7 @@ def _reach(sentences: Array, first: int, limit: int, target: int) -> int:
 
 @helper
 def _heads(key: int, tosses: int) -> int:
+    """How many of so many coin tosses come up heads."""
     heads = 0
     for done in range(0, tosses, 64):
         heads += count_bits(random_bits(key, done) & bits_below(tosses - done))
@@ -94,10 +98,15 @@ def _plan(
     first_document: int,
     stop_document: int,
     room: int,
+    gap: int,
     short_seq_prob: float,
     pass_key: int,
     out: Array,
 ) -> int:
+    """Write one pass's pairs of some documents, and return their number.
+
+    Each sentence ends with `gap` tokens that a segment does not end with.
+    """
     count = 0
     for document in range(first_document, stop_document):
         key, draw = random_bits(pass_key, document), _DRAWS_PER_PAIR
@@ -106,7 +115,7 @@ def _plan(
         while first < limit:
             stop = _reach(sentences, first, limit, target)
             middle = first + 1 + below(key, draw, stop - first - 1)
-            a, a_length = sentences[first], sentences[middle] - sentences[first]
+            a, a_length = sentences[first], sentences[middle] - sentences[first] - gap
             is_random = stop - first == 1 or uniform(key, draw + 1) < 0.5
             b_first, b_stop, first = middle, stop, stop
             if is_random:
@@ -117,7 +126,7 @@ def _plan(
                 )
                 b_stop = _reach(sentences, b_first, documents[other + 1], target - a_length)
                 first = middle
-            b, b_length = sentences[b_first], sentences[b_stop] - sentences[b_first]
+            b, b_length = sentences[b_first], sentences[b_stop] - sentences[b_first] - gap
             out[count, SAMPLE] = is_random
             _trim(out[count], a, a_length, b, b_length, room, random_bits(key, draw + 4))
             count, draw = count + 1, draw + _DRAWS_PER_PAIR

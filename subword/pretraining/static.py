@@ -1,6 +1,7 @@
-"""Writing one epoch of masked examples as .npy arrays, a batch at a time."""
+"""Writing one epoch of examples as .npy arrays, a batch at a time."""
 
 import json
+from collections import Counter
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,8 @@ import numpy as np
 
 from subword.encoding.calls.alignment import IGNORED
 from subword.output import OutputKind, PathLike, names_format, new_files, write_json
-from subword.pretraining.batches import MLMBatches
 from subword.pretraining.npy import NpyWriter
+from subword.pretraining.stream import Batches
 from subword.progress import track
 
 FORMAT, VERSION = "subword-mlm", 1
@@ -31,20 +32,24 @@ def _is_listed(file: Path) -> bool:
     return True
 
 
-MASKED_EXAMPLES = OutputKind(
-    "examples that subword wrote", _is_listed, (MANIFEST, *(f"{name}.npy" for name in _FIELDS))
-)
+def examples_in(folder: PathLike, settings: dict[str, Any]) -> OutputKind:
+    """What writing with these settings may replace or remove."""
+    names = [MANIFEST, *(f"{name}.npy" for name in _FIELDS)]
+    positions = Path(folder, "position_ids.npy")
+    if settings["examples"] == "documents" or _is_listed(positions):
+        names.append(positions.name)
+    return OutputKind("examples that subword wrote", _is_listed, tuple(names))
 
 
 def write_static(
-    batches: MLMBatches, folder: PathLike, settings: dict[str, Any], progress: bool
+    batches: Batches, folder: PathLike, settings: dict[str, Any], progress: bool
 ) -> dict[str, Any]:
     """Write a file for each field, and a manifest, which is returned."""
-    totals = dict.fromkeys(("examples", "tokens", "targets", "random_next"), 0)
-    with new_files(folder, MASKED_EXAMPLES) as partial:
+    totals = Counter[str]()
+    with new_files(folder, examples_in(folder, settings)) as partial:
         with (
             ExitStack() as stack,
-            track(progress, "Masking", batches.num_examples, "examples") as advance,
+            track(progress, "Writing", batches.num_examples, "examples") as advance,
         ):
             writers: dict[str, NpyWriter] = {}
             for batch in batches:
@@ -53,24 +58,28 @@ def write_static(
                         writer = NpyWriter(partial / f"{name}.npy", rows.dtype, rows.shape[1:])
                         writers[name] = stack.enter_context(writer)
                     writers[name].append(rows)
-                for name, counted in zip(totals, _counted(batch), strict=True):
+                for name, counted in _counted(batch).items():
                     totals[name] += int(np.count_nonzero(counted))
                 advance(len(batch["input_ids"]))
+        made_by = batches.planned[0].store.tokenizer["fingerprint"]
         manifest = {"format": FORMAT, "version": VERSION, **totals, "fields": list(writers)}
-        manifest |= {"tokenizer": batches._store.tokenizer["fingerprint"], "settings": settings}
+        manifest |= {"tokenizer": made_by, "settings": settings}
         write_json(partial / MANIFEST, manifest)
     return manifest
 
 
-def _counted(batch: dict[str, Any]) -> tuple[Any, ...]:
-    """Arrays whose true values are the examples, tokens, targets and random next sentences."""
-    examples = np.ones(len(batch["input_ids"]), bool)
-    if "labels" in batch:
-        targets = batch["labels"] != IGNORED
-        return examples, batch["attention_mask"], targets, batch.get("next_sentence_label", 0)
-    return (
-        examples,
-        batch["input_mask"],
-        batch["masked_lm_weights"],
-        batch.get("next_sentence_labels", 0),
-    )
+def _counted(batch: dict[str, Any]) -> dict[str, Any]:
+    """For each of the manifest's totals, an array with that many true values."""
+    is_googles = "input_mask" in batch
+    attended = batch["input_mask" if is_googles else "attention_mask"]
+    counted = {
+        "examples": np.ones(len(attended), bool),
+        "tokens": attended,
+        "targets": batch["masked_lm_weights"] if is_googles else batch["labels"] != IGNORED,
+        "random_next": batch.get(
+            "next_sentence_labels" if is_googles else "next_sentence_label", 0
+        ),
+    }
+    if "position_ids" in batch:
+        counted["documents"] = attended & (batch["position_ids"] == 0)
+    return counted

@@ -35,9 +35,23 @@ MANIFEST, ROWS, DOCUMENTS, LABELS = (
     "document_offsets.npy",
     "row_labels.npy",
 )
+
+
+def _is_listed(file: Path) -> bool:
+    """Whether a file is our manifest, or an array that the manifest beside it accounts for."""
+    if not names_format(path := file.with_name(MANIFEST), FORMAT):
+        return False
+    with suppress(LookupError, TypeError, ValueError):  # a damaged one vouches for them all
+        manifest = json.loads(path.read_bytes())
+        if file.name == LABELS:
+            return bool(manifest["labels"])
+        return file.name in (MANIFEST, ROWS, DOCUMENTS, *(s["file"] for s in manifest["shards"]))
+    return True
+
+
 DATASET = OutputKind(
     "a dataset",
-    lambda file: names_format(file.with_name(MANIFEST), FORMAT),
+    _is_listed,
     (MANIFEST, ROWS, DOCUMENTS, LABELS, "ids.npy", "ids-[0-9][0-9][0-9][0-9][0-9]*.npy"),
 )
 
@@ -98,7 +112,7 @@ class OffsetsWriter:
 
 @contextmanager
 def new_store(
-    folder: PathLike, tokenizer: dict[str, Any]
+    folder: PathLike, tokenizer: dict[str, Any], has_records: bool
 ) -> Iterator[tuple[Path, OffsetsWriter, list[int]]]:
     """Give the folder to write shards in, the offsets to add to, and a list of shard sizes."""
     sizes: list[int] = []
@@ -113,6 +127,8 @@ def new_store(
             {"file": shard_name(n, len(sizes)), "tokens": size} for n, size in enumerate(sizes)
         ]
         manifest = {"format": FORMAT, "version": VERSION, "tokenizer": tokenizer, **counts}
+        if has_records:
+            manifest["records"] = True
         has_labels = (partial / LABELS).exists()
         write_json(partial / MANIFEST, manifest | {"labels": has_labels, "shards": shards})
 
@@ -124,6 +140,10 @@ def is_dataset(folder: PathLike) -> bool:
 
 
 class Store:
+    """`has_records` says that the rows are records, and that nobody said what a document is."""
+
+    has_records = False
+
     def __init__(
         self,
         tokenizer: dict[str, Any],
@@ -183,7 +203,9 @@ class Store:
         if labels is not None and len(labels) != len(rows) - 1:
             raise InputError("it has not one label for each row")
         longest = check_int("longest_row", manifest["longest_row"], 0, sum(sizes))
-        return cls(tokenizer, sizes, rows, documents, longest, labels)
+        store = cls(tokenizer, sizes, rows, documents, longest, labels)
+        store.has_records = bool(manifest.get("records"))
+        return store
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """A store on disk travels to a worker as its path."""

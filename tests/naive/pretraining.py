@@ -1,6 +1,6 @@
-"""Twins of the random stream, the shuffle, masking and the sentence-pair recipe."""
+"""Twins of the random stream, the shuffle, masking, packing and the sentence-pair recipe."""
 
-from itertools import groupby
+from itertools import groupby, pairwise
 
 BITS = 2**64
 
@@ -37,8 +37,8 @@ def shuffle(size, key):
     return order
 
 
-def mask(row, tokenizer, key, rate, whole_word, cap):
-    """The masked row and its labels, with BERT's 80/10/10."""
+def words_of(row, tokenizer, whole_word):
+    """The places of each word's tokens."""
     special, words = set(tokenizer.all_special_ids), []
     for place, id_ in enumerate(row):
         joins = whole_word and tokenizer.id_to_token(id_).startswith("##")
@@ -46,6 +46,12 @@ def mask(row, tokenizer, key, rate, whole_word, cap):
             words[-1].append(place)
         elif id_ not in special:
             words.append([place])
+    return words
+
+
+def mask(row, tokenizer, key, rate, whole_word, cap):
+    """The masked row and its labels, with BERT's 80/10/10."""
+    words = words_of(row, tokenizer, whole_word)
     quota = min(max(int(rate * sum(map(len, words)) + uniform(key, 0)), 1), cap)
     targets = []
     for drawn in range(len(words)):
@@ -55,6 +61,40 @@ def mask(row, tokenizer, key, rate, whole_word, cap):
             targets += words[drawn]
     if words and not targets:
         targets = min(words, key=len)[:cap]
+    return corrupted(row, targets, tokenizer, key)
+
+
+def parts_of(total, parts, key):
+    """The sizes of so many parts of a total, cut by Floyd's method."""
+    cuts = set()
+    for place in range(total - parts, total - 1):
+        cut = below(key, place, place + 1)
+        cuts.add(place if cut in cuts else cut)
+    return [b - a for a, b in pairwise([-1, *sorted(cuts), total - 1])]
+
+
+def mask_spans(row, tokenizer, key, rate, whole_word, cap, mean):
+    """Gaps and spans take turns around a circle of the words."""
+    words, targets = words_of(row, tokenizer, whole_word), []
+    if words:
+        quota = min(max(int(rate * len(words) + uniform(key, 0)), 1), cap, len(words))
+        rest = max(len(words) - quota, 1)
+        count = min(max(int(quota / mean + uniform(key, 1)), 1), quota, rest)
+        spans = parts_of(quota, count, random_bits(key, 4))
+        gaps = parts_of(rest, count, random_bits(key, 7))
+        place, chosen = below(key, 10, len(words)) - 1, []
+        for gap, span in zip(gaps, spans, strict=True):
+            chosen += [words[(place + gap + offset) % len(words)] for offset in range(span)]
+            place += gap + span
+        for word in chosen:
+            if targets and len(targets) + len(word) > cap:
+                break
+            targets += word[:cap]
+    return corrupted(row, targets, tokenizer, key)
+
+
+def corrupted(row, targets, tokenizer, key):
+    special = set(tokenizer.all_special_ids)
     ordinary = [id_ for id_ in range(len(tokenizer)) if id_ not in special]
     masked, labels = list(row), [-100] * len(row)
     for number, place in enumerate(targets):
@@ -64,6 +104,41 @@ def mask(row, tokenizer, key, rate, whole_word, cap):
         elif fate < 0.9:
             masked[place] = ordinary[below(key, 3 * number + 3, len(ordinary))]
     return masked, labels
+
+
+def pack(sizes, width):
+    """The pieces' numbers in each row."""
+    left, rows = list(range(len(sizes))), []
+    while left:
+        gap = width
+        rows.append([])
+        while fitting := [piece for piece in left if sizes[piece] <= gap]:
+            finishing = [
+                piece
+                for piece in fitting
+                if sizes[piece] == gap
+                or any(other != piece and sizes[piece] + sizes[other] == gap for other in fitting)
+            ]
+            piece = max(finishing or fitting, key=sizes.__getitem__)
+            if 2 * max(sizes[other] for other in fitting) < gap and left[0] in fitting:
+                piece = left[0]
+            rows[-1].append(piece)
+            left.remove(piece)
+            gap -= sizes[piece]
+    return rows
+
+
+def running_text(rows, line_end):
+    """Rows of ids, with any line end between each two."""
+    return joined([*row, line_end] for row in rows)[:-1] if line_end is not None else joined(rows)
+
+
+def framed_row(pieces, before, after, width, pad_id, pad_left):
+    """A row's ids, attention mask and positions."""
+    framed = [[*before, *piece, *after] for piece in pieces]
+    places = [(id_, 1, position) for piece in framed for position, id_ in enumerate(piece)]
+    padding = [(pad_id, 0, 0)] * (width - len(places))
+    return list(map(list, zip(*(padding + places if pad_left else places + padding), strict=True)))
 
 
 def documents_of(rows):

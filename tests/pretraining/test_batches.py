@@ -6,7 +6,9 @@ import pytest
 from subword import SubwordError, TokenDataset, mlm_batches
 from subword.native.random import random_key
 from subword.pretraining.pairs import plan_pairs
+from subword.pretraining.text import RunningText
 from tests.naive import pretraining as naive
+from tests.pretraining.helpers import as_set, joined, originals
 from tests.samples import ENGLISH, lines_of
 
 LINES = ENGLISH.read_text("utf-8").split("\n")
@@ -16,23 +18,6 @@ SENTENCES = [sentence for line in LINES for sentence in line.split(". ")]
 @pytest.fixture(scope="module")
 def dataset(wordpiece):
     return TokenDataset.from_texts(SENTENCES, wordpiece)
-
-
-def joined(batches):
-    batches = list(batches)
-    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
-
-
-def originals(batch):
-    ids = np.where(batch["labels"] < 0, batch["input_ids"], batch["labels"])
-    return [row[mask > 0].tolist() for row, mask in zip(ids, batch["attention_mask"], strict=True)]
-
-
-def as_set(batch):
-    return {
-        ids.tobytes() + labels.tobytes()
-        for ids, labels in zip(batch["input_ids"], batch["labels"], strict=True)
-    }
 
 
 def test_a_line_per_row(dataset, wordpiece):
@@ -59,12 +44,12 @@ def test_pairs_equal_their_twin(wordpiece, monkeypatch):
         texts = [
             rng.choice(SENTENCES + lines_of(ENGLISH)) * (rng.random() < 0.85) for _ in range(60)
         ]
-        store, room = TokenDataset.from_texts(texts, wordpiece)._store, rng.choice([2, 13, 61, 125])
+        store, room = TokenDataset.from_texts(texts, wordpiece).store, rng.choice([2, 13, 61, 125])
         rows = wordpiece.encode_batch(texts, False)
         documents, ids = naive.documents_of(rows.tolist()), rows.ids.tolist()
         keys = [random_key("pairs", seed, number) for number in range(2)]
         expected = [pair[:3] for key in keys for pair in naive.pairs(documents, room, 0.3, key)]
-        found = plan_pairs(store, room, 0.3, 2, seed).tolist()
+        found = plan_pairs(RunningText(store, None), room, 0.3, 2, seed).tolist()
         assert [(label, ids[a : a + m], ids[b : b + n]) for label, a, m, b, n in found] == expected
 
 
@@ -98,7 +83,7 @@ def test_pairs_need_two_documents(wordpiece):
         mlm_batches(dataset, wordpiece, examples="pairs")
 
 
-@pytest.mark.parametrize("examples", ["lines", "packed", "pairs"])
+@pytest.mark.parametrize("examples", ["lines", "packed", "documents", "pairs"])
 def test_a_mask_depends_only_on_seed_epoch_and_example(dataset, wordpiece, examples):
     def run(**options):
         return mlm_batches(

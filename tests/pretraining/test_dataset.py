@@ -48,7 +48,7 @@ def test_on_disk_it_is_plain_npy(wordpiece, tmp_path, small_blocks):
     assert np.diff(np.load(tmp_path / "document_offsets.npy")).tolist() == sizes
     manifest = json.loads((tmp_path / "manifest.json").read_bytes())
     assert (manifest["version"], manifest["longest_row"]) == (1, expected.lengths.max())
-    assert isinstance(dataset._store.shard(0), np.memmap)
+    assert isinstance(dataset.store.shard(0), np.memmap)
     assert len(pickled := pickle.dumps(dataset)) < 1000
     assert np.array_equal(pickle.loads(pickled).row(5), expected[5])
 

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 
-from subword import Masker, MLMCollator, SubwordError
+from subword import Masker, MLMCollator, SubwordError, SubwordWarning
 from subword.native.random import random_key
 from tests.kinds import trained
 from tests.naive import pretraining as naive
@@ -149,6 +149,8 @@ def test_mistakes(wordpiece):
         "id -100": lambda: Masker(wordpiece)([5, -100]),
         "padding": lambda: Masker(wordpiece)([[5, 6], [5]]),
         "shape": lambda: Masker(wordpiece)([5, 6], word_ids=[0]),
+        "mask_rate": lambda: MLMCollator(wordpiece, mlm_probability=0.2),
+        "Did you mean 'seed'": lambda: MLMCollator(wordpiece, sed=1),
         "input_ids": lambda: MLMCollator(wordpiece)([{"text": "a"}]),
     }
     for message, mistake in mistakes.items():
@@ -180,3 +182,44 @@ def test_byte_level_text_without_spaces_keeps_the_rate(hub):
     often = Masker(hub(ROBERTA), whole_word=True)(ids)["is_masked"][:, 1:-1].mean(0)
     assert often.mean() == pytest.approx(0.15, abs=0.01)
     assert often.max() < 0.4
+
+
+def _job(masker):
+    return masker(np.full(200, 99))["labels"].tobytes()
+
+
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods()[:2])
+def test_each_task_of_a_pool_has_masks_of_its_own(wordpiece, method):
+    with multiprocessing.get_context(method).Pool(2 if method == "fork" else 1) as pool:
+        masks, again = (pool.map(_job, [Masker(wordpiece)] * 4, chunksize=1) for _ in range(2))
+    assert len(set(masks)) == 4
+    assert again == masks
+
+
+def test_the_collator_does_not_attend_to_padding(wordpiece):
+    collator = MLMCollator(wordpiece, return_tensors="np")
+    assert collator([[2, 99, 3, 0, 0]])["attention_mask"].tolist() == [[1, 1, 1, 0, 0]]
+    tokenizer = copy.copy(wordpiece)
+    tokenizer.pad_token = tokenizer.sep_token
+    with pytest.warns(SubwordWarning, match="attention_mask"):
+        MLMCollator(tokenizer, return_tensors="np")([[2, 99, 3, 3, 3]])
+
+
+def test_the_collator_passes_positions_on(wordpiece):
+    rows = [
+        {"input_ids": [2, 99, 3, 98, 3], "position_ids": [0, 1, 2, 0, 1]},
+        {"input_ids": [2, 99, 3], "position_ids": [0, 1, 2]},
+    ]
+    batch = MLMCollator(wordpiece, return_tensors="np")(rows)
+    assert batch["position_ids"].tolist() == [[0, 1, 2, 0, 1], [0, 1, 2, 0, 0]]
+
+
+def test_the_collator_groups_by_word_ids_unless_told_not_to(wordpiece):
+    rows = [{"input_ids": [2, *[99] * 5, 3], "word_ids": [None, 0, 0, 0, 1, 1, None]}] * 200
+
+    def found(*masking, **options):
+        labels = MLMCollator(wordpiece, *masking, return_tensors="np", **options)(rows)["labels"]
+        return {tuple(np.flatnonzero(row >= 0).tolist()) for row in labels}
+
+    assert found() == found(whole_word=True) == {(4, 5)}
+    assert found(whole_word=False) == found(0.15, False) == {(1,), (2,), (3,), (4,), (5,)}

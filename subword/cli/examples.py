@@ -1,0 +1,134 @@
+"""What `mlm` and `causal` share: finding a dataset, writing its examples, and showing some."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import subword
+from subword.cli.flags.common import Running
+from subword.cli.flags.reading import Reading
+from subword.cli.printing import print_tables, say
+from subword.cluster import connect
+from subword.errors import InputError
+from subword.output import PARTIAL, check_folder, nearest_existing
+
+if TYPE_CHECKING:
+    from subword import TokenDataset, Tokenizer
+    from subword.pretraining.stream import Batches
+
+Output = Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")]
+Show = Annotated[int, typer.Option(min=0, help="Print so many examples.")]
+MaxLength = Annotated[int, typer.Option(min=1, help="Tokens in a row, special ones too.")]
+Shuffle = Annotated[bool, typer.Option(help="Shuffle the examples.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same files.")]
+_TOKENS_PER_BATCH = 1 << 17
+
+
+def rows_per_batch(max_length: int) -> int:
+    return max(_TOKENS_PER_BATCH // max_length, 1)
+
+
+@dataclass
+class Job:
+    """Where the text comes from, and where its examples go."""
+
+    corpus: list[str]
+    output: Path
+    scheduler: str | None
+    reading: Reading
+    running: Running
+
+    def check(self, settings: dict[str, Any]) -> None:
+        from subword.pretraining.static import examples_in
+        from subword.pretraining.store import is_dataset
+
+        datasets = list(filter(is_dataset, self.corpus))
+        if datasets and len(self.corpus) > 1:
+            raise InputError(f"{datasets[0]} is a dataset, so it must be the only input.")
+        if datasets:
+            self.reading.check_unused("a dataset")
+            if self.scheduler:
+                raise InputError(f"--scheduler is for encoding, and {datasets[0]} is encoded.")
+        check_folder(
+            self.output, examples_in(self.output, settings), () if datasets else self.corpus
+        )
+
+    def write(
+        self,
+        tokenizer: "Tokenizer",
+        batches_of: Callable[["TokenDataset"], "Batches"],
+        settings: dict[str, Any],
+    ) -> dict[str, Any]:
+        """Write one epoch, say what was written, and return the manifest."""
+        from subword.pretraining.static import write_static
+
+        # Try the options on a toy, so that a bad one is refused before the corpus is read.
+        word = tokenizer.mask_token or tokenizer.eos_token or "a"
+        next(batches_of(subword.TokenDataset.from_texts([word, "", word], tokenizer)))
+        with self._dataset(tokenizer) as dataset:
+            written = write_static(
+                batches_of(dataset), self.output, settings, not self.running.quiet
+            )
+        rows, width = written["examples"], settings["max_length"]
+        say(f"Wrote {self.output}: {rows:,} examples of {width} tokens.")
+        say(f"  files: {', '.join(f'{name}.npy' for name in written['fields'])}")
+        say(f"  padding: {1 - written['tokens'] / (rows * width):.1%}")
+        return written
+
+    @contextmanager
+    def _dataset(self, tokenizer: "Tokenizer") -> Iterator["TokenDataset"]:
+        """The dataset that was named, or a temporary one on the output's disk."""
+        from subword.pretraining.store import is_dataset
+
+        if is_dataset(self.corpus[0]):
+            yield subword.TokenDataset.open(self.corpus[0], tokenizer)
+            return
+        texts, nearest = self.reading.corpus(self.corpus), nearest_existing(self.output)
+        with tempfile.TemporaryDirectory(None, PARTIAL, nearest, True) as folder:
+            with connect(self.scheduler) as client:
+                options = {"client": client, **self.running.options()}
+                dataset = subword.TokenDataset.from_corpus(texts, tokenizer, folder, **options)
+            yield dataset
+
+    def show(self, written: dict[str, Any], tokenizer: "Tokenizer", count: int) -> None:
+        if count:
+            print_tables(lambda _: _examples(self.output, written, tokenizer, count))
+
+
+def _examples(
+    folder: Path, written: dict[str, Any], tokenizer: "Tokenizer", count: int
+) -> Iterator[Any]:
+    """The first examples written. A target is shown as what the model sees → what it must say."""
+    import numpy as np
+    from rich.text import Text
+
+    from subword.analysis.tables import heading, text
+
+    arrays = {name: np.load(folder / f"{name}.npy", mmap_mode="r") for name in written["fields"]}
+    for number, ids in enumerate(arrays["input_ids"][:count]):
+        row = {name: values[number] for name, values in arrays.items()}
+        targets = {} if written["settings"]["examples"] == "causal" else _targets(row)
+        label = row.get("next_sentence_label", row.get("next_sentence_labels"))
+        relation = "" if label is None else ", random next" if label else ", true next"
+        yield heading(f"Example {number}{relation}")
+        tokens = tokenizer.convert_ids_to_tokens(ids)
+        attended = row["attention_mask" if "labels" in row else "input_mask"]
+        yield Text(" ").join(
+            text(f"{tokens[place]}→{tokenizer.id_to_token(targets[place])}", "bold cyan")
+            if place in targets
+            else text(tokens[place])
+            for place in np.flatnonzero(attended).tolist()
+        )
+
+
+def _targets(row: dict[str, Any]) -> dict[int, int]:
+    """The right id at each masked place, under either set of field names."""
+    if "labels" in row:
+        return {place: id_ for place, id_ in enumerate(row["labels"]) if id_ >= 0}
+    used = row["masked_lm_weights"] > 0
+    return dict(zip(row["masked_lm_positions"][used], row["masked_lm_ids"][used], strict=True))

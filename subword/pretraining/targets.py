@@ -1,0 +1,264 @@
+"""The masking kernels: one each for single tokens, whole words and spans.
+
+Each takes a row through the same three steps. With `[CLS] the cat sat [SEP]` and a quota of one:
+
+1. List the places of the eligible tokens: 1, 2, 3.
+2. Choose the targets among them: 2.
+3. Label each target, and hide, replace or keep it: `[CLS] the [MASK] sat [SEP]`.
+
+A row's random numbers are those of one key. Number 0 rounds its quota, 3k + 1 makes its k-th
+choice, and 3t + 2 and 3t + 3 settle its t-th target. None depends on padding.
+
+The kernels share their arguments. `ids` is masked in place. `seen` is `ids`, or a copy with a
+special token wherever the caller allows no target. `continues` is true where a token goes on with
+the word before it. `kinds` has an entry for each id. `scratch` has `SCRATCH_ROWS` rows, each one
+longer than a row of ids. `labels` need not be initialised, and `is_target` is all false.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from subword.encoding.calls.alignment import IGNORED
+from subword.native.arrays import Array, record
+from subword.native.intrinsics import index, random_bits
+from subword.native.jit import helper, kernel
+from subword.native.random import below, uniform
+
+INELIGIBLE, STARTS_WORD, CONTINUES_WORD = range(3)  # the kinds of id
+RULES = record(
+    rate=float,
+    mask_share=float,
+    random_share=float,
+    mask_id=np.int64,
+    cap=np.int64,  # the most targets in a row
+    longest=np.int64,  # a run of more tokens may be text without spaces, and not a word
+)
+SCRATCH_ROWS = 5
+_DRAWS = 3
+
+
+@helper
+def _list_eligible(seen: Array, kinds: Array, places: Array) -> int:
+    """List the places of a row's eligible tokens, and return their number."""
+    count = 0
+    for place in range(len(seen)):
+        places[index(count)] = place
+        count += kinds[index(seen[place])] != INELIGIBLE
+    return count
+
+
+@helper
+def _quota(rules: Any, count: int, key: int) -> int:
+    """The rate's share of `count`, rounded up or down at random so that the mean is right."""
+    return min(max(int(rules.rate * count + uniform(key, 0)), 1), rules.cap, count)
+
+
+@helper
+def _corrupt(
+    ids: Array,
+    targets: Array,
+    count: int,
+    key: int,
+    rules: Any,
+    replacements: Array,
+    labels: Array,
+    is_target: Array,
+) -> None:
+    """Label the first `count` of a row's `targets`, and hide, replace or keep each."""
+    for place in range(len(labels)):
+        labels[place] = IGNORED
+    for number in range(count):
+        place, fate = index(targets[number]), uniform(key, _DRAWS * number + 2)
+        labels[place], is_target[place] = ids[place], True
+        if fate < rules.mask_share:
+            ids[place] = rules.mask_id
+        elif fate < rules.mask_share + rules.random_share:
+            ids[place] = replacements[index(below(key, _DRAWS * number + 3, len(replacements)))]
+
+
+@kernel
+def mask_tokens(
+    ids: Array,
+    seen: Array,
+    kinds: Array,
+    stream: int,
+    numbers: Array,
+    all_rules: Array,
+    replacements: Array,
+    scratch: Array,
+    labels: Array,
+    is_target: Array,
+) -> None:
+    """Mask each row's quota of single tokens: the first ones of a shuffle of the eligible."""
+    rules, places = all_rules[0], scratch[0]
+    for row in range(len(ids)):
+        eligible, key = _list_eligible(seen[row], kinds, places), random_bits(stream, numbers[row])
+        quota = _quota(rules, eligible, key)
+        for drawn in range(quota):
+            other = index(drawn + below(key, _DRAWS * drawn + 1, eligible - drawn))
+            places[drawn], places[other] = places[other], places[drawn]
+        _corrupt(ids[row], places, quota, key, rules, replacements, labels[row], is_target[row])
+
+
+@helper
+def _find_words(places: Array, eligible: int, continues: Array, starts: Array) -> int:
+    """Word w is `places[starts[w] : starts[w + 1]]`. Return the number of words."""
+    found, previous = 0, -2
+    for number in range(eligible):
+        starts[index(found)], place = number, index(places[number])
+        found += 1 - (continues[place] & (place == previous + 1))
+        previous = place
+    starts[found] = eligible
+    return found
+
+
+@helper
+def _choose_words(
+    starts: Array, lengths: Array, found: int, quota: int, has_runs: bool, rules: Any, key: int
+) -> int:
+    """Draw words, and move those that fit in the quota to the front. Return how many."""
+    chosen, left = 0, quota
+    for drawn in range(found):
+        other = index(drawn + below(key, _DRAWS * drawn + 1, found - drawn))
+        start, length = index(starts[other]), index(lengths[other])
+        starts[other], lengths[other] = starts[drawn], lengths[drawn]
+        starts[drawn], lengths[drawn] = start, length
+        if has_runs and length > max(quota, rules.longest):  # take a stretch of it
+            start, length = start + below(key, _DRAWS * found + 1, length - left + 1), left
+        if length <= left:
+            starts[chosen], lengths[chosen] = start, length
+            chosen, left = chosen + 1, left - length
+            if left == 0:
+                break
+    if found and not chosen:  # every word is longer than the quota: take the shortest all the same
+        for drawn in range(found):
+            if lengths[drawn] < lengths[0]:
+                starts[0], lengths[0] = starts[drawn], lengths[drawn]
+        if lengths[0] > rules.longest:
+            starts[0] += below(key, _DRAWS * found + 1, lengths[0] - quota + 1)
+            lengths[0] = quota
+        lengths[0], chosen = min(lengths[0], rules.cap), 1
+    return chosen
+
+
+@kernel
+def mask_words(
+    has_runs: bool,
+    continues: Array,
+    ids: Array,
+    seen: Array,
+    kinds: Array,
+    stream: int,
+    numbers: Array,
+    all_rules: Array,
+    replacements: Array,
+    scratch: Array,
+    labels: Array,
+    is_target: Array,
+) -> None:
+    """Mask whole words in each row, until its quota of tokens is met.
+
+    With `has_runs`, what seems to be a very long word may be text without spaces.
+    """
+    rules = all_rules[0]
+    places, starts, lengths, targets = scratch[0], scratch[1], scratch[2], scratch[3]
+    for row in range(len(ids)):
+        eligible, key = _list_eligible(seen[row], kinds, places), random_bits(stream, numbers[row])
+        found, count = _find_words(places, eligible, continues[row], starts), 0
+        for word in range(found):
+            lengths[word] = starts[word + 1] - starts[word]
+        quota = _quota(rules, eligible, key)
+        for word in range(_choose_words(starts, lengths, found, quota, has_runs, rules, key)):
+            for offset in range(lengths[word]):
+                targets[index(count)], count = places[index(starts[word] + offset)], count + 1
+        _corrupt(ids[row], targets, count, key, rules, replacements, labels[row], is_target[row])
+
+
+@helper
+def _split_runs(starts: Array, found: int, longest: int, out: Array) -> int:
+    """Copy `starts`, making a word of each token of a run that is over `longest`."""
+    count = 0
+    for word in range(found):
+        start, stop = starts[word], starts[word + 1]
+        for number in range(start, stop if stop - start > longest else start + 1):
+            out[index(count)], count = number, count + 1
+    out[count] = starts[found]
+    return count
+
+
+@helper
+def _cut(total: int, parts: int, key: int, is_end: Array, ends: Array) -> None:
+    """Cut `total` into `parts` at random, none empty, and list where each ends.
+
+    The cuts are drawn by Floyd's method, which takes one draw for each and never repeats one.
+    """
+    for place in range(total):
+        is_end[place] = 0
+    for place in range(total - parts, total - 1):
+        cut = index(below(key, place, place + 1))
+        is_end[index(place if is_end[cut] else cut)] = 1
+    count = 0
+    for place in range(total - 1):
+        ends[index(count)] = place + 1
+        count += is_end[place]
+    ends[parts - 1] = total
+
+
+@helper
+def _choose_spans(units: int, quota: int, mean: float, key: int, scratch: Array) -> None:
+    """Choose `quota` of `units` tokens or words in spans, and list them in `scratch[2]`.
+
+    The quota is cut into spans, and the rest into as many gaps. These take turns around a circle,
+    from a random start, so that every unit is as likely to be chosen.
+    """
+    chosen, span_ends, gap_ends = scratch[2], scratch[3], scratch[4]
+    rest = max(units - quota, 1)
+    spans = min(max(int(quota / mean + uniform(key, 1)), 1), quota, rest)
+    _cut(quota, spans, random_bits(key, _DRAWS + 1), chosen, span_ends)
+    _cut(rest, spans, random_bits(key, 2 * _DRAWS + 1), chosen, gap_ends)
+    start, span = below(key, 3 * _DRAWS + 1, units), 0
+    for number in range(quota):
+        span += number == span_ends[index(span)]
+        unit = start + number + gap_ends[index(span)] - 1
+        chosen[number] = unit - units * (unit >= units)
+
+
+@kernel
+def mask_spans(
+    mean: float,
+    continues: Array,
+    ids: Array,
+    seen: Array,
+    kinds: Array,
+    stream: int,
+    numbers: Array,
+    all_rules: Array,
+    replacements: Array,
+    scratch: Array,
+    labels: Array,
+    is_target: Array,
+) -> None:
+    """Mask spans of `mean` words in each row, or of `mean` tokens if `continues` has no rows."""
+    rules = all_rules[0]
+    places, starts, chosen, targets = scratch[0], scratch[1], scratch[2], scratch[3]
+    for row in range(len(ids)):
+        eligible, key = _list_eligible(seen[row], kinds, places), random_bits(stream, numbers[row])
+        units, count = eligible, 0
+        if len(continues):
+            longest = max(_quota(rules, eligible, key), rules.longest)
+            found = _find_words(places, eligible, continues[row], chosen)
+            units = _split_runs(chosen, found, longest, starts)
+        quota = _quota(rules, units, key)
+        if quota:
+            _choose_spans(units, quota, mean, key, scratch)
+        for number in range(quota):
+            first = index(chosen[number])
+            stop = first + 1
+            if len(continues):
+                first, stop = index(starts[first]), index(starts[stop])
+            if count and count + stop - first > rules.cap:
+                break
+            for token in range(first, min(stop, first + rules.cap)):
+                targets[index(count)], count = places[token], count + 1
+        _corrupt(ids[row], targets, count, key, rules, replacements, labels[row], is_target[row])

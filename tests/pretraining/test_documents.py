@@ -1,0 +1,234 @@
+"""Documents: how they are told apart, joined from lines, packed, and strung out for decoders."""
+
+import copy
+import random
+import warnings
+
+import numpy as np
+import pytest
+
+from bpe import BPETrainer
+from subword import (
+    ByteLevelTokenizer,
+    Corpus,
+    SubwordError,
+    SubwordWarning,
+    TokenDataset,
+    causal_batches,
+    mlm_batches,
+)
+from subword.native.random import random_key
+from subword.pretraining.packing import pack
+from subword.pretraining.pairs import plan_pairs
+from subword.pretraining.text import RunningText
+from tests.kinds import ROBERTAS, trained
+from tests.naive import pretraining as naive
+from tests.pretraining.helpers import as_set, joined, originals, pieces_of, same, write_records
+from tests.samples import ENGLISH, ROBERTA, awkward_texts, lines_of, quietly
+
+SENTENCES = [sentence for line in lines_of(ENGLISH) for sentence in line.split(". ")]
+RECORDS = ["Cats purr.", "Tax is due.", "", "Ships sail.", "Bread rises."]
+
+
+@pytest.fixture(scope="module")
+def lossless():
+    with quietly():
+        trainer = BPETrainer(
+            vocab_size=600, pre_tokenizer=ByteLevelTokenizer(), special_tokens=ROBERTAS
+        )
+        return trainer.train_from_iterator(SENTENCES[:500])
+
+
+def documents(seed, count=40):
+    """Of one or several lines, with no special token in them."""
+    rng = random.Random(seed)
+    lines = [text for text in awkward_texts(seed, 150, 12) if not {*"<\0\r\n\ufeff"} & {*text}]
+    lines = [text for text in lines if text.split()]
+    return ["\n".join(rng.choices(lines, k=rng.choice([1, 1, 2, 9]))) for _ in range(count)]
+
+
+def stored(texts, layout, tokenizer, folder):
+    """The texts, laid out in files in one of the ways to say what a document is."""
+    (folder / "in").mkdir()
+    if layout == "files":
+        for number, text in enumerate(texts):
+            (folder / f"in/{number:03}.txt").write_bytes(text.encode())
+    elif layout.startswith("records"):
+        write_records(folder / "in/a.jsonl", texts)
+    else:
+        (folder / "in/a.txt").write_bytes("\n\n".join(texts).encode())
+    options = {"documents": layout.split(",")[0], "split_lines": "split" in layout}
+    return TokenDataset.from_corpus(Corpus(folder / "in", **options), tokenizer, folder / "out")
+
+
+def decoded(tokenizer, ids):
+    return tokenizer.decode(ids, clean_up_tokenization_spaces=False)
+
+
+LAYOUTS = ["blank-lines", "records", "records, split", "files", "lines"]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("seed", range(3))
+def test_every_document_comes_back_once_an_epoch(lossless, tmp_path, small_blocks, layout, seed):
+    texts = documents(seed)
+    if layout in ("records", "files"):
+        texts += ["def f():\n\treturn 1\n\n\n  pass\n", "\n lead"]
+    dataset = stored(texts, layout, lossless, tmp_path)
+    if layout == "lines":
+        texts = "\n".join(texts).split("\n")
+    assert dataset.num_documents == len(texts)
+
+    options = {"examples": "documents", "max_length": 700, "batch_size": 3, "epochs": 2}
+    rows = pieces_of(joined(mlm_batches(dataset, lossless, **options)))
+    found = [decoded(lossless, piece) for row in rows for piece in row]
+    assert sorted(found) == sorted(f"<s>{text}</s>" for text in texts * 2)
+
+    rows = originals(joined(causal_batches(dataset, lossless, max_length=7 + seed, shuffle=False)))
+    assert set(map(len, rows[:-1])) == {7 + seed}
+    assert decoded(lossless, naive.joined(rows)) == "".join(f"{text}</s>" for text in texts)
+
+
+@pytest.mark.parametrize(("width", "side"), [(3, "right"), (16, "left"), (50, "right")])
+def test_rows_equal_their_twin(lossless, monkeypatch, width, side):
+    """Only a document that is longer than a row is cut, and no token of it is dropped."""
+    monkeypatch.setattr("subword.pretraining.text._DOCUMENTS_AT_ONCE", 1000)
+    tokenizer, texts = copy.copy(lossless), "\n\n".join(documents(width, 25)).split("\n")
+    tokenizer.padding_side = side
+    rows = naive.documents_of(tokenizer.encode_batch(texts, False).tolist())
+    whole = [naive.running_text(lines, tokenizer.token_to_id("Ċ")) for lines in rows]
+    pieces = [ids[at : at + width - 2] for ids in whole for at in range(0, len(ids), width - 2)]
+    expected = [
+        naive.framed_row([pieces[number] for number in row], [0], [2], width, 1, side == "left")
+        for row in naive.pack([len(piece) + 2 for piece in pieces], width)
+    ]
+    options = {"examples": "documents", "max_length": width, "shuffle": False}
+    batch = joined(mlm_batches(TokenDataset.from_texts(texts, tokenizer), tokenizer, **options))
+    ids = np.where(batch["labels"] < 0, batch["input_ids"], batch["labels"])
+    assert np.stack((ids, batch["attention_mask"], batch["position_ids"]), 1).tolist() == expected
+
+
+def test_packing_in_lots_loses_nothing(wordpiece, monkeypatch):
+    dataset = TokenDataset.from_texts(SENTENCES[:300], wordpiece, documents="records")
+
+    def found():
+        batch = joined(mlm_batches(dataset, wordpiece, examples="documents", max_length=20))
+        return sorted(naive.joined(pieces_of(batch))), joined(causal_batches(dataset, wordpiece))
+
+    at_once = found()
+    monkeypatch.setattr("subword.pretraining.text._DOCUMENTS_AT_ONCE", 37)
+    monkeypatch.setattr("subword.pretraining.documents._PIECES_AT_ONCE", 11)
+    assert found()[0] == at_once[0]
+    assert same(found()[1], at_once[1])
+
+
+def test_packing_equals_its_twin():
+    for seed in range(200):
+        rng = random.Random(seed)
+        width = rng.choice([1, 2, 10, 31, 300])
+        sizes = [rng.randint(1, max(width // rng.choice([1, 2, 7]), 1)) for _ in range(40)]
+        order, ends = pack(np.array(sizes), width)
+        assert [row.tolist() for row in np.split(order, ends[:-1])] == naive.pack(sizes, width)
+
+
+def test_short_documents_fill_long_rows(wordpiece):
+    dataset = TokenDataset.from_texts(lines_of(ENGLISH) * 4, wordpiece, documents="records")
+    batch = joined(mlm_batches(dataset, wordpiece, examples="documents", max_length=2048))
+    assert batch["attention_mask"].mean() > 0.99
+
+
+def test_running_text_equals_its_twin(lossless):
+    for seed in range(10):
+        rng = random.Random(seed)
+        texts = [rng.choice(["", "a", *SENTENCES[:9]]) for _ in range(50)]
+        text = RunningText(TokenDataset.from_texts(texts, lossless).store, 99)
+        whole = naive.running_text(lossless.encode_batch(texts, False).tolist(), 99)
+        ranges = [sorted(rng.choices(range(len(whole) + 1), k=2)) for _ in range(30)]
+        starts, stops = np.array(ranges).T.copy()
+        found = text.gather(starts, stops - starts)[0].tolist()
+        assert found == naive.joined(whole[start:stop] for start, stop in ranges)
+
+
+def test_pairs_with_line_ends_equal_their_twin(lossless):
+    """With room for all, a pair is whole sentences, of which none ends with a line end."""
+    texts = [text for n in range(12) for text in (*SENTENCES[4 * n : 4 * n + 4], "", "")]
+    text = RunningText(TokenDataset.from_texts(texts, lossless).store, 99_999)
+    rows = lossless.encode_batch(texts, False).tolist()
+    whole = naive.running_text(rows, 99_999)
+    ended = [[[*row, 99_999] for row in rows] for rows in naive.documents_of(rows)]
+    expected = naive.pairs(ended, 10_000, 0, random_key("pairs", 1, 0))
+    found = plan_pairs(text, 10_000, 0, 1, 1).tolist()
+    assert [(label, whole[a : a + m], whole[b : b + n]) for label, a, m, b, n in found] == [
+        (label, a[:-1], b[:-1]) for label, a, b, _ in expected
+    ]
+
+
+def test_byte_level_lines_are_not_glued(hub, tmp_path):
+    roberta = hub(ROBERTA)
+
+    def rows(text, examples):
+        (tmp_path / "a.txt").write_text(text)
+        dataset = TokenDataset.from_corpus(tmp_path / "a.txt", roberta, tmp_path / "out")
+        batch = joined(mlm_batches(dataset, roberta, examples=examples))
+        return set(roberta.batch_decode(originals(batch)))
+
+    assert rows("on the\nmat\n", "packed") == {"<s>on the\nmat</s>"}
+    pairs = rows("on the\nmat\nit sat\n\none\ntwo\n", "pairs")
+    assert pairs & {"<s>on the</s></s>mat\nit sat</s>", "<s>on the\nmat</s></s>it sat</s>"}
+    assert not any(glued in row for row in pairs for glued in ("themat", "matit", "onetwo", "\n<"))
+
+
+@pytest.mark.parametrize("texts", [RECORDS, list(filter(None, RECORDS))])
+def test_records_that_run_together_are_pointed_out(wordpiece, tmp_path, texts):
+    path = write_records(tmp_path / "a.jsonl", texts)
+    TokenDataset.from_corpus(path, wordpiece, tmp_path / "a").save(tmp_path / "b")
+    dataset = TokenDataset.open(tmp_path / "b")
+    with pytest.warns(SubwordWarning, match='documents="records"') as caught:
+        mlm_batches(dataset, wordpiece, examples="documents")
+        causal_batches(dataset, wordpiece)
+        if "" in texts:
+            mlm_batches(dataset, wordpiece, examples="pairs")
+        else:
+            with pytest.raises(SubwordError, match='documents="records"'):
+                mlm_batches(dataset, wordpiece, examples="pairs")
+    assert [warning.filename for warning in caught] == [__file__] * 3
+
+    corpus = Corpus(path, documents="records")
+    for dataset in (
+        TokenDataset.from_corpus(corpus, wordpiece, tmp_path / "a"),
+        TokenDataset.from_texts(corpus, wordpiece),
+    ):
+        assert dataset.num_documents == 4
+        with warnings.catch_warnings(action="error"):
+            batch = joined(mlm_batches(dataset, wordpiece, examples="pairs"))
+        assert batch["next_sentence_label"].all()
+
+
+def test_causal_batches_are_shuffled_shared_and_resumed(wordpiece):
+    dataset = TokenDataset.from_texts(SENTENCES[:400], wordpiece, documents="records")
+
+    def run(**options):
+        return causal_batches(dataset, wordpiece, max_length=32, **options)
+
+    in_order, steps = joined(run(shuffle=False)), list(stream := run(epochs=2))
+    assert list(in_order) == ["input_ids", "attention_mask", "labels"]
+    expected = np.where(in_order["attention_mask"], in_order["input_ids"], -100)
+    assert np.array_equal(in_order["labels"], expected)
+    first, second = joined(steps[: stream.steps_per_epoch]), joined(steps[stream.steps_per_epoch :])
+    assert as_set(first) == as_set(second) == as_set(in_order)
+    assert not same(first, second)
+    ranks = [next(run(batch_size=16, rank=rank, world_size=2)) for rank in range(2)]
+    assert as_set(joined(ranks)) == as_set(steps[0])
+    assert all(map(same, run(epochs=2, start_step=5), steps[5:]))
+
+
+def test_causal_batches_need_only_an_end_token():
+    tokenizer = trained("byte-level")
+    dataset = TokenDataset.from_texts(["a", "", "b"], tokenizer)
+    batch = next(causal_batches(dataset, tokenizer, max_length=6))
+    assert tokenizer.batch_decode(originals(batch)) == ["a<|endoftext|>b<|endoftext|>"]
+    assert (batch["labels"] == -100).sum() == 2
+    with pytest.raises(SubwordError, match="mask_rate"):
+        causal_batches(dataset, tokenizer, mask_rate=0.2)
+    with pytest.raises(SubwordError, match="eos_token"):
+        causal_batches(TokenDataset.from_texts(["a"], trained("word")), trained("word"))
