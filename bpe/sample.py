@@ -1,20 +1,21 @@
 """A sample of a corpus that has a bounded size, and does not depend on the order of the lines.
 
-Each line's hash is its ticket. The sample is the distinct lines with the lowest tickets, as many as
-fit, each with the number of times that it occurs. While the corpus streams by, the *bar* is the
-lowest ticket that has been turned away: no line at or above it can fit any more, so it is dropped
-unseen. Since the outcome is a property of the whole set of lines, samples of parts can be added.
+A line's hash puts it in one of some hundreds of *tiers*. The sample is as many of the lowest tiers
+as fit, with the number of times that each of their lines occurs. While the corpus streams by, the
+highest tier is dropped whenever the room is outgrown, and its later lines are passed over. Since
+the outcome is a property of the whole set of lines, samples of parts can be added.
 """
 
 import copy
 import zlib
+from bisect import bisect
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from subword.cluster import reduce_as_tree
-from subword.native.arrays import lengths_of
 from subword.progress import track
 from subword.reading.corpus import Corpus
 from subword.reading.rows import Chunk
@@ -22,54 +23,51 @@ from subword.training.tally import Counted
 
 LONGEST_LINE = 4096  # bytes; a longer one is cut, so that a corpus of one line is sampled too
 LINE_COST = 16  # bytes charged beside a line's own, so that very short lines are not too many
-_SLACK = 1.25  # by which it may outgrow its room before it is trimmed
+# The hash at which each tier ends. A tier is a 32nd of the sample that it tops, at any size.
+TIER_ENDS = [2**32 * 31**steps // 32**steps for steps in reversed(range(500))]
 
 
 class Sample:
     """`add` the chunks of a corpus in order, and then take `lines()`. `room` is in bytes."""
 
     def __init__(self, room: int) -> None:
-        self._room, self._size, self._bar = room, 0, 2**32
-        self._counts: dict[bytes, int] = {}
+        self.room, self.size = room, 0
+        self.tiers: list[dict[bytes, int]] = [{} for _ in TIER_ENDS]
         self._unfinished = b""
 
     def add(self, chunk: Chunk) -> None:
         lines = (self._unfinished + chunk.data).split(bytes([chunk.row_end]))
-        if max(map(len, lines)) > LONGEST_LINE:
-            lines = [part for line in lines for part in _parts(line)]
-        self._unfinished, bar = lines.pop(), self._bar
-        self._take((line, 1) for line in lines if line and zlib.crc32(line) < bar)
+        for place in reversed([n for n, line in enumerate(lines) if len(line) > LONGEST_LINE]):
+            lines[place : place + 1] = _parts(lines[place])
+        self._unfinished = lines.pop()
+        end = TIER_ENDS[len(self.tiers) - 1] if self.tiers else 0
+        for line in filter(None, lines):
+            if (hash_ := zlib.crc32(line)) < end:
+                self._count(self.tiers[bisect(TIER_ENDS, hash_)], line, 1)
+        self._fit()
 
-    def _take(self, lines: Iterable[tuple[bytes, int]]) -> None:
-        counts = self._counts
-        for line, count in lines:
-            if line not in counts:
-                counts[line] = 0
-                self._size += len(line) + LINE_COST
-            counts[line] += count
-        if self._size > _SLACK * self._room:
-            self._trim()
+    def _count(self, tier: dict[bytes, int], line: bytes, count: int) -> None:
+        earlier = tier.get(line, 0)
+        tier[line] = earlier + count
+        if not earlier:
+            self.size += len(line) + LINE_COST
 
-    def _trim(self) -> None:
-        """Lower the bar until the lines below it fit, and drop the others."""
-        lines = list(self._counts)
-        tickets = np.fromiter(map(zlib.crc32, lines), np.int64, len(lines))
-        sizes, order = lengths_of(lines) + LINE_COST, tickets.argsort()
-        too_many = order[sizes[order].cumsum() > self._room]
-        self._bar = int(tickets[too_many].min(initial=self._bar))
-        for number in np.flatnonzero(tickets >= self._bar).tolist():
-            del self._counts[lines[number]]
-        self._size = int(sizes[tickets < self._bar].sum())
-
-    def lines(self) -> Counted:
-        self._trim()
-        text = np.frombuffer(bytearray(b"\xff").join([*self._counts, b""]), np.uint8)
-        return Counted.of_text(text, np.array(list(self._counts.values()), np.int64))
+    def _fit(self, most_tiers: int = len(TIER_ENDS)) -> None:
+        while self.size > self.room or len(self.tiers) > most_tiers:
+            dropped = self.tiers.pop()
+            self.size -= sum(map(len, dropped)) + LINE_COST * len(dropped)
 
     def __iadd__(self, other: "Sample") -> "Sample":
-        self._bar = min(self._bar, other._bar)  # noqa: SLF001
-        self._take(other._counts.items())  # noqa: SLF001
+        for tier, more in zip(self.tiers, other.tiers, strict=False):
+            for line, count in more.items():
+                self._count(tier, line, count)
+        self._fit(len(other.tiers))
         return self
+
+    def lines(self) -> Counted:
+        text = np.frombuffer(bytearray(b"\xff").join(chain(*self.tiers, [b""])), np.uint8)
+        counts = chain.from_iterable(tier.values() for tier in self.tiers)
+        return Counted.of_text(text, np.fromiter(counts, np.int64))
 
 
 def _parts(line: bytes) -> Iterable[bytes]:

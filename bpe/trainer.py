@@ -18,12 +18,16 @@ from subword.pipeline.presets.byte_level import ByteLevelTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer, word_finder_for
 from subword.pipeline.spelling import token_bytes
 from subword.reading.corpus import Corpus
-from subword.training.trainer import Job, MergeTrainer
+from subword.training.job import Job
+from subword.training.tally import Counted
+from subword.training.trainer import MergeTrainer
 
 
 @dataclass(frozen=True, kw_only=True)
 class BPETrainer(MergeTrainer):
-    """With a `ByteLevelTokenizer`, the alphabet is the 256 bytes, and there is no prefix.
+    """Learns a byte-pair encoding. It takes every trainer's options, and those below.
+
+    With a `ByteLevelTokenizer`, the alphabet is the 256 bytes, and there is no prefix.
 
     Args:
         byte_fallback: Add the 256 tokens `<0x00>` to `<0xFF>`, which spell any character that
@@ -78,7 +82,7 @@ class BPETrainer(MergeTrainer):
         if not self.superwords:
             return super().train_from_corpus(corpus, client)
         wanted = round(self.superwords * self.vocab_size)
-        job, sample = self._read(corpus, sample_room(wanted), client)
+        job, lines = self._read(corpus, sample_room(wanted), client)
         ordinary = self.learn_model(job, self.vocab_size - wanted)
         if (least := len(ordinary.vocabulary)) > self.vocab_size - wanted:
             raise InputError(
@@ -87,7 +91,7 @@ class BPETrainer(MergeTrainer):
             )
         looser = _across_words(job.pre_tokenizer)
         phrases = word_finder_for(looser, read_special_tokens(self.special_tokens)[0])
-        model = with_superwords(ordinary, sample.lines(), phrases, wanted, self)
+        model = with_superwords(ordinary, lines, phrases, wanted, self)
         if (reached := len(model.vocabulary)) < self.vocab_size:
             warn(
                 f"Training stopped at {reached:,} of {self.vocab_size:,} entries, with "
@@ -97,13 +101,13 @@ class BPETrainer(MergeTrainer):
             )
         return self.assemble(replace(job, pre_tokenizer=looser), model)
 
-    def _read(self, corpus: Corpus, room: int, client: Any) -> tuple[Job, Sample]:
+    def _read(self, corpus: Corpus, room: int, client: Any) -> tuple[Job, Counted]:
         """Count and sample in one pass, since a stream has no second. A cluster reads files."""
         sample = Sample(room)
         job = self.make_job(self.count(corpus, client, sample.add))
         if client is not None:
             sample = sample_on_cluster(corpus, room, client, self.progress)
-        return job, sample
+        return job, sample.lines()
 
 
 def _across_words(pre_tokenizer: PreTokenizer) -> PreTokenizer:

@@ -82,8 +82,17 @@ def test_the_sample_equals_its_twin(seed, monkeypatch):
             part.add(Chunk(data[start : start + step], 0xFF))
     parts[1] += pickle.loads(pickle.dumps(parts[0]))
     found = parts[1].lines()
-    expected = naive.sample(lines, room, 25, sample.LINE_COST)
+    expected = naive.sample(lines, room, 25, sample.LINE_COST, sample.TIER_ENDS)
     assert dict(zip(found.strings(), found.counts.tolist(), strict=True)) == expected
+
+
+def test_the_sample_keeps_to_its_room_and_nearly_fills_it():
+    taken = sample.Sample(100_000)
+    for start in range(0, 100_000, 1000):
+        taken.add(Chunk(b"".join(b"line %d\n" % n for n in range(start, start + 1000)), ord("\n")))
+        assert taken.size <= 100_000
+    lines = taken.lines().strings()
+    assert 95_000 < sum(len(line) + sample.LINE_COST for line in lines) == taken.size
 
 
 @pytest.mark.parametrize("name", NAMED)

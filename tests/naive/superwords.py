@@ -1,4 +1,4 @@
-"""Twins of superword training: the sample from a sort of all lines, and merges by recounting."""
+"""Twins of superword training: the sample from all the lines at once, and merges by recounting."""
 
 import zlib
 from collections import Counter
@@ -15,15 +15,13 @@ def parts(line, longest):
     return [line[:stop], *parts(line[stop:], longest)]
 
 
-def sample(lines, room, longest, line_cost):
+def sample(lines, room, longest, line_cost, tier_ends):
     counts = Counter(part for line in lines for part in parts(line.encode(), longest) if part)
-    kept = {}
-    for line in sorted(counts, key=zlib.crc32):
-        room -= len(line) + line_cost
-        if room < 0:
-            break
-        kept[line.decode()] = counts[line]
-    return kept
+    for end in reversed(tier_ends):
+        kept = [line for line in counts if zlib.crc32(line) < end]
+        if sum(len(line) + line_cost for line in kept) <= room:
+            return {line.decode(): counts[line] for line in kept}
+    return {}
 
 
 def superword_merges(phrases, ordinary, wanted, most_tokens):
