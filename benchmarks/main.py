@@ -17,6 +17,7 @@ import racing
 import scaling
 import speed
 import splitting
+import superwords
 import unigram_training
 
 _SAMPLE_BYTES = 1_500_000
@@ -57,11 +58,13 @@ def main():
         "gpt2": speed.gpt2,
         "scripts": speed.scripts,
         "threads": speed.threads,
+        "superwords": superwords.speed,
         "growth": scaling.growth,
         "memory": scaling.memory,
         "distinct-words": scaling.distinct_words,
         "hard-input": scaling.hard_input,
         "calls": calls.calls,
+        "superwords-length": superwords.length,
         "quality": lambda text: quality.quality(text, options.morphemes),
         "balancing": lambda text: options.heldout and balancing.balancing(text, options.heldout),
         "languages": lambda text: options.heldout and quality.languages(text, options.heldout),
