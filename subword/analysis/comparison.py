@@ -18,7 +18,7 @@ from subword.analysis.page import write_page
 from subword.analysis.results import Overlap, Result, measure, with_costs
 from subword.analysis.tables import comparison_tables, render
 from subword.encoding.tokenizer import Tokenizer
-from subword.errors import InputError, InputTypeError, check_int
+from subword.errors import InputError, InputTypeError, check_int, warn
 from subword.native.threads import thread_count
 from subword.output import PathLike
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus, as_texts
@@ -129,9 +129,11 @@ def compare(
     if corpus is None:
         if not (given and sources):
             raise InputError("Give a corpus to train on, or tokenizers and held-out text.")
-        idle = {"vocab_sizes": vocab_sizes is not None, "client": client is not None, **chosen}
-        if names := [*trainer_options, *(name for name, is_given in idle.items() if is_given)]:
+        if names := list(trainer_options):
             raise InputTypeError(f"Unknown option {names[0]!r}: nothing is trained.")
+        idle = {"vocab_sizes": vocab_sizes is not None, "client": client is not None, **chosen}
+        if names := [name for name, is_given in idle.items() if is_given]:
+            warn(f"Without a corpus nothing is trained, so {' and '.join(names)} can do nothing.")
     gold = None if morphemes is None else Morphemes.read(morphemes)
     lines = {name: [line for line in source if line.strip()] for name, source in sources.items()}
 
@@ -232,14 +234,14 @@ def _compared(
 ) -> Comparison:
     """Examples and overlaps are for the `featured` only: those given, and the largest trained."""
     shown = {contender.name: contender.tokenizer for contender in featured}
-    f1 = {contender.name: gold.f1(contender.tokenizer) if gold else None for contender in everyone}
+    f1 = {each.name: gold.f1(each.tokenizer, threads) if gold else None for each in everyone}
     vocabularies = {name: entries(tokenizer) for name, tokenizer in shown.items()}
     overlaps = [
         Overlap(a, b, overlap(vocabularies[a], vocabularies[b])) for a, b in combinations(shown, 2)
     ]
     results, losses, disagreements, lines = [], [], [], []
     for text in texts:
-        encoded = [c.tokenizer.blueprint.encoder().align(text.lines) for c in everyone]
+        encoded = [c.tokenizer.blueprint.encoder().align(text.lines, threads) for c in everyone]
         longest = int(max(np.percentile(aligned.rows.lengths, 99) for aligned in encoded))
         for contender, aligned in zip(everyone, encoded, strict=True):
             name = contender.name

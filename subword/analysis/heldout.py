@@ -62,7 +62,7 @@ class HeldOut:
     @classmethod
     def of(cls, name: str, lines: list[str], threads: int | None) -> "HeldOut":
         starts = offsets_of(lengths_of(lines))[:-1]
-        words = spans_in_text(_yardstick().align(lines), starts)
+        words = spans_in_text(_yardstick().align(lines, threads), starts)
         if not len(words):
             raise InputError(
                 f"The text {name!r} has no words to measure on. With only a few lines, none may be "

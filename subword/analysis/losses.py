@@ -14,9 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from subword.analysis.heldout import HeldOut
-from subword.analysis.metrics import unknown_id
+from subword.analysis.metrics import suffix_of, unknown_id
 from subword.encoding.engine.encoder import Aligned
 from subword.encoding.tokenizer import Tokenizer
+from subword.native.arrays import Array
 
 _EXAMPLES = 3
 _CANDIDATES = 20
@@ -68,6 +69,12 @@ class _Folding(dict[int, str | None]):
         return self.setdefault(code, None if character.isspace() else single)
 
 
+def _decoded(tokenizer: Tokenizer, ids: Array) -> str:
+    """CLIP's decoder leaves each `</w>` in, and its letter would make up for a lost one."""
+    text, suffix = tokenizer.blueprint.decoder.decode(ids.tolist()), suffix_of(tokenizer)
+    return text.replace(suffix, " ") if suffix else text
+
+
 def _lost_characters(
     tokenizer: Tokenizer, lines: list[str], aligned: Aligned
 ) -> tuple[list[Counter[str]], int]:
@@ -79,7 +86,7 @@ def _lost_characters(
             start, stop = aligned.spans[first + place]
             survives[place] = line[start:stop].strip() == tokenizer.id_to_token(unknown)
         before = line.translate(folding)
-        after = tokenizer.blueprint.decoder.decode(ids[survives].tolist()).translate(folding)
+        after = _decoded(tokenizer, ids[survives]).translate(folding)
         lost.append(Counter(before) - Counter(after) if before != after else Counter())
         total += len(before)
     return lost, total
@@ -96,8 +103,8 @@ def text_lost(name: str, tokenizer: Tokenizer, text: HeldOut, aligned: Aligned) 
     for character, count in counts.most_common(_CANDIDATES):
         word = _word_that_loses(tokenizer, places[character], character)
         if word and len(examples) < _EXAMPLES:
-            ids = tokenizer.encode_array(word, add_special_tokens=False).tolist()
-            shown = map(_shortened, (word, tokenizer.blueprint.decoder.decode(ids).strip()))
+            ids = tokenizer.encode_array(word, add_special_tokens=False)
+            shown = map(_shortened, (word, _decoded(tokenizer, ids).strip()))
             examples.setdefault(word, Loss(text.name, name, character, count, *shown))
     return Lost(counts.total() / max(total, 1), list(examples.values()))
 
@@ -107,7 +114,7 @@ def _word_that_loses(tokenizer: Tokenizer, line: str, character: str) -> str | N
     folding = _Folding()
     pieces = chain(_SHORT_RUN.findall(line), line.split())
     words = list(islice((w for w in pieces if character in w.translate(folding)), 50 * _CANDIDATES))
-    lost, _ = _lost_characters(tokenizer, words, tokenizer.blueprint.encoder().align(words))
+    lost, _ = _lost_characters(tokenizer, words, tokenizer.blueprint.encoder().align(words, 1))
     return next((word for word, gone in zip(words, lost, strict=True) if character in gone), None)
 
 

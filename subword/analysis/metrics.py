@@ -12,7 +12,7 @@ from subword.errors import InputError, warn
 from subword.native.arrays import Array
 from subword.output import PathLike
 from subword.reading.corpus import Corpus
-from subword.training.trainer import BYTE_TOKENS
+from subword.training.job import BYTE_TOKENS
 
 PERCENTILES = (50, 90, 95, 99)
 _RENYI_ORDER = 2.5
@@ -37,6 +37,11 @@ def unknown_id(tokenizer: Tokenizer) -> int:
     return -1 if token is None else tokenizer.vocab[token]
 
 
+def suffix_of(tokenizer: Tokenizer) -> str:
+    """What marks a token that ends a word. Only BPE can have such a mark."""
+    return getattr(tokenizer.blueprint.model, "suffix", "")
+
+
 def are_blank(tokenizer: Tokenizer, ids: Array) -> Array:
     """Which are only spaces. A lone `▁` that was added has the span of the letter after it."""
     spelling, tokens = tokenizer.blueprint.spelling, tokenizer.blueprint.vocabulary.tokens
@@ -50,6 +55,8 @@ def entries(tokenizer: Tokenizer) -> set[str]:
     tokens, prefix = set(tokenizer.vocab) - {"", *tokenizer.all_special_tokens}, model.prefix
     if model.byte_fallback:
         tokens -= set(BYTE_TOKENS)
+    if suffix := suffix_of(tokenizer):  # nothing then shows which tokens continue a word
+        return {spelling.bytes_of(t.removesuffix(suffix)).decode(errors="replace") for t in tokens}
     if spelling.space:
         texts = {spelling.bytes_of(token).decode(errors="replace") for token in tokens}
         return {text[1:] if text[0] == " " else "##" * text[0].isalnum() + text for text in texts}
@@ -69,10 +76,12 @@ def in_running_text(tokenizer: Tokenizer) -> str:
     return "" if words and tokenizer.blueprint.spelling.starts_with_space(words[0]) else " "
 
 
-def boundaries(tokenizer: Tokenizer, words: list[str]) -> list[frozenset[int] | None]:
+def boundaries(
+    tokenizer: Tokenizer, words: list[str], threads: int | None = None
+) -> list[frozenset[int] | None]:
     """The places inside each word where a token ends, or None if it has an unknown token."""
     lead = in_running_text(tokenizer)
-    rows, _, spans = tokenizer.blueprint.encoder().align([lead + word for word in words])
+    rows, _, spans = tokenizer.blueprint.encoder().align([lead + word for word in words], threads)
     stops = np.where(are_blank(tokenizer, rows.ids), 0, spans[:, 1] - len(lead))
     by_word, unknown = split_list(stops.tolist(), rows.row_offsets), unknown_id(tokenizer)
     return [
@@ -115,8 +124,8 @@ class Morphemes:
             )
         return cls(words, gold)
 
-    def f1(self, tokenizer: Tokenizer) -> float:
-        found = zip(boundaries(tokenizer, self.words), self.boundaries, strict=True)
+    def f1(self, tokenizer: Tokenizer, threads: int | None) -> float:
+        found = zip(boundaries(tokenizer, self.words, threads), self.boundaries, strict=True)
         known = [(ours, gold) for ours, gold in found if ours is not None]
         right = sum(len(ours & gold) for ours, gold in known)
         return 2 * right / max(sum(len(ours) + len(gold) for ours, gold in known), 1)

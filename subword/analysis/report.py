@@ -2,7 +2,6 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,13 +11,13 @@ from subword.analysis.metrics import percentiles
 from subword.encoding.roles import DEFAULT_SPECIAL_TOKENS
 from subword.encoding.tokenizer import Tokenizer, check_tokenizer
 from subword.errors import InputError, check_choice, check_int
-from subword.native.arrays import Array
+from subword.native.arrays import Array, offsets_of
 from subword.native.threads import ordered_map
 from subword.pipeline.blocks import Block, blank_rows, blocks
 from subword.pipeline.chars import decode
 from subword.pipeline.pretokenizer import PreTokenizer, word_finder_for
 from subword.progress import track
-from subword.reading.corpus import CorpusLike, as_texts
+from subword.reading.corpus import Corpus, CorpusLike, as_texts
 from subword.training.alphabet import character_counts
 from subword.training.counting import check_pre_tokenizer
 from subword.training.tally import Counted, Tally
@@ -30,7 +29,8 @@ class Line:
 
     Args:
         source: The file's name.
-        line: The line's number, from 1. In a table, it is the record's.
+        line: The line's number, from 1. In a table, it is the record's. Where `Corpus` joins or
+            splits lines, it is that of the row that results.
         length: Its length, in the report's unit.
     """
 
@@ -98,10 +98,8 @@ class _Measured(NamedTuple):
 
 class _Tokens:
     def __init__(self, tokenizer: Tokenizer) -> None:
-        self._encoder, self._tokens = (
-            tokenizer.blueprint.encoder(),
-            tokenizer.blueprint.vocabulary.tokens,
-        )
+        self._encoder = tokenizer.blueprint.encoder()
+        self._tokens = tokenizer.blueprint.vocabulary.tokens
         self._counts, self.cuts = np.zeros(len(tokenizer), np.int64), self._encoder.finder.cuts
 
     def measure(self, block: Block) -> _Measured:
@@ -184,68 +182,79 @@ def corpus_report(
             raise InputError(
                 "A tokenizer has its own unit and splitting: give no by or pre_tokenizer."
             )
-    corpus, specials = as_texts(corpus), tokenizer.num_special_tokens_to_add() if tokenizer else 0
+    specials = tokenizer.num_special_tokens_to_add() if tokenizer else 0
     room = None if max_length is None else check_int("max_length", max_length, specials) - specials
-    unit = (
-        _Tokens(tokenizer)
-        if tokenizer
-        else _Words(check_pre_tokenizer(pre_tokenizer), by == "characters")
-    )
-    all_lengths, all_blank, names, ends, carried = (
-        [np.zeros(0, np.int64)],
-        [np.zeros(0, bool)],
-        [],
-        [0],
-        0,
-    )
+    unit: _Tokens | _Words
+    if tokenizer:
+        unit, by = _Tokens(tokenizer), "tokens"
+    else:
+        unit = _Words(check_pre_tokenizer(pre_tokenizer), by == "characters")
+    rows = _read(as_texts(corpus), unit, threads, progress)
+    return _summary(by, rows, unit.counts(), top, max_length, room)
+
+
+class _Rows(NamedTuple):
+    """The arrays but `file_starts` have an item for every row of a corpus, blank or not."""
+
+    lengths: Array
+    blank: Array
+    is_empty: Array  # as the user wrote it
+    starts_document: Array
+    file_names: list[str]
+    file_starts: Array
+
+    def line(self, row: int) -> Line:
+        file = int(self.file_starts.searchsorted(row, "right")) - 1
+        length = 0 if self.blank[row] else int(self.lengths[row])
+        return Line(self.file_names[file], int(row - self.file_starts[file]) + 1, length)
+
+
+def _read(corpus: Corpus, unit: _Tokens | _Words, threads: int | None, progress: bool) -> _Rows:
+    all_lengths, all_blank, files = [np.zeros(0, np.int64)], [np.zeros(0, bool)], corpus.files()
+    sizes, carried = np.zeros(len(files), np.int64), 0
     with track(progress, "Measuring", corpus.size, "MB") as advance:
-        for file in corpus.files():
-            rows = ends[-1]
+        for number, file in enumerate(files):
             todo = blocks(file.chunks(advance), unit.cuts)
             for lengths, blank, found in ordered_map(unit.measure, todo, threads):
                 unit.add(found)
                 lengths[0] += carried
                 all_lengths.append(lengths[:-1])
                 all_blank.append(blank)
-                rows, carried = rows + len(blank), lengths[-1]
-            names.append(file.name)
-            ends.append(rows)
-    every, blank = np.concatenate(all_lengths), np.concatenate(all_blank)
+                sizes[number] += len(blank)
+                carried = lengths[-1]
+    lengths, blank = np.concatenate(all_lengths), np.concatenate(all_blank)
     if blank.all():
         raise InputError("The corpus is empty: it has no line with text.")
-
-    def line(row: int) -> Line:
-        file = int(np.searchsorted(ends, row, "right")) - 1
-        return Line(names[file], int(row) - ends[file] + 1, int(every[row]) * (not blank[row]))
-
-    return _summary(
-        "tokens" if tokenizer else by, every, blank, unit.counts(), line, top, max_length, room
-    )
+    is_empty = np.where(blank, not corpus.adds_blank_rows, lengths == 0)
+    stands_alone = np.repeat([file.rows_are_documents for file in files], sizes)
+    starts_document = ~blank & (stands_alone | np.append(True, blank[:-1]))
+    names = [file.name for file in files]
+    return _Rows(lengths, blank, is_empty, starts_document, names, offsets_of(sizes)[:-1])
 
 
 def _summary(
     unit: str,
-    every: Array,
-    blank: Array,
+    rows: _Rows,
     counts: dict[str, int],
-    line: Callable[[int], Line],
     top: int,
     max_length: int | None,
     room: int | None,
 ) -> CorpusReport:
-    lengths = every[~blank]
+    lengths = rows.lengths[~rows.blank]
     tokens, (low, high) = int(lengths.sum()), np.percentile(lengths, [25, 75])
-    long_above = int(
-        max(high + 3 * (high - low), 2 * high)
-    )  # Tukey's "far out", and twice the usual
-    long, empty = (
-        np.flatnonzero((every > long_above) & ~blank),
-        np.flatnonzero(blank | (every == 0)),
-    )
+    # Tukey's "far out", and twice the usual.
+    long_above = int(max(high + 3 * (high - low), 2 * high))
+    long = np.flatnonzero((rows.lengths > long_above) & ~rows.blank)
+    longest_first = long[np.argsort(-rows.lengths[long], kind="stable")]
+    empty = np.flatnonzero(rows.is_empty)
+    lines_cut = tokens_cut = None
+    if room is not None:
+        lines_cut = float((lengths > room).mean())
+        tokens_cut = int(np.maximum(lengths - room, 0).sum()) / max(tokens, 1)
     return CorpusReport(
         unit=unit,
         lines=len(lengths),
-        documents=int(np.count_nonzero(~blank & np.append(True, blank[:-1]))),
+        documents=int(rows.starts_document.sum()),
         tokens=tokens,
         distinct=len(counts),
         min_length=int(lengths.min()),
@@ -253,15 +262,13 @@ def _summary(
         max_length=int(lengths.max()),
         percentiles=percentiles(lengths),
         empty_count=len(empty),
-        empty_lines=list(map(line, empty[:top])),
+        empty_lines=list(map(rows.line, empty[:top])),
         long_above=long_above,
         long_count=len(long),
-        long_lines=list(map(line, long[np.argsort(-every[long], kind="stable")[:top]])),
+        long_lines=list(map(rows.line, longest_first[:top])),
         commonest=heapq.nsmallest(top, counts.items(), key=lambda item: (-item[1], item[0])),
         cut_at=max_length,
-        lines_cut=None if room is None else float((lengths > room).mean()),
-        tokens_cut=None
-        if room is None
-        else int(np.maximum(lengths - room, 0).sum()) / max(tokens, 1),
+        lines_cut=lines_cut,
+        tokens_cut=tokens_cut,
         lengths=lengths,
     )

@@ -124,7 +124,8 @@ def disagreements(
     Each pair of tokenizers takes turns, or one that is far from the rest would fill the list.
     """
     common = _common_words(heldout.lines, tokenizers.values(), threads)
-    cuts = [boundaries(each, [word for word, _ in common]) for each in tokenizers.values()]
+    words = [word for word, _ in common]
+    cuts = [boundaries(each, words, threads) for each in tokenizers.values()]
     by_pair = [
         [rank for rank in range(len(common)) if first[rank] != second[rank]][: 2 * count]
         for first, second in combinations(cuts, 2)

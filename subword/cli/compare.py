@@ -7,7 +7,7 @@ import typer
 import subword
 from subword.algorithms import ALGORITHMS
 from subword.cli.flags.common import Json, Running, Scheduler
-from subword.cli.flags.learning import Learning, Specials
+from subword.cli.flags.learning import ByteFallback, Learning, Objective, Specials, Superwords
 from subword.cli.flags.reading import Reading
 from subword.cli.flags.splitting import Splitting
 from subword.cli.printing import print_json, print_tables
@@ -49,6 +49,9 @@ def compare(
     ] = None,
     score: Annotated[list[str] | None, _many("frequency, likelihood or ratio, unpruned.")] = None,
     encoder: Annotated[list[str] | None, _many("merges or longest-match, for each score.")] = None,
+    objective: Objective = None,
+    byte_fallback: ByteFallback = None,
+    superwords: Superwords = None,
     morphemes: Annotated[
         Path | None, typer.Option(help="Lines of a word, a tab and its morphemes, for F1.")
     ] = None,
@@ -70,25 +73,28 @@ def compare(
         check_extra()
         check_file(html, [*(corpus or ()), *(heldout or ()), *filter(None, [morphemes])], PAGE)
     has_defaults = (splitting, specials, learning) == (Splitting(), Specials(), Learning())
-    trains = vocab_size or algorithm or score or encoder or scheduler or not has_defaults
-    if trains and not corpus:
+    own = {"objective": objective, "byte_fallback": byte_fallback, "superwords": superwords}
+    own = {name: value for name, value in own.items() if value is not None}
+    if not corpus and (vocab_size or algorithm or score or encoder or own or not has_defaults):
         raise InputError("The training options need a corpus to train on.")
     options = {
         "pre_tokenizer": splitting.pre_tokenizer(),
         **specials.options(),
         **learning.options(),
+        **own,
     }
     texts = [file for name in heldout or () for file in reading.corpus([name]).files()]
     short = [Path(text.name).name for text in texts]
     names = short if len(set(short)) == len(short) else [text.name for text in texts]
     _warn_of_unquoted_glob(corpus or [], heldout or [])
+    algorithms = [name.lower() for name in algorithm or ()]
     with connect(scheduler) as client:
         comparison = subword.compare(
             {f"./{n}" if n in ALGORITHMS else n: subword.load(n) for n in tokenizer or ()},
             dict(zip(names, texts, strict=True)) or None,
             corpus=reading.corpus(corpus) if corpus else None,
             vocab_sizes=vocab_size or None,
-            algorithms=algorithm or (["bpe"] if splitting.byte_level else None),
+            algorithms=algorithms or (["bpe"] if splitting.byte_level else None),
             scores=score or (),
             encoders=encoder or (),
             morphemes=morphemes,

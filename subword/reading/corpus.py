@@ -167,6 +167,11 @@ class Corpus:
         """Whether each row that is not blank is a document by itself."""
         return all(has_one_row_each(self._options, kind == "text") for kind in self._formats())
 
+    @property
+    def adds_blank_rows(self) -> bool:
+        """Whether blank rows are put in to end documents, where the files have no blank line."""
+        return self._options.split_lines or self.documents == "files"
+
     def _formats(self) -> set[str]:
         if self._texts is not None:
             return {"memory"}

@@ -35,6 +35,28 @@ def tiny(tmp_path):
     return load(tmp_path / "vocab.txt")
 
 
+@pytest.mark.parametrize(
+    ("name", "options", "lines", "documents", "empty"),
+    [
+        ("a.txt", {}, 3, 2, 1),
+        ("a.txt", {"documents": "lines"}, 3, 3, 1),
+        ("a.txt", {"documents": "files"}, 1, 1, 0),
+        ("a.txt", {"documents": "files", "split_lines": True}, 3, 1, 0),
+        ("a.jsonl", {}, 3, 1, 0),
+        ("a.jsonl", {"documents": "records"}, 3, 3, 0),
+        ("a.jsonl", {"documents": "lines"}, 4, 4, 0),
+        ("a.jsonl", {"documents": "files"}, 3, 1, 0),
+        ("a.jsonl", {"split_lines": True}, 4, 3, 0),
+    ],
+)
+def test_a_report_has_the_corpuss_documents(tmp_path, name, options, lines, documents, empty):
+    (tmp_path / "a.txt").write_text("a b\nc\n\nd\n")
+    (tmp_path / "a.jsonl").write_text('{"text": "a\\nb"}\n{"text": "c"}\n{"text": "d"}\n')
+    report = corpus_report(Corpus(tmp_path / name, **options))
+    assert (report.lines, report.documents, report.empty_count) == (lines, documents, empty)
+    assert report.tokens == 4
+
+
 def test_a_report_by_characters():
     report = corpus_report(THREE_SENTENCES, by="characters", max_length=10)
     assert (report.lines, report.tokens, report.distinct, report.lengths.tolist()) == (

@@ -12,6 +12,7 @@ from subword import (
     ByteLevelTokenizer,
     PatternTokenizer,
     SubwordError,
+    SubwordWarning,
     compare,
     load,
 )
@@ -130,11 +131,22 @@ def test_it_says_what_was_compared(tiny):
 
 @pytest.mark.parametrize(
     "option",
-    [{"vocab_sizes": [9]}, {"algorithms": ["bpe"]}, {"scores": ["ratio"]}, {"min_frequency": 1}],
+    [{"vocab_sizes": [9]}, {"algorithms": ["bpe"]}, {"scores": ["ratio"]}, {"client": object()}],
 )
 def test_training_options_need_a_corpus(tiny, option):
-    with pytest.raises(SubwordError, match=next(iter(option))):
+    with pytest.warns(SubwordWarning, match=next(iter(option))):
         compare({"t": tiny}, ["the cat"], **option)
+    with pytest.raises(SubwordError, match="min_frequency"):
+        compare({"t": tiny}, ["the cat"], min_frequency=1)
+
+
+def test_one_thread_starts_no_other(tiny, small_blocks, monkeypatch, tmp_path):
+    monkeypatch.delattr("subword.native.threads.ThreadPoolExecutor")
+    (tmp_path / "gold.tsv").write_text("cats\tcat s\n" * 50)
+    options = {"vocab_sizes": [200], "morphemes": tmp_path / "gold.tsv", "examples": 1}
+    lines = lines_of(ENGLISH)
+    comparison = compare({"t": tiny}, lines[:9], corpus=iter(lines[9:40]), threads=1, **options)
+    assert comparison["t"].boundary_f1 == 1
 
 
 def test_an_option_goes_to_the_trainers_that_have_it():

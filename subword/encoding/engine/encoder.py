@@ -104,10 +104,10 @@ class Encoder:
         size, rows, breaks = _drop_blank_rows(*arguments, ids, row_ends, row_stops)
         return Lines(ids[:size], row_ends[:rows], row_stops[:breaks])
 
-    def align(self, texts: Sequence[str]) -> Aligned:
+    def align(self, texts: Sequence[str], threads: int | None = None) -> Aligned:
         """Encode with word numbers and offsets. These depend on the place, so nothing is cached."""
         chunks = text_chunks(texts) if texts else [Chunk(b"", END_BYTE)]
-        ids, lengths, words, spans = zip(*ordered_map(self._align, chunks, None), strict=True)
+        ids, lengths, words, spans = zip(*ordered_map(self._align, chunks, threads), strict=True)
         rows = RaggedIds(np.concatenate(ids), offsets_of(np.concatenate(lengths)))
         return Aligned(rows, np.concatenate(words), np.concatenate(spans))
 
