@@ -14,7 +14,7 @@ from subword.frozen import Frozen
 from subword.native.arrays import Array, code_points, lengths_of, offsets_of, ranges
 from subword.pipeline.regex_syntax import Outline, Parser
 from subword.pipeline.seam import FOLLOWED, Seam
-from subword.pipeline.shapes import first_of_each_shape, letters_by_sets
+from subword.pipeline.shapes import MOST_SETS, first_of_each_shape, letters_by_sets
 from subword.pipeline.unicode import UNASSIGNED, having
 from subword.pipeline.words import Words
 
@@ -23,11 +23,10 @@ _NEVER_ASSIGNED = 0x10FFFF
 _ASKS_UNICODE = regex.compile(r"\\[pPwWdDbB]|\[:")
 # What Python reads otherwise than the parser, in a way that changes which atoms are neighbours.
 # It is looked for once the escapes are out of the way.
-_ONLY_AS_PYTHON = regex.compile(r"\[\^?\]|\[[^\]]*(\[|&&)|\{(?!\d*,?\d*\})|\{,\}|\(\?-?i\)")
+_ONLY_AS_PYTHON = regex.compile(r"\[\^?\]|\[[^\]]*(\[|&&)|\{(?!\d*,?\d*\})|\{,\}|(?<!^)\(\?-?i\)")
 _ESCAPE = regex.compile(r"\\[pP]\{[^}]*\}|\\.", regex.DOTALL)
 # What ^, $ and \b ask of a character. The two engines differ on whether the last two are \w.
 _ASKED_BY_PLACES = (r"\n", r"\w", r"[\u200c\u200d]", "[²³¹¼½¾]")
-_MOST_ATOMS_FOR_SHAPES = 50
 _FEWEST_WORDS_FOR_SHAPES = 1000  # fewer would not repay working out the pattern's letters
 
 
@@ -43,6 +42,15 @@ def _too_new() -> Array:
     for run in regex.finditer(r"\p{Cn}+", _text(codes)):
         flags[codes[run.start() : run.end()]] = False
     return flags
+
+
+@functools.cache
+def _folding_to_several() -> str:
+    return "".join(c for c in map(chr, range(0x10000)) if len(c.casefold()) > 1)
+
+
+def _runs(source: str) -> Any:
+    return regex.compile(f"(?:{source})+", regex.VERSION1)
 
 
 @dataclass(frozen=True)
@@ -151,10 +159,22 @@ class Pattern(Frozen):
 
     @functools.cached_property
     def _letters(self) -> Array | None:
-        """For `first_of_each_shape`. None where case is ignored: `ß` may then match `ss`."""
-        if not self._is_understood or not 0 < len(self.atoms) <= _MOST_ATOMS_FOR_SHAPES:
+        """For `first_of_each_shape`, or None if matches may depend on more than the shape."""
+        if not self._is_understood:
             return None
-        return letters_by_sets(self._matched_by([a]) for a in (*self.atoms, *_ASKED_BY_PLACES))
+        caseless = [f"(?i:{atom})" for atom in self._parsed[0].caseless_atoms]
+        sets = [*self._parsed[0].atoms, *caseless, *_ASKED_BY_PLACES]
+        # Where case is ignored, `ß` matches `ss`: it is a letter of its own, and no atom may be it.
+        unfolding = _folding_to_several() if caseless else ""
+        if len(sets) > MOST_SETS or any(
+            regex.fullmatch(atom, character.casefold(), regex.VERSION1)
+            for atom in caseless
+            for character in unfolding
+        ):
+            return None
+        letters = letters_by_sets(self._in_runs_of(_runs(source)) for source in sets)
+        letters[code_points(unfolding)] = -code_points(unfolding)
+        return letters
 
     def replace(self, text: str, content: str) -> str:
         if self.kind == "String" and self.source:
@@ -172,15 +192,18 @@ class Pattern(Frozen):
     def _any_of(self, atoms: Iterable[str]) -> Any:
         source = "|".join(sorted(atoms)) or "(?!)"
         either_case = f"|(?i:{source})" * self._parsed[0].ignores_case
-        return regex.compile(f"(?:{source}{either_case})+", regex.VERSION1)
+        return _runs(source + either_case)
 
     @functools.cached_property
     def _every_character(self) -> str:
         return self._as_seen(np.arange(FOLLOWED))
 
     def _matched_by(self, atoms: Iterable[str]) -> Array:
+        return self._in_runs_of(self._any_of(atoms))
+
+    def _in_runs_of(self, runs: Any) -> Array:
         flags = np.zeros(FOLLOWED, bool)
-        for run in self._any_of(atoms).finditer(self._every_character, concurrent=False):
+        for run in runs.finditer(self._every_character, concurrent=False):
             flags[run.start() : run.end()] = True
         return flags
 

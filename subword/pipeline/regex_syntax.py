@@ -56,6 +56,7 @@ class Parser:
     looks_at_edges: bool = False  # of words, with \b or \B, and so at one character on either side
     looks_ahead: bool = False
     ignores_case: bool = False  # somewhere
+    caseless_atoms: set[str] = field(default_factory=set)  # those under a flag
 
     def parse(self) -> Outline:
         outline = self._alternatives()
@@ -143,7 +144,11 @@ class Parser:
 
     def _group(self, opening: regex.Match) -> Outline:
         self.ignores_case |= bool(opening["flag"])
+        earlier, self.atoms = self.atoms, set()
         inner = self._alternatives()
+        self.caseless_atoms |= self.atoms if opening["flag"] else set()
+        earlier |= self.atoms
+        self.atoms = earlier
         if opening[0].endswith(")"):  # a bare flag holds to the end of the group around it
             inner.source = f"(?{opening['flag']}:{inner.source})"
             return inner

@@ -15,11 +15,12 @@ from subword.native.intrinsics import index, mix, wide
 from subword.native.jit import helper, kernel
 from subword.pipeline.words import Words
 
+MOST_SETS = 63  # each is a bit of an int64
 _EMPTY = -1
 
 
 def letters_by_sets(sets: Iterable[Array]) -> Array:
-    """By code point, the first character that is in the same sets, of which there are under 64."""
+    """By code point, the first character that is in just the same sets."""
     bits = sum(flags.astype(np.int64) << number for number, flags in enumerate(sets))
     _, firsts, inverse = np.unique(bits, return_index=True, return_inverse=True)
     return firsts[inverse].astype(np.int32)

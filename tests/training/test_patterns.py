@@ -18,7 +18,7 @@ from tests.naive import shapes as naive
 from tests.samples import quietly
 
 _rng = random.Random(0)
-LETTERS = "aabcsßAéя東12²  \t\n-,'[]{}_\u200d\u0301\U00020000\U00020001\U000e0001"
+LETTERS = "aabcsssSſßtﬆiİıAéя東12²  \t\n-,'[]{}_\u200d\u0301\U00020000\U00020001\U000e0001"
 TEXTS = ["".join(_rng.choices(LETTERS, k=_rng.randint(1, 12))) for _ in range(2500)]
 CUT_AT_SPACES = [
     r"\p{L}+|\p{N}|[^\s\p{L}\p{N}]",
@@ -27,6 +27,8 @@ CUT_AT_SPACES = [
     r"\B[\w-]|a\b",
     r"\[[^\]\s]+\]|ab?|\d{1,2}+",
     r"(?i:ss|'a)|\S",
+    r"(?i)[a-c]t?|st|i",
+    r"(?i:\p{L})t|\d",
     r"\w+(?= )|\d$",
 ]
 NOT_CUT = [
@@ -68,6 +70,14 @@ def test_a_byte_level_pattern_splits_as_tokenizers_does(pattern):
     assert count_words(iter(TEXTS), pre_tokenizer=ByteLevelTokenizer(pattern=pattern)) == words
 
 
+@pytest.mark.parametrize("pattern", [r"(?i:ss|st|i)|\p{L}t", r"(?i)ß|t", r"(?i)[^a\s]c|\p{Lu}"])
+def test_shapes_change_no_match_where_case_is_ignored(pattern):
+    pattern = Pattern(pattern)
+    expected = [match[0] for text in TEXTS for match in pattern.compiled.finditer(text)]
+    spans, _ = pattern.matches(whole_texts(chars_of(TEXTS)))
+    assert ["\0".join(TEXTS)[start:stop] for start, stop in spans] == expected
+
+
 def test_the_regex_sees_one_word_of_each_shape(monkeypatch):
     seen, spans_in = [], Pattern._spans_in
 
@@ -77,5 +87,5 @@ def test_the_regex_sees_one_word_of_each_shape(monkeypatch):
 
     monkeypatch.setattr(Pattern, "_spans_in", watched)
     words = whole_texts(chars_of([f"x{number}" for number in range(2000)]))
-    assert Pattern(r"\p{L}|\d{1,2}").matches(words)[1].sum() == 2 * 100 + 3 * 1900
+    assert Pattern(r"(?i:'s)|\p{L}|\d{1,2}").matches(words)[1].sum() == 2 * 100 + 3 * 1900
     assert seen == ["x0", "x10", "x100", "x1000"]
