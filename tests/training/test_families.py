@@ -113,7 +113,8 @@ def test_metaspace_pieces_follow_sentencepieces_rules(trainer):
     ("trainer", "splitter"),
     [
         (BPETrainer, MetaspaceTokenizer()),
-        (WordPieceTrainer, MetaspaceTokenizer()),
+        # Likelihood would rightly find nothing to learn in random letters.
+        (functools.partial(WordPieceTrainer, score="frequency"), MetaspaceTokenizer()),
         (UnigramTrainer, MetaspaceTokenizer()),
         (BPETrainer, ByteLevelTokenizer(pattern="o200k")),
         (BPETrainer, ByteLevelTokenizer(nfc=True)),
@@ -192,7 +193,8 @@ def test_models_without_type_ids_take_what_it_returns(options, tmp_path):
     small = {"vocab_size": 500, "hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
     roberta = hf.RobertaModel(hf.RobertaConfig(type_vocab_size=1, **small))
     assert roberta(**batch).last_hidden_state.shape == (1, batch.input_ids.shape[1], 8)
-    t5 = hf.T5ForConditionalGeneration(hf.T5Config(decoder_start_token_id=1, d_ff=8, **small))
+    config = hf.T5Config(vocab_size=500, d_model=8, d_ff=8, num_layers=1, decoder_start_token_id=1)
+    t5 = hf.T5ForConditionalGeneration(config)
     assert t5.generate(**batch, max_new_tokens=1).shape == (1, 2)
     gpt2 = hf.GPT2LMHeadModel(hf.GPT2Config(bos_token_id=0, eos_token_id=2, **small)).eval()
     assert torch.equal(gpt2(**batch).logits, gpt2(batch.input_ids).logits)
