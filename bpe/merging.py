@@ -80,6 +80,8 @@ def _ends(parts: Array, results: Array, symbol_ids: Array, size: int) -> Array |
 def merged(symbols: Array, merges: Merges) -> Array:
     """The TOKEN records that these symbols become. They are overwritten."""
     ranks, stretches = _ranked(symbols, merges)
+    couples = np.empty(len(stretches), np.uint32)
+    stretches = stretches[: _merge_couples(symbols, ranks, stretches, merges, couples)]
     turns = np.empty(_TAKING_TURNS, _STRETCH), np.empty(_TAKING_TURNS, np.int64)
     if long := _merge_in_turns(symbols, ranks, stretches, merges, *turns):
         _merge_singly(symbols, ranks, stretches[:long], merges, 0.0, np.zeros(long, np.int64))
@@ -128,9 +130,9 @@ def _tokens_of(symbols: Array) -> Array:
 def _rank(symbols: Array, merges: Merges, ranks: Array, stretches: Array) -> int:
     """Make a token of each symbol, and rank it. List and count the stretches of two or more."""
     count, first, left, was_apart = 0, 0, wide(GAP), -1
-    symbols[0].word = 0
+    symbols[0].other = 0
     for place in range(1, len(symbols)):
-        right, symbols[place].word = wide(symbols[place].id), place
+        right, symbols[place].other = wide(symbols[place].id), place
         rank = wide(merges.first_ranks[(left & _CLASSES - 1) * _CLASSES + (right & _CLASSES - 1)])
         if rank == _LOOK_UP:
             rank = position_of(merges.ranks, left, right) if left | right >= 0 else _APART
@@ -144,17 +146,46 @@ def _rank(symbols: Array, merges: Merges, ranks: Array, stretches: Array) -> int
 
 
 @helper
+def _make_token(symbols: Array, first: int, last: int, id_: int) -> None:
+    symbols[index(first)].id, symbols[first].other = id_, last
+    symbols[index(last)].id, symbols[last].other = id_, first
+
+
+@helper
 def _join(symbols: Array, ranks: Array, merges: Merges, find: int) -> tuple[int, int]:
     """Apply the merge that was found. Return the two other places whose ranks have changed."""
     rank, place = value_and_position(find)
-    first, last = wide(symbols[index(place)].word), wide(symbols[index(place + 1)].word)
+    first, last = wide(symbols[index(place)].other), wide(symbols[index(place + 1)].other)
     result, before = wide(merges.results[index(rank)]), index(first - 1)
-    symbols[first].id, symbols[first].word = result, last
-    symbols[last].id, symbols[last].word = result, first
+    _make_token(symbols, first, last, result)
     ranks[place] = merges.ranks.absent
     ranks[last] = position_of(merges.ranks, result, wide(symbols[last + 1].id))
     ranks[before] = position_of(merges.ranks, wide(symbols[before].id), result)
     return before, last
+
+
+@kernel
+def _merge_couples(
+    symbols: Array, ranks: Array, stretches: Array, merges: Merges, couples: Array
+) -> int:
+    """Merge the stretches of two symbols, which need no search. Keep and count the others.
+
+    In a script that a byte-level vocabulary hardly knows, most stretches are one such character.
+    """
+    kept = count = 0
+    for number in range(len(stretches)):
+        first, last = wide(stretches[number].first), wide(stretches[number].last)
+        stretches[index(kept)].first, stretches[kept].last, couples[index(count)] = (
+            first,
+            last,
+            first,
+        )
+        kept += last > first + 1
+        count += (last == first + 1) & (ranks[first] != merges.ranks.absent)
+    for number in range(count):
+        first = wide(couples[number])
+        _make_token(symbols, first, first + 1, wide(merges.results[index(ranks[first])]))
+    return kept
 
 
 @kernel
@@ -234,7 +265,7 @@ def _write_tokens(symbols: Array, tokens: Array) -> int:
     count, word, place = wide(0), wide(-1), 0
     while place < len(symbols):
         first = symbols[index(place)]
-        id_, last = wide(first.id), wide(first.word)
+        id_, last = wide(first.id), wide(first.other)
         add_token(tokens, count, id_, wide(first.start), wide(symbols[last].stop), word)
         count, word, place = count + (id_ != GAP), word + (id_ == GAP), last + 1
     return count

@@ -6,14 +6,13 @@ With the merges (`##u`, `##g`) and then (`h`, `##ug`), "hugs" goes from `h ##u #
 
 import functools
 import json
-import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, repeat
 from typing import Any, ClassVar
 
 import numpy as np
 
+from bpe.merge_list import ids_of_merges
 from bpe.merging import MOST_MERGES, Merges, build_merges, merged, merged_by_word
 from bpe.symbols import Symbols, character_ids, spelt
 from subword.encoding.engine.model import Merge, byte_ids, unknown_id
@@ -80,15 +79,21 @@ class BPEModel(Frozen):
                 "BPE's dropout is not implemented as a setting of the file. Set it to null, and "
                 "pass dropout= to encode_batch"
             )
+        if not isinstance(model["merges"], list):
+            raise InputError("its merges are not a list")
+        vocabulary = Vocabulary.from_ids(model["vocab"], shadowed)
+        prefix = model.get("continuing_subword_prefix") or ""
+        ids = ids_of_merges(model["merges"], vocabulary, prefix)
+        lefts, rights = np.array(vocabulary.tokens, object)[ids[:2]].tolist()
         loaded = cls(
-            Vocabulary.from_ids(model["vocab"], shadowed),
-            _read_merges(model["merges"]),
+            vocabulary,
+            list(zip(lefts, rights, strict=True)),
             model.get("unk_token"),
-            prefix=model.get("continuing_subword_prefix") or "",
+            prefix=prefix,
             suffix=model.get("end_of_word_suffix") or "",
             **{name: check_switch(name, model.get(name) or False) for name in _SWITCHES},
         )
-        loaded.merge_ids  # noqa: B018  (a bad merge is an error now, not at first use)
+        vars(loaded)["merge_ids"] = ids  # as if it had worked them out itself
         return loaded
 
     def to_json(self) -> dict[str, Any]:
@@ -117,21 +122,7 @@ class BPEModel(Frozen):
     @functools.cached_property
     def merge_ids(self) -> Array:
         """Three rows: the ids of the left token, the right token and the result, by rank."""
-        lefts, rights = (list(map(operator.itemgetter(side), self.merges)) for side in (0, 1))
-        ends = list(map(str.removeprefix, rights, repeat(self.prefix))) if self.prefix else rights
-        if self.prefix and not all(fits := list(map(str.startswith, rights, repeat(self.prefix)))):
-            merge = self.merges[fits.index(False)]
-            raise InputError(f"the merge {merge} is not a token and one that continues it")
-        tokens = chain(lefts, rights, map(operator.add, lefts, ends))
-        ids = np.fromiter(map(self.vocabulary.ids.get, tokens, repeat(-1)), np.int32).reshape(3, -1)
-        if ids.min(initial=0) < 0:
-            rank, part = np.argwhere(ids.T < 0)[0]
-            missing = (lefts[rank], rights[rank], lefts[rank] + ends[rank])[part]
-            raise InputError(
-                f"the merge {self.merges[rank]} needs {missing!r}, which is missing from the "
-                "vocabulary"
-            )
-        return ids
+        return ids_of_merges(self.merges, self.vocabulary, self.prefix)
 
     @functools.cached_property
     def _symbols(self) -> Symbols:
@@ -147,7 +138,7 @@ class BPEModel(Frozen):
         return build_merges(self.merge_ids, self._symbols.all_ids(), len(self.vocabulary))
 
     def prepare(self) -> None:
-        self._merges, self.ignore_merges and self.vocabulary.trie  # noqa: B018
+        self._merges  # noqa: B018
 
     def _spelt(self, words: Words) -> Array:
         if self.ignore_merges:
@@ -186,17 +177,6 @@ class BPEModel(Frozen):
     def explain(self, word: Words) -> list[Merge]:
         _, ranks = merged_by_word(self._spelt(word), self._merges, 0.0, np.zeros(1, np.int64))
         return [Merge(*self.merges[rank], rank) for rank in ranks.tolist()]
-
-
-def _read_merges(merges: Any) -> list[tuple[str, str]]:
-    """A file writes each merge as two tokens, or as one string with a space between them."""
-    if not isinstance(merges, list):
-        raise InputError("its merges are not a list")
-    pairs = [tuple(merge.split(" ") if isinstance(merge, str) else merge) for merge in merges]
-    if set(map(len, pairs)) - {2}:
-        merge = next(pair for pair in pairs if len(pair) != 2)
-        raise InputError(f"the merge {merge} is not a token and one that continues it")
-    return pairs  # type: ignore[return-value]
 
 
 @kernel

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from subword.encoding.engine.model import add_bytes, add_token
+from subword.encoding.engine.model import TOKEN, add_bytes, add_token
 from subword.encoding.vocabulary import Vocabulary
 from subword.native.arrays import Array, record
 from subword.native.intrinsics import index, wide
@@ -18,7 +18,8 @@ from subword.native.jit import helper, kernel
 from subword.pipeline.chars import utf8_size
 from subword.pipeline.words import Words
 
-SYMBOL = record(id=np.int32, start=np.int32, stop=np.int32, word=np.uint32)
+# A TOKEN, in which merging keeps a link in place of the word's number.
+SYMBOL = record(id=np.int32, start=np.int32, stop=np.int32, other=np.uint32)
 GAP = -1  # in place of an id
 _INNER, _LAST = 1, 2
 
@@ -37,19 +38,17 @@ class Symbols(NamedTuple):
 
 def character_ids(vocabulary: Vocabulary, prefix: str, suffix: str) -> Array:
     """The `ids` of `Symbols`."""
-    most = len(prefix) + 1 + len(suffix)
-    short = [vocabulary.tokens[id_] for id_ in np.flatnonzero(vocabulary.lengths <= most).tolist()]
-    forms = [
-        {
-            ord(token[len(before)]): vocabulary.ids[token]
-            for token in short
-            if len(token) == len(before) + 1 + len(after)
-            and token.startswith(before)
-            and token.endswith(after)
-        }
-        for after in ("", suffix)
-        for before in ("", prefix)
-    ]
+    tokens, forms = vocabulary.tokens, []
+    for after in ("", suffix):
+        for before in ("", prefix):
+            fitting = np.flatnonzero(vocabulary.lengths == len(before) + 1 + len(after)).tolist()
+            forms.append(
+                {
+                    ord(token[len(before)]): vocabulary.ids[token]
+                    for token in map(tokens.__getitem__, fitting)
+                    if token.startswith(before) and token.endswith(after)
+                }
+            )
     ids = np.full((max(max(form, default=0) for form in forms) + 2, len(forms)), -1, np.int32)
     for number, form in enumerate(forms):
         ids[list(form), number] = list(form.values())
@@ -59,13 +58,13 @@ def character_ids(vocabulary: Vocabulary, prefix: str, suffix: str) -> Array:
 def spelt(words: Words, symbols: Symbols) -> Array:
     """The words' SYMBOL records, with a `GAP` before and after each word."""
     size, gaps = len(words.chars), len(words.ranges) + 1
-    tokens = np.empty(size + gaps, SYMBOL)
+    tokens = np.empty(size + gaps, TOKEN)
     count = _spell_known(*words, symbols.ids, tokens)
     if count < 0:
         if symbols.byte_ids.max() >= 0:
-            tokens = np.empty(4 * size + gaps, SYMBOL)
+            tokens = np.empty(4 * size + gaps, TOKEN)
         count = _spell_any(*words, symbols, tokens)
-    return tokens[:count]
+    return tokens[:count].view(SYMBOL)
 
 
 @helper

@@ -92,6 +92,19 @@ def test_no_words_have_no_tokens(make):
     assert encoded(make(0), []) == []
 
 
+def test_merges_have_the_ids_of_their_tokens_however_they_are_written():
+    for model in map(random_bpe, range(60)):
+        ids, skipped = model.vocabulary.ids, len(model.prefix)
+        expected = [[ids[a], ids[b], ids[a + b[skipped:]]] for a, b in model.merges]
+        for written in (list, " ".join):
+            file = model.to_json() | {"merges": list(map(written, model.merges))}
+            loaded = BPEModel.from_json(file)
+            assert loaded.merge_ids.T.tolist() == expected
+            assert loaded.merges == model.merges
+    spaced = BPE | {"vocab": {"?": 0, " ": 1, "  ": 2}, "merges": [[" ", " "]]}
+    assert BPEModel.from_json(spaced).merge_ids.tolist() == [[1], [1], [2]]
+
+
 def test_scores_are_parsed_in_bulk_as_they_are_singly():
     rng = np.random.default_rng(0)
     usual = -20 * rng.random(9000)
@@ -136,6 +149,10 @@ def test_a_unigram_without_an_unknown_token_names_the_character():
         (BPE, {"vocab": {"?": 0, "a": 1, "aa": 2.0}}, "whole numbers"),
         (BPE, {"vocab": {"?": 0, "a": 1}}, "needs 'aa'"),
         (BPE, {"merges": ["a a a"]}, "is not a token and one that continues it"),
+        (BPE, {"merges": ["a", "a a a"]}, r"\('a',\) is not a token"),
+        (BPE, {"merges": [["a", "a"], ["a"]]}, "is not a token and one that continues it"),
+        (BPE, {"merges": ["a a", "a "]}, "needs ''"),
+        (BPE, {"merges": ["a a", ["b", "a"]]}, "needs 'b'"),
         (BPE, {"merges": {"a": "a"}}, "not a list"),
         (BPE, {"continuing_subword_prefix": "##"}, "one that continues it"),
         (BPE, {"unk_token": "x"}, "not in the vocabulary"),
