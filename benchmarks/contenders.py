@@ -105,7 +105,7 @@ def encode_nanotoken(path, model, form):
     return lambda: tokenizer.encode_batch(lines, **options), lambda rows: [rows.ids]
 
 
-def encode_tokie(path, model):
+def encode_tokie(path, model, form="list"):
     import tokie
 
     tokenizer, lines = tokie.Tokenizer.from_json(model), lines_of(path)
@@ -133,15 +133,19 @@ def encode_tokenizers(path, model):
     return work, lambda rows: rows
 
 
-def encode_gigatoken(path, model):
+def encode_gigatoken(path, model, form):
     import awkward
     import gigatoken
 
-    tokenizer, source = (
-        gigatoken.Tokenizer(model),
-        gigatoken.TextFileSource([path], separator=b"\n"),
-    )
-    return lambda: tokenizer.encode_files(source), lambda rows: [awkward.flatten(rows).to_numpy()]
+    def ids_of(rows):
+        return [awkward.flatten(rows).to_numpy()]
+
+    tokenizer = gigatoken.Tokenizer(model)
+    if form == "file":
+        source = gigatoken.TextFileSource([path], separator=b"\n")
+        return lambda: tokenizer.encode_files(source), ids_of
+    lines = lines_of(path)
+    return lambda: tokenizer.encode_batch(lines), ids_of
 
 
 def encode_tiktoken(path, model):

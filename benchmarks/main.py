@@ -12,6 +12,9 @@ from pathlib import Path
 
 import balancing
 import calls
+import families
+import first_runs
+import hard_steps
 import quality
 import racing
 import scaling
@@ -54,6 +57,9 @@ def main():
         "unigram": unigram_training.speed,
         "unigram-growth": unigram_training.growth,
         "start-up": speed.start_up,
+        "first-runs": lambda text: options.earlier and first_runs.first_runs(text, options.earlier),
+        "families": families.first_pass,
+        "added-tokens": families.added_tokens,
         "encoding": speed.encoding,
         "gpt2": speed.gpt2,
         "scripts": speed.scripts,
@@ -63,6 +69,7 @@ def main():
         "memory": scaling.memory,
         "distinct-words": scaling.distinct_words,
         "hard-input": scaling.hard_input,
+        "hard-steps": hard_steps.hard_steps,
         "calls": calls.calls,
         "superwords-length": superwords.length,
         "quality": lambda text: quality.quality(text, options.morphemes),
@@ -77,6 +84,7 @@ def main():
     )
     parser.add_argument("--morphemes", type=Path, help="a gold file for the quality section")
     parser.add_argument("--heldout", type=Path, nargs="+", help="files for languages and balancing")
+    parser.add_argument("--earlier", help="a commit for the first-runs section to compare with")
     parser.add_argument("--chart", type=Path, help="draw the ratios into this image")
     parser.epilog = f"The sections are {', '.join(sections)}."
     options = parser.parse_args()

@@ -89,8 +89,7 @@ def encoding(corpus):
 def gpt2(corpus):
     model = model_file(GPT2)
     runners = [
-        contender("subword", "encode_subword", corpus, 2, model=model, form="file"),
-        contender("gigatoken", "encode_gigatoken", corpus, 2, model=model),
+        contender("subword", "encode_subword", corpus, model=model, form="file"),
         contender("tiktoken", "encode_tiktoken", corpus, model=model),
         contender("tokenizers 0.23", "encode_tokenizers", corpus, model=model),
     ]

@@ -1,0 +1,31 @@
+site_name: subword
+site_dir: build/site
+strict: true
+use_directory_urls: false  # so that the pages open from disk
+theme:
+  name: readthedocs
+  highlightjs: false
+validation:
+  anchors: warn
+  omitted_files: warn
+nav:
+  - index.md
+  - Training:
+      [choosing.md, training.md, unigram.md, balancing.md, superwords.md, extending.md, pre-tokenizers.md, corpora.md, comparing.md]
+  - Using a tokenizer: [encoding.md, transformers.md, pretraining.md, files.md]
+  - About: [reference.md, performance.md, architecture.md]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            inherited_members: true
+            filters: ["!^_", "^__call__$"]
+            members_order: source
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            heading_level: 3
