@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 TEXTS := $(wildcard corpora/*.txt)
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs
 
 demo: $(VENV)/.report
 	$(BIN)/subword train $(TEXTS) --vocab-size 8000 -o out/tokenizer
@@ -11,13 +11,16 @@ demo: $(VENV)/.report
 	$(BIN)/subword mlm out/tokenizer $(TEXTS) --pack --whole-word --show 2 -o out/mlm
 
 test: $(VENV)/.test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/.lint $(VENV)/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

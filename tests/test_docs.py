@@ -1,6 +1,8 @@
 """The examples in the README and the docs run as they are written."""
 
+import inspect
 import os
+import pkgutil
 import re
 import shutil
 import subprocess
@@ -10,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import subword
+from subword.errors import OWN_PACKAGES
 from tests.samples import BERTS, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -34,7 +37,41 @@ def test_examples_and_links(page, tmp_path, monkeypatch, wordpiece, hub):
             subprocess.run(["sh", "-e", "-c", code], check=True)
 
 
-def test_every_public_name_exists_and_is_documented():
-    text = "".join(page.read_text("utf-8") for page in PAGES)
-    assert all(getattr(subword, name).__doc__ for name in subword.__all__)
-    assert [name for name in subword.__all__ if not re.search(rf"\b{name}\b", text)] == []
+MADE_BY_OTHERS = (subword.Tokenizer, subword.WordCounts)
+REFERENCE = dict(
+    re.findall(
+        r"::: (\S+)\n(?:.*members: \[(.*)\])?", (ROOT / "docs/reference.md").read_text("utf-8")
+    )
+)
+
+
+def test_every_public_name_is_in_the_manual_and_the_reference():
+    manual = "".join(page.read_text("utf-8") for page in PAGES if page.name != "reference.md")
+    assert [name for name in subword.__all__ if not re.search(rf"\b{name}\b", manual)] == []
+    listed = list(map(pkgutil.resolve_name, REFERENCE))
+    assert [name for name in subword.__all__ if getattr(subword, name) not in listed] == []
+
+
+def functions_of(public, members):
+    """(name, function, the docstring that should name its arguments)."""
+    if not inspect.isclass(public):
+        yield public.__name__, public, public.__doc__
+        return
+    for name, member in inspect.getmembers(public, inspect.isroutine):
+        if (getattr(member, "__module__", None) or "").split(".")[0] not in OWN_PACKAGES:
+            continue
+        if name == "__init__" and public not in MADE_BY_OTHERS:
+            yield name, member, "".join(kind.__doc__ or "" for kind in (*public.__mro__, member))
+        elif name in members.split(", ") if members else name[0] != "_" or name == "__call__":
+            yield name, member, inspect.getdoc(member)
+
+
+@pytest.mark.parametrize("path", REFERENCE)
+def test_every_public_name_documents_its_arguments(path):
+    public = pkgutil.resolve_name(path)
+    lacking = [] if public.__doc__ else ["a docstring"]
+    for name, function, docstring in functions_of(public, REFERENCE[path]):
+        arguments = inspect.signature(function).parameters.keys() - {"self"}
+        lacking += [] if docstring else [name]
+        lacking += [f"{name}({a})" for a in arguments if not re.search(rf"\b{a}:", docstring or "")]
+    assert not lacking, " ".join(lacking)

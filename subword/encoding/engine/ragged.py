@@ -13,7 +13,12 @@ from subword.native.arrays import Array, offsets_of, ranges
 
 @dataclass(frozen=True, eq=False)
 class RaggedIds:
-    """Row i is `ids[row_offsets[i] : row_offsets[i + 1]]`. Ids are int32, and offsets int64."""
+    """Row i is `ids[row_offsets[i] : row_offsets[i + 1]]`. Index it for a row, or slice it.
+
+    Attributes:
+        ids: The ids of all rows, as int32.
+        row_offsets: Where each row starts, and where the last one ends, as int64.
+    """
 
     ids: Array
     row_offsets: Array
@@ -37,9 +42,11 @@ class RaggedIds:
 
     @property
     def lengths(self) -> Array:
+        """The number of ids in each row."""
         return np.diff(self.row_offsets)
 
     def tolist(self) -> list[list[int]]:
+        """The rows as lists."""
         return split_list(self.ids.tolist(), self.row_offsets)
 
 
