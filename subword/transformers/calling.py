@@ -10,10 +10,10 @@ from subword.encoding.calls.call import Call, truncation_strategy, wanted_fields
 from subword.encoding.calls.samples import Samples, read_samples
 from subword.encoding.calls.tensors import NO_LENGTH_LIMIT, SIDES, plain
 from subword.encoding.calls.truncation import Truncation
-from subword.errors import check_choice, check_int, warn
+from subword.errors import check_choice, check_int
 from subword.transformers.backend import Backend
 from subword.transformers.encodings import Encodings
-from subword.transformers.unsupported import UnsupportedError, unsupported
+from subword.transformers.unsupported import UnsupportedError, unsupported, warn_of_unknown
 
 
 class Calling(TokenizersBackend):
@@ -45,9 +45,7 @@ class Calling(TokenizersBackend):
         sanitize_control_tokens: bool = False,
         **unknown: Any,
     ) -> BatchEncoding:
-        for name, value in unknown.items():
-            if value is not None:
-                warn(f"{name} is not an option of this call, and has no effect.")
+        warn_of_unknown(unknown, "this call")
         blueprint, pads = self._tokenizer.core.blueprint, tensors.padding_strategy(padding_strategy)
         check_choice("padding_side", side := padding_side or self.padding_side, SIDES)
         if split_special_tokens is None:
@@ -124,6 +122,16 @@ class Calling(TokenizersBackend):
 
     def _encode_without_added_tokens(self, text: str) -> list[int]:
         return self._tokenizer.core.blueprint.plain_encoder.encode_texts([text]).ids.tolist()
+
+    def _decode(
+        self,
+        token_ids: Any,
+        skip_special_tokens: bool = False,
+        clean_up_tokenization_spaces: bool | None = None,
+        **unknown: Any,
+    ) -> str:
+        warn_of_unknown(unknown, "decode")
+        return super()._decode(token_ids, skip_special_tokens, clean_up_tokenization_spaces)
 
     def tokenize(
         self, text: Any, pair: Any = None, add_special_tokens: bool = False, **kwargs: Any

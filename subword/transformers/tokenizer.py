@@ -16,12 +16,12 @@ from subword.encoding.calls.template import template_json
 from subword.encoding.files.loading import OPTIONS, load_blueprint
 from subword.encoding.files.saving import save
 from subword.encoding.tokenizer import Tokenizer, check_tokenizer
-from subword.errors import InputTypeError, warn
+from subword.errors import InputTypeError
 from subword.output import PathLike
 from subword.transformers.backend import Backend
 from subword.transformers.calling import Calling
 from subword.transformers.settings import KEYWORDS, keywords_for, with_settings_of
-from subword.transformers.unsupported import UnsupportedError, unsupported
+from subword.transformers.unsupported import UnsupportedError, unsupported, warn_of_unknown
 
 _DECODE_FIRST = "Decode the ids, and parse the text"
 
@@ -47,9 +47,8 @@ class SubwordTokenizer(Calling):
             kwargs["extra_special_tokens"] = kwargs.pop("additional_special_tokens")
         # Not the fast class's constructor, which would build the Rust object.
         PreTrainedTokenizerBase.__init__(self, **keywords_for(blueprint) | kwargs)
-        for name, value in kwargs.items():
-            if name not in KEYWORDS and not name.endswith("_token") and value is not None:
-                warn(f"{name} is not an option of this tokenizer, and has no effect.")
+        unknown = [name for name in kwargs if name not in KEYWORDS and not name.endswith("_token")]
+        warn_of_unknown({name: kwargs[name] for name in unknown}, "this tokenizer")
         self.init_kwargs = {**(blueprint.other_settings or {}), **self.init_kwargs}
         self.backend = "tokenizers"  # how transformers' code asks whether there are offsets
         for name in ("add_prefix_space", "do_lower_case"):
@@ -154,6 +153,8 @@ class SubwordTokenizer(Calling):
         files = save(blueprint, save_directory)
         if push_to_hub:
             self.push_to_hub(kwargs.pop("repo_id", Path(save_directory).name), **kwargs)
+        else:
+            warn_of_unknown(kwargs, "save_pretrained without push_to_hub=True")
         return files
 
     def save_vocabulary(self, *_: Any, **__: Any) -> NoReturn:

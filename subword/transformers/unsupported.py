@@ -1,8 +1,9 @@
 """The error for what transformers' tokenizer has, and this one has not."""
 
+from collections.abc import Mapping
 from typing import Any, NoReturn
 
-from subword.errors import SubwordError
+from subword.errors import SubwordError, warn
 
 
 class UnsupportedError(SubwordError, NotImplementedError):
@@ -15,6 +16,13 @@ class UnsupportedAttributeError(UnsupportedError, AttributeError):
 
 def unsupported(what: str, instead: str = "Use transformers' own AutoTokenizer for that") -> str:
     return f"{what} is not supported by subword's adapter. {instead}."
+
+
+def warn_of_unknown(options: Mapping[str, Any], where: str) -> None:
+    """transformers passes over an unknown keyword, so an error would stop programs that work."""
+    for name, value in options.items():
+        if value is not None:
+            warn(f"{name} is not an option of {where}, and has no effect.")
 
 
 class StandIn:

@@ -262,6 +262,8 @@ def test_an_option_without_effect_is_named(adapter, tmp_path):
     adapter.save_pretrained(tmp_path)
     for name, use in {
         "max_len": lambda: adapter("a", max_len=1),
+        "skip_special_token ": lambda: adapter.decode([0], skip_special_token=True),
+        "repo_id": lambda: adapter.save_pretrained(tmp_path, repo_id="me/one"),
         "padding": lambda: AutoTokenizer.from_pretrained(tmp_path, padding=True),
         "add_prefix_space": lambda: AutoTokenizer.from_pretrained(tmp_path, add_prefix_space=True),
     }.items():

@@ -41,9 +41,9 @@ def both(request, hub, theirs):
     return ours, reference
 
 
-def random_call(rng):
+def random_call(rng, texts=TEXTS):
     size = rng.randint(1, 4)
-    arguments = [rng.sample(TEXTS, size) for _ in range(rng.choice([1, 2]))]
+    arguments = [rng.sample(texts, size) for _ in range(rng.choice([1, 2]))]
     options = {name: rng.random() < 0.6 for name in EVERYTHING}
     options |= {
         "add_special_tokens": rng.random() < 0.8,
@@ -314,6 +314,8 @@ def test_other_options_without_effect(wordpiece, bpe):
         "truncation": lambda: unlimited("a", truncation=True),
         "max_length": lambda: wordpiece.pad([{"input_ids": [5]}], max_length=4),
         "clean_up": lambda: bpe.decode([9], clean_up_tokenization_spaces=True),
+        "skip_special_tokens": lambda: wordpiece.convert_ids_to_tokens(0, skip_special_tokens=True),
+        "device": lambda: wordpiece("a", return_tensors="np").to("cuda"),
         "continuation": lambda: align_labels(words, [1], continuation={1: 2}),
     }.items():
         with pytest.warns(SubwordWarning, match=name):
@@ -322,6 +324,8 @@ def test_other_options_without_effect(wordpiece, bpe):
         "return_tensors": lambda: wordpiece.tokenize("a b", return_tensors="np"),
         "text_pair_target": lambda: wordpiece("a", text_pair_target="b"),
         "text_pair": lambda: wordpiece(text_pair="b", text_target="a"),
+        "threads": lambda: wordpiece.encode_batch(["a"], threads=0),
+        "dtype": lambda: wordpiece("a", return_tensors="np", dtype="whole"),
         "seed": lambda: wordpiece.encode_batch(["a"], seed=1),
     }.items():
         with pytest.raises(SubwordError, match=name):

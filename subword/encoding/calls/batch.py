@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from subword.encoding.calls.layout import Rows
-from subword.errors import InputError, RowError
+from subword.errors import InputError, RowError, warn
 from subword.native.arrays import Array
 
 
@@ -96,7 +96,10 @@ class BatchEncoding(dict[str, Any]):
             device: Such as "cuda".
             **options: For `torch.Tensor.to`, such as `non_blocking`.
         """
-        self.update({k: v.to(device, **options) for k, v in self.items() if hasattr(v, "to")})
+        moved = {k: v.to(device, **options) for k, v in self.items() if hasattr(v, "to")}
+        if not moved:
+            warn('Moving to a device has no effect without return_tensors="pt".')
+        self.update(moved)
         return self
 
     def tokens(self, batch_index: int = 0) -> list[str]:

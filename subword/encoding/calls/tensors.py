@@ -63,9 +63,16 @@ def as_integers(values: Array, dtype: Any, name: str) -> Array:
     return converted
 
 
+def _numpy_type(dtype: Any) -> np.dtype[Any]:
+    name = str(dtype).removeprefix("torch.") if type(dtype).__module__ == "torch" else dtype
+    try:
+        return np.dtype(name)
+    except TypeError:
+        raise InputError(f"dtype must be a type such as np.int64, not {dtype!r}.") from None
+
+
 def as_tensor(values: Array, kind: str, dtype: Any = None) -> Any:
     """Integers are int32 in NumPy and int64 in torch, unless `dtype` is given."""
-    if type(dtype).__module__ == "torch":
-        dtype = str(dtype).removeprefix("torch.")
-    values = as_integers(values, dtype or (np.int32 if kind == "np" else np.int64), "The result")
+    usual = np.int32 if kind == "np" else np.int64
+    values = as_integers(values, usual if dtype is None else _numpy_type(dtype), "The result")
     return values if kind == "np" else import_torch().from_numpy(values)

@@ -8,6 +8,7 @@ from subword.encoding.engine.ragged import RaggedIds
 from subword.encoding.methods.settings import Settings
 from subword.errors import InputError
 from subword.native.arrays import Array
+from subword.native.threads import thread_count
 from subword.reading.corpus import CorpusLike, as_corpus
 
 
@@ -36,6 +37,8 @@ class Bulk(Settings):
                 probability to this power.
             seed: Makes the sample repeatable.
         """
+        if threads is not None:
+            thread_count(threads)  # checked even for a batch that is too short to be shared
         blueprint = self._blueprint
         encoder = blueprint.encoder(split_special_tokens)
         frame = blueprint.template.frame if add_special_tokens else None

@@ -87,7 +87,8 @@ class Calling(Settings):
             return_length: Return each row's length, with its padding.
             verbose: Log a warning for a row that is longer than `model_max_length`.
             split_special_tokens: Read a special token that a text holds as ordinary text.
-            dtype: The type of the arrays. By default, int32 in NumPy and int64 in torch.
+            dtype: The type of the arrays. By default, int32 in NumPy and int64 in torch. NumPy
+                `labels` are always int64.
             **unknown: Any other keyword is an error that suggests the right one.
         """
         if unknown:

@@ -8,7 +8,7 @@ from subword.encoding.blueprint import Blueprint
 from subword.encoding.calls.ids import checked_ids, listed
 from subword.encoding.methods.settings import Settings
 from subword.encoding.roles import ROLES
-from subword.errors import InputTypeError, check_keywords
+from subword.errors import InputTypeError, check_keywords, warn
 
 _EXTRAS = ("extra_special_tokens", "additional_special_tokens")  # transformers 5's name, and 4's
 
@@ -74,6 +74,8 @@ class Entries(Settings):
             skip_special_tokens: Leave the special tokens out of a list.
         """
         if not isinstance(ids := listed(ids), list):
+            if skip_special_tokens and not self._blueprint.readable_ids([ids], True):
+                warn("skip_special_tokens has no effect on a single id. Pass a list.")
             return self.id_to_token(ids)
         blueprint = self._blueprint
         tokens = blueprint.vocabulary.tokens
@@ -105,7 +107,8 @@ class Entries(Settings):
             special_tokens_dict: A token for each role, as in `{"pad_token": "<pad>"}`. The key
                 `extra_special_tokens`, or `additional_special_tokens`, takes a list.
             replace_extra_special_tokens: Whether that list replaces `extra_special_tokens` or
-                lengthens it. The tokens that it replaces keep their ids, and stay special.
+                lengthens it. The tokens that it replaces keep their ids, and stay special. As in
+                transformers, an empty list replaces nothing.
 
         Returns:
             What `add_tokens` does.
