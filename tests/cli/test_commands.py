@@ -57,6 +57,7 @@ def test_count_then_train(run, tmp_path):
     )
     assert mixed == expected.limited(9000)
     assert f"dropped {len(expected) - 9000:,}" in printed
+    assert "--no-header" in run("train", "en.counts", "-o", "a", "--no-header", fails=True)
     run("train", "en.counts", "-o", "a", "--vocab-size", 700)
     run("train", ENGLISH, "-o", "b", "--vocab-size", 700, "--cased")
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
@@ -139,6 +140,7 @@ def test_compare_stats_explain_and_extend(run, saved, tmp_path):
         ("stats zip://*::good.txt", "Cannot read"),
         ("compare --tokenizer tok --heldout good.txt --html good.txt", "an input too"),
         ("compare --tokenizer tok --heldout good.txt --score ratio", "need a corpus"),
+        ("train good.txt -o tok --documents record", "documents must be one of"),
         ("decode tok good.txt", "good.txt, line 1"),
     ],
 )

@@ -38,6 +38,8 @@ def test_a_row_of_text_is_never_a_header_in_silence(tmp_path):
     for field in (None, "text", 4):
         with pytest.raises(SubwordError, match="number, from 1 to 3"):
             list(Corpus(path, header=False, field=field))
+    with pytest.warns(SubwordWarning, match="'win cash' was taken as the header.*--no-header"):
+        list(Corpus(written(tmp_path, "sms.tsv", "spam\twin cash\nham\tok\n"), field=2))
     path = written(tmp_path, "one.csv", "apple\npear\nplum\n")
     with pytest.warns(SubwordWarning, match="'apple' was taken as the header.*--no-header"):
         assert list(Corpus(path)) == ["pear", "plum"]
@@ -54,7 +56,7 @@ def test_real_headers_pass(tmp_path, header, field):
 
 
 def test_columns_by_number_in_every_format(tmp_path):
-    files = {"a.tsv": "n\tabstract\n1\tone\n", "a.jsonl": '{"n": 1, "abstract": "one"}'}
+    files = {"a.tsv": "n\tbody\n1\tone\n", "a.jsonl": '{"n": 1, "abstract": "one"}'}
     for name, data in (files | {"a.parquet": parquet(n=[1], abstract=["one"])}).items():
         path = written(tmp_path, name, data)
         assert list(Corpus(path, field=2)) == list(Corpus(path, field="2")) == ["one"]
