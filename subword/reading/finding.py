@@ -1,12 +1,12 @@
 """Finding the files that a path, folder, glob or URL names."""
 
 import errno
+import functools
 import os
 import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from itertools import takewhile
-from pathlib import PurePosixPath
 from typing import Any
 
 import fsspec
@@ -31,7 +31,7 @@ def find_sources(location: str | os.PathLike[str]) -> list[Source]:
         else:
             filesystem = fsspec.filesystem("file")
             path = fsspec.core.strip_protocol(f"file://{name}")
-        found = _once_each(_Finder(filesystem).find(path, name)) if name else []
+        found = _Finder(filesystem).find(path, name) if name else []
     except (SubwordError, Warning):
         raise
     except ImportError as error:
@@ -46,17 +46,6 @@ def find_sources(location: str | os.PathLike[str]) -> list[Source]:
     return found
 
 
-def _once_each(sources: Iterable[Source]) -> list[Source]:
-    """`**` gives a folder and its files too, and a link gives a file a second name."""
-    first: dict[str, Source] = {}
-    linked = [s for s in sources if first.setdefault(s.identity, s).path != s.path]
-    if linked:
-        others = f", as are {len(linked) - 1:,} more that have two names" * (len(linked) > 1)
-        same = first[linked[0].identity]
-        warn(f"{linked[0].name} is the same file as {same.name}, so it is read once{others}.")
-    return list(first.values())
-
-
 def _is_glob(path: str) -> bool:
     return bool(set(path) & set("*?["))
 
@@ -67,8 +56,22 @@ class _Finder:
     def __init__(self, filesystem: Any) -> None:
         self._filesystem, self._is_local = filesystem, has_protocol(filesystem, "file")
         self._reported: set[str] = set()
+        self._real_folder = functools.cache(os.path.realpath)
 
-    def find(self, path: str, name: str) -> Iterator[Source]:
+    def find(self, path: str, name: str) -> list[Source]:
+        """Each file once: a pattern may match a folder and its files, and links add names."""
+        first: dict[str, Source] = {}
+        linked = [
+            (source, same)
+            for source in self._all(path, name)
+            if (same := first.setdefault(self._real(source.path), source)).path != source.path
+        ]
+        for source, same in linked[:1]:
+            others = f", as are {len(linked) - 1:,} more that have two names" * (len(linked) > 1)
+            warn(f"{source.name} is the same file as {same.name}, so it is read once{others}.")
+        return list(first.values())
+
+    def _all(self, path: str, name: str) -> Iterator[Source]:
         if self._is_one(path):
             yield from self._files(path, name)
         elif _is_glob(path):
@@ -114,6 +117,8 @@ class _Finder:
         """A glob takes a hidden name only if a part of it spells the dot, as in a shell."""
         parts, names = pattern.split("/"), match.split("/")
         for depth, base in enumerate(names, 1):
+            if not base.startswith((".", "_")):
+                continue
             is_spelt = base in parts or any(
                 part[:1] == base[:1] and fnmatchcase(base, part) for part in parts
             )
@@ -162,7 +167,13 @@ class _Finder:
     def _children(self, folder: str) -> dict[str, str]:
         """The path of each name in a folder. Object stores list the folder itself too."""
         paths = sorted(path.rstrip("/") for path in self._filesystem.ls(folder, detail=False))
-        return {PurePosixPath(path).name: path for path in paths if path != folder.rstrip("/")}
+        return {path.rpartition("/")[2]: path for path in paths if path != folder.rstrip("/")}
 
     def _real(self, path: str) -> str:
-        return os.path.realpath(path) if self._is_local else path
+        """The path without links. Resolving all of it takes as long as reading a small file."""
+        if not self._is_local:
+            return path
+        folder, _, base = path.rpartition("/")
+        if base in ("", "..") or os.path.islink(path):  # noqa: PTH114
+            return os.path.realpath(path)
+        return os.path.join(self._real_folder(f"{folder}/"), base)  # noqa: PTH118

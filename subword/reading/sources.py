@@ -2,13 +2,13 @@
 
 import functools
 import os
+import re
 import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from subword.errors import FileError, SubwordError
@@ -39,7 +39,7 @@ class Source:
     @functools.cached_property
     def _suffixes(self) -> list[str]:
         path = self.path.partition("?")[0] if "://" in self.path else self.path
-        return ["", "", *PurePosixPath(path.lower()).suffixes]
+        return ["", "", *re.findall(r"\.[^.]*", path.rpartition("/")[2].lower().lstrip("."))]
 
     @property
     def compression(self) -> str | None:
@@ -80,7 +80,7 @@ class Source:
         if self.filesystem is None:
             return sys.stdin.buffer
         if self.is_local:  # fsspec would seek in it, and it may be a pipe
-            return stack.enter_context(Path(self.path).open("rb"))
+            return stack.enter_context(open(self.path, "rb"))  # noqa: PTH123
         return stack.enter_context(self.filesystem.open(self.path, "rb"))
 
     def _stream(self, stack: ExitStack) -> tuple[IO[bytes], str | None]:
