@@ -5,7 +5,9 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
+import dask
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
@@ -20,7 +22,12 @@ TRAINER = WordPieceTrainer(vocab_size=5000)
 @pytest.fixture(scope="module")
 def client():
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
-    with LocalCluster(host="127.0.0.1", **options) as cluster, Client(cluster) as client:
+    with (
+        # Otherwise a killed worker is given up if a busy machine needs 15 s to restart it.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "10m"}),
+        LocalCluster(host="127.0.0.1", **options) as cluster,
+        Client(cluster) as client,
+    ):
         yield client
 
 
@@ -44,7 +51,11 @@ def kill_a_worker_midway(client, flag):
                 flag.touch()
                 os.kill(os.getpid(), signal.SIGKILL)
 
-    client.wait_for_workers(2)
+    # Not wait_for_workers, which breaks a LocalCluster if it overtakes the news of a death.
+    deadline = time.monotonic() + 300
+    while len(client.nthreads()) < 2:
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
     client.register_plugin(Killer(), name="killer")
 
 
