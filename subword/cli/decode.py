@@ -1,12 +1,13 @@
 import re
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import subword
 from subword.cli.flags.common import TokenizerName
-from subword.errors import InputError
+from subword.errors import InputError, warn
 from subword.terminal import printable
 
 _IDS = re.compile(r"[-\d\s,\[\]]*")
@@ -26,8 +27,13 @@ def decode(
     encoding: Annotated[str, typer.Option(help="The files' encoding.")] = "utf-8",
 ) -> None:
     """Turn ids back into text."""
+    for given in ids or ():  # so that -100 is an id, the parser lets unknown options through
+        if re.match(r"--?[a-z]", given) and not Path(given).exists():
+            raise InputError(f"No such option: {given}. See subword decode --help.")
     loaded = subword.load(tokenizer)
     if ids and ids != ["-"] and _IDS.fullmatch(" ".join(ids)):
+        if encoding != "utf-8":
+            warn("--encoding has no effect: it is for files of ids.")
         files = [subword.Corpus.from_texts([" ".join(ids)])]
     else:
         files = subword.Corpus(ids or ["-"], format="text", encoding=encoding).files()

@@ -53,6 +53,7 @@ def extend(
     if terms is not None:
         listed_terms = [line for line in subword.Corpus(terms, format="text") if line.strip()]
     if corpus:
+        counting.check_reading(corpus, reading)
         specials = {"special_tokens": old.all_special_tokens}
         counts = counting.counts(corpus, reading, running, old.pre_tokenizer, specials)
     options = {"fill_unused": fill_unused, "add_characters": add_characters, **running.options()}

@@ -31,7 +31,7 @@ FORMAT_OF_SUFFIX = {
 RECORD_FORMATS = {"jsonl", "csv", "tsv", "parquet", "memory"}
 _OUR_FILES = {
     ".counts": "only train, count and extend take word counts, each file by its own name",
-    ".npy": "only mlm takes a dataset, and only one",
+    ".npy": "only mlm and causal take a dataset, and only one",
 }
 _TABLES = {"csv", "tsv"}
 _DECODED = {"text", "jsonl", "wikiextractor", "conllu", *_TABLES}

@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import signal
@@ -141,6 +142,8 @@ def test_compare_stats_explain_and_extend(run, saved, tmp_path):
         ("compare --tokenizer tok --heldout good.txt --html good.txt", "an input too"),
         ("compare --tokenizer tok --heldout good.txt --score ratio", "need a corpus"),
         ("train good.txt -o tok --documents record", "documents must be one of"),
+        ("decode tok --skip-specials 5", "No such option: --skip-specials"),
+        ("encode tok --text a --encoding cp1252", "--encoding says how to read a corpus"),
         ("decode tok good.txt", "good.txt, line 1"),
     ],
 )
@@ -152,6 +155,30 @@ def test_errors_are_one_line_and_change_nothing(run, saved, tmp_path, command, m
     assert last_line.startswith("error: ")
     assert message in last_line
     assert (contents(tmp_path), contents(saved)) == before
+
+
+@pytest.mark.parametrize(
+    ("command", "printed"),
+    [
+        ("mlm tok c.txt -o m --show 1", rb"\u2192"),
+        ("train c.txt -o 模型 --vocab-size 100", rb"Wrote \u6a21\u578b"),
+        ("stats c.txt --json", rb'"\u732b"'),
+    ],
+)
+def test_what_the_outputs_encoding_lacks_is_escaped(run, saved, monkeypatch, command, printed):
+    (saved.parent / "c.txt").write_text("the cat 猫 sat on the mat\n" * 3, "utf-8")
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", output := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+        run(*command.split())
+    output.flush()
+    assert printed in output.buffer.getvalue()
+
+
+def test_reading_flags(run, saved, tmp_path):
+    (tmp_path / "a.csv").write_text('1,"the\nman"\n2,a\n')
+    command = ["encode", saved, "a.csv", "--no-header", "--field", 2, "--tokens", "-q"]
+    assert run(*command) == "the man\na\n"
+    assert run(*command, "--documents", "lines") == "the\nman\na\n"
 
 
 def test_a_missing_extra_says_how_to_install_it(run, monkeypatch):

@@ -99,8 +99,6 @@ class Counting:
         for name, weight in zip(paths, weights, strict=True):
             if name not in saved:
                 texts.setdefault(weight, []).append(name)
-        if not texts:
-            reading.check_unused("counts files")
         corpora = {weight: reading.corpus(names) for weight, names in texts.items()}
         parts = [(saved[name], w) for name, w in zip(paths, weights, strict=True) if name in saved]
         with connect(self.scheduler) as client:
