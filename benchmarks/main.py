@@ -10,6 +10,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import adapter
 import balancing
 import calls
 import families
@@ -72,6 +73,7 @@ def main():
         "hard-steps": hard_steps.hard_steps,
         "calls": calls.calls,
         "superwords-length": superwords.length,
+        "adapter": adapter.adapter,
         "quality": lambda text: quality.quality(text, options.morphemes),
         "balancing": lambda text: options.heldout and balancing.balancing(text, options.heldout),
         "languages": lambda text: options.heldout and quality.languages(text, options.heldout),

@@ -154,6 +154,7 @@ class SubwordTokenizer(Calling):
         if push_to_hub:
             self.push_to_hub(kwargs.pop("repo_id", Path(save_directory).name), **kwargs)
         else:
+            kwargs.pop("max_shard_size", None)  # `push_to_hub` passes it to whatever it saves
             warn_of_unknown(kwargs, "save_pretrained without push_to_hub=True")
         return files
 
