@@ -8,6 +8,7 @@ theme:
 validation:
   anchors: warn
   omitted_files: warn
+  not_found: info  # some links lead to examples/; tests/test_docs.py checks them all
 nav:
   - index.md
   - Training:

@@ -50,7 +50,7 @@ _ROW = record(stop=np.int32, spans=np.int32)  # its last byte, and the stage's s
 
 
 class Guards(NamedTuple):
-    """There is no cut at a space whose two neighbours share a bit. The last item is for the rest."""
+    """No cut is made at a space whose neighbours share a bit. The last item is for the rest."""
 
     before: Array  # by code point
     after: Array
@@ -66,9 +66,7 @@ class Cuts(NamedTuple):
     marks: Array
     letters: Array
     guards: Guards | None  # None is a type of its own to Numba, which then leaves their code out
-    stand_in: (
-        int  # if a text's start is treated differently, a character to put before a later span
-    )
+    stand_in: int  # to put before a later span, if a text's start is treated differently
 
 
 class Stage(NamedTuple):
