@@ -64,9 +64,19 @@ class Lattice:
 
     def occurrences(self) -> Array:
         """The weight of all the places where each piece is found, used or not."""
-        totals, lengths = np.zeros(len(self._pieces), np.int64), self._pieces["length"]
+        totals = np.zeros(len(self._pieces), np.int64)
         for longest, offsets, weights in self._batches:
             np.add.at(totals, longest, np.repeat(weights, np.diff(offsets)))
+        return self._with_longer(totals)
+
+    def places(self) -> Array:
+        """The same, as if every word weighed 1."""
+        size = len(self._pieces)
+        return self._with_longer(sum(np.bincount(b.longest, minlength=size) for b in self._batches))
+
+    def _with_longer(self, totals: Array) -> Array:
+        """Add to each piece's total those of the pieces that begin with it."""
+        lengths = self._pieces["length"]
         for length in np.unique(lengths[lengths > 1])[::-1]:
             level = np.flatnonzero(lengths == length)
             np.add.at(totals, self._pieces["shorter"][level], totals[level])

@@ -2,7 +2,7 @@
 
 A substring is a good seed if it is long, frequent, and not always part of one longer substring.
 So its *own count* is its count less that of its commonest extension by one character, to the left
-or to the right, and seeds are ranked by own count × length. On hug×10, pug×5 and hugs×5:
+or to the right, and seeds are ranked by own count × √length. On hug×10, pug×5 and hugs×5:
 
     ug    20, of which 15 in hug    own count 5
     hug   15, of which 5 in hugs    own count 10
@@ -89,7 +89,7 @@ class _Search:
         longer = _Groups(np.empty(room, _GROUP), np.empty(room, np.int32))
         seeds, seen = np.empty(len(groups), _SEED), np.empty(len(self._codes), np.int32)
         neighbours = np.zeros(len(self._codes), _NEIGHBOUR)
-        least = max(self._min_count, int((self._bar - 1) / self._max_length))
+        least = max(self._min_count, int((self._bar - 1) / self._max_length**0.5))
         arguments = (length, least, self._bar, neighbours, seen, seeds, *longer)
         sizes = interruptibly(lambda: _grow(self._text, self._weights, *part, *arguments), room)
         return seeds[: sizes[0]], _Groups(longer.groups[: sizes[1]], longer.places[: sizes[2]])
@@ -169,7 +169,7 @@ def _grow(
         )
         # The fraction orders equal ranks by count, and keeps those with no own count below 1.
         own_count = group.count - max(most_before, most_after)
-        rank = own_count * float(length) + group.count / (group.count + 1)
+        rank = own_count * np.sqrt(length) + group.count / (group.count + 1)
         if length > 1 and rank >= bar:
             seed = seeds[index(seed_count)]
             seed.rank, seed.digest = rank, group.digest

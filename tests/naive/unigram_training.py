@@ -1,5 +1,6 @@
 """Unigram's seeds and splits, the slow and obvious way."""
 
+import math
 from collections import Counter
 
 from unigram.lattice import MOST_COST
@@ -20,7 +21,7 @@ def seed_ranks(counts, letters, min_count, max_length):
     for text, count in found.items():
         if 2 <= len(text) <= max_length and count >= min_count:
             longer = max(found[more] for c in letters for more in (c + text, text + c))
-            ranks[text] = (count - longer) * len(text) + count / (count + 1)
+            ranks[text] = (count - longer) * math.sqrt(len(text)) + count / (count + 1)
     return ranks
 
 

@@ -38,11 +38,13 @@ def test_the_lattice_equals_its_twin(seed):
     rng = random.Random(seed)
     counts = {word[:7]: count for word, count in letter_counts(seed).items()}
     found = naive.substring_counts(counts, "abcdefgh")
+    places = naive.substring_counts(dict.fromkeys(counts, 1), "abcdefgh")
     pieces = [text for text in found if rng.random() < (0.9 if len(text) == 1 else 0.4)] or ["z"]
     lattice = Lattice(pieces, counted(counts), rng.choice([1, 2]))
     for _ in range(3):
         costs = {piece: rng.choice([1, 2, 3, 5, 900]) for piece in pieces}
         assert lattice.occurrences().tolist() == [found[piece] for piece in pieces]
+        assert lattice.places().tolist() == [places[piece] for piece in pieces]
         assert lattice.measure(np.array([*costs.values()])).tolist() == naive.usage(counts, costs)
         is_kept = [len(piece) == 1 or piece == pieces[0] or rng.random() < 0.6 for piece in pieces]
         lattice.keep(np.array(is_kept))

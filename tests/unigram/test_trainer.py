@@ -21,6 +21,7 @@ from subword.training.job import BYTE_TOKENS
 from tests.naive.pieces import is_piece
 from tests.samples import CORPORA, ENGLISH, HUGS, awkward_texts, contents, lines_of, quietly
 from unigram import UnigramTrainer
+from unigram.pruning import OBJECTIVES
 
 TRAINING, HELD_OUT = lines_of(ENGLISH)[:-150], lines_of(ENGLISH)[-150:]
 BARE = {"byte_fallback": False, "special_tokens": ["<unk>"]}
@@ -80,6 +81,21 @@ def test_each_objective_is_best_at_its_own_aim():
     ]
     assert cut[0] < cut[1]
     assert sum(map(math.exp, likelihood.blueprint.model.scores)) == pytest.approx(1, abs=1e-4)
+
+
+def test_hedging_helps_on_unseen_text(monkeypatch):
+    def tokens():
+        return len(trained(TRAINING, vocab_size=5000).encode_batch(HELD_OUT).ids)
+
+    hedged = tokens()
+    monkeypatch.setitem(OBJECTIVES, "length", OBJECTIVES["length"]._replace(hedges=False))
+    assert hedged < tokens()
+
+
+def test_too_much_distinct_text_is_refused(monkeypatch):
+    monkeypatch.setattr("subword.training.engine.MAX_NODES", 20)
+    with pytest.raises(SubwordError, match="max-words"):
+        UnigramTrainer().train_from_counts(HUGS)
 
 
 @pytest.mark.parametrize("limit_alphabet", [None, 3])
