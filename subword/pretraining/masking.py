@@ -9,6 +9,7 @@ import numpy as np
 from subword.encoding.tokenizer import Tokenizer, check_tokenizer
 from subword.errors import InputError, check_int, check_share, check_switch
 from subword.native.arrays import Array
+from subword.native.jit import kernel
 from subword.native.random import random_key
 from subword.pretraining import defaults, targets
 from subword.pretraining.boundaries import Junctions, word_marks
@@ -44,7 +45,7 @@ class Masker(KeySeries):
     _schedule: Schedule | None = None
     _span_length: float | None = None
     _junctions: Junctions | None = None
-    _has_runs = False
+    _has_runs, _plain = False, (0, 0)
 
     def __init__(
         self,
@@ -93,6 +94,9 @@ class Masker(KeySeries):
         if blueprint.model.unk_token is not None:
             self._kinds[blueprint.vocabulary.ids[blueprint.model.unk_token]] = INELIGIBLE
         self._replacements = np.flatnonzero(self._kinds != INELIGIBLE).astype(np.int32)
+        edges = np.flatnonzero(np.pad(self._kinds, 1, constant_values=INELIGIBLE) == INELIGIBLE)
+        widest = np.diff(edges).argmax()  # the longest run of ids without a special one
+        self._plain = int(edges[widest]), int(edges[widest + 1]) - 1
 
     def __call__(
         self,
@@ -121,27 +125,27 @@ class Masker(KeySeries):
     ) -> dict[str, Array]:
         """The call, with any `salt` mixed into its key. For the collator."""
         ids = _whole_numbers(input_ids, "input_ids")
-        shape, rows = ids.shape, np.atleast_2d(ids)
-        self._check_ids(rows)
+        shape, rows = ids.shape, self._checked_copy(ids if ids.ndim == 2 else ids[None])
         extras = {}
         for name, value in (("attention_mask", attention_mask), ("word_ids", word_ids)):
             if value is not None:
                 extras[name] = np.atleast_2d(_whole_numbers(value, name))
                 if extras[name].shape != rows.shape:
                     raise InputError(f"{name} must have the shape of input_ids, {shape}.")
-        rows, (key, calls) = rows.astype(np.int32, order="C"), self.next_key()
+        key, calls = self.next_key()
         step = calls if step is None else check_int("step", step, 0, 2**62)
         key = random_key(key, *salt) if salt else key
         labels, is_masked = self.mask_in_place(rows, key, np.arange(len(rows)), step, **extras)
         masked = {"input_ids": rows, "labels": labels, "is_masked": is_masked}
-        return {name: values.reshape(shape) for name, values in masked.items()}
+        return masked if ids.ndim == 2 else {name: values[0] for name, values in masked.items()}
 
-    def _check_ids(self, ids: Array) -> None:
-        # Seen as unsigned, a wide negative number is too large, so one pass finds both faults.
-        wide = ids if ids.itemsize >= 4 and ids.dtype.isnative else ids.astype(np.int64)
-        if ids.size and wide.view(f"u{wide.itemsize}").max() >= len(self._kinds):
+    def _checked_copy(self, ids: Array) -> Array:
+        flat = ids.ravel() if ids.dtype == np.int32 else ids.astype(np.int64, copy=False).ravel()
+        copy = np.empty(ids.shape, np.int32)
+        if not _narrow(flat, len(self._kinds), copy.ravel()):
             wrong = ids.min() if ids.min() < 0 else ids.max()
             raise InputError(f"The id {wrong} is not in the tokenizer's vocabulary.")
+        return copy
 
     def mask_in_place(
         self,
@@ -163,7 +167,17 @@ class Masker(KeySeries):
         continues = self._continues(ids, word_ids)
         scratch = np.empty((targets.SCRATCH_ROWS, ids.shape[1] + 1), np.int32)
         found = np.empty(ids.shape, np.int64), np.zeros(ids.shape, bool)
-        shared = (ids, seen, self._kinds, key, numbers, rules, self._replacements, scratch, *found)
+        shared: tuple[Any, ...] = (
+            ids,
+            seen,
+            self._kinds,
+            self._plain,
+            key,
+            numbers,
+            rules,
+            self._replacements,
+        )
+        shared += (scratch, *found)
         if self._span_length is not None:
             targets.mask_spans(self._span_length, continues, *shared)
         elif continues is not _NO_WORDS:
@@ -203,6 +217,16 @@ class Masker(KeySeries):
             return int(rules["cap"])
         is_open = self._whole_word or self.has_schedule  # a word may be longer than the quota
         return tokens if is_open else int(np.ceil(rules["rate"] * tokens))
+
+
+@kernel
+def _narrow(ids: Array, size: int, out: Array) -> bool:
+    """Copy ids into an int32 array, and say whether all are in `range(size)`."""
+    signs = 0
+    for place in range(len(ids)):
+        out[place] = id_ = ids[place]
+        signs |= id_ | (size - 1 - id_)
+    return signs >= 0
 
 
 class _Ramp(NamedTuple):

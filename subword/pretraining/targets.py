@@ -11,8 +11,9 @@ choice, and 3t + 2 and 3t + 3 settle its t-th target. None depends on padding.
 
 The kernels share their arguments. `ids` is masked in place. `seen` is `ids`, or a copy with a
 special token wherever the caller allows no target. `continues` is true where a token goes on with
-the word before it. `kinds` has an entry for each id. `scratch` has `SCRATCH_ROWS` rows, each one
-longer than a row of ids. `labels` need not be initialised, and `is_target` is all false.
+the word before it. `kinds` has an entry for each id, and `plain` is a range of ids that are all
+eligible. `scratch` has `SCRATCH_ROWS` rows, each one longer than a row of ids. `labels` need not be
+initialised, and `is_target` is all false.
 """
 
 from typing import Any
@@ -23,6 +24,7 @@ from subword.encoding.calls.alignment import IGNORED
 from subword.native.arrays import Array, record
 from subword.native.intrinsics import index, random_bits
 from subword.native.jit import helper, kernel
+from subword.native.lanes import LANES, any_outside, count_up
 from subword.native.random import below, uniform
 
 INELIGIBLE, STARTS_WORD, CONTINUES_WORD = range(3)  # the kinds of id
@@ -39,12 +41,18 @@ _DRAWS = 3
 
 
 @helper
-def _list_eligible(seen: Array, kinds: Array, places: Array) -> int:
+def _list_eligible(seen: Array, kinds: Array, plain: tuple[int, int], places: Array) -> int:
     """List the places of a row's eligible tokens, and return their number."""
     count = 0
-    for place in range(len(seen)):
-        places[index(count)] = place
-        count += kinds[index(seen[place])] != INELIGIBLE
+    for start in range(0, len(seen), LANES):
+        stop = min(start + LANES, len(seen))
+        if stop - start == LANES and not any_outside(seen, start, plain[0], plain[1]):
+            count_up(places, count, start)
+            count += LANES
+            continue
+        for place in range(start, stop):
+            places[index(count)] = place
+            count += kinds[index(seen[index(place)])] != INELIGIBLE
     return count
 
 
@@ -62,19 +70,27 @@ def _corrupt(
     key: int,
     rules: Any,
     replacements: Array,
+    to_replace: Array,
     labels: Array,
     is_target: Array,
 ) -> None:
     """Label the first `count` of a row's `targets`, and hide, replace or keep each."""
     for place in range(len(labels)):
         labels[place] = IGNORED
+    # Fates cannot be predicted, so the first loop has no branch. It lists those to replace.
+    replaced, hidden_below = 0, rules.mask_share
+    replaced_below, mask_id = hidden_below + rules.random_share, rules.mask_id
     for number in range(count):
         place, fate = index(targets[number]), uniform(key, _DRAWS * number + 2)
-        labels[place], is_target[place] = ids[place], True
-        if fate < rules.mask_share:
-            ids[place] = rules.mask_id
-        elif fate < rules.mask_share + rules.random_share:
-            ids[place] = replacements[index(below(key, _DRAWS * number + 3, len(replacements)))]
+        id_, is_hidden = ids[place], fate < hidden_below
+        labels[place], is_target[place] = id_, True
+        ids[place] = id_ + (mask_id - id_) * is_hidden
+        to_replace[index(replaced)] = number
+        replaced += (fate < replaced_below) - is_hidden
+    for listed in range(replaced):
+        number = index(to_replace[listed])
+        choice = below(key, _DRAWS * number + 3, len(replacements))
+        ids[index(targets[number])] = replacements[index(choice)]
 
 
 @kernel
@@ -82,6 +98,7 @@ def mask_tokens(
     ids: Array,
     seen: Array,
     kinds: Array,
+    plain: tuple[int, int],
     stream: int,
     numbers: Array,
     all_rules: Array,
@@ -93,12 +110,23 @@ def mask_tokens(
     """Mask each row's quota of single tokens: the first ones of a shuffle of the eligible."""
     rules, places = all_rules[0], scratch[0]
     for row in range(len(ids)):
-        eligible, key = _list_eligible(seen[row], kinds, places), random_bits(stream, numbers[row])
+        eligible = _list_eligible(seen[row], kinds, plain, places)
+        key = random_bits(stream, numbers[row])
         quota = _quota(rules, eligible, key)
         for drawn in range(quota):
             other = index(drawn + below(key, _DRAWS * drawn + 1, eligible - drawn))
             places[drawn], places[other] = places[other], places[drawn]
-        _corrupt(ids[row], places, quota, key, rules, replacements, labels[row], is_target[row])
+        _corrupt(
+            ids[row],
+            places,
+            quota,
+            key,
+            rules,
+            replacements,
+            scratch[4],
+            labels[row],
+            is_target[row],
+        )
 
 
 @helper
@@ -149,6 +177,7 @@ def mask_words(
     ids: Array,
     seen: Array,
     kinds: Array,
+    plain: tuple[int, int],
     stream: int,
     numbers: Array,
     all_rules: Array,
@@ -164,7 +193,8 @@ def mask_words(
     rules = all_rules[0]
     places, starts, lengths, targets = scratch[0], scratch[1], scratch[2], scratch[3]
     for row in range(len(ids)):
-        eligible, key = _list_eligible(seen[row], kinds, places), random_bits(stream, numbers[row])
+        eligible = _list_eligible(seen[row], kinds, plain, places)
+        key = random_bits(stream, numbers[row])
         found, count = _find_words(places, eligible, continues[row], starts), 0
         for word in range(found):
             lengths[word] = starts[word + 1] - starts[word]
@@ -172,7 +202,17 @@ def mask_words(
         for word in range(_choose_words(starts, lengths, found, quota, has_runs, rules, key)):
             for offset in range(lengths[word]):
                 targets[index(count)], count = places[index(starts[word] + offset)], count + 1
-        _corrupt(ids[row], targets, count, key, rules, replacements, labels[row], is_target[row])
+        _corrupt(
+            ids[row],
+            targets,
+            count,
+            key,
+            rules,
+            replacements,
+            scratch[4],
+            labels[row],
+            is_target[row],
+        )
 
 
 @helper
@@ -231,6 +271,7 @@ def mask_spans(
     ids: Array,
     seen: Array,
     kinds: Array,
+    plain: tuple[int, int],
     stream: int,
     numbers: Array,
     all_rules: Array,
@@ -243,7 +284,8 @@ def mask_spans(
     rules = all_rules[0]
     places, starts, chosen, targets = scratch[0], scratch[1], scratch[2], scratch[3]
     for row in range(len(ids)):
-        eligible, key = _list_eligible(seen[row], kinds, places), random_bits(stream, numbers[row])
+        eligible = _list_eligible(seen[row], kinds, plain, places)
+        key = random_bits(stream, numbers[row])
         units, count = eligible, 0
         if len(continues):
             longest = max(_quota(rules, eligible, key), rules.longest)
@@ -261,4 +303,14 @@ def mask_spans(
                 break
             for token in range(first, min(stop, first + rules.cap)):
                 targets[index(count)], count = places[token], count + 1
-        _corrupt(ids[row], targets, count, key, rules, replacements, labels[row], is_target[row])
+        _corrupt(
+            ids[row],
+            targets,
+            count,
+            key,
+            rules,
+            replacements,
+            scratch[4],
+            labels[row],
+            is_target[row],
+        )
