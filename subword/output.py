@@ -40,12 +40,7 @@ class OutputKind(NamedTuple):
     patterns: tuple[str, ...] = ()  # in a folder, globs for all that it may write or remove
 
 
-_ANYTHING = OutputKind("anything", lambda file: True)
-
-
-def check_folder(
-    folder: PathLike, kind: OutputKind = _ANYTHING, inputs: Iterable[Any] = ()
-) -> None:
+def check_folder(folder: PathLike, kind: OutputKind, inputs: Iterable[Any] = ()) -> None:
     """Refuse a destination before the work that would fill it.
 
     `inputs` is what is read: a corpus's `sources`, or files, folders and globs as typed.
@@ -55,7 +50,7 @@ def check_folder(
     _check_replaceable(Path(folder), _files_like(Path(folder), kind.patterns), kind, inputs)
 
 
-def check_file(path: PathLike, inputs: Iterable[Any] = (), kind: OutputKind = _ANYTHING) -> None:
+def check_file(path: PathLike, kind: OutputKind, inputs: Iterable[Any] = ()) -> None:
     """As `check_folder`, for a single file."""
     path = Path(path)
     _check_writable(path.parent)
@@ -132,9 +127,9 @@ def _listed(files: list[Path], one: str, several: str) -> str:
 
 
 @contextmanager
-def new_file(path: PathLike, kind: OutputKind = _ANYTHING) -> Iterator[Path]:
+def new_file(path: PathLike, kind: OutputKind) -> Iterator[Path]:
     """Give a path to write to, which replaces `path` if the block succeeds."""
-    check_file(path, (), kind)
+    check_file(path, kind)
     path = Path(path)
     partial = path.parent / _partial_name()
     with _reporting(path):
@@ -142,7 +137,7 @@ def new_file(path: PathLike, kind: OutputKind = _ANYTHING) -> Iterator[Path]:
         try:
             yield partial
             _sync_file(partial)
-            check_file(path, (), kind)
+            check_file(path, kind)
             partial.replace(path)
             _sync_folder(path.parent)
         finally:
@@ -156,8 +151,6 @@ def new_files(folder: PathLike, kind: OutputKind) -> Iterator[Path]:
     Files that match the kind's patterns, and are not written again, are removed. Writers to one
     folder commit in turn, so it ends up with the files of the last.
     """
-    if not isinstance(kind, OutputKind):
-        kind = _ANYTHING._replace(patterns=tuple(kind))
     check_folder(folder, kind)
     folder = Path(folder)
     partial, existed = folder / _partial_name(), folder.exists()

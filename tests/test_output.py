@@ -2,6 +2,7 @@
 
 import os
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +53,7 @@ def test_an_input_is_known_under_any_name(tmp_path, monkeypatch):
         with pytest.raises(SubwordError, match=r"a is an input too.*inside the corpus"):
             check_folder("d/out", NOTES, inputs)
         with pytest.raises(SubwordError, match="a is an input too"):
-            check_file("d/out/a", inputs, NOTES)
+            check_file("d/out/a", NOTES, inputs)
     write("d/.hidden", "a")
     check_folder("d/.hidden", NOTES, ["d", "-", "missing", "d/out/*"])
 
@@ -105,3 +106,27 @@ def test_the_users_arrays_are_kept(wordpiece, tmp_path):
     with pytest.raises(SubwordError, match=r"x_labels\.npy does not belong"):
         save_arrays({"labels": [1]}, tmp_path / "x")
     assert list(load_arrays(tmp_path / "x")) == ["other"]
+
+
+def test_many_shards_do_not_use_up_the_file_descriptors(wordpiece, tmp_path):
+    resource = pytest.importorskip("resource")
+    dataset = TokenDataset.from_texts(["a"] * 140, wordpiece)
+    dataset.store.shard_offsets = np.arange(141)
+    dataset.store.open_shards = dict(enumerate(dataset.store.shard(0).reshape(140, 1)))
+    dataset.save(tmp_path)
+    earlier, held = resource.getrlimit(resource.RLIMIT_NOFILE), []
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, earlier[1]))
+    try:
+        opened = [TokenDataset.open(tmp_path) for _ in range(8)]
+        assert all(len(np.unique(one[:]["input_ids"], axis=0)) == 1 for one in opened)
+        with suppress(OSError):
+            while True:
+                held.append(os.open(os.devnull, os.O_RDONLY))
+        for use in (lambda: opened[0].row(0), lambda: TokenDataset.open(tmp_path)):
+            with pytest.raises(SubwordError, match="Too many open files") as caught:
+                use()
+            assert "damaged" not in str(caught.value)
+    finally:
+        for descriptor in held:
+            os.close(descriptor)
+        resource.setrlimit(resource.RLIMIT_NOFILE, earlier)

@@ -71,7 +71,7 @@ def compare(
 
     if html:
         check_extra()
-        check_file(html, [*(corpus or ()), *(heldout or ()), *filter(None, [morphemes])], PAGE)
+        check_file(html, PAGE, [*(corpus or ()), *(heldout or ()), *filter(None, [morphemes])])
     has_defaults = (splitting, specials, learning) == (Splitting(), Specials(), Learning())
     own = {"objective": objective, "byte_fallback": byte_fallback, "superwords": superwords}
     own = {name: value for name, value in own.items() if value is not None}

@@ -29,7 +29,7 @@ def count(
     from subword.training.job import warn_of_missed_specials
 
     # A counts file may be added to: it is read whole before it is written.
-    check_file(output, [name for name in corpus if not is_counts_argument(name)], COUNTS)
+    check_file(output, COUNTS, [name for name in corpus if not is_counts_argument(name)])
     counting.check_reading(corpus, reading)
     options = specials.options()
     counts = counting.counts(corpus, reading, running, splitting.pre_tokenizer(), options)

@@ -13,7 +13,7 @@ import numpy as np
 
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.files.fingerprints import fingerprint
-from subword.errors import InputError, MissingFileError, check_int
+from subword.errors import FileError, InputError, MissingFileError, check_int
 from subword.native.arrays import Array, offsets_of
 from subword.native.intrinsics import index
 from subword.native.jit import kernel
@@ -170,6 +170,9 @@ class Store:
             store.folder = folder
             for number in range(len(store.shard_offsets) - 1):
                 store.shard(number)
+        except OSError as error:
+            reason = str(error.strerror or error).rstrip(".")
+            raise FileError(f"Cannot open the dataset {folder}: {reason}.") from error
         except (LookupError, OverflowError, RecursionError, TypeError, ValueError) as error:
             problem = (
                 f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
