@@ -1,4 +1,6 @@
+import pickle
 import random
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from subword.native.random import random_key
 from subword.pretraining.pairs import plan_pairs
 from subword.pretraining.text import RunningText
 from tests.naive import pretraining as naive
-from tests.pretraining.helpers import as_set, joined, originals
+from tests.pretraining.helpers import as_set, joined, originals, same
 from tests.samples import ENGLISH, lines_of
 
 LINES = ENGLISH.read_text("utf-8").split("\n")
@@ -138,3 +140,22 @@ def test_mistakes(dataset, wordpiece, bpe):
     ):
         with pytest.raises(SubwordError):
             mlm_batches(dataset, wordpiece, **options)
+
+
+@pytest.mark.parametrize("examples", ["lines", "packed", "documents", "pairs"])
+def test_a_map_style_dataset_has_the_same_examples(dataset, wordpiece, tmp_path, examples):
+    dataset.save(tmp_path)
+    options = {"examples": examples, "dupe_factor": 1, "shuffle": False, "max_length": 512}
+    batches = mlm_batches(TokenDataset.open(tmp_path), wordpiece, epochs=None, **options)
+    pickled, steps = pickle.dumps(batches.as_dataset()), batches.steps_per_epoch
+    assert len(pickled) < 6 * len(wordpiece) < dataset.num_tokens  # the masker's tables
+    rows = pickle.loads(pickled)
+    assert len(rows) == batches.num_examples
+    for epoch, batch in enumerate(islice(batches, 0, steps + 1, steps)):
+        rows.set_epoch(epoch)
+        assert all(same(rows[n], {k: v[n] for k, v in batch.items()}) for n in range(9))
+    assert same(rows[-1], rows[len(rows) - 1])
+    with pytest.raises(IndexError, match="no example"):
+        rows[len(rows)]
+    with pytest.raises(SubwordError, match="world_size"):
+        mlm_batches(dataset, wordpiece, world_size=2).as_dataset()
