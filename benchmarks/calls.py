@@ -81,7 +81,7 @@ def _cases(corpus):
         lambda: collator.numpy_mask_tokens(ids.copy()),
     )
     yield (
-        "The same, given its special-token mask",
+        "Mask, given the special-token mask",
         lambda: masker(ids),
         lambda: collator.numpy_mask_tokens(ids.copy(), is_special),
     )

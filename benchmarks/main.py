@@ -12,6 +12,7 @@ from pathlib import Path
 
 import adapter
 import balancing
+import batches
 import calls
 import families
 import first_runs
@@ -72,6 +73,8 @@ def main():
         "hard-input": scaling.hard_input,
         "hard-steps": hard_steps.hard_steps,
         "calls": calls.calls,
+        "batches": batches.batches,
+        "batch-memory": batches.batch_memory,
         "superwords-length": superwords.length,
         "adapter": adapter.adapter,
         "quality": lambda text: quality.quality(text, options.morphemes),
