@@ -99,9 +99,10 @@ def _parse(path: Path) -> Any:
     data = read_bytes(path)
     refuse_other_lists(path.name, data[:1000].decode(errors="replace"))
     problem = InputError(f"{path.name} is damaged or cut short, or is not a SentencePiece model")
+    decode_error = _protobuf("message").DecodeError
     try:
         message = _message_class().FromString(data)
-    except _protobuf("message").DecodeError as error:
+    except decode_error as error:
         raise problem from error
     # These follow the pieces. A file cut between two fields is still a message, but lacks them.
     if not message.HasField("trainer") or not message.HasField("normalizer"):

@@ -1,0 +1,197 @@
+"""Loading by name, from a stand-in for the Hub on this machine."""
+
+import hashlib
+import json
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+from urllib.parse import unquote, urlsplit
+
+import pytest
+from huggingface_hub import constants, hf_hub_download
+
+from subword import SubwordError, SubwordWarning, Tokenizer, load
+from tests.kinds import trained
+from tests.samples import contents, quietly
+
+NAME, COMMIT, CONFIG = "someone/model", "c" * 40, "tokenizer_config.json"
+VOCAB = b"[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\nHello\n"
+CASED = b'{"tokenizer_class": "BertTokenizer", "do_lower_case": false}'
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        hub, path = self.server.hub, unquote(urlsplit(self.path).path)
+        status, body, headers = 200, b"", {"X-Repo-Commit": COMMIT}
+        if path.startswith(f"/api/models/{NAME}/tree/"):
+            name = path.split("/", 7)[7]
+            inside = [each for each in hub.files if each.startswith(f"{name}/")]
+            entries = [{"type": "file", "path": each, "size": 1, "oid": "0"} for each in inside]
+            status, body = (200 if inside else 404), json.dumps(entries).encode()
+        elif not path.startswith(f"/{NAME}/resolve/"):
+            name, status, headers = path, 404, {"X-Error-Code": "RepoNotFound"}
+        elif path.split("/")[4] not in ("main", COMMIT):
+            name, status, headers = path, 404, {"X-Error-Code": "RevisionNotFound"}
+        elif (name := path.split("/", 5)[5]) in hub.files:
+            body = hub.files[name]
+            headers["ETag"] = hashlib.sha1(body).hexdigest()
+        else:
+            status = 404
+            headers |= {"X-Error-Code": "EntryNotFound"} if hub.names_errors else {}
+        if name in hub.failing:
+            status, headers = hub.failing[name], {}
+        if hub.token and self.headers["Authorization"] != f"Bearer {hub.token}":
+            status, headers = 401, {"X-Error-Code": "GatedRepo"}
+        hub.asked.append((self.command, name))
+        self.send_response(status)
+        for header in {**headers, "Content-Length": len(body)}.items():
+            self.send_header(*header)
+        self.end_headers()
+        self.wfile.write(body if self.command == "GET" else b"")
+
+    do_HEAD = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def mock(tmp_path, monkeypatch):
+    """A Hub with one model, and an empty cache."""
+    trained("wordpiece").save_pretrained(tmp_path / "model")
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+
+    def stop():
+        server.shutdown()
+        server.server_close()
+
+    hub = server.hub = SimpleNamespace(names_errors=True, token=None, failing={}, asked=[])
+    hub.files, hub.stop = contents(tmp_path / "model"), stop
+    url = f"http://127.0.0.1:{server.server_port}"
+    template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, url)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr(constants, "ENDPOINT", url)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    monkeypatch.setattr(time, "sleep", lambda _: None)  # between the client's retries
+    yield hub
+    stop()
+
+
+def length(tokenizer):
+    with quietly():  # of truncation without a limit
+        return len(tokenizer.encode("a " * 600, truncation=True))
+
+
+@pytest.mark.parametrize("status", [403, 429, 500, 503])
+@pytest.mark.parametrize("file", [CONFIG, "special_tokens_map.json", "chat_template.jinja"])
+def test_a_failure_is_not_a_missing_file(mock, file, status):
+    hf_hub_download(NAME, "tokenizer.json")
+    mock.failing[file] = status
+    with pytest.raises(OSError, match=f"{file} of {NAME} could not be fetched.*{status}") as caught:
+        load(NAME)
+    assert isinstance(caught.value, SubwordError)
+    assert not isinstance(caught.value, FileNotFoundError)
+    mock.failing.clear()
+    assert length(load(NAME)) == 512
+
+
+def test_a_failure_does_not_fall_back_on_the_plain_file(mock):
+    mock.failing["tokenizer.json"] = 503
+    with pytest.raises(SubwordError, match=r"tokenizer\.json of someone/model could not"):
+        load(NAME)
+
+
+def cut_off(how, mock, monkeypatch):
+    """Put the Hub out of reach, and return the options to load with."""
+    if how == "variable":
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    elif how == "no connection":
+        mock.stop()
+    elif how == "503":
+        mock.failing = dict.fromkeys([*mock.files, CONFIG], 503)
+    return {"local_files_only": how == "option"}
+
+
+@pytest.mark.parametrize("how", ["variable", "option", "no connection"])
+def test_a_config_that_is_not_cached_is_reported(mock, monkeypatch, how):
+    hf_hub_download(NAME, "tokenizer.json")
+    with pytest.warns(SubwordWarning, match=f"cache, which lacks {CONFIG}"):
+        assert length(load(NAME, **cut_off(how, mock, monkeypatch))) == 602
+
+
+@pytest.mark.parametrize("how", ["variable", "option", "no connection", "503"])
+@pytest.mark.parametrize("has_config", [True, False])
+def test_what_was_loaded_once_loads_without_the_hub(mock, monkeypatch, how, has_config):
+    if not has_config:
+        del mock.files[CONFIG]
+    expected = length(load(NAME))
+    assert expected == (512 if has_config else 602)
+    assert length(load(NAME, **cut_off(how, mock, monkeypatch))) == expected
+
+
+def test_a_cached_vocab_txt_loads_offline(mock, monkeypatch):
+    mock.files = {"vocab.txt": VOCAB, CONFIG: CASED}
+    for name in mock.files:
+        hf_hub_download(NAME, name)
+    assert load(NAME, **cut_off("variable", mock, monkeypatch)).encode("Hello") == [2, 5, 3]
+
+
+@pytest.mark.parametrize("names_errors", [True, False])
+def test_any_404_means_absent(mock, names_errors):
+    mock.files, mock.names_errors = {"vocab.txt": VOCAB, CONFIG: CASED}, names_errors
+    assert load(NAME).encode("Hello") == [2, 5, 3]
+
+
+def test_what_is_not_there_is_named(mock):
+    with pytest.raises(FileNotFoundError, match="RepositoryNotFound"):
+        load("someone/other")
+    with pytest.raises(FileNotFoundError, match="RevisionNotFound"):
+        load(NAME, revision="v9")
+    with pytest.raises(FileNotFoundError, match="not in the cache"):
+        load(NAME, local_files_only=True)
+    mock.files = {}
+    with pytest.raises(FileNotFoundError, match=r"has none of tokenizer\.json"):
+        load(NAME)
+
+
+def test_a_second_load_asks_once_and_a_forced_one_fetches_again(mock):
+    load(NAME)
+    mock.asked.clear()
+    Tokenizer.from_pretrained(NAME, use_fast=False, trust_remote_code=True)
+    assert mock.asked == [("HEAD", CONFIG)]
+    load(NAME, force_download=True)
+    assert ("GET", "tokenizer.json") in mock.asked
+    with pytest.raises(SubwordError, match="force_download needs the Hub"):
+        load(NAME, force_download=True, local_files_only=True)
+
+
+@pytest.mark.parametrize("keyword", ["token", "use_auth_token"])
+def test_a_token_is_sent_and_never_saved(mock, tmp_path, keyword):
+    mock.token = "made-up-for-this-test"
+    with pytest.raises(SubwordError, match="access token"):
+        load(NAME)
+    load(NAME, **{keyword: mock.token}).save_pretrained(tmp_path / "out")
+    assert contents(tmp_path / "out") == mock.files
+
+
+def test_subfolder_cache_dir_and_chat_templates(mock, tmp_path):
+    templates = {"chat_template.jinja": b"main", "additional_chat_templates/tools.jinja": b"more"}
+    mock.files = {f"in/side/{name}": data for name, data in (mock.files | templates).items()}
+    options = {"subfolder": "in/side", "cache_dir": tmp_path / "mine"}
+    for offline in (False, True):
+        tokenizer = load(NAME, local_files_only=offline, **options)
+        assert length(tokenizer) == 512
+        assert tokenizer.chat_template == {"default": "main", "tools": "more"}
+    assert not list(tmp_path.glob("cache/models*"))
+    assert length(load(tmp_path, subfolder="model")) == 512
+
+
+def test_a_list_of_chat_templates_that_cannot_be_fetched_is_reported(mock):
+    mock.files["chat_template.jinja"] = b"main"
+    mock.failing["additional_chat_templates"] = 503
+    with pytest.warns(SubwordWarning, match="lacks additional_chat_templates"):
+        assert load(NAME).chat_template == "main"

@@ -1,0 +1,200 @@
+"""What a save keeps, and what it may replace."""
+
+import json
+import multiprocessing
+import pickle
+import sys
+
+import pytest
+import tokenizers
+from transformers import AutoTokenizer
+
+from subword import SubwordError, SubwordWarning, load
+from subword.encoding.files.saving import check_tokenizer_folder
+from tests.families import ON_THE_HUB, SHAPES, hub_file, in_shape_of
+from tests.kinds import trained
+from tests.samples import CORPORA, awkward_texts, contents, lines_of, quietly
+
+TEXTS = [*awkward_texts(31, 100), *(line for path in CORPORA for line in lines_of(path)[:10])]
+PROSE = "the cat sat on the mat\n"
+
+
+def check_round_trip(tokenizer, original, folder):
+    reference = tokenizers.Tokenizer.from_file(str(original))
+    reference.no_padding(), reference.no_truncation()
+    expected = [each.ids for each in reference.encode_batch(TEXTS)]
+    tokenizer.save_pretrained(folder)
+    saved = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+    assert [each.ids for each in saved.encode_batch(TEXTS)] == expected
+    theirs, again = AutoTokenizer.from_pretrained(folder), pickle.loads(pickle.dumps(load(folder)))
+    assert theirs(TEXTS).input_ids == again(TEXTS).input_ids == expected
+    for name in ("special_tokens_map", "chat_template", "padding_side", "model_input_names"):
+        assert getattr(theirs, name) == getattr(again, name) == getattr(tokenizer, name)
+    assert len(theirs) == len(again) == len(tokenizer)
+
+
+@pytest.mark.parametrize("name", ON_THE_HUB)
+def test_a_hub_model_keeps_its_ids_and_settings(name, hub, theirs, tmp_path):
+    with quietly():
+        check_round_trip(hub(name), hub_file(name), tmp_path)
+    for setting in (
+        *("special_tokens_map", "extra_special_tokens", "chat_template", "model_max_length"),
+        *("padding_side", "truncation_side", "model_input_names"),
+    ):
+        assert getattr(hub(name), setting) == getattr(theirs(name), setting), setting
+
+
+@pytest.mark.parametrize("family", SHAPES)
+def test_every_other_family_keeps_its_ids(family, tmp_path):
+    original = tmp_path / "tokenizer.json"
+    original.write_text(in_shape_of(family), encoding="utf-8")
+    with quietly():
+        check_round_trip(load(original), original, tmp_path / "saved")
+
+
+def with_config(folder, **settings):
+    trained("wordpiece").save_pretrained(folder)
+    path = folder / "tokenizer_config.json"
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | settings))
+    return folder
+
+
+def test_unknown_settings_are_kept_but_not_those_of_the_old_files(tmp_path):
+    kept = {"processor_class": "P", "response_template": None, "mine": {"a": [1]}}
+    dropped = {"name_or_path": "x", "tokenizer_file": "/x", "use_auth_token": "made-up"}
+    tokenizer = load(with_config(tmp_path / "a", **kept, **dropped))
+    tokenizer.add_tokens(["qzx"])
+    pickle.loads(pickle.dumps(tokenizer)).save_pretrained(tmp_path / "b")
+    config = json.loads((tmp_path / "b/tokenizer_config.json").read_bytes())
+    assert kept.items() <= config.items()
+    assert not dropped.keys() & config.keys()
+    assert b"made-up" not in b"".join(contents(tmp_path / "b").values())
+
+
+@pytest.mark.parametrize(
+    ("in_config", "files", "expected"),
+    [
+        ("a\né", {}, "a\né"),
+        ("a", {"chat_template.jinja": "b\r\nc"}, "b\nc"),
+        (None, {"chat_template.json": '{"chat_template": "a"}'}, None),
+        ([{"name": n, "template": n * 2} for n in ("default", "t")], {}, {"default": "defaultdefault", "t": "tt"}),
+        ("a", {"additional_chat_templates/t.jinja": "b"}, {"t": "b"}),
+    ],
+)  # fmt: skip
+def test_chat_templates(tmp_path, in_config, files, expected):
+    first, second = with_config(tmp_path / "a", chat_template=in_config), tmp_path / "b"
+    for name, text in files.items():
+        (first / name).parent.mkdir(exist_ok=True)
+        (first / name).write_bytes(text.encode())
+    for _ in range(2):
+        load(first).save_pretrained(second)
+    for folder in (first, second):
+        assert load(folder).chat_template == expected
+        assert AutoTokenizer.from_pretrained(folder).chat_template == expected
+
+
+def test_a_chat_template_is_neither_removed_nor_written_elsewhere(tmp_path):
+    (with_config(tmp_path) / "chat_template.jinja").write_text("by hand")
+    with pytest.warns(SubwordWarning, match="was there before"):
+        trained("bpe").save_pretrained(tmp_path)
+    assert load(tmp_path).chat_template == "by hand"
+    with pytest.raises(SubwordError, match="cannot be that of a file"):
+        load(tmp_path, chat_template={"../x": "a"}).save_pretrained(tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_merges_are_strings_unless_a_token_holds_a_space(tmp_path):
+    trained("byte-level").save_pretrained(tmp_path)
+    file = json.loads((tmp_path / "tokenizer.json").read_bytes())
+    assert "Ġ t" in file["model"]["merges"]
+    file["model"]["vocab"] |= {" ": 1200, "a ": 1201}
+    file["model"]["merges"].append(["a", " "])
+    (tmp_path / "tokenizer.json").write_text(json.dumps(file))
+    load(tmp_path).save_pretrained(tmp_path)
+    assert ["Ġ", "t"] in json.loads((tmp_path / "tokenizer.json").read_bytes())["model"]["merges"]
+
+
+def test_the_work_of_loading_is_in_proportion_to_the_special_tokens(tmp_path):
+    def calls(count):
+        folder = with_config(tmp_path, additional_special_tokens=[f"<x{n}>" for n in range(count)])
+        load(folder).save_pretrained(folder)
+        events = []
+        sys.setprofile(lambda *_: events.append(None))
+        try:
+            load(folder)
+        finally:
+            sys.setprofile(None)
+        return len(events)
+
+    assert calls(2000) < 5 * calls(500)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"vocab.txt": PROSE},
+        {"merges.txt": PROSE, "vocab.json": '{"cat": 7}', "added_tokens.json": '{"mat": 1}'},
+        {"tokenizer.json": '{"notes": "mine"}'},
+        {"subword.json": '{"notes": "mine"}'},
+    ],
+)
+def test_a_users_files_are_not_replaced(tmp_path, files):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    before = contents(tmp_path)
+    for write in (check_tokenizer_folder, trained("wordpiece").save_pretrained):
+        with pytest.raises(SubwordError, match="not belong to a tokenizer") as caught:
+            write(tmp_path)
+        assert all(name in str(caught.value) for name in files)
+    assert contents(tmp_path) == before
+
+
+def test_an_input_is_not_replaced(tmp_path):
+    trained("wordpiece").save_pretrained(tmp_path)
+    check_tokenizer_folder(tmp_path, [tmp_path / "corpus.txt"])
+    with pytest.raises(SubwordError, match=r"vocab\.txt is an input too"):
+        check_tokenizer_folder(tmp_path, [tmp_path / "vocab.txt"])
+    with pytest.raises(SubwordError, match="output lies inside the corpus"):
+        check_tokenizer_folder(tmp_path, [tmp_path])
+
+
+@pytest.mark.parametrize("kind", ["wordpiece", "byte-level", "word"])
+@pytest.mark.parametrize("damaged", ["tokenizer.json", "vocab.txt", "vocab.json", "merges.txt"])
+def test_our_own_files_are_replaced_even_if_cut_short(tmp_path, kind, damaged):
+    trained("bpe").save_pretrained(tmp_path / "expected")
+    trained(kind).save_pretrained(folder := tmp_path / "out")
+    if (path := folder / damaged).exists():
+        path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    trained("bpe").save_pretrained(folder)
+    assert contents(folder) == contents(tmp_path / "expected")
+
+
+def test_the_tokenizer_in_a_models_folder_is_replaced(tmp_path, theirs):
+    theirs("openai/whisper-tiny").save_pretrained(tmp_path)
+    (tmp_path / "config.json").write_text('{"model_type": "whisper"}')
+    trained("wordpiece").save_pretrained(tmp_path)
+    assert load(tmp_path)(TEXTS) == trained("wordpiece")(TEXTS)
+    assert (tmp_path / "config.json").exists()
+
+
+def _save_in_step(tokenizer, folders, barrier):
+    for folder in folders:
+        barrier.wait(60)
+        tokenizer.save_pretrained(folder)
+
+
+def test_two_writers_leave_the_files_of_one(tmp_path):
+    context, kinds = multiprocessing.get_context("fork"), ["wordpiece", "bpe"]
+    folders, barrier = [tmp_path / str(number) for number in range(30)], context.Barrier(2)
+    writers = [
+        context.Process(target=_save_in_step, args=(trained(kind), folders, barrier))
+        for kind in kinds
+    ]
+    for kind, writer in zip(kinds, writers, strict=True):
+        trained(kind).save_pretrained(tmp_path / kind)
+        writer.start()
+    for writer in writers:
+        writer.join()
+    assert [writer.exitcode for writer in writers] == [0, 0]
+    whole = [contents(tmp_path / kind) for kind in kinds]
+    assert all(contents(folder) in whole for folder in folders)
