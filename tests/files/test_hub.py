@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import socket
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -9,7 +10,7 @@ from types import SimpleNamespace
 from urllib.parse import unquote, urlsplit
 
 import pytest
-from huggingface_hub import constants, hf_hub_download
+from huggingface_hub import constants, hf_api, hf_hub_download
 
 from subword import SubwordError, SubwordWarning, Tokenizer, load
 from tests.kinds import trained
@@ -73,12 +74,24 @@ def mock(tmp_path, monkeypatch):
     template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, url)
     monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
     monkeypatch.setattr(constants, "ENDPOINT", url)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(hf_api.api, "endpoint", url)
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
     monkeypatch.setattr(time, "sleep", lambda _: None)  # between the client's retries
+    look_up, elsewhere = socket.getaddrinfo, []
+
+    def only_here(*address, **options):
+        if address[:2] != server.server_address:
+            elsewhere.append(address)
+            raise OSError("not the stand-in")
+        return look_up(*address, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", only_here)
     yield hub
     stop()
+    assert not elsewhere
 
 
 def length(tokenizer):
@@ -195,3 +208,4 @@ def test_a_list_of_chat_templates_that_cannot_be_fetched_is_reported(mock):
     mock.failing["additional_chat_templates"] = 503
     with pytest.warns(SubwordWarning, match="lacks additional_chat_templates"):
         assert load(NAME).chat_template == "main"
+    assert ("GET", "additional_chat_templates") in mock.asked

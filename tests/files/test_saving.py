@@ -77,10 +77,10 @@ def test_unknown_settings_are_kept_but_not_those_of_the_old_files(tmp_path):
         ("a\né", {}, "a\né"),
         ("a", {"chat_template.jinja": "b\r\nc"}, "b\nc"),
         (None, {"chat_template.json": '{"chat_template": "a"}'}, None),
-        ([{"name": n, "template": n * 2} for n in ("default", "t")], {}, {"default": "defaultdefault", "t": "tt"}),
+        ([{"name": n, "template": n[0]} for n in ("default", "t")], {}, {"default": "d", "t": "t"}),
         ("a", {"additional_chat_templates/t.jinja": "b"}, {"t": "b"}),
     ],
-)  # fmt: skip
+)
 def test_chat_templates(tmp_path, in_config, files, expected):
     first, second = with_config(tmp_path / "a", chat_template=in_config), tmp_path / "b"
     for name, text in files.items():

@@ -99,10 +99,22 @@ def test_the_config_can_switch_the_prefix_space_off(folder):
     ("model", "id_", "token", "text", "ids"),
     [
         (ROBERTA, 50264, {"content": "<mask>"}, "is <mask>", [0, 354, 1437, 50264, 2]),
-        (BERT, 103, {"content": "[MASK]", "single_word": True}, "a[MASK]b", [101, 1037, 1031, 7308, 1033, 1038, 102]),
-        (BERT, 103, {"content": "[MASK]", "normalized": True}, "a [mask] b", [101, 1037, 103, 1038, 102]),
+        (
+            BERT,
+            103,
+            {"content": "[MASK]", "single_word": True},
+            "a[MASK]b",
+            [101, 1037, 1031, 7308, 1033, 1038, 102],
+        ),
+        (
+            BERT,
+            103,
+            {"content": "[MASK]", "normalized": True},
+            "a [mask] b",
+            [101, 1037, 103, 1038, 102],
+        ),
     ],
-)  # fmt: skip
+)
 def test_the_flags_of_a_known_token(folder, model, id_, token, text, ids):
     path = folder(model, {"added_tokens_decoder": {id_: FLAGS | token}})
     assert called(path, text)["input_ids"] == ids
@@ -206,3 +218,31 @@ def test_an_option_is_obeyed_or_refused(tmp_path):
         assert load(tmp_path, pad_token="<pda>").pad_token_id == len(trained("wordpiece"))
     with pytest.warns(SubwordWarning, match="revision='v2' is not applied"):
         load(tmp_path, revision="v2")
+
+
+@pytest.mark.parametrize(
+    ("name", "listing"),
+    [
+        ("added_tokens", {"qzx": 30523}),
+        ("tokenizer_config", {"added_tokens_decoder": {30523: {"content": "qzx"}}}),
+    ],
+)
+def test_an_added_token_that_does_not_get_its_stated_id_is_reported(folder, name, listing):
+    with pytest.warns(SubwordWarning, match="'qzx' is listed with the id 30523, but gets 30522"):
+        assert load(folder(BERT, None, plain=True, **{name: listing})).encode("qzx")[1] == 30522
+
+
+def test_an_empty_merges_txt_is_reported(folder):
+    path = folder(GPT2, None, plain=True)
+    (path / "merges.txt").write_text("")
+    with pytest.warns(SubwordWarning, match="has no merges"):
+        assert load(path).tokenize("the") == ["t", "h", "e"]
+
+
+def test_a_prefix_space_that_is_there_anyway_may_be_asked_for(hub, folder):
+    name = "google-t5/t5-small"
+    assert hub(name).encode("a") == load(name, add_prefix_space=True).encode("a")
+    with pytest.raises(SubwordError, match="add_prefix_space does not apply"):
+        load(name, add_prefix_space=False)
+    with pytest.warns(SubwordWarning, match="says add_prefix_space=False, but tokenizer"):
+        load(folder(name, None, tokenizer_config={"add_prefix_space": False}))

@@ -36,6 +36,8 @@ def _fingerprints(blueprint: Blueprint) -> Iterator[str]:
 
 def _normalizer_spellings(step: Json | None) -> list[Json | None]:
     """BertNormalizer's `strip_accents: null` means what its `lowercase` says."""
+    if step is None:
+        return [None]
     match step:
         case {"type": "Sequence", "normalizers": steps}:
             choices = itertools.product(*map(_normalizer_spellings, steps))

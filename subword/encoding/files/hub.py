@@ -64,7 +64,7 @@ class HubFolder:
         if not self._is_offline:
             where = {"revision": self._revision, "token": self._options.token}
             try:
-                entries = self._hub.list_repo_tree(self._name, inside, **where)
+                entries = self._hub.HfApi().list_repo_tree(self._name, inside, **where)
                 return [PurePosixPath(entry.path).name for entry in entries]
             except Exception as error:
                 if _status(error) == 404:

@@ -189,12 +189,9 @@ def _with_pipeline(blueprint: Blueprint, settings: Settings, is_whole: bool) -> 
         blueprint = blueprint.with_added([*map(AddedToken.never_split, given.never_split)])
     actual = blueprint.pre_tokenizer.effective_settings
     changes = {name: value for name, value in settings.options.items() if name in actual}
-    for name in sorted((settings.options.keys() - actual.keys()) & set(PIPELINE_SETTINGS)):
-        if name == "add_prefix_space" and _marks_first_word(blueprint) == settings.get(name):
-            continue
-        settings.refuse(
-            f"{name} does not apply to its pre-tokenizer, {blueprint.pre_tokenizer!r:.200}"
-        )
+    for name in PIPELINE_SETTINGS:
+        if name not in actual and settings.get(name) is not None:
+            _check_without_switch(name, blueprint, settings)
     for name, value in actual.items():
         if given or name in changes or settings.get(name, value) == value:
             continue
@@ -202,21 +199,31 @@ def _with_pipeline(blueprint: Blueprint, settings: Settings, is_whole: bool) -> 
         if not is_whole or (is_obeyed and not settings.family.follows_file):
             changes[name] = settings.get(name)
         else:
-            warn(
-                f"tokenizer_config.json says {name}={settings.get(name)}, but tokenizer.json, "
-                f"which is followed, says {value}. Pass {name} to decide it yourself."
-            )
+            warn(f"{_conflict(name, settings, value)} Pass {name} to decide it yourself.")
     changed = blueprint.pre_tokenizer.with_settings(**changes)
+    if changed is blueprint.pre_tokenizer:
+        return blueprint
+    return replace(blueprint, pre_tokenizer=changed)
+
+
+def _check_without_switch(name: str, blueprint: Blueprint, settings: Settings) -> None:
+    """A setting that the pipeline has no switch for, though it may do as asked anyway."""
+    pre_tokenizer, spelling = blueprint.pre_tokenizer, blueprint.spelling
+    if name == "add_prefix_space" and spelling.space:
+        has_prefix = any(map(spelling.starts_with_space, pre_tokenizer.tokenize("a")[:1]))
+        if has_prefix == settings.get(name):
+            return
+        if name not in settings.options:
+            warn(_conflict(name, settings, has_prefix))
+    if name in settings.options:
+        settings.refuse(f"{name} does not apply to its pre-tokenizer, {pre_tokenizer!r:.200}")
+
+
+def _conflict(name: str, settings: Settings, actual: Any) -> str:
     return (
-        blueprint
-        if changed is blueprint.pre_tokenizer
-        else replace(blueprint, pre_tokenizer=changed)
+        f"tokenizer_config.json says {name}={settings.get(name)}, but tokenizer.json, which is "
+        f"followed, says {actual}."
     )
-
-
-def _marks_first_word(blueprint: Blueprint) -> bool:
-    """`add_prefix_space`, of a pipeline that has no such switch."""
-    return any(map(blueprint.spelling.starts_with_space, blueprint.pre_tokenizer.tokenize("a")[:1]))
 
 
 def _with_trimming(blueprint: Blueprint, settings: Settings) -> Blueprint:

@@ -30,7 +30,7 @@ _OTHER_LISTS = {
     r"([^\t\n]+\t-?[\d.e+-]+\n){3}": (
         "a list of tokens with numbers, such as SentencePiece's .vocab: load its .model file"
     ),
-    r"IQ== 0\n": "a tiktoken file, which is not implemented: load the model's tokenizer.json",
+    r"IQ== 0\s": "a tiktoken file, which is not implemented: load the model's tokenizer.json",
 }
 
 
@@ -119,6 +119,8 @@ def read_vocab_json(ids: dict[str, Any], files: TokenizerFiles, settings: Settin
         raise InputError("it is not a tokenizer.json, and has no merges.txt beside it")
     vocabulary = Vocabulary.from_ids(ids)
     merges = [line for line in lines_of(path) if line and not line.startswith("#version")]
+    if not merges and any(len(t) > 1 and not _is_bracketed(t) for t in ids if t[:2] != _PREFIX):
+        warn(f"{path} has no merges, so text is split into single characters.")
     if any(merge.endswith("</w>") for merge in merges):
         raise InputError("merges that end words in </w> are implemented only in a tokenizer.json")
     model: dict[str, Any] = {"vocab": ids, "merges": merges}

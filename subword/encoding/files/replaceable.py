@@ -4,6 +4,7 @@ Names such as vocab.txt are common enough for a user's own files to have them, s
 by what they hold.
 """
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from subword.output import OutputKind, names_format
 
 FORMAT, VERSION = "subword-tokenizer", 1
 NEW_TOKENS_FILE = "subword_new_tokens.json"
+_FIRST_ID = re.compile(rb'\{".+?": \d+, "')
 _TELLING_NAMES = ("tokenizer_config.json", "special_tokens_map.json", NEW_TOKENS_FILE)
 
 
@@ -24,6 +26,9 @@ def _is_whole_file(file: Path) -> bool:
 
 
 def _is_id_map(file: Path) -> bool:
+    """Tokens with ids. In a folder that we saved, even if the file was cut short."""
+    if names_format(file.with_name("subword.json"), FORMAT) and _FIRST_ID.match(read_bytes(file)):
+        return True
     return all(type(id_) is int for id_ in read_json(file).values())
 
 

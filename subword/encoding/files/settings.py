@@ -109,10 +109,13 @@ class Settings:
                     return [*map(special_token, [*source[key], *self.sentinels])]
         return [*map(special_token, self.sentinels)]
 
-    def decoder_tokens(self) -> list[AddedToken]:
-        """The config's own list of added tokens, in the order of their ids."""
-        listed = sorted(self.get("added_tokens_decoder", {}).items(), key=lambda item: int(item[0]))
-        return [_with_flags(entry, special=entry.get("special", False)) for _, entry in listed]
+    def decoder_tokens(self) -> dict[AddedToken, int]:
+        """The config's own list of added tokens, with the ids that it states, in their order."""
+        listed = {int(id_): entry for id_, entry in self.get("added_tokens_decoder", {}).items()}
+        return {
+            _with_flags(listed[id_], special=listed[id_].get("special", False)): id_
+            for id_ in sorted(listed)
+        }
 
     def others(self) -> dict[str, Any]:
         """What we do not use, and a save should keep."""

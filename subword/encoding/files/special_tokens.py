@@ -30,9 +30,13 @@ def with_tokens(
     special = {token.content: token for token in reversed(specials)}
     tokens = {token.content: token for token in blueprint.added}
     if "added_tokens_decoder" in settings.values:
-        tokens |= {token.content: token for token in settings.decoder_tokens()}
+        listed = settings.decoder_tokens()
+        tokens |= {token.content: token for token in listed}
+        ids = {token.content: id_ for token, id_ in listed.items()}
     else:
         ids = files.json("added_tokens.json")
+        if not all(type(id_) is int for id_ in ids.values()):
+            raise InputError("added_tokens.json is not a mapping from tokens to whole numbers")
         for content in sorted(filter(None, ids), key=ids.__getitem__):
             ordinary = AddedToken(content, normalized=True, special=False)
             tokens.setdefault(content, special.get(content, ordinary))
@@ -42,6 +46,7 @@ def with_tokens(
 
     if changed := [token for token in tokens.values() if token not in blueprint.added]:
         blueprint = blueprint.with_added(changed)
+    _warn_of_moved_ids(blueprint, ids)
     extras = tuple(dict.fromkeys(token.content for token in unnamed))
     return blueprint.with_settings(
         roles=_contents(roles),
@@ -84,6 +89,16 @@ def _warn_of_new_ids(
                 f"{role}={token.content!r} is not in the vocabulary, so it is added with a new id. "
                 "A model's embeddings must grow to match."
             )
+
+
+def _warn_of_moved_ids(blueprint: Blueprint, stated: Mapping[str, int]) -> None:
+    """Often the vocabulary has lost or gained a line, and the model's rows no longer fit."""
+    ids = blueprint.vocabulary.ids
+    if moved := [token for token, id_ in stated.items() if ids.get(token, id_) != id_]:
+        warn(
+            f"The added token {moved[0]!r} is listed with the id {stated[moved[0]]}, but gets "
+            f"{ids[moved[0]]}, as in transformers. Check that the files belong together."
+        )
 
 
 def _frame(blueprint: Blueprint, settings: Settings) -> str:
