@@ -7,6 +7,7 @@ import statistics
 import time
 
 import numpy as np
+from families import XLMR
 from racing import print_table, spread
 from speed import BERT, GPT2, model_file
 
@@ -98,7 +99,8 @@ def _cases(corpus):
         lambda: ours.batch_decode(encoded),
         lambda: theirs.batch_decode(encoded),
     )
-    for path, name in ((model_file(BERT), "BERT"), (model_file(GPT2), "GPT-2")):
+    for name, model in {"BERT": BERT, "GPT-2": GPT2, "XLM-R": XLMR}.items():
+        path = model_file(model)
         yield (
             f"Load {name} and encode a word, against tokenizers",
             lambda path=path: subword.load(path).encode("word"),
