@@ -5,11 +5,12 @@ import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
+from itertools import chain
 from typing import Any
 
-from subword.algorithms import model_class, trainer_class
+from subword.algorithms import ALGORITHMS, model_class, own_options, trainer_class
 from subword.encoding.tokenizer import Tokenizer
-from subword.errors import InputError, SubwordWarning, check_choice, check_keywords
+from subword.errors import InputError, InputTypeError, SubwordWarning, check_choice, check_keywords
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.reading.corpus import Corpus
 from subword.training.counts import WordCounts
@@ -89,6 +90,7 @@ def methods(
 
     An option goes to each trainer that has it, and is refused if none has.
     """
+    plans: list[tuple[str, Any, dict[str, Any], bool]]
     plans = [(name, trainer_class(name), {}, False) for name in algorithms]
     for score in scores or ["frequency", "likelihood"] * bool(encoders):
         for encoder in encoders or ENCODERS:
@@ -97,11 +99,21 @@ def methods(
             kind = trainer_class("wordpiece")
             plans.append((f"{score}+{encoder}", kind, fixed, encoder == "merges"))
     free = [[f.name for f in fields(kind) if f.name not in fixed] for _, kind, fixed, _ in plans]
-    check_keywords(options, dict.fromkeys(name for names in free for name in names))
+    _check_options(options, list(dict.fromkeys(chain(*free))))
     return [
         Method(family, kind(**{k: options[k] for k in names if k in options}, **fixed), by_merges)
         for (family, kind, fixed, by_merges), names in zip(plans, free, strict=True)
     ]
+
+
+def _check_options(options: dict[str, Any], known: list[str]) -> None:
+    for name in (name for name in options if name not in known):
+        if owners := [each for each in ALGORITHMS if name in own_options(each)]:
+            raise InputTypeError(
+                f"Unknown option {name!r} for what is compared. Leave it out, or add the algorithm "
+                f"{' or '.join(owners)}."
+            )
+    check_keywords(options, known)
 
 
 def passes_needed(plan: list[Method], sizes: list[int]) -> int:
@@ -142,10 +154,12 @@ def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
 
 def _load_kernels(plan: Iterable[Method]) -> None:
     """Train on next to nothing, so that loading or compiling is no part of any training time."""
-    with warnings.catch_warnings(), suppress(InputError):  # a pattern may find no word in this
-        warnings.simplefilter("ignore", SubwordWarning)
-        for method in plan:
-            replace(method.trainer, progress=False).train_from_iterator(_WARM_UP)
+    for method in plan:
+        trainer = replace(method.trainer, progress=False)
+        with warnings.catch_warnings(), suppress(InputError):  # a pattern may find no word in this
+            warnings.simplefilter("ignore", SubwordWarning)
+            most = len(trainer.train_from_iterator(_WARM_UP))
+            replace(trainer, vocab_size=most - 2).train_from_iterator(_WARM_UP)  # so that it prunes
 
 
 def _encoding_by_merges(tokenizer: Tokenizer, trainer: Any, counts: WordCounts) -> Tokenizer:

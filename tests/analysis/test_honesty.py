@@ -2,6 +2,9 @@
 
 import json
 import pickle
+import subprocess
+import sys
+import textwrap
 
 import pytest
 
@@ -140,6 +143,26 @@ def test_training_options_need_a_corpus(tiny, option):
         compare({"t": tiny}, ["the cat"], min_frequency=1)
 
 
+def test_no_kernel_is_first_used_while_training_is_timed():
+    """In a process of its own, which has loaded none yet."""
+    program = f"""
+        from numba.core import event
+        from subword import compare
+        from subword.analysis import contenders
+
+        def timed(work, real=contenders._timed):
+            with event.install_recorder("numba:compiler_lock") as recorder:
+                result = real(work)
+            print(len(recorder.buffer))
+            return result
+
+        contenders._timed = timed
+        compare(corpus={str(ITALIAN)!r}, vocab_sizes=[500], algorithms=["wordpiece"], examples=0)
+    """
+    printed = subprocess.check_output([sys.executable, "-c", textwrap.dedent(program)], text=True)
+    assert printed.split() == ["0", "0"]  # counting, and training
+
+
 def test_one_thread_starts_no_other(tiny, small_blocks, monkeypatch, tmp_path):
     monkeypatch.delattr("subword.native.threads.ThreadPoolExecutor")
     (tmp_path / "gold.tsv").write_text("cats\tcat s\n" * 50)
@@ -152,5 +175,5 @@ def test_one_thread_starts_no_other(tiny, small_blocks, monkeypatch, tmp_path):
 def test_an_option_goes_to_the_trainers_that_have_it():
     options = {"corpus": ENGLISH, "vocab_sizes": [300], "examples": 0, "score": "frequency"}
     assert "score='frequency'" in compare(**options).setup.settings["wordpiece"]
-    with pytest.raises(SubwordError, match="Unknown option 'score'"):
+    with pytest.raises(SubwordError, match=r"Unknown option 'score'.*add the algorithm wordpiece"):
         compare(algorithms=["bpe"], **options)
