@@ -128,6 +128,14 @@ def test_auto_tokenizer_gives_our_ids(tmp_path):
     assert theirs == trained().encode_batch(texts).tolist()
 
 
+def test_words_that_are_given_apart_stay_apart():
+    trainer = replace(TRAINER, pre_tokenizer=ByteLevelTokenizer(add_prefix_space=True))
+    tokenizer, options = trainer.train_from_iterator(TRAINING), {"add_special_tokens": False}
+    assert tokenizer("one of the", **options).word_ids() == [0]
+    apart = tokenizer(["one", "of", "the"], is_split_into_words=True, **options)
+    assert (apart.tokens(), apart.word_ids()) == (["Ġone", "Ġof", "Ġthe"], [0, 1, 2])
+
+
 def test_the_given_pattern_still_splits_numbers():
     assert trained("o200k").pre_tokenizer.tokenize("in a 12345") == ["inĠa", "Ġ", "123", "45"]
 
