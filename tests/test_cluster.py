@@ -105,7 +105,7 @@ def test_a_worker_with_several_threads_loses_no_warning(tmp_path):
         (tmp_path / f"{number}.jsonl").write_text('{"text": "a"}\n' * 5000 + '{"text": null}\n')
     options = {"n_workers": 1, "threads_per_worker": 4, "dashboard_address": None}
     with (
-        LocalCluster(host="127.0.0.1", processes=False, **options) as cluster,
+        LocalCluster(host="127.0.0.1", protocol="tcp", processes=False, **options) as cluster,
         Client(cluster, set_as_default=False) as client,
         pytest.warns(SubwordWarning, match="1 null") as caught,
     ):

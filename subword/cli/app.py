@@ -60,6 +60,9 @@ def main() -> None:
     # Numba is a great many objects that never die: do not keep searching them for garbage.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # closed, as by `2>&-`
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: PTH123, SIM115
     escape_what_stdout_lacks()
     shown = set()
 

@@ -174,6 +174,15 @@ def test_what_the_outputs_encoding_lacks_is_escaped(run, saved, monkeypatch, com
     assert printed in output.buffer.getvalue()
 
 
+def test_closed_streams_are_empty_ones(run, saved, monkeypatch, wordpiece):
+    with monkeypatch.context() as patch:
+        for stream in ("stdin", "stdout", "stderr"):
+            patch.setattr(sys, stream, None)
+        run("encode", saved, "--text", "a")
+        run("encode", saved, ITALIAN, "-", "-o", "data")
+    assert len(TokenDataset.open("data", wordpiece)) == len(lines_of(ITALIAN))
+
+
 def test_reading_flags(run, saved, tmp_path):
     (tmp_path / "a.csv").write_text('1,"the\nman"\n2,a\n')
     command = ["encode", saved, "a.csv", "--no-header", "--field", 2, "--tokens", "-q"]
