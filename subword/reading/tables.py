@@ -102,9 +102,9 @@ def _column_under_header(header: list[str], options: Options, where: str) -> tup
     if not is_sure and field in (None, 1, "1") and len(header) == 1:
         return 0, _doubt_about_only_column(header[0].strip(), where)
     if is_sure or not (data := _data_cells(header)):
-        column = pick_column(header, field, f"{where}: the header", hints)
+        place = pick_column(header, field, f"{where}: the header", hints)
         is_named = is_sure or columns_called(header, str(field))
-        return column, None if is_named else _doubt_about_name(header[column].strip(), where)
+        return place, None if is_named else _doubt_about_name(header[place].strip(), where)
     doubt = f"{where} does not look like a header: it holds {header[data[-1]][:60]!r}."
     if field is None:
         raise InputError(f"{doubt} {_HEADER_HINT} If it has, name the field. {_LAYOUT_HINT}")
