@@ -16,8 +16,7 @@ import numpy as np
 
 from bpe.symbols import GAP
 from subword.encoding.engine.model import TOKEN, add_token
-from subword.native.arrays import Array, record
-from subword.native.cuckoo import Pairs, build_pairs, position_of
+from subword.native.arrays import Array, expect_reads, record
 from subword.native.intrinsics import index, wide
 from subword.native.jit import helper, kernel
 from subword.native.least import (
@@ -28,6 +27,7 @@ from subword.native.least import (
     value_and_position,
     windows_in,
 )
+from subword.native.pairs import Pairs, build_pairs, position_of
 from subword.native.random import uniform
 
 MOST_MERGES = MOST // 8  # so that the rank of no merge, `absent`, is below MOST too
@@ -78,7 +78,8 @@ def _ends(parts: Array, results: Array, symbol_ids: Array, size: int) -> Array |
 
 
 def merged(symbols: Array, merges: Merges) -> Array:
-    """The TOKEN records that these symbols become. They are overwritten."""
+    """The TOKEN records that these symbols become, in the same memory."""
+    expect_reads(len(symbols), merges.ranks.slots, merges.ranks.shifts, merges.results)
     ranks, stretches = _ranked(symbols, merges)
     couples = np.empty(len(stretches), np.uint32)
     stretches = stretches[: _merge_couples(symbols, ranks, stretches, merges, couples)]
@@ -122,7 +123,7 @@ def _merge_singly(
 
 
 def _tokens_of(symbols: Array) -> Array:
-    tokens = np.empty(len(symbols), TOKEN)
+    tokens = symbols.view(TOKEN)  # fresh memory is slow to touch
     return tokens[: _write_tokens(symbols, tokens)]
 
 

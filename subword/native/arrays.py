@@ -35,6 +35,16 @@ def aligned_zeros(size: int) -> Array:
     return zeros
 
 
+def expect_reads(reads: int, *tables: Array) -> None:
+    """Bring tables into the processor's cache, if so many reads at random would touch most lines.
+
+    Reading one through in order is several times quicker than waiting for each line in its turn.
+    """
+    for table in tables:
+        if 0 < table.nbytes <= reads * _CACHE_LINE:
+            table[:: _CACHE_LINE // table.itemsize].max()
+
+
 def offsets_of(lengths: Any) -> Array:
     """0, then the running total of `lengths`."""
     offsets = np.zeros(len(lengths) + 1, np.int64)

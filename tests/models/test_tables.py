@@ -5,9 +5,9 @@ import random
 import numpy as np
 
 from subword.native.arrays import code_points
-from subword.native.cuckoo import build_pairs, position_of
 from subword.native.jit import kernel
 from subword.native.least import LANES, MOST, replay, windows_in
+from subword.native.pairs import build_pairs, position_of
 from subword.native.trie import NOWHERE, ROOT, build_trie, longest_match, state_after
 from subword.pipeline.chars import CHAR, END
 
