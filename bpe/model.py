@@ -176,7 +176,7 @@ class BPEModel(Frozen):
 
     def explain(self, word: Words) -> list[Merge]:
         _, ranks = merged_by_word(self._spelt(word), self._merges, 0.0, np.zeros(1, np.int64))
-        return [Merge(*self.merges[rank], rank) for rank in ranks.tolist()]
+        return [Merge(self.merges[rank][0], self.merges[rank][1], rank) for rank in ranks.tolist()]
 
 
 @kernel

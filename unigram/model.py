@@ -143,7 +143,7 @@ class UnigramModel(Frozen):
             return tokens
         out = np.empty(4 * len(chars) if self.byte_fallback else len(tokens), TOKEN)
         tables = (self.vocabulary.trie, self._byte_ids, unknown)
-        return out[: _spell_unknown(tokens, *words, *tables, out)]
+        return out[: _spell_unknown(tokens, chars, words.ranges, *tables, out)]
 
     def joined_before(self, mark: str) -> frozenset[str] | None:
         """Where two splits tie exactly, a cut can still change which of them rounding favours."""

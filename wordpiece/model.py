@@ -90,8 +90,8 @@ class WordPieceModel(Frozen):
     def encode(self, words: Words) -> Array:
         tokens = np.empty(len(words.chars), TOKEN)
         edges, unknown = self.vocabulary.trie, self.vocabulary.ids[self.unk_token]
-        tables = edges, self._inner_root, unknown, self.max_word_length
-        return tokens[: interruptibly(lambda: _encode(*words, *tables, tokens), len(tokens))]
+        arguments = *words, edges, self._inner_root, unknown, self.max_word_length, tokens
+        return tokens[: interruptibly(lambda: _encode(*arguments), len(tokens))]
 
 
 @kernel
