@@ -9,7 +9,7 @@ this serves every trainer.
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -24,10 +24,8 @@ from subword.reading.rows import join_rows
 from subword.training.alphabet import character_counts
 from subword.training.counting import Counter
 from subword.training.counts import WordCounts, add_counts, check_total
+from subword.training.job import Job
 from subword.training.tally import Counted, added_up
-
-if TYPE_CHECKING:
-    from subword.training.trainer import Trainer
 
 _ROUNDS = 6
 _POWER = 5.0  # a corpus's tokens fall by a tenth at most when its weight doubles
@@ -35,6 +33,22 @@ _POWER = 5.0  # a corpus's tokens fall by a tenth at most when its weight double
 _EVEN_ENOUGH = 1.03
 # Some costs do not answer to weight: BERT's splitting gives a token for each Han character.
 _LEAST_WEIGHT = 0.03
+
+
+class Trains(Protocol):
+    """What balancing needs of a `Trainer`, which is a frozen dataclass."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    @property
+    def threads(self) -> int | None: ...
+    @property
+    def progress(self) -> bool: ...
+    def count(self, corpus: CorpusLike, client: Any) -> WordCounts: ...
+    def as_counts(self, counts: Mapping[str, int]) -> WordCounts: ...
+    def words_of(self, counts: WordCounts) -> Counted: ...
+    def make_job(self, counts: Mapping[str, int]) -> Job: ...
+    def train_from_counts(self, counts: Mapping[str, int]) -> Tokenizer: ...
 
 
 class Share(NamedTuple):
@@ -106,7 +120,7 @@ class _Mixture:
         """
         return np.round(weights * self.sizes.sum() / math.fsum(weights * self.sizes), 6)
 
-    def trial(self, trainer: "Trainer", weights: Array) -> _Trial:
+    def trial(self, trainer: Trains, weights: Array) -> _Trial:
         with collecting_warnings() as warnings:
             tokenizer = trainer.train_from_counts(self._all.with_words(self._weighted(weights)))
         return _Trial(weights, tokenizer, warnings)
@@ -128,7 +142,7 @@ class _Mixture:
 
 
 def balance(
-    trainer: "Trainer",
+    trainer: Trains,
     corpora: Mapping[str, CorpusLike | Mapping[str, int]],
     parallel: Mapping[str, CorpusLike] | None,
     alpha: float | None,
@@ -156,7 +170,7 @@ def balance(
     return Balance(trial.tokenizer, {name: shares[name] for name in corpora})
 
 
-def _search(trainer: "Trainer", mixture: _Mixture, texts: list[list[str]]) -> tuple[_Trial, Array]:
+def _search(trainer: Trains, mixture: _Mixture, texts: list[list[str]]) -> tuple[_Trial, Array]:
     """The most even of some trials, and each text's tokens in it."""
     quiet, results = replace(trainer, progress=False), []
     weights, powers, last = np.ones(len(texts)), np.full(len(texts), _POWER), np.ones(len(texts))
@@ -228,7 +242,7 @@ def _parallel_texts(parallel: Mapping[str, CorpusLike], names: list[str]) -> lis
     return list(texts.values())
 
 
-def _counts_of(trainer: "Trainer", name: str, corpus: Any, client: Any) -> WordCounts:
+def _counts_of(trainer: Trains, name: str, corpus: Any, client: Any) -> WordCounts:
     is_counted = isinstance(corpus, Mapping)
     counts = trainer.as_counts(corpus) if is_counted else trainer.count(corpus, client)
     if not counts:

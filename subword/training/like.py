@@ -136,7 +136,7 @@ def trainer_like(
         if "max_word_length" in options:
             raise InputError("A WordPiece tokenizer like another keeps its max_word_length.")
         options["max_word_length"] = min(max(settings[_WORD_LIMIT], 1), 2**31 - 1)
-    fallback = {"byte_fallback": original.model.byte_fallback}
+    fallback: dict[str, Any] = {"byte_fallback": original.model.byte_fallback}
     own = fallback if "byte_fallback" in own_options(algorithm) else {}
     learner = trainer_class(algorithm)(vocab_size=vocab_size, **options, **own)
     if learner.needs_text:

@@ -63,7 +63,7 @@ def find_accents(chars: Array, counts: Array) -> tuple[LostAccents, Counted]:
     ranges, lost = np.empty(len(chars) // 2 + 1, WORD), np.zeros(2, np.int64)
     ranges = ranges[: _find_accents(chars, counts, unicode_table().kinds, _fates(), ranges, lost)]
     accented = Counted(*Words(chars, ranges).utf8(), counts[ranges["text"]])
-    return LostAccents(*lost.tolist()), accented
+    return LostAccents(int(lost[0]), int(lost[1])), accented
 
 
 @functools.cache

@@ -271,11 +271,11 @@ class Trainer(Frozen, ABC):
     def check_room(self, needed: int) -> None:
         """Refuse a size that the reserved tokens and the alphabet, so many in all, do not fit."""
         if needed > self.vocab_size:
+            of_bytes = " Of those entries, byte_fallback takes 256." if self.byte_fallback else ""
             raise InputError(
                 f"vocab_size={self.vocab_size} is too small: the special tokens and the alphabet "
                 f"need at least {needed}. Raise it, or keep fewer characters with "
-                "limit_alphabet (--limit-alphabet)."
-                + " Of those entries, byte_fallback takes 256." * self.byte_fallback
+                f"limit_alphabet (--limit-alphabet).{of_bytes}"
             )
 
     def warn_if_short(self, reached: int, noun: str = "pair") -> None:

@@ -57,7 +57,7 @@ class Balancing:
         corpora = _by_name(corpus)
         paths = _by_name(self._parallel_paths(corpora)) if self.parallel else None
         check_balancing(corpora, paths, self.alpha)
-        parallel = paths and {name: reading.corpus(files) for name, files in paths.items()}
+        parallel = {name: reading.corpus(files) for name, files in paths.items()} if paths else None
         splitting = trainer.pre_tokenizer or counting.saved_splitting(self.inputs(corpus))
         counts = {
             name: counting.counts_for(trainer, files, reading, splitting)

@@ -2,7 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -13,8 +13,13 @@ from subword.errors import InputError
 _learning = in_panel("Learning")
 _for_model = in_panel("For the model")
 
+if TYPE_CHECKING:
+    _AlgorithmName = str
+else:  # Typer takes its choices from the type, which a checker cannot work out from a table
+    _AlgorithmName = Literal[tuple(ALGORITHMS)]
+
 Algorithm = Annotated[
-    Literal[tuple(ALGORITHMS)] | None,  # type: ignore[valid-type]
+    _AlgorithmName | None,
     typer.Option(
         help="By default wordpiece; bpe with --byte-level, and unigram with --metaspace.",
         case_sensitive=False,
