@@ -55,6 +55,8 @@ class RunningText(NamedTuple):
         if self.gap:
             starts = starts + rows.searchsorted(starts, "right") - 1
             stops = stops + rows.searchsorted(stops) - 1
+            if (stops <= starts).any():
+                raise self.store.damaged()
         return starts, stops - starts
 
     def documents(self) -> Iterator[tuple[Array, Array]]:

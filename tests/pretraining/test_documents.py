@@ -1,6 +1,7 @@
 """Documents: how they are told apart, joined from lines, packed, and strung out for decoders."""
 
 import copy
+import functools
 import random
 import warnings
 
@@ -232,3 +233,28 @@ def test_causal_batches_need_only_an_end_token():
         causal_batches(dataset, tokenizer, mask_rate=0.2)
     with pytest.raises(SubwordError, match="eos_token"):
         causal_batches(TokenDataset.from_texts(["a"], trained("word")), trained("word"))
+
+
+def test_damaged_offsets_give_valid_ids_or_an_error(lossless, tmp_path):
+    TokenDataset.from_texts("\n\n".join(documents(0, 8)).split("\n"), lossless).save(tmp_path)
+    rng, refused = random.Random(0), 0
+    for _ in range(60):
+        path = tmp_path / rng.choice(["row_offsets.npy", "document_offsets.npy"])
+        whole = np.load(path)
+        broken = whole.copy()
+        broken[rng.randrange(1, len(whole) - 1)] = rng.choice([-5, 0, 3, whole[-1], 2**62])
+        np.save(path, broken)
+        dataset = TokenDataset.open(tmp_path)
+        for examples in ("packed", "documents", "pairs", "causal"):
+            stream = functools.partial(mlm_batches, examples=examples)
+            try:
+                batches = (causal_batches if examples == "causal" else stream)(
+                    dataset, lossless, max_length=16
+                )
+                assert set(np.unique(joined(batches)["input_ids"])) <= set(range(len(lossless)))
+            except SubwordError as error:
+                assert "damaged" in str(error)
+                refused += 1
+        del dataset
+        np.save(path, whole)
+    assert refused > 60
