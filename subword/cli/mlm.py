@@ -115,10 +115,11 @@ def mlm(
     """Write masked examples as .npy arrays, from text or from a dataset."""
     job = Job(corpus, output, scheduler, reading, running)
     job.check(settings := options.settings() | {"examples": kind.name()})
-    loaded, keywords = subword.load(tokenizer), {"batch_size": rows_per_batch(options.max_length)}
+    keywords: dict[str, Any] = {"batch_size": rows_per_batch(options.max_length), **settings}
+    loaded = subword.load(tokenizer)
 
     def batches_of(dataset: "TokenDataset") -> "Batches":
-        batches = subword.mlm_batches(dataset, loaded, **keywords | settings)
+        batches = subword.mlm_batches(dataset, loaded, **keywords)
         if cut := getattr(batches.planned[1], "cut", 0):
             warn(f"{cut:,} lines were cut to --max-length. With --pack, no text is lost.")
         return batches

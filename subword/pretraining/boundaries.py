@@ -10,6 +10,7 @@ shapes.
 import codecs
 import functools
 import unicodedata
+import weakref
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -40,6 +41,10 @@ class Junctions(NamedTuple):
         return out
 
 
+# Making them reads the whole vocabulary, and a program often makes several maskers.
+_JUNCTIONS = weakref.WeakKeyDictionary[Blueprint, Junctions]()
+
+
 @kernel
 def _look_up(ids: Array, tails: Array, heads: Array, joins: Array, out: Array) -> None:
     """Say of each token whether it goes on with the word of the one before it."""
@@ -52,6 +57,20 @@ def _look_up(ids: Array, tails: Array, heads: Array, joins: Array, out: Array) -
                 tail = tails[id_]
 
 
+def marked_as_continuing(ids: Array, kinds: Array) -> Array:
+    """Where a token itself says that it goes on with a word."""
+    out = np.empty(ids.shape, bool)
+    _read_marks(ids.ravel(), kinds, out.ravel())
+    return out
+
+
+@kernel
+def _read_marks(ids: Array, kinds: Array, out: Array) -> None:
+    """Say of each id whether it is of the kind that goes on with a word."""
+    for place in range(len(ids)):
+        out[place] = kinds[index(ids[place])] == CONTINUES_WORD
+
+
 def word_marks(blueprint: Blueprint) -> tuple[Array | None, Junctions | None]:
     """Each id's kind, if that tells where words start; or else the junctions, if those do."""
     tokens, model, spelling = blueprint.vocabulary.tokens, blueprint.model, blueprint.spelling
@@ -62,7 +81,9 @@ def word_marks(blueprint: Blueprint) -> tuple[Array | None, Junctions | None]:
         is_open[added] = can_join[added] = 0
         return None, Junctions(is_open, can_join, np.array([[False, False], [False, True]]))
     if spelling.in_bytes:
-        return None, _byte_level_junctions(blueprint)
+        if blueprint not in _JUNCTIONS:
+            _JUNCTIONS[blueprint] = _byte_level_junctions(blueprint)
+        return None, _JUNCTIONS[blueprint]
     if spelling.space:
         continues = [not spelling.starts_with_space(token) for token in tokens]
     elif model.prefix:
@@ -93,7 +114,8 @@ def _byte_level_junctions(blueprint: Blueprint) -> Junctions:
         words = reversed(blueprint.pre_tokenizer.tokenize(tail + head))
         return len(head.encode()) not in accumulate(len(spelling.bytes_of(w)) for w in words)
 
-    return Junctions(*numbers, np.array([[joins(tail, head) for head in heads] for tail in tails]))
+    table = np.array([[joins(tail, head) for head in heads] for tail in tails])
+    return Junctions(numbers[0], numbers[1], table)
 
 
 def _shapes(token: bytes) -> tuple[str | None, str]:

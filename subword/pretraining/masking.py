@@ -12,9 +12,9 @@ from subword.native.arrays import Array
 from subword.native.jit import kernel
 from subword.native.random import random_key
 from subword.pretraining import defaults, targets
-from subword.pretraining.boundaries import Junctions, word_marks
+from subword.pretraining.boundaries import Junctions, marked_as_continuing, word_marks
 from subword.pretraining.series import KeySeries
-from subword.pretraining.targets import CONTINUES_WORD, INELIGIBLE, RULES, STARTS_WORD
+from subword.pretraining.targets import INELIGIBLE, RULES, STARTS_WORD
 
 Schedule = Callable[[int], float]
 _UNLIMITED = 2**31
@@ -67,7 +67,7 @@ class Masker(KeySeries):
             )
         super().__init__(random_key("mask", check_int("seed", seed, -(2**63), 2**64)))
         if isinstance(mask_rate, Mapping):
-            mask_rate = _Ramp.through(mask_rate)
+            mask_rate = _Ramp.through(mask_rate).rate_at
         if callable(mask_rate):
             self._schedule, mask_rate = mask_rate, mask_rate(0)
         shares = check_share("mask_share", mask_share), check_share("random_share", random_share)
@@ -199,7 +199,7 @@ class Masker(KeySeries):
             )
         if self._junctions is not None:
             return self._junctions.continues(ids)
-        return np.asarray(self._kinds.take(ids) == CONTINUES_WORD)
+        return marked_as_continuing(ids, self._kinds)
 
     @property
     def has_schedule(self) -> bool:
@@ -242,7 +242,7 @@ class _Ramp(NamedTuple):
         steps = sorted(check_int("a step of mask_rate", step, 0, 2**62) for step in points)
         return cls(steps, [_checked_rate(points[step]) for step in steps])
 
-    def __call__(self, step: int) -> float:
+    def rate_at(self, step: int) -> float:
         return float(np.interp(step, self.steps, self.rates))
 
 

@@ -221,8 +221,10 @@ def _split_runs(starts: Array, found: int, longest: int, out: Array) -> int:
     count = 0
     for word in range(found):
         start, stop = starts[word], starts[word + 1]
-        for number in range(start, stop if stop - start > longest else start + 1):
-            out[index(count)], count = number, count + 1
+        out[index(count)], count = start, count + 1
+        if stop - start > longest:
+            for number in range(start + 1, stop):
+                out[index(count)], count = number, count + 1
     out[count] = starts[found]
     return count
 
