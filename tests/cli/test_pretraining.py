@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from subword import Corpus, TokenDataset, causal_batches, load, mlm_batches
-from tests.families import MODERNBERT, XLMR
 from tests.pretraining.helpers import joined, originals, same, write_records
 from tests.samples import ENGLISH, contents, lines_of
 
@@ -90,7 +89,7 @@ def test_a_file_beside_our_own_is_not_taken_for_one(run, dataset, command, name)
     assert f"{name} does not belong" in run(command, "tok", "a.jsonl", "-o", "d", fails=True)
 
 
-@pytest.mark.parametrize("name", [XLMR, MODERNBERT])
+@pytest.mark.parametrize("name", ["FacebookAI/xlm-roberta-base", "answerdotai/ModernBERT-base"])
 def test_real_tokenizers(run, hub, name):
     hub(name)
     write_records(Path("a.jsonl"), TEXTS)
