@@ -10,6 +10,7 @@ The last record of the table of pieces stands for a character that has no piece 
 and weights are integers, so that the order of the words and of the threads changes no sum.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -71,8 +72,10 @@ class Lattice:
 
     def places(self) -> Array:
         """The same, as if every word weighed 1."""
-        size = len(self._pieces)
-        return self._with_longer(sum(np.bincount(b.longest, minlength=size) for b in self._batches))
+        totals = np.zeros(len(self._pieces), np.int64)
+        for batch in self._batches:
+            np.add.at(totals, batch.longest, 1)
+        return self._with_longer(totals)
 
     def _with_longer(self, totals: Array) -> Array:
         """Add to each piece's total those of the pieces that begin with it."""
@@ -92,7 +95,7 @@ class Lattice:
             interruptibly(lambda: _measure(*batch, self._pieces, steps, usage), len(steps))
             return usage.view(np.int64)
 
-        return sum(ordered_map(measured, self._batches, self._threads)).view(USAGE)[:-1]
+        return reduce(np.add, ordered_map(measured, self._batches, self._threads)).view(USAGE)[:-1]
 
     def keep(self, is_kept: Array) -> None:
         """Forget the other pieces, and number these from 0. No single character may go."""

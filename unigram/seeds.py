@@ -90,8 +90,8 @@ class _Search:
         seeds, seen = np.empty(len(groups), _SEED), np.empty(len(self._codes), np.int32)
         neighbours = np.zeros(len(self._codes), _NEIGHBOUR)
         least = max(self._min_count, int((self._bar - 1) / self._max_length**0.5))
-        arguments = (length, least, self._bar, neighbours, seen, seeds, *longer)
-        sizes = interruptibly(lambda: _grow(self._text, self._weights, *part, *arguments), room)
+        inputs = (self._text, self._weights, groups, part.places, length, least, self._bar)
+        sizes = interruptibly(lambda: _grow(*inputs, neighbours, seen, seeds, *longer), room)
         return seeds[: sizes[0]], _Groups(longer.groups[: sizes[1]], longer.places[: sizes[2]])
 
     def offer(self, seeds: Array) -> None:

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -44,7 +44,8 @@ def extend(
     from subword.encoding.files.saving import NEW_TOKENS_FILE, check_tokenizer_folder, save
     from subword.training.extending import check_sources
 
-    limits = {"min_frequency": min_frequency, "max_word_length": max_word_length or None}
+    longest = max_word_length or None
+    limits: dict[str, Any] = {"min_frequency": min_frequency, "max_word_length": longest}
     check_sources(corpus or None, new_tokens, terms, limits)
     if not corpus and (counting, reading) != (Counting(), Reading()):
         raise InputError("The flags for reading and counting apply to a corpus, not to --terms.")
