@@ -118,6 +118,20 @@ def test_add_prefix_space(name, hub):
     assert_same(ours(words, **options), reference(words, **options))
 
 
+@pytest.mark.parametrize("special", [False, True])
+def test_the_short_way_for_one_text_equals_a_batch_of_one(both, special):
+    ours = both[0]
+    for text in ["", *TEXTS[::40], "long " * 500]:
+        options = {"add_special_tokens": special, "padding": True, "return_tensors": "np"}
+        result, expected = ours(text, **options), ours([text], **options)
+        assert list(result) == list(expected)
+        for name, values in result.items():
+            np.testing.assert_array_equal(values, expected[name], strict=True)
+        assert result.word_ids() == expected.word_ids()
+        ids = ours.encode_array(text, special)
+        np.testing.assert_array_equal(ids, expected.input_ids[0], strict=True)
+
+
 def test_arrays(both):
     ours, reference = both
     options = {"padding": True, "truncation": True, "max_length": 32, "return_tensors": "np"}

@@ -27,13 +27,15 @@ from subword.errors import InputError, InputTypeError, check_choice
 from subword.native.arrays import Array
 
 INPUT_NAMES = ("input_ids", "token_type_ids", "attention_mask")
-_SHORT_TEXT = 2000  # characters
+SHORT_TEXT = 2000  # characters
 _TRUNCATIONS = {True: "longest_first", False: None, None: None, "do_not_truncate": None} | {
     name: name for name in ("longest_first", "only_first", "only_second")
 }
 
 
 def truncation_strategy(truncation: Any) -> str | None:
+    if truncation is None:
+        return None
     check_choice("truncation", plain(truncation), _TRUNCATIONS)
     return _TRUNCATIONS[plain(truncation)]
 
@@ -93,34 +95,34 @@ class Call:
 
     def __call__(self, samples: Samples) -> BatchEncoding:
         is_one_text = not (samples.is_batch or samples.paired) and samples.word_offsets is None
-        is_plain = not (
-            self.padding or self.tensors or (self.truncation and self.truncation.stride)
-        )
+        may_grow = self.padding == "max_length" or self.pad_to_multiple_of is not None
+        is_plain = not (may_grow or (self.truncation and self.truncation.stride))
         if (
             is_one_text
             and is_plain
             and self.fields[-1] in INPUT_NAMES
-            and len(samples.texts[0]) < _SHORT_TEXT
+            and len(samples.texts[0]) < SHORT_TEXT
         ):
             return self._one_text(samples) or self._any(samples)
         return self._any(samples)
 
     def _one_text(self, samples: Samples) -> BatchEncoding | None:
         """Plain lists beat arrays for one text. None if it needs more than its special tokens."""
-        template, ids = self.template, self.encoder.encode_short(samples.texts)
-        input_ids: list[int] = []
-        type_ids: list[int] = []
-        for id_, type_id in template.single.tolist():
-            input_ids += [id_] if id_ >= 0 else ids.tolist()
-            type_ids += [type_id] * (len(input_ids) - len(type_ids))
+        ids = self.encoder.encode_short(samples.texts)
+        input_ids, type_ids = self.template.around(ids.tolist())
         if self.max_length is not None and len(input_ids) > self.max_length:
             return None
+        if self.padding:
+            check_pad_id(self.pad_id)  # so that the first batch is not the first to fail
         values = {
             "input_ids": input_ids,
             "token_type_ids": type_ids,
             "attention_mask": [1] * len(input_ids),
         }
         result = BatchEncoding({name: values[name] for name in self.fields})
+        if self.tensors:
+            for name in self.fields:
+                result[name] = self._tensor(np.array([values[name]], np.int32))
         result.locate = lambda: self._places_of_one(samples, ids)
         return result
 
@@ -236,8 +238,9 @@ class Call:
 
 def _by_position(values: Array, rows: Rows, filler: int) -> Array:
     """Spread each token's value over the rows. SPECIAL and PAD, being negative, get `filler`."""
-    fillers = np.full((-PAD, *values.shape[1:]), filler, values.dtype)
-    return np.concatenate((values, fillers)).take(rows.sources, axis=0)
+    table = np.empty((len(values) - PAD, *values.shape[1:]), values.dtype)
+    table[:PAD], table[PAD:] = values, filler
+    return table.take(rows.sources, axis=0)
 
 
 def _field(name: str, rows: Rows) -> Array:

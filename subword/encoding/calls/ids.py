@@ -8,6 +8,8 @@ from subword.errors import InputError, InputTypeError, check_int
 
 def listed(value: Any) -> Any:
     """Arrays, tensors and other iterables as lists; their scalars as Python's."""
+    if type(value) in (list, int):  # the checks below would take a sixth of a short decode
+        return value
     if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, str | bytes | Mapping):

@@ -27,8 +27,8 @@ class Rows(NamedTuple):
 
 
 def single_windows(starts: Array, lengths: Array) -> Array:
-    windows = np.empty((len(starts), 5), np.int64)
-    windows[:, SAMPLE], windows[:, SECOND_START:] = np.arange(len(starts)), (0, -1)
+    windows = np.zeros((len(starts), 5), np.int64)
+    windows[:, SAMPLE], windows[:, SECOND_LENGTH] = np.arange(len(starts)), -1
     windows[:, FIRST_START], windows[:, FIRST_LENGTH] = starts, lengths
     return windows
 

@@ -43,6 +43,20 @@ class Template:
         place = ids.tolist().index(FIRST)
         return (ids[:place], ids[place + 1 :]) if len(ids) > 1 else None
 
+    def around(self, ids: list[int]) -> tuple[list[int], list[int]]:
+        """The ids and the type ids of the row that a single sequence makes."""
+        row, types, place = self._single_lists
+        after = place + 1
+        return (
+            row[:place] + ids + row[after:],
+            types[:place] + types[place:after] * len(ids) + types[after:],
+        )
+
+    @functools.cached_property
+    def _single_lists(self) -> tuple[list[int], list[int], int]:
+        row, types = self.single.T.tolist()
+        return row, types, row.index(FIRST)
+
     def without_specials(self) -> "Template":
         single, pair = (rows[rows[:, 0] < 0] for rows in (self.single, self.pair))
         return replace(self, single=single, pair=pair)

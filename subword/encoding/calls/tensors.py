@@ -20,6 +20,8 @@ def plain(option: Any) -> Any:
 
 
 def padding_strategy(padding: Any) -> str | None:
+    if padding is False:
+        return None
     check_choice("padding", plain(padding), _PADDINGS)
     return _PADDINGS[plain(padding)]
 
@@ -44,6 +46,8 @@ def check_pad_id(pad_id: int | None) -> int:
 
 
 def tensor_kind(return_tensors: Any) -> str | None:
+    if return_tensors is None:
+        return None
     check_choice("return_tensors", plain(return_tensors), (None, "np", "pt"))
     return plain(return_tensors)
 
@@ -58,7 +62,8 @@ def unequal_rows(name: str) -> InputError:
 def as_integers(values: Array, dtype: Any, name: str) -> Array:
     """Convert without letting a value wrap around."""
     converted = values.astype(dtype, copy=False)
-    if not np.can_cast(values.dtype, dtype) and (converted != values).any():
+    is_safe = converted is values or np.can_cast(values.dtype, dtype)
+    if not is_safe and (converted != values).any():
         raise InputError(f"{name} has values that do not fit {np.dtype(dtype)}.")
     return converted
 

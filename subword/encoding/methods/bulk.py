@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
+from subword.encoding.calls.call import SHORT_TEXT
 from subword.encoding.corpus import CorpusEncoder
 from subword.encoding.engine.ragged import RaggedIds
 from subword.encoding.methods.settings import Settings
@@ -66,10 +69,13 @@ class Bulk(Settings):
             add_special_tokens: As for `encode_batch`.
             split_special_tokens: As for `encode_batch`.
         """
-        rows = self.encode_batch(
-            [text], add_special_tokens, split_special_tokens=split_special_tokens
-        )
-        return rows.ids
+        blueprint = self._blueprint
+        encoder = blueprint.encoder(split_special_tokens)
+        frame = blueprint.template.frame if add_special_tokens else None
+        if not isinstance(text, str) or len(text) >= SHORT_TEXT:
+            return encoder.encode_texts([text], None, frame).ids
+        ids = encoder.encode_short([text])
+        return ids if frame is None else np.concatenate((frame[0], ids, frame[1]))
 
     def encode_corpus(
         self,
