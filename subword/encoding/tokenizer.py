@@ -52,7 +52,7 @@ class Tokenizer(Calling, Bulk, Decoding, Entries):
         text_iterator: Iterable[str] | Iterable[list[str]],
         vocab_size: int,
         length: int | None = None,
-        new_special_tokens: Iterable[str] | None = None,
+        new_special_tokens: Iterable[Any] | None = None,
         special_tokens_map: Mapping[str, str] | None = None,
         **options: Any,
     ) -> "Tokenizer":
@@ -63,7 +63,7 @@ class Tokenizer(Calling, Bulk, Decoding, Entries):
             vocab_size: The size of the new vocabulary.
             length: How many texts there are. transformers sizes its progress bar by it; here it is
                 not needed, and all the texts are read in any case.
-            new_special_tokens: More special tokens.
+            new_special_tokens: More special tokens, as strings or `AddedToken`s.
             special_tokens_map: New spellings for special tokens, by their old ones.
             **options: Options of the algorithm's trainer, such as `min_frequency`.
         """
@@ -86,12 +86,18 @@ def load(source: PathLike, *, revision: str | None = None, **options: Any) -> To
         source: A folder, a tokenizer.json, vocab.txt, vocab.json or SentencePiece model, or the
             name of a model on the Hub.
         revision: The branch, tag or commit of a model on the Hub.
-        **options: Settings that override the files: the seven roles (`pad_token=...`),
-            `model_max_length`, `padding_side`, `truncation_side`, `model_input_names`,
-            `do_lower_case`, `strip_accents`, `tokenize_chinese_chars` and `add_prefix_space`.
-            Also the Hub's `token`, `cache_dir`, `subfolder`, `local_files_only` and
-            `force_download`. `use_fast` and `trust_remote_code` are accepted: there is one
-            implementation, and no remote code ever runs.
+        **options: Settings that override the files, and the Hub's keywords.
+
+            - Special tokens: the roles (`pad_token=...`), `extra_special_tokens`, `add_bos_token`
+              and `add_eos_token`.
+            - Calls: `model_max_length`, `padding_side`, `truncation_side`, `model_input_names`,
+              `split_special_tokens`, `trim_offsets`, `clean_up_tokenization_spaces` and
+              `chat_template`.
+            - Splitting: `do_lower_case`, `strip_accents`, `tokenize_chinese_chars`,
+              `add_prefix_space`, and a whole `pre_tokenizer` or `pattern`.
+            - The Hub: `token`, `cache_dir`, `subfolder`, `local_files_only` and `force_download`.
+              `use_fast` and `trust_remote_code` are accepted: there is one implementation, and no
+              remote code ever runs.
     """
     return Tokenizer(load_blueprint(source, revision, options))
 

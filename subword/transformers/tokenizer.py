@@ -5,24 +5,26 @@ is a `Backend`; only making, calling, training and saving a tokenizer are replac
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NoReturn
 
 from transformers import PreTrainedTokenizerBase
 
+from subword.encoding.added_token import read_tokens
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.calls.template import template_json
 from subword.encoding.files.loading import OPTIONS, load_blueprint
 from subword.encoding.files.saving import save
 from subword.encoding.tokenizer import Tokenizer, check_tokenizer
-from subword.errors import InputTypeError
+from subword.errors import InputTypeError, check_int, warn
 from subword.output import PathLike
 from subword.transformers.backend import Backend
 from subword.transformers.calling import Calling
 from subword.transformers.settings import KEYWORDS, keywords_for, with_settings_of
 from subword.transformers.unsupported import UnsupportedError, unsupported, warn_of_unknown
 
+_BYTES = 256
 _DECODE_FIRST = "Decode the ids, and parse the text"
 
 
@@ -49,7 +51,8 @@ class SubwordTokenizer(Calling):
         PreTrainedTokenizerBase.__init__(self, **keywords_for(blueprint) | kwargs)
         unknown = [name for name in kwargs if name not in KEYWORDS and not name.endswith("_token")]
         warn_of_unknown({name: kwargs[name] for name in unknown}, "this tokenizer")
-        self.init_kwargs = {**(blueprint.other_settings or {}), **self.init_kwargs}
+        for name, value in (blueprint.other_settings or {}).items():
+            self.init_kwargs.setdefault(name, value)
         self.backend = "tokenizers"  # how transformers' code asks whether there are offsets
         for name in ("add_prefix_space", "do_lower_case"):
             setattr(self, name, blueprint.pre_tokenizer.effective_settings.get(name, False))
@@ -60,7 +63,7 @@ class SubwordTokenizer(Calling):
         self.add_tokens([t for t in given if t and str(t) not in known], special_tokens=True)
 
     @classmethod
-    def from_pretrained(  # type: ignore[override]
+    def from_pretrained(
         cls, pretrained_model_name_or_path: PathLike, *, revision: str | None = None, **kwargs: Any
     ) -> "SubwordTokenizer":
         """Load whatever `subword.load` does.
@@ -107,18 +110,39 @@ class SubwordTokenizer(Calling):
         ids = {token: self.convert_tokens_to_ids(token) for token in before + after}
         self._tokenizer.set_post_processor(template_json(before, after, ids))
 
-    def train_new_from_iterator(self, *args: Any, **kwargs: Any) -> "SubwordTokenizer":
+    def train_new_from_iterator(
+        self,
+        text_iterator: Iterable[str] | Iterable[list[str]],
+        vocab_size: int,
+        length: int | None = None,
+        new_special_tokens: Iterable[Any] | None = None,
+        special_tokens_map: Mapping[str, str] | None = None,
+        **kwargs: Any,
+    ) -> "SubwordTokenizer":
         """Train a new tokenizer like this one.
 
         Args:
-            *args: As for `subword.Tokenizer.train_new_from_iterator`.
-            **kwargs: Likewise. `show_progress` is the trainer's `progress`.
+            text_iterator: Texts, or lists of texts.
+            vocab_size: The size of the new vocabulary. As in transformers, a byte-level one has
+                at least its 256 bytes and its added tokens.
+            length: Not needed, since all the texts are read.
+            new_special_tokens: More special tokens.
+            special_tokens_map: New spellings for special tokens, by their old ones.
+            **kwargs: Options of the algorithm's trainer. `show_progress` is its `progress`.
         """
         if "show_progress" in kwargs:
             kwargs["progress"] = kwargs.pop("show_progress")
-        return type(self)(self.to_subword().train_new_from_iterator(*args, **kwargs))
+        core, more = self.to_subword(), read_tokens(new_special_tokens, special=True)
+        least = _BYTES + len({token.content for token in (*core.blueprint.added, *more)})
+        if core.blueprint.spelling.in_bytes and check_int("vocab_size", vocab_size, 1) < least:
+            warn(f"vocab_size={vocab_size} is raised to {least}, for the bytes and added tokens.")
+            vocab_size = least
+        new = core.train_new_from_iterator(
+            text_iterator, vocab_size, length, more, special_tokens_map, **kwargs
+        )
+        return type(self)(new)
 
-    def save_pretrained(  # type: ignore[override]
+    def save_pretrained(
         self,
         save_directory: PathLike,
         legacy_format: bool | None = None,

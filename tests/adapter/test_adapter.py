@@ -221,6 +221,14 @@ def test_training_a_new_one(adapter):
     assert new.tokenize("The <x>", add_special_tokens=True) == ["[CLS]", "the", "<x>", "[SEP]"]
 
 
+def test_a_new_byte_level_one_keeps_all_its_bytes(both):
+    ours, reference = both(GPT2)
+    with pytest.warns(SubwordWarning, match="raised to 258"):
+        new = ours.train_new_from_iterator([PROSE], 100, new_special_tokens=["<x>"])
+    expected = reference.train_new_from_iterator([PROSE], 100, new_special_tokens=["<x>"])
+    assert new.vocab.keys() == expected.vocab.keys()
+
+
 def test_push_to_hub_uploads_a_folder_that_loads(adapter, monkeypatch, tmp_path):
     uploaded = []
 
