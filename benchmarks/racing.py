@@ -11,8 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 ROUNDS = 7
-FEWEST_ROUNDS = 3  # for a contender that has used up its patience
-PATIENCE_SECONDS = 12
+PATIENCE_SECONDS = 12  # a contender that has used so much runs no more
 _MEGABYTE = 1e6 if sys.platform == "darwin" else 1e6 / 1024  # in ru_maxrss's unit
 ratios = []  # (work, peer, the peer's time over ours), for the chart
 
@@ -89,9 +88,9 @@ def race(runners, rounds=ROUNDS):
     checks = [runner.check and runner.check() for runner in runners]
     for runner, check in zip(runners, checks, strict=True):
         runner.agrees = check == checks[0]
-    for number in range(rounds):
+    for _ in range(rounds):
         for runner in runners:
-            if runner.agrees and (number < FEWEST_ROUNDS or sum(runner.times()) < PATIENCE_SECONDS):
+            if runner.agrees and sum(runner.times()) < PATIENCE_SECONDS:
                 runner.trials.append(runner.run())
                 runner.agrees = runner.trials[-1]["ids"] == runners[0].trials[0]["ids"]
     return runners

@@ -89,8 +89,8 @@ class SubwordTokenizer(Calling):
                 settings[name] = value
         blueprint = load_blueprint(source, revision, options, lenient=True)
         adapter = cls(Tokenizer(blueprint), **settings)
-        adapter._add_bos_token = bool(options.get("add_bos_token"))  # noqa: SLF001
-        adapter._add_eos_token = bool(options.get("add_eos_token"))  # noqa: SLF001
+        adapter._add_bos_token = bool(options.get("add_bos_token"))
+        adapter._add_eos_token = bool(options.get("add_eos_token"))
         return adapter
 
     @property

@@ -137,7 +137,7 @@ def random_file(rng):
     splitters = [random_splitter(rng) for _ in range(rng.choice([0, 1, 1, 2, 2, 3]))]
     if rng.random() < 0.1:
         bert = switches(rng, "clean_text", "handle_chinese_chars", "lowercase")
-        normalizers = [{"type": "NFC"}][: rng.randrange(2)] + [{"type": "BertNormalizer", **bert}]
+        normalizers = [*[{"type": "NFC"}][: rng.randrange(2)], {"type": "BertNormalizer", **bert}]
         splitters = [{"type": "BertPreTokenizer"}]
     return {
         "normalizer": {"type": "Sequence", "normalizers": normalizers},
