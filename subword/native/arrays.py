@@ -11,6 +11,7 @@ _CACHE_LINE, _HUGE_PAGE = 64, 1 << 21
 
 
 def record(**fields: DTypeLike) -> np.dtype:
+    """The dtype of a struct whose fields kernels read by name."""
     return np.dtype(list(fields.items()), align=True)
 
 
@@ -53,6 +54,7 @@ def offsets_of(lengths: Any) -> Array:
 
 
 def lengths_of(rows: Sequence[Any]) -> Array:
+    """The length of each row."""
     return np.fromiter(map(len, rows), np.int64, len(rows))
 
 
@@ -63,4 +65,5 @@ def ranges(starts: Array, lengths: Array) -> Array:
 
 
 def code_points(text: str) -> Array:
+    """The number of each character."""
     return np.frombuffer(text.encode("utf-32-le"), "<i4").astype(np.int32)

@@ -78,6 +78,7 @@ def publish(b: Any, array: ArrayArgument, index: Any, value: Any) -> None:
 
 @operation
 def published(b: Any, array: ArrayArgument, index: Any) -> Any:
+    """Load an int64 that another thread may `publish`."""
     return b.load_atomic(array.pointer(index, _I64, 8), "acquire", 8)
 
 
@@ -163,11 +164,13 @@ def lowest_bit(b: Any, mask: Any) -> Any:
 
 @operation
 def without_lowest_bit(b: Any, mask: Any) -> Any:
+    """The mask with its lowest set bit cleared."""
     return b.and_(mask, b.sub(mask, _I64(1)))
 
 
 @operation
 def count_bits(b: Any, mask: Any) -> Any:
+    """How many bits are set."""
     return b.ctpop(mask)
 
 

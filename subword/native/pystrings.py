@@ -38,6 +38,7 @@ def _item(b: Any, address: Any, position: Any) -> Any:
 
 @operation
 def _prefetch_item(b: Any, address: Any, position: Any) -> None:
+    """Start loading the string object at `position` of the list at `address`."""
     item = _item(b, address, position)
     for line in range(3):
         where = b.gep(item, [_I64(64 * line)])
@@ -63,6 +64,7 @@ def _copy_item(b: Any, address: Any, position: Any, out: ArrayArgument, at: Any,
 
 @kernel_with_gil
 def _copy_strings(address: int, start: int, stop: int, out: Array) -> tuple[int, int]:
+    """The work of `copy_strings`, on the list at `address`."""
     size = wide(0)
     for position in range(start, stop):
         _prefetch_item(address, min(position + _LOOK_AHEAD, stop - 1))

@@ -68,6 +68,7 @@ def empty_strings(entries: int) -> Strings:
 
 
 def text_size(table: Strings) -> int:
+    """How many bytes of `text` are in use."""
     return table.starts.item(table.size.item())
 
 
@@ -96,6 +97,7 @@ def enlarged(table: Strings, entries: int) -> Strings:
 
 @routine
 def _long_head(data: Array, start: int, stop: int) -> int:
+    """The head of a string of over 16 bytes: a hash that is not zero, but whose lowest byte is."""
     head = mix(load_eight(data, stop - 16), load_eight(data, stop - 8)) + stop - start
     while start < stop - 16:
         head, start = mix(head ^ load_eight(data, start), load_eight(data, start + 8)), start + 16
@@ -104,6 +106,7 @@ def _long_head(data: Array, start: int, stop: int) -> int:
 
 @helper
 def key_of(data: Array, start: int, stop: int) -> tuple[int, int]:
+    """The head and tail with which `data[start:stop]` is looked up."""
     length = stop - start
     if length > _SHORT:
         return _long_head(data, start, stop), 0
@@ -185,6 +188,7 @@ def prefetch_ahead(slots: Array, data: Array, offsets: Array, number: int) -> No
 
 @helper
 def clear(table: Strings) -> None:
+    """Empty the table, touching only the slots that are in use."""
     for entry in range(table.size[0]):
         for field in range(SLOT):
             table.slots[index(table.places[entry] + field)] = 0

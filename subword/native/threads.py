@@ -19,6 +19,7 @@ _map_ended = ContextVar[threading.Event | None]("map_ended", default=None)  # on
 
 
 def thread_count(threads: int | None) -> int:
+    """How many threads to use: as many as were asked for, or else one for each core, up to 16."""
     if threads is not None:
         return check_int("threads", threads, 1, 1024)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
