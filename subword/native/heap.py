@@ -28,11 +28,13 @@ def empty_heap(items: int) -> Heap:
 
 @helper
 def heap_size(heap: Heap) -> int:
+    """How many items it holds."""
     return heap.entries[0].item
 
 
 @helper
 def outranks(score: float, tie: int, other_score: float, other_tie: int) -> bool:
+    """Whether the first score and tie belong nearer the top than the other."""
     return (score > other_score) | ((score == other_score) & (tie < other_tie))
 
 
@@ -71,6 +73,7 @@ def put(heap: Heap, item: int, score: float, tie: int) -> None:
 
 @helper
 def remove(heap: Heap, item: int) -> None:
+    """Take an item out, if it is there."""
     place = wide(heap.places[item])
     if place:
         last = heap.entries[heap_size(heap)]

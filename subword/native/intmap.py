@@ -42,6 +42,7 @@ def probe(table: Array, key: int, digest: int) -> int:
 
 @helper
 def find(table: Array, key: int) -> int:
+    """The slot that holds the key, or else the empty one where it belongs."""
     return probe(table, key, mix(key, 0))
 
 
@@ -54,11 +55,13 @@ def look_up(table: Array, first: int, second: int) -> int:
 
 @helper
 def prefetch_pair(table: Array, first: int, second: int) -> None:
+    """Start loading the slot where the search for a pair begins."""
     prefetch(table, mix(pair_key(first, second), 0) & (len(table) - 1))
 
 
 @kernel
 def _fill(table: Array, firsts: Array, seconds: Array) -> None:
+    """Enter each pair, with its position as its value."""
     for position in range(len(firsts)):
         key = pair_key(firsts[position], seconds[position])
         entry = table[find(table, key)]
