@@ -54,7 +54,7 @@ def encode(
         check_folder(output, DATASET, corpus or ())
     loaded, splits = subword.load(tokenizer), split_special_tokens or None
     if text:
-        reading.check_unused("--text")
+        reading.warn_if_given("--text")
     rows = subword.Corpus.from_texts(text) if text else reading.corpus(corpus or ["-"])
     if output:
         with connect(scheduler) as client:

@@ -51,7 +51,7 @@ class Job:
         if datasets and len(self.corpus) > 1:
             raise InputError(f"{datasets[0]} is a dataset, so it must be the only input.")
         if datasets:
-            self.reading.check_unused("a dataset")
+            self.reading.warn_if_given("a dataset")
             if self.scheduler:
                 raise InputError(f"--scheduler is for encoding, and {datasets[0]} is encoded.")
         check_folder(

@@ -143,7 +143,6 @@ def test_compare_stats_explain_and_extend(run, saved, tmp_path):
         ("compare --tokenizer tok --heldout good.txt --score ratio", "need a corpus"),
         ("train good.txt -o tok --documents record", "documents must be one of"),
         ("decode tok --skip-specials 5", "No such option: --skip-specials"),
-        ("encode tok --text a --encoding cp1252", "--encoding says how to read a corpus"),
         ("decode tok good.txt", "good.txt, line 1"),
     ],
 )

@@ -138,7 +138,6 @@ def test_balancing(run, arguments, options):
         ("en.txt it.txt --alpha 0.3 --weight 1 --weight 2", "leave --weight out"),
         ("en.txt news/en.txt --alpha 0.3", "no name of its own"),
         ("en.txt de=it.txt --parallel news", "Each corpus needs one"),
-        ("en.counts --encoding latin-1", "no use with counts files"),
         ("en.counts --cased", "Use the same settings"),
     ],
 )
@@ -175,3 +174,11 @@ def test_our_output_is_replaced_unless_it_is_read(run):
     assert "inputs too" in run("train", "it.txt", "-o", "tok", "--like", "tok", fails=True)
     run("train", "news", "-o", "news", "--vocab-size", 200)
     assert "lies inside the corpus" in run("train", "news", "-o", "news", fails=True)
+
+
+@pytest.mark.filterwarnings("default")
+def test_reading_flags_where_no_corpus_is_read_get_a_warning(run, tmp_path):
+    (tmp_path / "a.txt").write_text("the cat sat\n" * 3)
+    run("count", "a.txt", "-o", "a.counts")
+    assert "no use with counts" in run("train", "a.counts", "--encoding", "latin-1", "-o", "new")
+    assert "no use with --text" in run("encode", "new", "--text", "a", "--encoding", "cp1252")

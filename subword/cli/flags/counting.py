@@ -44,7 +44,7 @@ class Counting:
     def check_reading(self, paths: list[str], reading: Reading) -> None:
         """Refuse the flags for reading text, if there is none to read."""
         if all(map(is_counts_argument, paths)):
-            reading.check_unused("counts files")
+            reading.warn_if_given("counts files")
             if self.scheduler:
                 warn("--scheduler has no effect: a cluster counts text, and these are counts.")
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import subword
 from subword.cli.flags.common import in_panel
-from subword.errors import InputError
+from subword.errors import warn
 from subword.reading.options import DOCUMENTS, FORMATS
 
 if TYPE_CHECKING:
@@ -44,9 +44,9 @@ class Reading:
         """The files at `paths`, read as the flags say."""
         return subword.Corpus(paths, **dataclasses.asdict(self))
 
-    def check_unused(self, what: str) -> None:
-        """Refuse any of these flags where no corpus is read, but only `what`."""
+    def warn_if_given(self, what: str) -> None:
+        """For a run that reads no corpus, but only `what`. The result is right all the same."""
         for field in dataclasses.fields(self):
             if (value := getattr(self, field.name)) != field.default:
                 flag = "--" + "no-" * (value is False) + field.name.replace("_", "-")
-                raise InputError(f"{flag} says how to read a corpus, so it is no use with {what}.")
+                warn(f"{flag} says how to read a corpus, so it is no use with {what}.")
