@@ -5,7 +5,7 @@ import re
 import statistics
 
 import numpy as np
-from calls import _in_turns
+from calls import in_turns
 from racing import print_table, spread
 from speed import BERT
 
@@ -46,7 +46,7 @@ def _cases(corpus):
 def adapter(corpus):
     rows = []
     for name, *works in _cases(corpus):
-        ours, theirs = _in_turns(*works)
+        ours, theirs = in_turns(*works)
         ratio = statistics.median(theirs) / statistics.median(ours)
         rows.append([name, spread(ours, 1000), spread(theirs, 1000), f"{ratio:.3g}×"])
     headers = ["", "adapter, ms", "transformers, ms", "ratio"]

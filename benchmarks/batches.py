@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tracemalloc
 
-from calls import _in_turns
+from calls import in_turns
 from racing import print_table, spread
 from speed import BERT
 
@@ -54,7 +54,7 @@ def batches(corpus):
         tokenizer = subword.load(model)
         dataset = _encoded(corpus.path, tokenizer, corpus.scratch / "batches")
         endless = [_stream(kind, dataset, tokenizer, epochs=None) for kind in _KINDS]
-        times, rows = _in_turns(*(functools.partial(next, stream) for stream in endless)), []
+        times, rows = in_turns(*(functools.partial(next, stream) for stream in endless)), []
         for kind, seconds in zip(_KINDS, times, strict=True):
             filled = places = 0
             for batch in _stream(kind, dataset, tokenizer):

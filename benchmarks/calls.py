@@ -14,7 +14,8 @@ from speed import BERT, GPT2, model_file
 _ROUNDS, _SECONDS_PER_ROUND = 7, 0.15
 
 
-def _in_turns(*works):
+def in_turns(*works):
+    """For each work, the seconds that a call took in each round."""
     times = [[] for _ in works]
     for work in works:
         work()
@@ -111,7 +112,7 @@ def _cases(corpus):
 def calls(corpus):
     rows = []
     for name, *works in _cases(corpus):
-        ours, theirs = _in_turns(*works)
+        ours, theirs = in_turns(*works)
         ratio = statistics.median(theirs) / statistics.median(ours)
         rows.append([name, spread(ours, 1000), spread(theirs, 1000), f"{ratio:.3g}×"])
     print_table(

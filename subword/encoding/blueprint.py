@@ -108,9 +108,6 @@ class Blueprint(Frozen):
             roles[role] = token
         return self.with_settings(**{field_: roles})
 
-    def with_special(self, content: str) -> "Blueprint":
-        return self.with_specials([content])
-
     def with_specials(self, contents: Iterable[str]) -> "Blueprint":
         """A copy in which tokens of the vocabulary are special, and so are found in any text."""
         known, tokens = {token.content: token for token in self.added}, []

@@ -42,7 +42,7 @@ class Counting:
         return not (self.weight or self.max_words or any(map(is_counts_argument, paths)))
 
     def check_reading(self, paths: list[str], reading: Reading) -> None:
-        """Refuse the flags for reading text, if there is none to read."""
+        """Warn of the flags for reading text, if there is none to read."""
         if all(map(is_counts_argument, paths)):
             reading.warn_if_given("counts files")
             if self.scheduler:
