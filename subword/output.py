@@ -100,7 +100,7 @@ def _check_replaceable(
 
 def _among_inputs(files: list[Path], inputs: Iterable[Any]) -> list[Path]:
     """Those of `files` that are read under any name, or lie in a folder that is read."""
-    read = set()
+    read: set[Any] = set()
     for item in inputs:
         if isinstance(item, str | os.PathLike):
             name = os.path.expanduser(os.fspath(item).removeprefix("file://"))  # noqa: PTH111

@@ -214,14 +214,14 @@ class Store:
         """A store on disk travels to a worker as its path."""
         if self.folder is None:
             return super().__reduce_ex__(protocol)
-        return Store._reopen, (self.folder, self._identity())
+        return Store._reopen, (self.folder, self.identity())
 
-    def _identity(self) -> tuple[Any, ...]:
+    def identity(self) -> tuple[Any, ...]:
         return self.tokenizer["fingerprint"], len(self.row_offsets), self.shard_offsets.tolist()
 
     @classmethod
     def _reopen(cls, folder: Path, identity: tuple[Any, ...]) -> "Store":
-        if (store := cls.open(folder))._identity() != identity:
+        if (store := cls.open(folder)).identity() != identity:
             raise InputError(f"The dataset {folder} has been replaced since it was opened.")
         return store
 

@@ -43,7 +43,7 @@ def words(*splitters):
         (n.Replace(Pattern("a", "String"), "xyz"), lambda text: text.replace("a", "xyz")),
         (n.Replace(Pattern("  ", "String"), ""), lambda text: text.replace("  ", "")),
     ],
-    ids=repr,
+    ids=lambda value: type(value).__name__,
 )
 def test_normalizers_equal_their_twins(step, twin):
     assert normalized_texts([step], TEXTS) == list(map(twin, TEXTS))
