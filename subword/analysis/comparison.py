@@ -117,7 +117,7 @@ def compare(
         morphemes: A file whose lines are a word, a tab and its morphemes, for `boundary_f1`.
         examples: How many lines of each held-out text to show.
         client: A Dask client, whose workers count the corpus.
-        threads: By default, one for each core.
+        threads: By default, one for each core, up to 16.
         **trainer_options: Each goes to the trainers that have it, and is refused if none has.
     """
     given = _given(tokenizers)

@@ -171,7 +171,7 @@ def corpus_report(
         max_length: Ask what truncation to this length would cut, leaving room for a tokenizer's
             special tokens.
         top: How many units and places to list.
-        threads: By default, one for each core.
+        threads: By default, one for each core, up to 16.
         progress: Show progress on standard error.
     """
     check_choice("by", by, ("words", "characters"))

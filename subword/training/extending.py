@@ -68,7 +68,7 @@ def extend(
         min_frequency: The least count in `corpus` of a new entry.
         max_word_length: Longer words of `corpus` are cut up or left out, as in training. None
             for no limit.
-        threads: By default, one for each core.
+        threads: By default, one for each core, up to 16.
         progress: Show progress on standard error.
         client: A Dask client, whose workers count the words of `corpus`.
     """

@@ -34,7 +34,7 @@ class Bulk(Settings):
             add_special_tokens: Put the template's special tokens around each row.
             split_special_tokens: Read a special token that a text holds as ordinary text. By
                 default, as the tokenizer's files say.
-            threads: How many threads to use. By default, one for each core.
+            threads: How many threads to use. By default, one for each core, up to 16.
             dropout: For BPE, sample the tokens: skip each merge with this probability.
             alpha: For Unigram, sample the tokens: draw a word's split in proportion to its
                 probability to this power.
