@@ -17,7 +17,9 @@ def saved(tokenizer, folder):
     return json.loads((folder / "tokenizer.json").read_bytes())
 
 
-@pytest.mark.parametrize("name", [BERTS[1], GPT2, ROBERTA, *ON_THE_HUB, *SHAPES.keys() - {"CLIP"}])
+@pytest.mark.parametrize(
+    "name", [BERTS[1], GPT2, ROBERTA, *ON_THE_HUB, *sorted({*SHAPES} - {"CLIP"})]
+)
 def test_all_is_kept_but_the_vocabulary(name, hub, tmp_path):
     from transformers import AutoTokenizer
 
