@@ -98,6 +98,14 @@ class PreTokenizer(Frozen):
         splitters = (*self.pipeline.splitters, Metaspace())
         return Pipeline(self.pipeline.normalizers, splitters, tuple(self.never_split))
 
+    def with_prepend_scheme(self, scheme: str) -> "Pipeline":
+        """The same steps, but for which words Metaspace puts its mark before."""
+        splitters = tuple(
+            replace(step, prepend_scheme=scheme) if isinstance(step, Metaspace) else step
+            for step in self.pipeline.splitters
+        )
+        return Pipeline(self.pipeline.normalizers, splitters, tuple(self.never_split))
+
     def across_words(self) -> "PreTokenizer | None":
         """The same, but for taking a phrase as one word; None if it has no such form."""
         return None

@@ -7,9 +7,17 @@ import pytest
 from huggingface_hub import hf_hub_download
 from transformers import AutoTokenizer
 
-from subword import PatternTokenizer, SubwordError, SubwordWarning, TokenDataset, load
+from bpe import BPETrainer
+from subword import (
+    MetaspaceTokenizer,
+    PatternTokenizer,
+    SubwordError,
+    SubwordWarning,
+    TokenDataset,
+    load,
+)
 from tests.kinds import trained
-from tests.samples import BERTS, GPT2, ROBERTA, quietly
+from tests.samples import BERTS, GPT2, ROBERTA, contents, quietly
 
 BERT, MPNET = BERTS[0], "sentence-transformers/all-mpnet-base-v2"
 CLASSES = {BERT: "BertTokenizer", GPT2: "GPT2Tokenizer", ROBERTA: "RobertaTokenizer"}
@@ -246,3 +254,25 @@ def test_a_prefix_space_that_is_there_anyway_may_be_asked_for(hub, folder):
         load(name, add_prefix_space=False)
     with pytest.warns(SubwordWarning, match="says add_prefix_space=False, but tokenizer"):
         load(folder(name, None, tokenizer_config={"add_prefix_space": False}))
+
+
+def test_xlm_r_without_a_prefix_space_is_as_in_transformers(hub, tmp_path):
+    name, text = "FacebookAI/xlm-roberta-base", "hello big world"
+    assert hub(name).tokenize(text)[0].startswith("▁")
+    with pytest.warns(SubwordWarning, match="no word gets a ▁"):
+        ours = load(name, add_prefix_space=False)
+    ours.save_pretrained(tmp_path)
+    ids = AutoTokenizer.from_pretrained(name, add_prefix_space=False).encode(text)
+    assert ours.encode(text) == AutoTokenizer.from_pretrained(tmp_path).encode(text) == ids
+
+
+def test_the_prefix_space_of_metaspace_can_be_switched_off_and_on(tmp_path):
+    with quietly():
+        trainer = BPETrainer(vocab_size=400, pre_tokenizer=MetaspaceTokenizer())
+        trainer.train_from_iterator(["a b"] * 3).save_pretrained(tmp_path / "on")
+    load(tmp_path / "on", add_prefix_space=False).save_pretrained(tmp_path / "off")
+    off = load(tmp_path / "off")
+    assert off.tokenize("a b") == ["a", "▁b"]
+    assert off.decode(off.encode(" a b", add_special_tokens=False)) == " a b"
+    load(tmp_path / "off", add_prefix_space=True).save_pretrained(tmp_path / "again")
+    assert contents(tmp_path / "again") == contents(tmp_path / "on")

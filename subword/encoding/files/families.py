@@ -22,6 +22,7 @@ class Family:
     fairseq_ids: bool = False  # <s> <pad> </s> <unk> come first, and <mask> last
     legacy: bool = True  # the default of that setting: whether a space follows a special token
     follows_file: bool = False  # it takes no part of the pipeline from tokenizer_config.json
+    keeps_prefix: bool = False  # add_prefix_space does not change the `▁` of its tokenizer.json
     model_types: str = field(default="", repr=False)  # those of config.json that imply the class
 
 
@@ -79,6 +80,7 @@ _FAMILIES = {
         older_files=_SENTENCEPIECE,
         frame="end",
         sentinels=100,
+        keeps_prefix=True,
         model_types="t5 mt5 switch_transformers",
     ),
     "Llama": Family(

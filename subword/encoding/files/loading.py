@@ -13,6 +13,7 @@ from subword.encoding.files import families
 from subword.encoding.files.hub import HubOptions
 from subword.encoding.files.locating import TokenizerFiles, read_bytes, read_json
 from subword.encoding.files.plain_files import read_vocab_json, read_vocab_txt
+from subword.encoding.files.prefix_space import has_prefix_space, with_prefix_space
 from subword.encoding.files.replaceable import FORMAT, VERSION
 from subword.encoding.files.sentencepiece import read_sentencepiece
 from subword.encoding.files.settings import (
@@ -187,6 +188,11 @@ def _with_pipeline(blueprint: Blueprint, settings: Settings, is_whole: bool) -> 
             raise InputError("that pre_tokenizer does not spell words as its vocabulary does")
         blueprint = replace(blueprint, pre_tokenizer=given)
         blueprint = blueprint.with_added([*map(AddedToken.never_split, given.never_split)])
+    prefix = settings.options.get("add_prefix_space")
+    if prefix is not None and blueprint.spelling.space and not blueprint.spelling.in_bytes:
+        check_switch("add_prefix_space", prefix)
+        if not settings.family.keeps_prefix:
+            blueprint = with_prefix_space(blueprint, prefix)
     actual = blueprint.pre_tokenizer.effective_settings
     changes = {name: value for name, value in settings.options.items() if name in actual}
     for name in PIPELINE_SETTINGS:
@@ -210,7 +216,7 @@ def _check_without_switch(name: str, blueprint: Blueprint, settings: Settings) -
     """A setting that the pipeline has no switch for, though it may do as asked anyway."""
     pre_tokenizer, spelling = blueprint.pre_tokenizer, blueprint.spelling
     if name == "add_prefix_space" and spelling.space:
-        has_prefix = any(map(spelling.starts_with_space, pre_tokenizer.tokenize("a")[:1]))
+        has_prefix = has_prefix_space(pre_tokenizer)
         if has_prefix == settings.get(name):
             return
         if name not in settings.options:
