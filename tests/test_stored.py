@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from subword import BasicTokenizer, SubwordError, TokenDataset, WordCounts, load, load_arrays
-from subword.encoding.files.fingerprints import fingerprint
+from subword.encoding.files.fingerprints import fingerprint, has_fingerprint
 from tests.kinds import trained
 from tests.samples import quietly
 from tests.stored.uses import TEXT, used
@@ -84,6 +84,13 @@ def test_training_gives_the_same_fingerprints_and_files(kind, tmp_path):
     assert hashlib.sha256(saved).hexdigest() == FINGERPRINTS["files"][kind]
     (tmp_path / "tokenizer.json").write_bytes(saved)
     assert fingerprint(load(tmp_path / "tokenizer.json").blueprint) == FINGERPRINTS["trained"][kind]
+
+
+@pytest.mark.parametrize("kind", FINGERPRINTS["trained"])
+def test_a_tokenizer_trained_again_is_known_to_its_stored_datasets(kind):
+    blueprint, stored = trained(kind).blueprint, FINGERPRINTS["trained"]
+    assert has_fingerprint(blueprint, stored[kind])
+    assert not has_fingerprint(blueprint, stored["char" if kind == "word" else "word"])
 
 
 @pytest.mark.parametrize("name", FINGERPRINTS["hub"])

@@ -29,9 +29,23 @@ def _fingerprints(blueprint: Blueprint) -> Iterator[str]:
     model = file["model"] | {"vocab": sorted(blueprint.model.vocabulary.ids.items())}
     tail = json.dumps([file["pre_tokenizer"], model], sort_keys=True)[1:].encode()
     for normalizer in _normalizer_spellings(file["normalizer"]):
-        for added in _added_spellings(file["added_tokens"], normalizer):
-            head = json.dumps([added, normalizer], sort_keys=True)[:-1] + ", "
-            yield hashlib.sha256(head.encode() + tail).hexdigest()
+        for tokens in _mask_spellings(file["added_tokens"], blueprint):
+            for added in _added_spellings(tokens, normalizer):
+                head = json.dumps([added, normalizer], sort_keys=True)[:-1] + ", "
+                yield hashlib.sha256(head.encode() + tail).hexdigest()
+
+
+def _mask_spellings(tokens: list[Json], blueprint: Blueprint) -> Iterator[list[Json]]:
+    """Stored datasets know byte-level tokenizers whose mask token left the space before it.
+
+    Training again gives one that takes the space, but in which every id means the same.
+    """
+    yield tokens
+    mask = blueprint.roles.get("mask_token")
+    if blueprint.spelling.in_bytes:
+        earlier = [t | {"lstrip": False} if t["content"] == mask else t for t in tokens]
+        if earlier != tokens:
+            yield earlier
 
 
 def _normalizer_spellings(step: Json | None) -> list[Json | None]:
