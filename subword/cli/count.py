@@ -1,9 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from subword.cli.flags.common import Paths, Running
+from subword.cli.flags.common import Paths, Running, output_option
 from subword.cli.flags.counting import Counting, is_counts_argument
 from subword.cli.flags.learning import Specials
 from subword.cli.flags.reading import Reading
@@ -15,7 +13,7 @@ from subword.output import check_file
 
 def count(
     corpus: Paths,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write: NAME.counts.")],
+    output: Annotated[Path, output_option("The file to write: NAME.counts.")],
     *,
     counting: Counting,
     splitting: Splitting,

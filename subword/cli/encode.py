@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import subword
-from subword.cli.flags.common import Running, Scheduler, TokenizerName
+from subword.cli.flags.common import Running, Scheduler, TokenizerName, output_option
 from subword.cli.flags.reading import Reading
 from subword.cli.printing import say
 from subword.cluster import connect
@@ -26,9 +26,7 @@ def encode(
     ] = None,
     *,
     text: Annotated[list[str] | None, typer.Option(help="Encode this. Repeatable.")] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write a dataset into this folder.")
-    ] = None,
+    output: Annotated[Path | None, output_option("Write a dataset into this folder.")] = None,
     tokens: Annotated[bool, _flag("--tokens", "Print tokens instead of ids.")] = False,
     add_special_tokens: Annotated[
         bool, _flag("--add-special-tokens", "Such as CLS and SEP.")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import subword
-from subword.cli.flags.common import Running
+from subword.cli.flags.common import Running, output_option
 from subword.cli.flags.reading import Reading
 from subword.cli.printing import print_tables, say
 from subword.cluster import connect
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from subword import TokenDataset, Tokenizer
     from subword.pretraining.stream import Batches
 
-Output = Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")]
+Output = Annotated[Path, output_option("The folder to write.")]
 Show = Annotated[int, typer.Option(min=0, help="Print so many examples.")]
 MaxLength = Annotated[int, typer.Option(min=1, help="Tokens in a row, special ones too.")]
 Shuffle = Annotated[bool, typer.Option(help="Shuffle the examples.")]

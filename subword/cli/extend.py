@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 
 import subword
-from subword.cli.flags.common import Running, TokenizerName
+from subword.cli.flags.common import Running, TokenizerName, output_option
 from subword.cli.flags.counting import Counting
 from subword.cli.flags.reading import Reading
 from subword.cli.printing import say
@@ -20,7 +20,7 @@ def extend(
         typer.Argument(metavar="[CORPUS]", help="Files, folders, globs or URLs to learn from."),
     ] = None,
     *,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")],
+    output: Annotated[Path, output_option("The folder to write.")],
     new_tokens: Annotated[
         int | None, typer.Option("--new-tokens", "-n", help="How many to learn from the corpus.")
     ] = None,

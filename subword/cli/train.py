@@ -7,7 +7,7 @@ import typer
 import subword
 from subword.algorithms import default_algorithm, trainer_class
 from subword.cli.flags.balancing import Balancing
-from subword.cli.flags.common import Paths, Running
+from subword.cli.flags.common import Paths, Running, output_option
 from subword.cli.flags.counting import Counting
 from subword.cli.flags.learning import Algorithm, AlgorithmOptions, ForModel, Learning, Specials
 from subword.cli.flags.reading import Reading
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 def train(
     corpus: Paths,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")],
+    output: Annotated[Path, output_option("The folder to write.")],
     *,
     algorithm: Algorithm = None,
     vocab_size: Annotated[int, typer.Option(help="Entries, with the special tokens.")] = 30_000,

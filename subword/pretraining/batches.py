@@ -86,8 +86,8 @@ class MLMBatches(Batches):
         super().__init__(**{k: v for k, v in options.items() if k in _ORDER_OPTIONS})
         masking = {k: v for k, v in options.items() if k in _MASKING_OPTIONS}
         self._keep_layout(tokenizer.blueprint)
-        self._pad_id = check_pad_id(tokenizer.pad_token_id)
         self._masker, self._are_pairs = Masker(tokenizer, **masking), examples == "pairs"
+        self._pad_id = check_pad_id(tokenizer.pad_token_id)
 
         specials = tokenizer.num_special_tokens_to_add(self._are_pairs)
         least = specials + 1 + self._are_pairs
@@ -97,7 +97,8 @@ class MLMBatches(Batches):
         if dupe_factor is None:
             dupe_factor = _DUPE_FACTOR_OF_PAIRS if self._are_pairs else 1
         passes = check_int("dupe_factor", dupe_factor, 1, 10_000)
-        shortness = check_share("short_seq_prob", short_seq_prob)
+        is_unused = short_seq_prob is None and not self._are_pairs
+        shortness = 0.0 if is_unused else check_share("short_seq_prob", short_seq_prob)
         if not self._are_pairs and shortness not in (0, defaults.SHORT_SEQ_PROB):
             warn("short_seq_prob has no effect here: it is for next-sentence pairs.")
         if examples in ("pairs", "documents"):

@@ -26,6 +26,11 @@ def _vocabulary(
             f"vocab_size must be at least {len(reserved) + 1}, for the special tokens."
         )
     frequent = {s: n for s, n in counts.items() if n >= trainer.min_frequency and s not in reserved}
+    if not frequent:
+        warn(
+            "The vocabulary has only the special tokens, so all text is unknown: nothing else "
+            f"occurs min_frequency={trainer.min_frequency:,} times. Use more text, or lower it."
+        )
     return Vocabulary([*job.reserved, *commonest(frequent, min(room, limit or room))])
 
 

@@ -73,7 +73,7 @@ def extend(
         client: A Dask client, whose workers count the words of `corpus`.
     """
     blueprint = check_tokenizer(tokenizer)
-    check_switch("add_characters", add_characters)
+    check_switch("add_characters", add_characters or False)
     options = {"min_frequency": min_frequency, "max_word_length": max_word_length}
     family = trainer_class(blueprint.model.algorithm)
     trainer = family.extender(**options, threads=threads, progress=progress)
@@ -82,8 +82,11 @@ def extend(
             f"Only a tokenizer of subwords can be extended, not {blueprint.model.algorithm}."
         )
     check_sources(corpus, new_tokens, terms, options, client)
-    if check_switch("fill_unused", fill_unused) and not unused_slots(blueprint):
-        warn("The tokenizer has no [unused] slots, so the new entries go at its end.")
+    if check_switch("fill_unused", fill_unused or False) and not unused_slots(blueprint):
+        warn(
+            "The tokenizer has no free [unused] slots, so the new entries go at its end. Those "
+            "that are added tokens, as ModernBERT's are, do not count."
+        )
 
     old_pieces: dict[int, list[int]] = {}
     if terms is not None:

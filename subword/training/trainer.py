@@ -84,7 +84,7 @@ class Trainer(Frozen, ABC):
             if getattr(self, name) is not None:
                 check_int(name, getattr(self, name), 1)
         thread_count(self.threads)
-        check_switch("progress", self.progress)
+        check_switch("progress", self.progress or False)
         check_switch("byte_fallback", self.byte_fallback)
         if not isinstance(self.continuing_subword_prefix, str):
             raise InputTypeError('continuing_subword_prefix must be a string; "" for none.')
@@ -254,10 +254,13 @@ class Trainer(Frozen, ABC):
         if not pre_tokenizer.spelling.space:
             return self.continuing_subword_prefix
         if self.continuing_subword_prefix not in ("", Trainer.continuing_subword_prefix):
-            raise InputError(
+            problem = (
                 f"These words start with {pre_tokenizer.spelling.space}, so their tokens take no "
                 "prefix: leave continuing_subword_prefix (--prefix) out."
             )
+            if not pre_tokenizer.spelling.in_bytes:
+                raise InputError(problem)
+            warn(problem)  # released programs pass one, and get the right tokenizer
         return ""
 
     def assemble(self, job: Job, model: Model) -> Tokenizer:

@@ -123,7 +123,7 @@ def test_balancing(run, arguments, options):
     [
         ("en.txt --byte-level --split-cjk", "changes no text, so it takes no --split-cjk"),
         ("en.txt --byte-level --metaspace", "takes no --metaspace"),
-        ("en.txt --byte-level --prefix @@", "take no prefix"),
+        ("en.txt --metaspace --prefix @@", "take no prefix"),
         ("en.txt --metaspace --never-split C++", "takes no --never-split"),
         ("en.txt --pattern o200k", "add --byte-level"),
         ("en.txt --add-prefix-space", "needs --byte-level"),
@@ -182,3 +182,34 @@ def test_reading_flags_where_no_corpus_is_read_get_a_warning(run, tmp_path):
     run("count", "a.txt", "-o", "a.counts")
     assert "no use with counts" in run("train", "a.counts", "--encoding", "latin-1", "-o", "new")
     assert "no use with --text" in run("encode", "new", "--text", "a", "--encoding", "cp1252")
+
+
+@pytest.mark.parametrize("command", ["train", "count", "encode t", "mlm t", "causal t", "extend t"])
+def test_an_empty_output_is_not_the_current_folder(run, command):
+    assert "it is empty" in run(*command.split(), "en.txt", "-o", "", fails=True)
+
+
+def test_a_dash_as_the_output_is_a_file_and_says_so(run):
+    assert "not standard output" in run("count", "en.txt", "-o", "-")
+    assert "not standard output" not in run("count", "en.txt", "-o", "./-")
+    assert Path("-").is_file()
+
+
+@pytest.mark.parametrize("algorithm", ["char", "word"])
+def test_a_vocabulary_of_special_tokens_alone_is_reported(run, algorithm):
+    command = ["train", "en.txt", "-o", "tok", "--algorithm", algorithm, "--min-frequency"]
+    assert "only the special tokens" in run(*command, 5_000_000)
+    assert "only the special tokens" not in run(*command, 2)
+
+
+def test_a_prefix_for_bytes_is_reported_and_changes_nothing(run):
+    command = ["train", "en.txt", "--byte-level", "--vocab-size", 300]
+    assert "take no prefix" in run(*command, "--prefix", "@@", "-o", "with")
+    run(*command, "-o", "without")
+    assert contents(Path("with")) == contents(Path("without"))
+
+
+def test_a_gpt_is_told_that_it_lacks_a_mask_token(run):
+    gpt = ["--byte-level", "--special-token", "<|endoftext|>", "--vocab-size", 300]
+    run("train", "en.txt", *gpt, "-o", "gpt")
+    assert "needs a mask token" in run("mlm", "gpt", "en.txt", "-o", "masked", fails=True)

@@ -6,9 +6,12 @@ import inspect
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from subword.errors import warn
 
 Paths = Annotated[
     list[str],
@@ -19,6 +22,18 @@ TokenizerName = Annotated[
     typer.Argument(metavar="TOKENIZER", help="A folder, tokenizer.json, vocab.txt or Hub name."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
+
+
+def _output_path(given: str) -> Path:
+    if not given:  # as from a shell variable that is not set; Path would make it "."
+        raise typer.BadParameter("it is empty. For the current folder, give -o .")
+    if given == "-":
+        warn("-o - is not standard output: it writes under the name -, as -o ./- does.")
+    return Path(given)
+
+
+def output_option(text: str) -> Any:
+    return typer.Option("--output", "-o", help=text, parser=_output_path, metavar="PATH")
 
 
 def in_panel(panel: str) -> Callable[..., Any]:
