@@ -58,7 +58,7 @@ def test_count_then_train(run, tmp_path):
     )
     assert mixed == expected.limited(9000)
     assert f"dropped {len(expected) - 9000:,}" in printed
-    assert "--no-header" in run("train", "en.counts", "-o", "a", "--no-header", fails=True)
+    assert "--no-header" in run("train", "en.counts", "-o", "a", "--no-header")
     run("train", "en.counts", "-o", "a", "--vocab-size", 700)
     run("train", ENGLISH, "-o", "b", "--vocab-size", 700, "--cased")
     assert contents(tmp_path / "a") == contents(tmp_path / "b")

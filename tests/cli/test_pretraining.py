@@ -53,10 +53,10 @@ def test_flags_are_obeyed_or_refused(run, dataset):
         "such as 0.15": ["--mask-rate", "15%"],
         "different steps": ["--mask-rate", "0:0.3,0:0.1", "--batch-size", 4],
         "span_length": ["--span-length", 0],
-        "--documents": ["--documents", "lines"],
         "the only input": ["a.jsonl"],
     }.items():
         assert message in run("mlm", "tok", "data", "-o", "a", *flags, fails=True)
+    assert "no use" in run("mlm", "tok", "data", "-o", "b", "--documents", "lines")
     assert not Path("a").exists()
 
 
