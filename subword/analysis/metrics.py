@@ -6,13 +6,13 @@ from itertools import accumulate
 
 import numpy as np
 
+from subword.encoding.engine.model import BYTE_TOKENS
 from subword.encoding.engine.ragged import split_list
 from subword.encoding.tokenizer import Tokenizer
 from subword.errors import InputError, warn
 from subword.native.arrays import Array
 from subword.output import PathLike
 from subword.reading.corpus import Corpus
-from subword.training.job import BYTE_TOKENS
 
 PERCENTILES = (50, 90, 95, 99)
 _RENYI_ORDER = 2.5

@@ -6,7 +6,7 @@ Its length is a power of two, and it is never full. A key of 0 marks an empty sl
 import numpy as np
 
 from subword.native.arrays import Array, record
-from subword.native.intrinsics import index, mix, prefetch
+from subword.native.intrinsics import index, mix
 from subword.native.jit import helper, kernel
 
 ENTRY = record(key=np.int64, value=np.int32)
@@ -51,12 +51,6 @@ def look_up(table: Array, first: int, second: int) -> int:
     """The value of a pair, or -1."""
     entry = table[find(table, pair_key(first, second))]
     return entry.value if entry.key else -1
-
-
-@helper
-def prefetch_pair(table: Array, first: int, second: int) -> None:
-    """Start loading the slot where the search for a pair begins."""
-    prefetch(table, mix(pair_key(first, second), 0) & (len(table) - 1))
 
 
 @kernel

@@ -162,6 +162,10 @@ def _keep_marks_in_tokens(classes: Array, spelt: str, tokens: list[AddedToken]) 
 def _berts_cuts(
     normalizers: Sequence[Normalizer], bert: BertNormalizer, raw: Patterns, normalized: Patterns
 ) -> Cuts:
+    """Spaces are dropped, and punctuation and CJK characters are spans of their own.
+
+    That is, unless an added token holds the character, swallows it, or looks at it as a neighbour.
+    """
     table, tokens = unicode_table(), [*raw.values(), *normalized.values()]
     flags, spaced_out = table.traits["flags"], CJK * bert.handle_chinese_chars
     is_space = flags & (WHITESPACE | DELETED) == WHITESPACE

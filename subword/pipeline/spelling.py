@@ -55,4 +55,3 @@ class Spelling:
 
 PLAIN = Spelling()
 BYTES = Spelling(True, STAND_INS[ord(" ")])
-METASPACE = Spelling(False, "▁")

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from subword.encoding.blueprint import Blueprint
-from subword.encoding.engine.model import Model
+from subword.encoding.engine.model import BYTE_TOKENS, Model
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import warn
 from subword.native.arrays import Array, lengths_of
@@ -22,7 +22,7 @@ from subword.pipeline.chars import decode
 from subword.pipeline.words import whole_texts
 from subword.training.alphabet import BREAK, Spelt
 from subword.training.engine import build_engine
-from subword.training.job import BYTE_TOKENS, NO_LIMIT, Job
+from subword.training.job import NO_LIMIT, Job
 from subword.training.merging import Learned, learn
 from subword.training.tally import Counted
 from subword.training.trainer import MergeTrainer

@@ -15,7 +15,6 @@ from subword.training.pieces import cut_for_pieces, cut_long_words
 from subword.training.tally import Counted
 
 NO_LIMIT = 2**31 - 1
-BYTE_TOKENS = tuple(f"<0x{byte:02X}>" for byte in range(256))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 
 from subword.encoding.blueprint import Blueprint, check_input_names
 from subword.encoding.calls.template import check_template
-from subword.encoding.engine.model import Model
+from subword.encoding.engine.model import BYTE_TOKENS, Model
 from subword.encoding.roles import DEFAULT_SPECIAL_TOKENS, read_special_tokens
 from subword.encoding.tokenizer import Tokenizer
 from subword.errors import InputError, InputTypeError, check_int, check_switch, warn
@@ -26,7 +26,7 @@ from subword.training.counting import Counter, Watch, check_pre_tokenizer
 from subword.training.counts import WordCounts
 from subword.training.engine import build_engine
 from subword.training.frequency import ByFrequency
-from subword.training.job import BYTE_TOKENS, NO_LIMIT, Job, check_counts, trainable_words
+from subword.training.job import NO_LIMIT, Job, check_counts, trainable_words
 from subword.training.merging import Learned, Merge, Picker, learn
 from subword.training.spares import MOST_SPARE_TOKENS, padded, spare_names
 from subword.training.tally import Counted

@@ -4,11 +4,13 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from subword.pipeline.spelling import BYTES, METASPACE
+from subword.pipeline.spelling import BYTES, Spelling
 from subword.training.pieces import cut_for_pieces, cut_long_words, with_marks
 from subword.training.tally import Counted
 from tests.naive import pieces as naive
 from tests.samples import awkward_texts
+
+METASPACE = Spelling(space="▁")
 
 
 def counted(counts):

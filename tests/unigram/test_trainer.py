@@ -17,7 +17,7 @@ from subword import (
     count_words,
     load,
 )
-from subword.training.job import BYTE_TOKENS
+from subword.encoding.engine.model import BYTE_TOKENS
 from tests.naive.pieces import is_piece
 from tests.samples import CORPORA, ENGLISH, HUGS, awkward_texts, contents, lines_of, quietly
 from unigram import UnigramTrainer

@@ -16,6 +16,7 @@ from subword.pipeline.words import Words
 
 # A token covers `chars[start:stop]`, within the word with the number `word`.
 TOKEN = record(id="i4", start="i4", stop="i4", word="i4")
+BYTE_TOKENS = tuple(f"<0x{byte:02X}>" for byte in range(256))
 
 
 class Merge(NamedTuple):
@@ -115,7 +116,7 @@ def unknown_id(vocabulary: Vocabulary, unk_token: str | None) -> int:
 def byte_ids(vocabulary: Vocabulary, byte_fallback: bool) -> Array:
     """For each byte, the id that it falls back on, or -1."""
     ids = vocabulary.ids if byte_fallback else {}
-    return np.array([ids.get(f"<0x{byte:02X}>", -1) for byte in range(256)], np.int32)
+    return np.array([ids.get(token, -1) for token in BYTE_TOKENS], np.int32)
 
 
 @helper

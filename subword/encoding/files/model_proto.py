@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from subword.encoding.engine.model import BYTE_TOKENS
 from subword.encoding.files.locating import read_bytes
 from subword.encoding.files.plain_files import refuse_other_lists
 from subword.errors import InputError, import_extra
@@ -153,6 +154,6 @@ def _check_pieces(file: ModelFile) -> None:
         raise InputError(f"it has a piece that is empty, or of over {_LONGEST_PIECE} characters")
     if not all(map(math.isfinite, file.scores)):
         raise InputError("it has a score that is not a finite number")
-    expected = {f"<0x{byte:02X}>" for byte in range(256)} if file.byte_fallback else set()
+    expected = set(BYTE_TOKENS) if file.byte_fallback else set()
     if set(file.of_kind(Kind.BYTE)) != expected:
         raise InputError("it needs a piece for each byte with byte_fallback, and none without")
