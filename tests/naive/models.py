@@ -1,6 +1,7 @@
 """Twins of the models, and of the encoder around them."""
 
 import math
+import re
 from itertools import count, groupby, pairwise
 
 from tests.naive import text as naive_text
@@ -117,6 +118,9 @@ def tokenize(text, tokenizer):
     model, tokens = tokenizer.blueprint.model.to_json(), []
     vocabulary, unknown = model["vocab"], model["unk_token"]
     prefix = model.get("continuing_subword_prefix") or ""
+    for token in tokenizer.blueprint.added:
+        if token.lstrip:
+            text = re.sub(f"[{naive_text.S}]+(?={re.escape(token.content)})", "", text)
     for word in naive_text.words(text, tokenizer.pre_tokenizer, tokenizer.all_special_tokens):
         if isinstance(word, tuple):
             tokens += word
