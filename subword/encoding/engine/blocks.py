@@ -37,6 +37,8 @@ from subword.pipeline.scanner import STAGE_SPANS, Cuts, Stage, empty_stage, scan
 from subword.pipeline.words import Words
 
 _MOST_GAPS = _MOST_ROWS = 1 << 14  # at a time, so that the work stays in the processor's cache
+# The steps' arrays take about 100 times as much. Larger ones are fresh memory, and slow to touch.
+_MOST_NEW_BYTES = 1 << 16
 _STAGE_IDS = INLINE_IDS * STAGE_SPANS + SPARE_IDS  # what a stage may write without a check
 _GAP = record(position=np.int64, entry=np.int64)  # in the ids, and in the table of new spans
 
@@ -159,18 +161,22 @@ def _encode(
             out.row_ends[rows] = out.ids_before[stage.rows[number].spans]
             out.row_stops[rows] = stage.rows[number].stop
             rows += 1
+        if new.starts[new.size[0]] > _MOST_NEW_BYTES:
+            break
     return position, count, gaps, rows
 
 
 @kernel
 def _note_ids(words: Array, tokens: Array, gaps: Array, found: NewSpans) -> int:
     """Complete the found. Return by how much filling the gaps will lengthen the output."""
-    offsets, token, extra = found.id_offsets, 0, -len(gaps)
+    offsets, extra = found.id_offsets, -len(gaps)
     for entry in range(len(offsets)):
-        offsets[entry] = token
-        while token < len(tokens) and words[tokens[token].word].text == entry:
-            found.ids[token] = tokens[token].id
-            token += 1
+        offsets[entry] = 0
+    for token in range(len(tokens)):  # a loop for each span would often end unforeseen
+        found.ids[token] = tokens[token].id
+        offsets[index(words[index(tokens[token].word)].text + 1)] = token + 1
+    for entry in range(1, len(offsets)):  # a span may have no tokens
+        offsets[entry] = max(offsets[entry], offsets[entry - 1])
     for number in range(len(gaps)):
         entry = index(gaps[number].entry)
         extra += offsets[entry + 1] - offsets[entry]
