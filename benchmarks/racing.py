@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-ROUNDS = 7
+ROUNDS = 5
 PATIENCE_SECONDS = 12  # a contender that has used so much runs no more
 _MEGABYTE = 1e6 if sys.platform == "darwin" else 1e6 / 1024  # in ru_maxrss's unit
 ratios = []  # (work, peer, the peer's time over ours), for the chart

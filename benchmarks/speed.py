@@ -14,7 +14,7 @@ SIZE = 30_000
 BERT, GPT2 = "google-bert/bert-base-uncased", "openai-community/gpt2"
 SUBWORD = Path(sys.executable).with_name("subword")
 _LEAST_SCRIPT_BYTES = 200_000
-_ROUNDS_OF_SHORT_RUNS = 25
+_ROUNDS_OF_SHORT_RUNS = 7
 
 
 @functools.cache
