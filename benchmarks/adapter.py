@@ -2,11 +2,9 @@
 
 import itertools
 import re
-import statistics
 
 import numpy as np
-from calls import in_turns
-from racing import print_table, spread
+from calls import report_cases
 from speed import BERT
 
 _MODELS = {
@@ -44,10 +42,4 @@ def _cases(corpus):
 
 
 def adapter(corpus):
-    rows = []
-    for name, *works in _cases(corpus):
-        ours, theirs = in_turns(*works)
-        ratio = statistics.median(theirs) / statistics.median(ours)
-        rows.append([name, spread(ours, 1000), spread(theirs, 1000), f"{ratio:.3g}×"])
-    headers = ["", "adapter, ms", "transformers, ms", "ratio"]
-    print_table(f"The adapter, {corpus.name}", headers, rows)
+    report_cases(f"The adapter, {corpus.name}", "adapter", _cases(corpus))

@@ -109,12 +109,15 @@ def _cases(corpus):
         )
 
 
-def calls(corpus):
+def report_cases(title, our_name, cases):
+    """Time each (name, our work, transformers' work), and print a row for it."""
     rows = []
-    for name, *works in _cases(corpus):
+    for name, *works in cases:
         ours, theirs = in_turns(*works)
         ratio = statistics.median(theirs) / statistics.median(ours)
         rows.append([name, spread(ours, 1000), spread(theirs, 1000), f"{ratio:.3g}×"])
-    print_table(
-        f"Short calls, {corpus.name}", ["", "subword, ms", "transformers, ms", "ratio"], rows
-    )
+    print_table(title, ["", f"{our_name}, ms", "transformers, ms", "ratio"], rows)
+
+
+def calls(corpus):
+    report_cases(f"Short calls, {corpus.name}", "subword", _cases(corpus))

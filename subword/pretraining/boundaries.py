@@ -75,7 +75,7 @@ def word_marks(blueprint: Blueprint) -> tuple[Array | None, Junctions | None]:
     """Each id's kind, if that tells where words start; or else the junctions, if those do."""
     tokens, model, spelling = blueprint.vocabulary.tokens, blueprint.model, blueprint.spelling
     added = list(blueprint.added.values())
-    if suffix := model.to_json().get("end_of_word_suffix") if model.algorithm == "bpe" else None:
+    if suffix := getattr(model, "suffix", ""):  # only some models mark the end of a word
         is_open = np.array([not token.endswith(suffix) for token in tokens], np.int16)
         can_join = np.ones(len(tokens), np.int16)
         is_open[added] = can_join[added] = 0
