@@ -15,7 +15,7 @@ from subword.encoding.engine.model import TOKEN, add_token, unknown_id
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import check_int
 from subword.frozen import Frozen
-from subword.native.arrays import Array
+from subword.native.arrays import Array, expect_reads
 from subword.native.intrinsics import wide
 from subword.native.jit import kernel
 from subword.native.threads import interruptibly
@@ -90,6 +90,7 @@ class WordPieceModel(Frozen):
     def encode(self, words: Words) -> Array:
         tokens = np.empty(len(words.chars), TOKEN)
         edges, unknown = self.vocabulary.trie, self.vocabulary.ids[self.unk_token]
+        expect_reads(len(words.chars), edges.view(np.int32))
         arguments = *words, edges, self._inner_root, unknown, self.max_word_length, tokens
         return tokens[: interruptibly(lambda: _encode(*arguments), len(tokens))]
 

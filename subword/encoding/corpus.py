@@ -33,7 +33,7 @@ class CorpusEncoder(NamedTuple):
                 parts = (lines[:2] for lines in self.lines(corpus, advance))
             else:
                 parts = self._on_cluster(corpus, advance, client)
-            return join_parts(parts, min((corpus.size or 0) // 2, 1 << 28))
+            return join_parts(parts, corpus.size or 0)
 
     def _on_cluster(self, corpus: Corpus, advance: Advance, client: Any) -> Iterator[Any]:
         parts = corpus.parts()

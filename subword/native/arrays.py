@@ -37,12 +37,12 @@ def aligned_zeros(size: int) -> Array:
 
 
 def expect_reads(reads: int, *tables: Array) -> None:
-    """Bring tables into the processor's cache, if so many reads at random would touch most lines.
+    """Bring tables into the processor's cache, if so many reads at random would touch many lines.
 
     Reading one through in order is several times quicker than waiting for each line in its turn.
     """
     for table in tables:
-        if 0 < table.nbytes <= reads * _CACHE_LINE:
+        if 0 < table.nbytes <= 4 * reads * _CACHE_LINE:
             table[:: _CACHE_LINE // table.itemsize].max()
 
 

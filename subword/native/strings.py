@@ -122,7 +122,7 @@ def home_of(slots: Array, head: int, tail: int) -> int:
 
 
 @helper
-def _holds(text: Array, at: int, data: Array, start: int, stop: int) -> bool:
+def holds(text: Array, at: int, data: Array, start: int, stop: int) -> bool:
     """Whether the string at `text[at]` is `data[start:stop]`."""
     while start < stop:
         if unequal_bytes(data, start, text, at) & bits_below(stop - start):
@@ -145,10 +145,19 @@ def find(table: Strings, data: Array, start: int, stop: int, head: int, tail: in
     while published(slots, place + HEAD):
         if slots[place + HEAD] == head:
             other = slots[place + TAIL]
-            if other == tail if is_short else _holds(table.text, other - 1, data, start, stop):
+            if other == tail if is_short else holds(table.text, other - 1, data, start, stop):
                 return place
         place = index((place + SLOT) & (len(slots) - 1))
     return ~place
+
+
+@helper
+def write(text: Array, at: int, data: Array, start: int, stop: int) -> int:
+    """Put `data[start:stop]` and `END_BYTE` at `text[at]`, and return where they end."""
+    for position in range(start, stop, 16):
+        copy_sixteen(data, position, text, at + position - start)
+    text[index(at + stop - start)] = END_BYTE
+    return at + stop - start + 1
 
 
 @helper
@@ -157,14 +166,10 @@ def add(
 ) -> None:
     """Put a string in the slot that `find` gave. Until the last step, the slot looks empty."""
     entry = table.size[0]
-    shift = table.starts[entry] - start
-    for position in range(start, stop, 16):
-        copy_sixteen(data, position, table.text, position + shift)
-    table.text[stop + shift] = END_BYTE
-    table.starts[entry + 1] = stop + shift + 1
+    table.starts[entry + 1] = write(table.text, table.starts[entry], data, start, stop)
     table.places[entry] = place
     table.size[0] = entry + 1
-    table.slots[place + TAIL] = tail if stop - start <= _SHORT else start + shift + 1
+    table.slots[place + TAIL] = tail if stop - start <= _SHORT else table.starts[entry] + 1
     publish(table.slots, place + HEAD, head)
 
 
@@ -184,15 +189,6 @@ def prefetch_ahead(slots: Array, data: Array, offsets: Array, number: int) -> No
     ahead = min(number + _LOOK_AHEAD, len(offsets) - 2)
     head, tail = key_of(data, offsets[ahead], offsets[ahead + 1] - 1)
     prefetch(slots, home_of(slots, head, tail))
-
-
-@helper
-def clear(table: Strings) -> None:
-    """Empty the table, touching only the slots that are in use."""
-    for entry in range(table.size[0]):
-        for field in range(SLOT):
-            table.slots[index(table.places[entry] + field)] = 0
-    table.size[0] = 0
 
 
 @kernel

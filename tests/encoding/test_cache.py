@@ -43,22 +43,32 @@ def worked_out(monkeypatch):
     return sizes
 
 
-OUTGROWING = {
-    "its slots": lambda: random_texts(60_000, 9),
-    "its text": lambda: random_texts(8_000, 200, "жщ"),
-    "its ids": lambda: random_texts(15_000, 60, "qzxj"),
-}
-
-
-@pytest.mark.parametrize("what", OUTGROWING)
-def test_nothing_is_forgotten_when_it_outgrows(what, worked_out):
-    texts, shared = OUTGROWING[what](), fresh_encoder()
+def test_nothing_is_forgotten_when_it_grows(worked_out):
+    texts = random_texts(8_000, 200, "жщ") + random_texts(60_000, 9)
+    shared = fresh_encoder()
     expected, first = shared.align(texts).rows.tolist(), shared._cache.table
     assert shared.encode_texts(texts, 1).tolist() == expected
     assert shared._cache.table is not first
     worked_out.clear()
     assert shared.encode_texts(texts, 3).tolist() == expected
     assert not worked_out
+
+
+@pytest.mark.parametrize("length, letters", [(200, "жщ"), (60, "qzxj")], ids=["text", "ids"])
+def test_it_starts_again_when_there_is_no_room_for_text_or_ids(length, letters, monkeypatch):
+    monkeypatch.setattr("subword.encoding.engine.cache._MOST_ENTRIES", 3 << 13)
+    texts, shared = random_texts(15_000, length, letters), fresh_encoder()
+    expected, first = shared.align(texts).rows.tolist(), shared._cache.table
+    for _ in range(2):
+        assert shared.encode_texts(texts, 1).tolist() == expected
+    assert shared._cache.table is not first
+
+
+def test_spans_that_share_a_place_among_the_recent_keep_their_own_ids():
+    words = random_texts(30_000, 4) + random_texts(3_000, 40)
+    texts = [" ".join(words[start : start + 500] * 2) for start in range(0, len(words), 500)]
+    shared = fresh_encoder()
+    assert shared.encode_texts(texts, 1).tolist() == shared.align(texts).rows.tolist()
 
 
 @pytest.mark.parametrize("kind", ["wordpiece", "byte-level"])

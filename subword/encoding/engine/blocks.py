@@ -1,6 +1,6 @@
 """Encoding a block of text by looking its spans up in the word cache.
 
-A span that is not there leaves a gap of one in the output, and goes into a small table of new ones.
+A span that is not there leaves a gap of one in the output, and goes into a list of new ones.
 After a block, or many gaps, Python runs the model on those, and `_fill_gaps` completes the output.
 So no kernel here knows any model.
 """
@@ -20,18 +20,9 @@ from subword.encoding.engine.cache import (
     copy_ids,
 )
 from subword.native.arrays import Array, record
-from subword.native.intrinsics import PADDING, index
-from subword.native.jit import kernel, routine
-from subword.native.strings import (
-    VALUE,
-    Strings,
-    clear,
-    empty_strings,
-    find,
-    find_or_add,
-    is_at,
-    reserved,
-)
+from subword.native.intrinsics import PADDING, index, wide
+from subword.native.jit import helper, kernel
+from subword.native.strings import SLOT, find, holds, is_at, write
 from subword.pipeline.blocks import Block
 from subword.pipeline.scanner import STAGE_SPANS, Cuts, Stage, empty_stage, scan
 from subword.pipeline.words import Words
@@ -39,8 +30,9 @@ from subword.pipeline.words import Words
 _MOST_GAPS = _MOST_ROWS = 1 << 14  # at a time, so that the work stays in the processor's cache
 # The steps' arrays take about 100 times as much. Larger ones are fresh memory, and slow to touch.
 _MOST_NEW_BYTES = 1 << 16
+_RECENT = 1 << 14
 _STAGE_IDS = INLINE_IDS * STAGE_SPANS + SPARE_IDS  # what a stage may write without a check
-_GAP = record(position=np.int64, entry=np.int64)  # in the ids, and in the table of new spans
+_GAP = record(position=np.int64, entry=np.int64)  # in the ids, and in the list of new spans
 
 
 class _Output(NamedTuple):
@@ -49,6 +41,18 @@ class _Output(NamedTuple):
     row_ends: Array  # in ids
     row_stops: Array  # in bytes
     ids_before: Array  # for each span of a stage
+
+
+class _New(NamedTuple):
+    """The spans that the cache lacks, laid out as in a table.
+
+    `recent` is small enough to stay in the processor's cache, as a hash table would not. A span
+    that has lost its place there is listed again, which only repeats a little work.
+    """
+
+    text: Array
+    offsets: Array
+    recent: Array  # by hash, the last entry that was listed; it may be from an earlier list
 
 
 class EncodedBlock(NamedTuple):
@@ -73,14 +77,15 @@ class BlockEncoder:
     ) -> None:
         self._cuts, self._encode_spans, self._cache = cuts, encode_spans, cache
         self._stage, self._out = empty_stage(), _empty_output()
-        self._new = empty_strings(len(self._out.gaps))
+        offsets = np.zeros(len(self._out.gaps) + 1, np.int64)
+        self._new = _New(np.empty(0, np.uint8), offsets, np.zeros(_RECENT, np.uint16))
 
     def encode(self, block: Block) -> EncodedBlock:
         # A byte gives at most two bytes of new spans. It may give many ids, so the kernel checks
         # their room, and takes a span that does not fit for new. Unwritten pages take no memory.
         if len(self._out.ids) < (room := 2 * block.size + _STAGE_IDS):
             self._out = self._out._replace(ids=np.empty(4 * room, np.int32))
-            self._new = reserved(self._new, 0, 4 * room)
+            self._new = self._new._replace(text=np.empty(4 * room, np.uint8))
         position, part = self._encode_part(block, 0)
         if position == block.size:
             return part
@@ -94,16 +99,19 @@ class BlockEncoder:
     def _encode_part(self, block: Block, position: int) -> tuple[int, EncodedBlock]:
         """As much as there is room for, and where to go on."""
         out = self._out
-        position, count, gaps, rows = _encode(
+        position, count, gaps, entries, rows = _encode(
             block.data, position, block.size, block.row_end, self._cuts, self._stage,
             self._cache.table, self._new, out,
         )  # fmt: skip
         row_ends = out.row_ends[:rows].copy()
-        ids = self._filled(count, out.gaps[:gaps], row_ends) if gaps else out.ids[:count].copy()
+        if gaps:
+            ids = self._filled(count, out.gaps[:gaps], entries, row_ends)
+        else:
+            ids = out.ids[:count].copy()
         return position, EncodedBlock(ids, row_ends, out.row_stops[:rows].copy())
 
-    def _filled(self, count: int, gaps: Array, row_ends: Array) -> Array:
-        offsets = self._new.starts[: self._new.size.item() + 1].copy()
+    def _filled(self, count: int, gaps: Array, entries: int, row_ends: Array) -> Array:
+        offsets = self._new.offsets[: entries + 1].copy()
         text = self._new.text[: offsets[-1] + PADDING].copy()
         words, tokens = self._encode_spans(text[:-PADDING])
         found = NewSpans(
@@ -116,13 +124,16 @@ class BlockEncoder:
         return ids[:size]
 
 
-@routine
-def _entry_of(new: Strings, data: Array, start: int, stop: int, head: int, tail: int) -> int:
-    size = new.size[0]
-    place = find_or_add(new, data, start, stop, head, tail)
-    if new.size[0] > size:
-        new.slots[place + VALUE] = size
-    return new.slots[place + VALUE]
+@helper
+def _entry_of(new: _New, entries: int, data: Array, start: int, stop: int, home: int) -> int:
+    """The span's number in a list of so many entries, at whose end it may have to be written."""
+    place = index(home // SLOT & _RECENT - 1)
+    entry = wide(new.recent[place])
+    if entry < entries and holds(new.text, new.offsets[index(entry)], data, start, stop):
+        return entry
+    new.offsets[entries + 1] = write(new.text, new.offsets[entries], data, start, stop)
+    new.recent[place] = entries
+    return entries
 
 
 @kernel
@@ -134,13 +145,12 @@ def _encode(
     cuts: Cuts,
     stage: Stage,
     table: Table,
-    new: Strings,
+    new: _New,
     out: _Output,
-) -> tuple[int, int, int, int]:
-    """Go on while there is room. Return the position, and how many ids, gaps and rows."""
-    slots, count, gaps, rows = table.spans.slots, 0, 0, 0
+) -> tuple[int, int, int, int, int]:
+    """Go on while there is room. Return the position, and how many ids, gaps, entries and rows."""
+    slots, count, gaps, entries, rows = table.spans.slots, 0, 0, wide(0), 0
     room = len(out.ids) - _STAGE_IDS
-    clear(new)
     while position < size and count <= room and gaps <= _MOST_GAPS and rows <= _MOST_ROWS:
         spans, new_rows, position = scan(data, position, size, row_end, cuts, stage, slots)
         for number in range(spans):
@@ -154,16 +164,17 @@ def _encode(
                 count += copied
             else:
                 gap = out.gaps[gaps]
-                gap.entry = _entry_of(new, data, span.start, span.stop, span.head, span.tail)
+                gap.entry = _entry_of(new, entries, data, span.start, span.stop, span.home)
+                entries = max(entries, gap.entry + 1)
                 gap.position, count, gaps = count, count + 1, gaps + 1
         out.ids_before[spans] = count
         for number in range(new_rows):
             out.row_ends[rows] = out.ids_before[stage.rows[number].spans]
             out.row_stops[rows] = stage.rows[number].stop
             rows += 1
-        if new.starts[new.size[0]] > _MOST_NEW_BYTES:
+        if new.offsets[entries] > _MOST_NEW_BYTES:
             break
-    return position, count, gaps, rows
+    return position, count, gaps, entries, rows
 
 
 @kernel

@@ -4,8 +4,8 @@ A slot's value is four int32 numbers. The last is the count of ids. Up to three 
 more lie in `spill`, and the first number says where.
 
 Readers take no lock. A slot appears only when it is whole, and never changes. A full table is
-replaced, with all its arrays, so a thread can go on reading the one that it has: by a larger copy
-or, at `_MOST_ENTRIES`, by an empty one.
+replaced, so a thread can go on reading the one that it has: by one with more slots or, at
+`_MOST_ENTRIES`, by an empty one.
 """
 
 import os
@@ -54,22 +54,19 @@ class Table(NamedTuple):
     spilled: Array  # one number
 
 
-def _with_room(spans: Strings, spill: Array) -> Table:
-    """Copy the spans' text and `spill` into arrays that are in proportion to the slots."""
-    room, size = len(spans.places), text_size(spans)
-    text = np.empty(_BYTES_PER_ENTRY * room + PADDING, np.uint8)
-    ids = np.empty(_IDS_PER_ENTRY * room + SPARE_IDS, np.int32)
-    text[:size], ids[: len(spill)] = spans.text[:size], spill
-    return Table(spans._replace(text=text), spans.slots.view(np.int32), ids, np.array([len(spill)]))
-
-
 def _empty_table(entries: int) -> Table:
-    return _with_room(empty_strings(entries), np.zeros(0, np.int32))
+    """With all the room that text and ids will ever need, so that growing does not move them."""
+    spans = empty_strings(entries)
+    text = np.empty(_BYTES_PER_ENTRY * _MOST_ENTRIES + PADDING, np.uint8)
+    spill = np.empty(_IDS_PER_ENTRY * _MOST_ENTRIES + SPARE_IDS, np.int32)
+    return Table(
+        spans._replace(text=text), spans.slots.view(np.int32), spill, np.zeros(1, np.int64)
+    )
 
 
-def _entries_for(spans: int, text_bytes: int, ids: int) -> float:
-    """How large a table must be to hold so much. `_store` relies on it, and checks no bounds."""
-    return max(spans, text_bytes / _BYTES_PER_ENTRY, ids / _IDS_PER_ENTRY)
+def _fullness(spans: int, text_bytes: int, ids: int) -> float:
+    """The share of the largest table that so much would fill. `_store` checks no bounds."""
+    return max(spans, text_bytes / _BYTES_PER_ENTRY, ids / _IDS_PER_ENTRY) / _MOST_ENTRIES
 
 
 class WordCache:
@@ -93,17 +90,15 @@ class WordCache:
 
     def _take_in(self, found: NewSpans) -> None:
         count, text_bytes, ids = len(found.offsets), len(found.text), len(found.ids)
-        if _entries_for(count, text_bytes, ids) > _MOST_ENTRIES // 2:
+        if _fullness(count, text_bytes, ids) > 0.5:
             return  # a huge word is not worth what it would push out
         spans, _, spill, spilled = self.table
-        entries = _entries_for(
-            spans.size.item() + count, text_size(spans) + text_bytes, spilled.item() + ids
-        )
-        if entries > _MOST_ENTRIES:
+        entries = spans.size.item() + count
+        if _fullness(entries, text_size(spans) + text_bytes, spilled.item() + ids) > 1:
             self.table = _empty_table(_MOST_ENTRIES)
         elif entries > len(spans.places):  # fresh memory is slow to touch, so the steps are large
-            room = min(max(int(entries) + 1, 4 * len(spans.places)), _MOST_ENTRIES)
-            self.table = _with_room(enlarged(spans, room), spill[: spilled.item()])
+            spans = enlarged(spans, min(max(entries, 4 * len(spans.places)), _MOST_ENTRIES))
+            self.table = Table(spans, spans.slots.view(np.int32), spill, spilled)
         _store(self.table, found)
 
 

@@ -93,7 +93,7 @@ class Encoder:
             ids, row_ends = encode(block_of(texts, self.finder.cuts))
             return RaggedIds(ids, np.concatenate((_ZERO, row_ends)))
         todo = blocks(text_chunks(texts), self.finder.cuts)
-        return join_parts(ordered_map(encode, todo, threads), _expected_ids(texts))
+        return join_parts(ordered_map(encode, todo, threads), _expected_bytes(texts))
 
     def encode_lines(self, chunks: Iterable[Chunk], threads: int | None) -> Iterator[Lines]:
         return ordered_map(self._lines, blocks(chunks, self.finder.cuts), threads)
@@ -130,13 +130,13 @@ def _are_short(texts: list[str]) -> bool:
         return False
 
 
-def _expected_ids(texts: Iterable[str]) -> int:
-    """A generous guess from a sample. Memory that is never written costs nothing."""
+def _expected_bytes(texts: Iterable[str]) -> int:
+    """A generous guess from a sample, with a few bytes for each row's special tokens."""
     if not isinstance(texts, list):
         return 0
     sample = texts[:: len(texts) // 512 + 1]
-    length = sum(len(text) + 4 for text in sample if isinstance(text, str))
-    return length * len(texts) // (2 * len(sample))
+    sizes = (len(t) * (1 if t.isascii() else 3) + 4 for t in sample if isinstance(t, str))
+    return sum(sizes) * len(texts) // len(sample)
 
 
 @helper

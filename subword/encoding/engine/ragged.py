@@ -10,6 +10,8 @@ import numpy as np
 
 from subword.native.arrays import Array, offsets_of, ranges
 
+_MOST_RESERVED = 1 << 28
+
 
 @dataclass(frozen=True, eq=False)
 class RaggedIds:
@@ -54,9 +56,13 @@ def split_list(values: list[Any], offsets: Array) -> list[list[Any]]:
     return [values[start:stop] for start, stop in pairwise(offsets.tolist())]
 
 
-def join_parts(parts: Iterable[tuple[Array, Array]], expected_ids: int = 0) -> RaggedIds:
-    """Join (ids, row ends) parts as they come, so that each is freed while it is still in cache."""
-    ids, size, offsets = np.empty(expected_ids, np.int32), 0, [np.zeros(1, np.int64)]
+def join_parts(parts: Iterable[tuple[Array, Array]], text_bytes: int = 0) -> RaggedIds:
+    """Join (ids, row ends) parts as they come, so that each is freed while it is still in cache.
+
+    There is room at first for an id to each byte of the text: unwritten, it takes no memory.
+    """
+    ids = np.empty(min(text_bytes, _MOST_RESERVED), np.int32)
+    size, offsets = 0, [np.zeros(1, np.int64)]
     for part, row_ends in parts:
         if size + len(part) > len(ids):
             ids, smaller = np.empty(2 * size + len(part), np.int32), ids
