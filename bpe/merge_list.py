@@ -13,7 +13,7 @@ import numpy as np
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError
 from subword.native.arrays import Array, code_points, lengths_of
-from subword.native.intrinsics import index, wide
+from subword.native.intrinsics import index
 from subword.native.jit import helper, kernel
 from subword.native.trie import ROOT, step, value_at
 
@@ -65,7 +65,7 @@ def _refuse(merge: tuple[str, ...], vocabulary: Vocabulary, prefix: str) -> NoRe
 @helper
 def _follow(edges: Array, state: int, codes: Array, start: int, stop: int) -> int:
     for position in range(start, stop):
-        state = step(edges, state, wide(codes[index(position)]))
+        state = step(edges, state, codes[index(position)])
     return state
 
 
@@ -74,11 +74,11 @@ def _look_up(
     codes: Array, spaces: Array, prefix: Array, edges: Array, empty_id: int, ids: Array
 ) -> None:
     """Write each merge's three ids. Any that is missing is -1, as is a result without a prefix."""
-    start = wide(0)
+    start = 0
     for rank in range(ids.shape[1]):
         middle, stop = spaces[2 * rank] + 1, spaces[2 * rank + 1]
-        left = _follow(edges, wide(ROOT), codes, start, middle - 1)
-        right = _follow(edges, wide(ROOT), codes, middle, stop)
+        left = _follow(edges, ROOT, codes, start, middle - 1)
+        right = _follow(edges, ROOT, codes, middle, stop)
         result = _follow(edges, left, codes, middle + len(prefix), stop)
         for row, state in enumerate((left, right, result)):
             ids[row, rank] = empty_id if state == ROOT else value_at(edges, state)

@@ -130,7 +130,7 @@ def _tokens_of(symbols: Array) -> Array:
 @kernel
 def _rank(symbols: Array, merges: Merges, ranks: Array, stretches: Array) -> int:
     """Make a token of each symbol, and rank it. List and count the stretches of two or more."""
-    count, first, left, was_apart = 0, 0, wide(GAP), -1
+    count, first, left, was_apart = 0, 0, GAP, -1
     symbols[0].other = 0
     for place in range(1, len(symbols)):
         right, symbols[place].other = wide(symbols[place].id), place
@@ -160,8 +160,8 @@ def _join(symbols: Array, ranks: Array, merges: Merges, find: int) -> tuple[int,
     result, before = wide(merges.results[index(rank)]), index(first - 1)
     _make_token(symbols, first, last, result)
     ranks[place] = merges.ranks.absent
-    ranks[last] = position_of(merges.ranks, result, wide(symbols[last + 1].id))
-    ranks[before] = position_of(merges.ranks, wide(symbols[before].id), result)
+    ranks[last] = position_of(merges.ranks, result, symbols[last + 1].id)
+    ranks[before] = position_of(merges.ranks, symbols[before].id, result)
     return before, last
 
 
@@ -185,7 +185,7 @@ def _merge_couples(
         count += (last == first + 1) & (ranks[first] != merges.ranks.absent)
     for number in range(count):
         first = wide(couples[number])
-        _make_token(symbols, first, first + 1, wide(merges.results[index(ranks[first])]))
+        _make_token(symbols, first, first + 1, merges.results[index(ranks[first])])
     return kept
 
 
@@ -263,10 +263,10 @@ def _merge_by_tournament(
 @kernel
 def _write_tokens(symbols: Array, tokens: Array) -> int:
     """Write a TOKEN record for each run of symbols that is not a gap, and return their count."""
-    count, word, place = wide(0), wide(-1), 0
+    count, word, place = 0, -1, 0
     while place < len(symbols):
         first = symbols[index(place)]
         id_, last = wide(first.id), wide(first.other)
-        add_token(tokens, count, id_, wide(first.start), wide(symbols[last].stop), word)
+        add_token(tokens, count, id_, first.start, symbols[last].stop, word)
         count, word, place = count + (id_ != GAP), word + (id_ == GAP), last + 1
     return count

@@ -76,11 +76,11 @@ def _symbol_of(ids: Array, code: int, is_inner: bool, is_last: bool) -> int:
 @kernel
 def _spell_known(chars: Array, ranges: Array, ids: Array, tokens: Array) -> int:
     """Write the symbols and gaps, and return their count; or -1, if a character has no token."""
-    tokens[0].id, count = GAP, wide(1)
+    tokens[0].id, count = GAP, 1
     for number in range(len(ranges)):
         start, stop = wide(ranges[number].start), wide(ranges[number].stop)
         if ranges[number].added >= 0:
-            count = add_token(tokens, count, wide(ranges[number].added), start, stop, number)
+            count = add_token(tokens, count, ranges[number].added, start, stop, number)
         else:
             for position in range(start, stop):
                 code = wide(chars[index(position)].code)
@@ -95,31 +95,31 @@ def _spell_known(chars: Array, ranges: Array, ids: Array, tokens: Array) -> int:
 @kernel
 def _spell_any(chars: Array, ranges: Array, symbols: Symbols, tokens: Array) -> int:
     """Write the symbols and gaps, and return their count."""
-    tokens[0].id, count = GAP, wide(1)
+    tokens[0].id, count = GAP, 1
     for number in range(len(ranges)):
         start, stop = wide(ranges[number].start), wide(ranges[number].stop)
         if ranges[number].added >= 0:
-            count = add_token(tokens, count, wide(ranges[number].added), start, stop, number)
+            count = add_token(tokens, count, ranges[number].added, start, stop, number)
             tokens[count].id, count = GAP, count + 1
             continue
         # At first, a token's `stop` holds its size in bytes.
-        first, waiting, zero = count, wide(0), wide(0)
+        first, waiting = count, 0
         for position in range(start, stop):
             code = wide(chars[index(position)].code)
             id_ = _symbol_of(symbols.ids, code, position > start, position == stop - 1)
             if id_ < 0:
-                size = add_bytes(tokens, count, symbols.byte_ids, code, zero, zero + 1, number)
+                size = add_bytes(tokens, count, symbols.byte_ids, code, 0, 1, number)
                 if size >= 0 or symbols.unknown < 0:
                     count = max(count, size)
                     continue
             if waiting and (id_ >= 0 or not symbols.fuse_unknown):
-                count, waiting = add_token(tokens, count, symbols.unknown, zero, waiting, number), 0
+                count, waiting = add_token(tokens, count, symbols.unknown, 0, waiting, number), 0
             if id_ >= 0:
-                count = add_token(tokens, count, id_, zero, utf8_size(code), number)
+                count = add_token(tokens, count, id_, 0, utf8_size(code), number)
             else:
                 waiting += utf8_size(code)
         if waiting:
-            count = add_token(tokens, count, symbols.unknown, zero, waiting, number)
+            count = add_token(tokens, count, symbols.unknown, 0, waiting, number)
 
         position, used = start, 0  # bytes of that character that earlier tokens have taken
         for place in range(first, count):

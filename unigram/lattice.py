@@ -138,7 +138,7 @@ def _measure(
         start, size = offsets[word], offsets[word + 1] - offsets[word] - 1
         _find_cheapest(longest, start, size, pieces, steps)
         _find_detours(longest, start, size, pieces, steps)
-        position = wide(0)
+        position = 0
         while position < size:
             step = steps[index(position)]
             used = usage[index(step.piece)]
@@ -168,7 +168,7 @@ def _find_cheapest(longest: Array, start: int, size: int, pieces: Array, steps: 
 @helper
 def _find_detours(longest: Array, start: int, size: int, pieces: Array, steps: Array) -> None:
     """A split that avoids a chosen piece has another piece over that one's first character."""
-    steps[0].so_far = boundary = wide(0)  # the cheapest split's first boundary from here on
+    steps[0].so_far = boundary = 0  # the cheapest split's first boundary from here on
     for position in range(size):
         here = steps[index(position)]
         if boundary < position:

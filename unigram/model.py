@@ -207,7 +207,7 @@ def _spell_unknown(
 
     Each byte's token covers the whole run. A run that is in the vocabulary keeps that id.
     """
-    count, number = wide(0), 0
+    count, number = 0, 0
     while number < len(tokens):
         token, number = tokens[number], number + 1
         id_, start, stop, word = (
@@ -218,14 +218,14 @@ def _spell_unknown(
         )
         if ranges[word].added < 0 and _is_unknown(id_, unknown):
             while number < len(tokens) and tokens[number].word == word:
-                if not _is_unknown(wide(tokens[number].id), unknown):
+                if not _is_unknown(tokens[number].id, unknown):
                     break
                 stop, number = wide(tokens[number].stop), number + 1
             id_, end = longest_match(edges, ROOT, chars, start, stop)
             if end < stop:
                 id_, size, end = unknown, count, start
                 while end < stop and size >= 0:
-                    size = add_bytes(out, size, byte_ids, wide(chars[end].code), start, stop, word)
+                    size = add_bytes(out, size, byte_ids, chars[end].code, start, stop, word)
                     end += 1
                 if size >= 0:
                     count = size

@@ -97,22 +97,20 @@ def _choose_best(codes: Array, size: int, pieces: Pieces, choices: Array, states
         count = min(size - first, _PLACES_AT_ONCE)
         for depth in range(_SHORT):
             for number in range(count):
-                state = wide(states[index(depth - 1), number]) if depth else wide(ROOT)
-                states[depth, number] = step(
-                    edges, state, wide(codes[index(first + number + depth)])
-                )
+                state = wide(states[index(depth - 1), number]) if depth else ROOT
+                states[depth, number] = step(edges, state, codes[index(first + number + depth)])
         for number in range(count):
-            prefetch_step(edges, wide(states[-1, number]), wide(codes[first + number + _SHORT]))
+            prefetch_step(edges, states[-1, number], codes[first + number + _SHORT])
         for number in range(count):
             place = index(first + number)
             if codes[place] == _GAP:
                 continue
-            _offer(choices, place, wide(1), wide(states[0, number]), pieces, pieces.unknown_score)
+            _offer(choices, place, 1, states[0, number], pieces, pieces.unknown_score)
             for length in range(2, _SHORT + 1):
-                _offer(choices, place, length, wide(states[length - 1, number]), pieces, -np.inf)
+                _offer(choices, place, length, states[length - 1, number], pieces, -np.inf)
             state, length = wide(states[-1, number]), _SHORT
             while state != dead_end(edges):
-                state, length = step(edges, state, wide(codes[index(place + length)])), length + 1
+                state, length = step(edges, state, codes[index(place + length)]), length + 1
                 _offer(choices, place, length, state, pieces, -np.inf)
 
 
@@ -130,9 +128,9 @@ def _choose_at_random(
         if codes[place] == _GAP:
             word, draws = word + 1, 0
             continue
-        state, length = wide(ROOT), 0
+        state, length = ROOT, 0
         while state != dead_end(pieces.edges):
-            state, length = step(pieces.edges, state, wide(codes[place + length])), length + 1
+            state, length = step(pieces.edges, state, codes[place + length]), length + 1
             id_ = value_at(pieces.edges, state)
             if id_ == MISSING and length > 1:
                 continue
@@ -155,7 +153,7 @@ def _read_back(ranges: Array, choices: Array, tokens: Array) -> int:
         start, stop, place = wide(ranges[number].start), wide(ranges[number].stop), place - 1
         if ranges[number].added >= 0:
             first -= 1
-            add_token(tokens, first, wide(ranges[number].added), start, stop, number)
+            add_token(tokens, first, ranges[number].added, start, stop, number)
             continue
         while stop > start:
             token = choices[index(place)].token

@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from subword.native.arrays import Array, code_points, offsets_of, ranges, record
-from subword.native.intrinsics import index, mix, prefetch, wide
+from subword.native.intrinsics import index, mix, prefetch
 from subword.native.jit import helper, kernel
 from subword.native.threads import interruptibly, ordered_map
 from subword.progress import track
@@ -161,7 +161,7 @@ def _grow(
 
     Only new groups with a count of at least `least` are kept.
     """
-    seed_count = group_count = place_count = wide(0)
+    seed_count = group_count = place_count = 0
     for number in range(len(groups)):
         group = groups[number]
         most_before, most_after, followers = _count_neighbours(
@@ -211,7 +211,7 @@ def _count_neighbours(
 
     Those kinds are listed in `seen`. A count left by an earlier `group` starts again from 0.
     """
-    most_before = most_after = followers = wide(0)
+    most_before = most_after = followers = 0
     for item in range(start, stop):
         prefetch(text, places[index(min(item + _LOOK_AHEAD, len(places) - 1))])
         place = places[index(item)]

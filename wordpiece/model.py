@@ -106,11 +106,11 @@ def _encode(
     tokens: Array,
 ) -> int:
     """Write each word's longest matches, or else the unknown token. Return the count."""
-    count = wide(0)
+    count = 0
     for number in range(len(ranges)):
         word, first = ranges[number], count
         start, end = wide(word.start), wide(word.stop)
-        position, root = start, wide(ROOT)
+        position, root = start, ROOT
         while word.added < 0 and end - start <= max_word_length and position < end:
             found, stop = longest_match(edges, root, chars, position, end)
             if found < 0:

@@ -157,7 +157,7 @@ def _bar_of(engine: Engine, ranking: _Ranking, pair: Any) -> int:
 @helper
 def _is_eligible(engine: Engine, ranking: _Ranking, number: int) -> bool:
     """Whether a pair belongs in the heap."""
-    return reaches(engine, wide(number), _bar_of(engine, ranking, engine.pairs[index(number)]))
+    return reaches(engine, number, _bar_of(engine, ranking, engine.pairs[index(number)]))
 
 
 @helper
@@ -250,7 +250,7 @@ def _admit_new_pairs(engine: Engine, ranking: _Ranking) -> None:
     """Watch the eligible pairs that merges have made, and ungroup those whose counts they took."""
     state = ranking.state[0]
     for number in range(state.seen, engine.totals[0].pairs):
-        _ungroup(engine, ranking, wide(engine.pairs[number].source))
+        _ungroup(engine, ranking, engine.pairs[number].source)
         if _is_eligible(engine, ranking, number):
             _watch(engine, ranking, number, _LOOSE)
             _mark_stale(ranking, number)
@@ -271,7 +271,7 @@ def _check_floor(engine: Engine, ranking: _Ranking, symbol: int, tier: int) -> N
             following = link.next
             if ranking.tiers[index(link.pair)] == tier:
                 if is_parted_by(ranking.ties, link.pair, symbol):
-                    _ungroup(engine, ranking, wide(link.pair))
+                    _ungroup(engine, ranking, link.pair)
                 elif not follows(ranking.ties, link.pair):
                     _mark_stale(ranking, link.pair)
                 if _is_eligible(engine, ranking, link.pair):
@@ -293,7 +293,7 @@ def _search(engine: Engine, ranking: _Ranking) -> tuple[int, float]:
         _mark_stale(ranking, entry.item)
         if _is_eligible(engine, ranking, entry.item):
             if ranking.tiers[index(entry.item)] == _LOOSE:
-                _watch(engine, ranking, wide(entry.item), _CLOSE)
+                _watch(engine, ranking, entry.item, _CLOSE)
             pair = engine.pairs[index(entry.item)]
             a, b = engine.symbols[index(pair.left)].count, engine.symbols[index(pair.right)].count
             score = _score(ranking, pair, pair.count, a, b, n)

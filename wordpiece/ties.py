@@ -86,7 +86,7 @@ def find_match(engine: Engine, ties: Ties, number: int, shared: int) -> int:
 @routine
 def _meld(engine: Engine, members: Array, one: int, other: int) -> int:
     """Make one heap of two, either of which may be NONE. Return its root."""
-    root = above = wide(NONE)
+    root = above = NONE
     while one != NONE or other != NONE:
         if one == NONE or (other != NONE and tie_of(engine, other) < tie_of(engine, one)):
             one, other = other, one
@@ -116,7 +116,7 @@ def join(engine: Engine, ties: Ties, one: int, other: int, shared: int) -> int:
 def leave(engine: Engine, ties: Ties, number: int) -> int:
     """Take a tied pair out of its group. Return the new leader if there is one, or else NONE."""
     ties.is_tied[number], member = False, ties.members[number]
-    rest = _meld(engine, ties.members, wide(member.first), wide(member.second))
+    rest = _meld(engine, ties.members, member.first, member.second)
     if member.above == NONE:
         return rest
     above = ties.members[member.above]

@@ -68,7 +68,7 @@ def put(heap: Heap, item: int, score: float, tie: int) -> None:
     if place == 0:
         heap.entries[0].item += 1
         place = wide(heap.entries[0].item)
-    _settle(heap.entries, heap.places, place, wide(item), float(score), wide(tie))
+    _settle(heap.entries, heap.places, place, item, float(score), tie)
 
 
 @helper
@@ -80,4 +80,4 @@ def remove(heap: Heap, item: int) -> None:
         heap.entries[0].item -= 1
         heap.places[item] = 0
         if last.item != item:
-            _settle(heap.entries, heap.places, place, wide(last.item), last.score, last.tie)
+            _settle(heap.entries, heap.places, place, last.item, last.score, last.tie)

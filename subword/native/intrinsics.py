@@ -226,5 +226,5 @@ def index(b: Any, value: Any) -> Any:
 
 @operation
 def wide(b: Any, value: Any) -> Any:
-    """The value as an int64. Each mix of argument types would compile a helper once more."""
+    """The value as an int64, for a smaller field that sums or comparisons will use."""
     return value

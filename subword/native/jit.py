@@ -47,14 +47,26 @@ def kernel_with_gil(function: F) -> F:
     return _cached(function, nogil=False)
 
 
+def _taking_int64(compiled: Any) -> Any:
+    """Pass it every integer as an int64. Numba would compile it anew for each size and constant."""
+    template_for = compiled.get_call_template
+
+    def widened(kinds: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        wide = (numba.int64 if isinstance(kind, numba.types.Integer) else kind for kind in kinds)
+        return template_for(tuple(wide), keywords)
+
+    compiled.get_call_template = widened
+    return compiled
+
+
 def helper(function: F) -> F:
     """Compile a function to be inlined into compiled code. Python cannot call it."""
-    return numba.njit(**_HELPER_OPTIONS)(function)
+    return _taking_int64(numba.njit(**_HELPER_OPTIONS)(function))
 
 
 def routine(function: F) -> F:
     """Like `helper`, for a function that is too long, or too seldom called, to inline."""
-    return numba.njit(**_ROUTINE_OPTIONS)(function)
+    return _taking_int64(numba.njit(**_ROUTINE_OPTIONS)(function))
 
 
 def on_first_compile(notify: Callable[[], None]) -> None:

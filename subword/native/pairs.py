@@ -101,6 +101,6 @@ def _fill(pairs: Pairs, keys: Array, sizes: Array, heads: Array, links: Array) -
             return False
     for size in range(largest, 0, -1):
         for group in range(len(sizes)):
-            if sizes[group] == size and not _settle(pairs, keys, links, wide(heads[group]), size):
+            if sizes[group] == size and not _settle(pairs, keys, links, heads[group], size):
                 return False
     return True

@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba.core import cgutils
 
 from subword.native.arrays import Array
-from subword.native.intrinsics import ArrayArgument, operation, wide
+from subword.native.intrinsics import ArrayArgument, operation
 from subword.native.jit import kernel_with_gil
 from subword.native.strings import END_BYTE
 
@@ -65,7 +65,7 @@ def _copy_item(b: Any, address: Any, position: Any, out: ArrayArgument, at: Any,
 @kernel_with_gil
 def _copy_strings(address: int, start: int, stop: int, out: Array) -> tuple[int, int]:
     """The work of `copy_strings`, on the list at `address`."""
-    size = wide(0)
+    size = 0
     for position in range(start, stop):
         _prefetch_item(address, min(position + _LOOK_AHEAD, stop - 1))
         copied = _copy_item(address, position, out, size, len(out) - size)

@@ -106,7 +106,7 @@ def longest_match(edges: Array, state: int, chars: Array, start: int, stop: int)
     """
     found, found_stop, here = -1, wide(start), wide(state)
     for position in range(start, stop if state != NOWHERE else start):
-        parent, here = here, _slot_after(edges, here, wide(chars[index(position)].code))
+        parent, here = here, _slot_after(edges, here, chars[index(position)].code)
         if edges[index(here)].parent != ~parent:
             break
         value = value_at(edges, here)
@@ -161,7 +161,7 @@ def _build(
             continue
         # A state with about as many children as an earlier one does not look behind that one.
         kind, last = min(crowd, _CROWDS - 1), len(edges) - len(counts) - 2 * _BASES_AT_ONCE
-        first = _free_base(taken, children[:crowd], lowest, wide(frontiers[kind]), last)
+        first = _free_base(taken, children[:crowd], lowest, frontiers[kind], last)
         if first > last:
             return 0
         edges[state].base, frontiers[kind] = first - lowest, first

@@ -67,8 +67,22 @@ class Matcher:
         self._may_start[[ord(pattern[0]) % _FILTER_SIZE for pattern in patterns]] = True
 
     def apply(self, chars: Array) -> Array:
+        if not _may_match(chars, self._edges, self._may_start):
+            return chars
         arguments = (unicode_table(), self._edges, self._rules, self._may_start)
         return transformed(_match, chars, 2 * len(chars), *arguments)
+
+
+@kernel
+def _may_match(chars: Array, edges: Array, may_start: Array) -> bool:
+    """Whether a pattern is there. Mostly none is, and looking is quicker than copying."""
+    for position in range(len(chars)):
+        if (
+            may_start[chars[position].code & (_FILTER_SIZE - 1)]
+            and longest_match(edges, ROOT, chars, position, len(chars))[0] >= 0
+        ):
+            return True
+    return False
 
 
 @helper

@@ -64,7 +64,7 @@ def _splice(
     chars: Array, out: Array, starts: Array, stops: Array, content: Array, sources: Array
 ) -> int:
     """Copy the text before each range and then the content, and last what follows them all."""
-    position = size = wide(0)
+    position = size = 0
     for number in range(len(starts) + 1):
         for place in range(position, starts[number] if number < len(starts) else len(chars)):
             size = append(out, size, chars[index(place)].code, chars[index(place)].origin)

@@ -20,8 +20,10 @@ _STAND_IN = -1  # the origin of a character that stands for the text before a sp
 
 
 def normalized_texts(normalizers: Sequence[Normalizer], texts: Sequence[str]) -> list[str]:
+    if not texts:  # and no kernel need be compiled
+        return []
     chars = chars_of(texts)
-    for step in normalizers if texts else ():
+    for step in normalizers:
         chars = step.apply(chars)
     text, stops = text_of(chars), np.flatnonzero(chars["code"] == END).tolist()
     return [text[start + 1 : stop] for start, stop in zip([-1, *stops], stops, strict=False)]

@@ -134,7 +134,7 @@ def _is_guarded(data: Array, space: int, guards: Guards) -> bool:
 @helper
 def _guarded(data: Array, position: int, spaces: int, guards: Guards | None) -> int:
     """Those of the window's `spaces` that an added token may hold."""
-    found = wide(0)
+    found = 0
     if guards is not None:
         while spaces:
             bit, spaces = lowest_bit(spaces), without_lowest_bit(spaces)
@@ -172,7 +172,7 @@ def _cut(
     """Fill a stage from `position`, a cut. Return its spans, its rows, and the next such cut."""
     enough = position + _STAGE_BYTES
     started = stopped = rows = 0
-    space = mark = letter = kept = wide(0)  # masks of the window before
+    space = mark = letter = kept = 0  # masks of the window before
     while position <= size and (position < enough or (started and not stopped)):
         inside = bits_below(size - position)
         row_ends = bytes_between(data, position, row_end, row_end) & inside
@@ -219,7 +219,7 @@ def scan(
     spans, rows, position = _cut(data, position, size, row_end, cuts, stage)
     for number in range(spans):
         span = stage.spans[number]
-        head, tail = key_of(data, wide(span.start), wide(span.stop))
+        head, tail = key_of(data, span.start, span.stop)
         home = home_of(slots, head, tail)
         span.head, span.tail, span.home = head, tail, home
         prefetch(slots, home)
@@ -229,7 +229,7 @@ def scan(
 @kernel
 def last_cut(data: Array, size: int, row_end: int, cuts: Cuts, stage: Stage) -> int:
     """The start of the last span in `data[:size]`, or 0."""
-    position = found = wide(0)
+    position = found = 0
     while position < size:
         spans, _, position = _cut(data, position, size, row_end, cuts, stage)
         if spans:

@@ -58,11 +58,11 @@ def _find_shapes(
     chars: Array, words: Array, letters: Array, slots: Array, firsts: Array, shapes: Array
 ) -> int:
     """Number the shapes in the order they come, with `slots` as a hash table. Return how many."""
-    found, last = wide(0), len(slots) - 1
+    found, last = 0, len(slots) - 1
     for number in range(len(words)):
-        word, digest = words[number], wide(0)
+        word, digest = words[number], 0
         for position in range(word.start, word.stop):
-            digest = mix(digest, _letter_at(chars, wide(position), letters))
+            digest = mix(digest, _letter_at(chars, position, letters))
         slot = digest & last
         while slots[slot] != _EMPTY:
             if _are_alike(chars, word, words[firsts[slots[slot]]], letters):

@@ -76,7 +76,7 @@ def rewritten_by(step: Callable[..., int], words: Words, growth: int, *arguments
 @kernel
 def _find_segments(chars: Array, ranges: Array) -> int:
     """Write the ranges of `segments`, and return how many there are."""
-    position = count = text = wide(0)
+    position = count = text = 0
     while position < len(chars):
         start, code = position, wide(chars[index(position)].code)
         if code == END:

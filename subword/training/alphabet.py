@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from subword.native.arrays import Array, code_points
-from subword.native.intrinsics import index, wide
+from subword.native.intrinsics import index
 from subword.native.jit import kernel
 from subword.native.strings import END_BYTE
-from subword.pipeline.chars import END, decode, read_utf8
+from subword.pipeline.chars import read_utf8
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.pipeline.unicode import CODE_POINTS
 from subword.training.tally import Counted
@@ -36,7 +36,7 @@ def character_counts(words: Counted) -> dict[str, int]:
 @kernel
 def _add_characters(text: Array, counts: Array, totals: Array) -> None:
     """Add each word's count to `totals`, at the code point of each of its characters."""
-    position = wide(0)
+    position = 0
     for word in range(len(counts)):
         while text[position] != END_BYTE:
             code, size = read_utf8(text, position)
@@ -71,16 +71,27 @@ class Alphabet:
         codes = code_points(initial)
         inner = codes[~pre_tokenizer.stands_alone(initial)] if prefix else codes[:0]
         self.symbols = [*initial, *(prefix + chr(code) for code in inner.tolist())]
-        # By code point. END is -1, so it finds the spare last item.
-        self._initial = np.full(CODE_POINTS + 1, BREAK, np.int32)
-        self._initial[codes] = np.arange(len(codes))
-        self._inner = self._initial.copy()
-        self._inner[inner] = len(codes) + np.arange(len(inner))
+        # By code point, as it starts a word and as it continues one. The last row is for the rest.
+        self._numbers = np.full((codes.max(initial=0) + 2, 2), BREAK, np.int32)
+        self._numbers[codes] = np.arange(len(codes))[:, None]
+        self._numbers[inner, 1] = len(codes) + np.arange(len(inner))
 
     def spell(self, words: Counted) -> Iterator[Spelt]:
         for batch in words.batches():
-            codes = decode(batch.text)["code"]
-            sizes = np.diff(np.flatnonzero(codes == END), prepend=-1)
-            starts, symbols = sizes.cumsum() - sizes, self._inner.take(codes)
-            symbols[starts] = self._initial[codes[starts]]
-            yield Spelt(symbols, sizes)
+            symbols, sizes = np.empty(len(batch.text), np.int32), np.empty_like(batch.counts)
+            yield Spelt(symbols[: _spell(batch.text, self._numbers, symbols, sizes)], sizes)
+
+
+@kernel
+def _spell(text: Array, numbers: Array, symbols: Array, sizes: Array) -> int:
+    """Write each word's symbols and size, and return how many symbols there are."""
+    position = count = 0
+    for word in range(len(sizes)):
+        first = count
+        while text[index(position)] != END_BYTE:
+            code, size = read_utf8(text, position)
+            symbols[index(count)] = numbers[index(min(code, len(numbers) - 1)), int(count > first)]
+            position, count = position + size, count + 1
+        symbols[index(count)], position, count = BREAK, position + 1, count + 1
+        sizes[word] = count - first
+    return count

@@ -94,7 +94,8 @@ def build_engine(
     symbols["length"], symbols["span"] = lengths, 1
     totals["symbols"], totals["nodes"] = len(lengths), 1
     totals["min_count"], totals["max_length"] = max(min_count, 1), max_length
-    nodes, weights = np.empty(1 + size, _NODE), np.unique(counts)
+    weights, _ = np.unique(counts, return_counts=True)  # which sorts: NumPy's hashing is slower
+    nodes = np.empty(1 + size, _NODE)
     nodes[0] = NONE, 0  # as if a word ended before the first
     pairs = np.zeros(max(min(size, _FIRST_PAIRS), size // _NODES_PER_PAIR), _PAIR)
     unfiled, merges = np.zeros(0, np.int32), np.zeros(0, _MERGE)
@@ -146,23 +147,25 @@ def highest_count(engine: Engine) -> int:
 def _add_nodes(engine: Engine, table: Array, spelt: Array, weights: Array) -> None:
     """Give each symbol of some words a node, and count the symbols and the pairs."""
     totals = engine.totals[0]
+    count = totals.nodes
     for offset in range(len(spelt)):
         symbol = spelt[offset]
         if symbol < 0:
             continue
-        node, weight = engine.nodes[totals.nodes], engine.weights[weights[offset]]
-        node.pair, node.weight = NONE, weights[offset]
-        totals.nodes += 1
-        engine.symbols[symbol].count += weight
-        if spelt[offset + 1] >= 0:
-            key = pair_key(symbol, spelt[offset + 1])
+        node, weight = engine.nodes[index(count)], engine.weights[index(weights[offset])]
+        node.pair, node.weight, count = NONE, weights[offset], count + 1
+        engine.symbols[index(symbol)].count += weight
+        following = spelt[offset + 1]
+        if following >= 0:
+            key = pair_key(symbol, following)
             entry = table[find(table, key)]
             if entry.key == 0:
                 entry.key = key
-                entry.value = _new_pair(engine.pairs, totals, symbol, spelt[offset + 1], NONE)
+                entry.value = _new_pair(engine.pairs, totals, symbol, following, NONE)
             node.pair = entry.value
-            engine.pairs[entry.value].count += weight
-            engine.pairs[entry.value].size += 1
+            engine.pairs[index(entry.value)].count += weight
+            engine.pairs[index(entry.value)].size += 1
+    totals.nodes = count
 
 
 @helper

@@ -13,7 +13,7 @@ import numpy as np
 
 from subword.errors import warn
 from subword.native.arrays import Array
-from subword.native.intrinsics import index, wide
+from subword.native.intrinsics import index
 from subword.native.jit import kernel
 from subword.pipeline.chars import END
 from subword.pipeline.pretokenizer import PreTokenizer
@@ -87,8 +87,8 @@ def _find_accents(
 
     Of a long word, only the stretch around its last change is listed.
     """
-    found = text = start = wide(0)
-    change = wide(-1)
+    found = text = start = 0
+    change = -1
     for position in range(len(chars)):
         code = chars[position].code
         fate = _BETWEEN_WORDS if code == END else fates[kinds[index(code)]]

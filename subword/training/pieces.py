@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from subword.native.arrays import Array
-from subword.native.intrinsics import index, wide
+from subword.native.intrinsics import index
 from subword.native.jit import kernel
 from subword.native.strings import END_BYTE
 from subword.pipeline.chars import read_utf8
@@ -82,7 +82,7 @@ def _parts(words: Counted, find: Callable[..., None], *rule: object) -> Iterator
 @kernel
 def _find_script_changes(text: Array, is_cut: Array, scripts: Array, mark: int) -> None:
     """Cut before a mark that is not first, and before a character of another script."""
-    position = word_start = current = wide(0)
+    position = word_start = current = 0
     while position < len(text):
         if text[position] == END_BYTE:
             position = word_start = position + 1
@@ -100,7 +100,7 @@ def _find_script_changes(text: Array, is_cut: Array, scripts: Array, mark: int) 
 @kernel
 def _find_stretches(text: Array, is_cut: Array, continues: Array, limit: int) -> None:
     """Cut after every `limit` characters of a word, not counting those that continue another."""
-    position = length = wide(0)
+    position = length = 0
     while position < len(text):
         if text[position] == END_BYTE:
             position, length = position + 1, 0

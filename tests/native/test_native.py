@@ -30,6 +30,13 @@ def test_reference_counting_is_off():
         numba.njit(_nrt=False)(lambda array: passing(np.zeros(3))[0])(np.zeros(3))
 
 
+def test_a_helper_is_compiled_once_for_all_kinds_of_integer():
+    less_two = helper(lambda value: value - 2)
+    total = kernel(lambda small, unsigned: less_two(7) + less_two(small[0]) + less_two(unsigned[0]))
+    assert total(np.array([-4], np.int32), np.array([1], np.uint8)) == 5 - 6 - 1
+    assert less_two.signatures == [(numba.int64,)]
+
+
 def test_intrinsic_loads_are_checked_when_asked():
     load = numba.njit(boundscheck=True)(lambda data, at: load_eight(data, at))
     assert load(np.arange(9, dtype=np.uint8), 1) == 0x0807060504030201

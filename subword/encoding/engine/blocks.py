@@ -149,7 +149,7 @@ def _encode(
     out: _Output,
 ) -> tuple[int, int, int, int, int]:
     """Go on while there is room. Return the position, and how many ids, gaps, entries and rows."""
-    slots, count, gaps, entries, rows = table.spans.slots, 0, 0, wide(0), 0
+    slots, count, gaps, entries, rows = table.spans.slots, 0, 0, 0, 0
     room = len(out.ids) - _STAGE_IDS
     while position < size and count <= room and gaps <= _MOST_GAPS and rows <= _MOST_ROWS:
         spans, new_rows, position = scan(data, position, size, row_end, cuts, stage, slots)

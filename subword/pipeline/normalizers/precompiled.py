@@ -114,7 +114,7 @@ def _offset(unit: int) -> int:
 def _shortest_key(charsmap: _Charsmap, chars: Array, start: int, stop: int) -> int:
     """Where the replacement starts for the shortest key that begins `chars[start:stop]`."""
     units = charsmap.units
-    position = _offset(wide(units[0]))
+    position = _offset(units[0])
     for place in range(start, stop):
         code = wide(chars[index(place)].code)
         for which in range(utf8_size(code)):
@@ -167,7 +167,7 @@ def _replace(chars: Array, out: Array, table: Unicode, charsmap: _Charsmap) -> i
     As in tokenizers, characters that are deleted at the very start of a stretch shift all its
     origins to the left, by `lag`.
     """
-    position = size = lag = cluster_stop = first_out = wide(0)
+    position = size = lag = cluster_stop = first_out = 0
     while position < len(chars):
         if chars[index(position)].code < 0:
             char = chars[index(position)]

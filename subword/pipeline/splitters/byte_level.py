@@ -58,7 +58,7 @@ class ByteLevel(Splitter):
 @kernel
 def _spell(chars: Array, out: Array, words: Array, stand_ins: Array) -> int:
     """Write the words as stand-ins for their bytes, and point `words` at those."""
-    size = wide(0)
+    size = 0
     for number in range(len(words)):
         word, start = words[number], size
         for position in range(word.start, word.stop):

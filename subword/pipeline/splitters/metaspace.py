@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 from subword.errors import InputError
 from subword.native.arrays import Array
-from subword.native.intrinsics import index, wide
+from subword.native.intrinsics import index
 from subword.native.jit import kernel
 from subword.pipeline.chars import SPACE, append
 from subword.pipeline.seam import Seam
@@ -68,7 +68,7 @@ class Metaspace(MetaspaceOptions, Splitter):
 @kernel
 def _mark_spaces(chars: Array, out: Array, words: Array, mark: int, scheme: int) -> int:
     """Write each word with marks for its spaces, and one before it as `scheme` says."""
-    size = wide(0)
+    size = 0
     for number in range(len(words)):
         word, start = words[number], size
         first = chars[index(word.start)]

@@ -54,7 +54,7 @@ def _split(chars: Array, words: Array, out: Array, roles: Array) -> int:
         word = words[number]
         position, stop = wide(word.start), wide(word.stop)
         if word.added >= 0:
-            count = add_word(out, count, position, stop, word.text, wide(word.added))
+            count = add_word(out, count, position, stop, word.text, word.added)
             continue
         while position < stop:
             start, role = position, roles[index(chars[index(position)].code)]
@@ -69,5 +69,5 @@ def _split(chars: Array, words: Array, out: Array, roles: Array) -> int:
                         position += (role == ENDS) & (same == JOINS)
                         break
                     position += 1
-            count = add_word(out, count, start, position, word.text, wide(-1))
+            count = add_word(out, count, start, position, word.text, -1)
     return count

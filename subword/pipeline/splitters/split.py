@@ -110,11 +110,11 @@ def _split(
     chars: Array, words: Array, out: Array, matches: Array, counts: Array, role: int, invert: bool
 ) -> int:
     """Take each word as pieces, matches and the gaps between, and join or drop them by `role`."""
-    count = match = wide(0)
+    count = match = 0
     for number in range(len(words)):
         word, last_match = words[number], match + counts[number]
         if word.added >= 0:
-            count = add_word(out, count, wide(word.start), wide(word.stop), word.text, word.added)
+            count = add_word(out, count, word.start, word.stop, word.text, word.added)
             continue
         position, is_open, was_delimiter = wide(word.start), False, False
         while position < word.stop or match < last_match:
