@@ -38,7 +38,7 @@ END_BYTE = 0xFF
 SLOT = 4
 HEAD, TAIL, VALUE = 0, 1, 2
 _SHORT = 16
-_KEY_MASKS = np.array([0xFF] * _SHORT + [0] * _SHORT, np.uint8)  # slid along to keep n bytes
+_KEY_MASKS = (0xFF * np.tri(_SHORT + 1, _SHORT, -1, np.uint8)).view(np.int64)  # row n keeps n bytes
 _LOOK_AHEAD = 16
 _LARGE = 3 << 17
 
@@ -110,8 +110,8 @@ def key_of(data: Array, start: int, stop: int) -> tuple[int, int]:
     length = stop - start
     if length > _SHORT:
         return _long_head(data, start, stop), 0
-    head = ~load_eight(data, start) & load_eight(_KEY_MASKS, _SHORT - length)
-    tail = ~load_eight(data, start + 8) & load_eight(_KEY_MASKS, _SHORT - length + 8)
+    head = ~load_eight(data, start) & _KEY_MASKS[index(length), HEAD]
+    tail = ~load_eight(data, start + 8) & _KEY_MASKS[index(length), TAIL]
     return head, tail
 
 
