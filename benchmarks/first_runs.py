@@ -1,6 +1,7 @@
 """Each command's first run ever, with no compiled kernels, against an earlier commit's."""
 
 import compileall
+import math
 import subprocess
 import tempfile
 from pathlib import Path
@@ -45,7 +46,7 @@ def first_runs(corpus, commit, rounds=3):
     process("", [SUBWORD, "train", *_TEXTS, "--vocab-size", "8000", "-o", tokenizer]).run()
     rows = []
     for pair in zip(runners("now"), runners("then", PYTHONPATH=str(earlier)), strict=True):
-        now, then = race(list(pair), rounds)
+        now, then = race(list(pair), rounds, patience=math.inf)
         times = spread(now.times()), spread(then.times())
         rows.append([f"`{now.name}`", *times, f"{now.median() / then.median():.2f}×"])
     headers = ["", "now, s", f"{commit}, s", "now over then"]

@@ -83,14 +83,14 @@ def process(name, command, environment=dict):
     return Runner(name, run)
 
 
-def race(runners, rounds=ROUNDS):
+def race(runners, rounds=ROUNDS, patience=PATIENCE_SECONDS):
     """The first is ours. An encoder is timed only while its ids equal the first's."""
     checks = [runner.check and runner.check() for runner in runners]
     for runner, check in zip(runners, checks, strict=True):
         runner.agrees = check == checks[0]
     for _ in range(rounds):
         for runner in runners:
-            if runner.agrees and sum(runner.times()) < PATIENCE_SECONDS:
+            if runner.agrees and sum(runner.times()) < patience:
                 runner.trials.append(runner.run())
                 runner.agrees = runner.trials[-1]["ids"] == runners[0].trials[0]["ids"]
     return runners

@@ -27,10 +27,12 @@ def decode(
     encoding: Annotated[str, typer.Option(help="The files' encoding.")] = "utf-8",
 ) -> None:
     """Turn ids back into text."""
+    from subword.encoding.files.loading import load_blueprint
+
     for given in ids or ():  # so that -100 is an id, the parser lets unknown options through
         if re.match(r"--?[a-z]", given) and not Path(given).exists():
             raise InputError(f"No such option: {given}. See subword decode --help.")
-    loaded = subword.load(tokenizer)
+    loaded = subword.Tokenizer(load_blueprint(tokenizer, None, {}, for_encoding=False))
     if ids and ids != ["-"] and _IDS.fullmatch(" ".join(ids)):
         if encoding != "utf-8":
             warn("--encoding has no effect: it is for files of ids.")

@@ -204,6 +204,13 @@ def test_the_first_run_says_that_it_compiles(saved, tmp_path):
     assert [notice.count(b"Compiling") for notice in notices] == [1, 0]
 
 
+def test_decoding_compiles_no_kernel_of_the_encoder(saved, tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([*SUBWORD, "decode", saved, "100"], env=environment, check=True)
+    [compiled] = (path.name for path in tmp_path.rglob("*") if path.is_file())
+    assert "copy_strings" in compiled
+
+
 @pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGKILL"])
 @pytest.mark.usefixtures("ctrl_c")

@@ -56,12 +56,17 @@ _NOT_APPLIED = {
 
 
 def load_blueprint(
-    source: PathLike, revision: str | None, options: dict[str, Any], lenient: bool = False
+    source: PathLike,
+    revision: str | None,
+    options: dict[str, Any],
+    lenient: bool = False,
+    for_encoding: bool = True,
 ) -> Blueprint:
     """Load from a path or a Hub name.
 
     `options` are any of `OPTIONS`, and tokens by a name of their own. With `lenient`, an option
-    that does not apply to this kind of tokenizer is a warning, and not an error.
+    that does not apply to this kind of tokenizer is a warning, and not an error. Without
+    `for_encoding`, the encoder's tables are not built, and their kernels not compiled.
     """
     check_keywords([name for name in options if not is_named_token(name, options[name])], OPTIONS)
     given = {name: value for name, value in options.items() if value is not None or name in ROLES}
@@ -74,6 +79,8 @@ def load_blueprint(
     try:
         with _collector_paused():
             blueprint = _load(files, read_settings(files, given, lenient))
+            if for_encoding:  # whatever is wrong with it is an error now, not at first use
+                blueprint.encoder().prepare()
     except (FileError, MissingExtraError):
         raise
     except InputError as error:
@@ -109,7 +116,6 @@ def _load(files: TokenizerFiles, settings: Settings) -> Blueprint:
         warn(f"tokenizer_config.json asks for {_NOT_APPLIED[name]}.")
     # Whatever is wrong with these is an error now, not at first use.
     blueprint.decoder, blueprint.template  # noqa: B018
-    blueprint.encoder().prepare()
     return blueprint
 
 
