@@ -32,7 +32,8 @@ def decode(
     for given in ids or ():  # so that -100 is an id, the parser lets unknown options through
         if re.match(r"--?[a-z]", given) and not Path(given).exists():
             raise InputError(f"No such option: {given}. See subword decode --help.")
-    loaded = subword.Tokenizer(load_blueprint(tokenizer, None, {}, for_encoding=False))
+    blueprint = load_blueprint(tokenizer, revision=None, options={}, for_encoding=False)
+    loaded = subword.Tokenizer(blueprint)
     if ids and ids != ["-"] and _IDS.fullmatch(" ".join(ids)):
         if encoding != "utf-8":
             warn("--encoding has no effect: it is for files of ids.")

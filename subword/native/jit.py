@@ -49,18 +49,25 @@ def kernel_with_gil(function: F) -> F:
 
 def _taking_int64(compiled: Any) -> Any:
     """Pass it every integer as an int64. Numba would compile it anew for each size and constant."""
+    if numba.config.DISABLE_JIT:  # as when a program that imports subword is being debugged
+        return compiled
     template_for = compiled.get_call_template
 
+    def wide(kind: Any) -> Any:
+        return numba.int64 if isinstance(kind, numba.types.Integer) else kind
+
     def widened(kinds: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        wide = (numba.int64 if isinstance(kind, numba.types.Integer) else kind for kind in kinds)
-        return template_for(tuple(wide), keywords)
+        return template_for(tuple(map(wide, kinds)), {k: wide(v) for k, v in keywords.items()})
 
     compiled.get_call_template = widened
     return compiled
 
 
 def helper(function: F) -> F:
-    """Compile a function to be inlined into compiled code. Python cannot call it."""
+    """Compile a function to be inlined into compiled code, which passes it integers as int64.
+
+    Python cannot call it.
+    """
     return _taking_int64(numba.njit(**_HELPER_OPTIONS)(function))
 
 

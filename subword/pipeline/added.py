@@ -73,14 +73,19 @@ class Matcher:
         return transformed(_match, chars, 2 * len(chars), *arguments)
 
 
+@helper
+def _match_at(chars: Array, position: int, edges: Array, may_start: Array) -> tuple[int, int]:
+    """The longest pattern that starts here, or a negative number; and where it stops."""
+    if may_start[chars[position].code & (_FILTER_SIZE - 1)]:
+        return longest_match(edges, ROOT, chars, position, len(chars))
+    return -1, position + 1
+
+
 @kernel
 def _may_match(chars: Array, edges: Array, may_start: Array) -> bool:
     """Whether a pattern is there. Mostly none is, and looking is quicker than copying."""
     for position in range(len(chars)):
-        if (
-            may_start[chars[position].code & (_FILTER_SIZE - 1)]
-            and longest_match(edges, ROOT, chars, position, len(chars))[0] >= 0
-        ):
+        if _match_at(chars, position, edges, may_start)[0] >= 0:
             return True
     return False
 
@@ -105,9 +110,7 @@ def _match(
     """Copy the characters, with two markers for each match that its rule accepts."""
     position = size = swallowed = 0
     while position < len(chars):
-        found, stop = -1, position + 1
-        if may_start[chars[position].code & (_FILTER_SIZE - 1)]:
-            found, stop = longest_match(edges, ROOT, chars, position, len(chars))
+        found, stop = _match_at(chars, position, edges, may_start)
         if found >= 0 and _accepts(rules[found], chars, position, stop, table):
             rule, first, swallowed = rules[found], chars[position].origin, stop
             while rule.lstrip and _has(out, size - 1, table, WHITESPACE):

@@ -90,7 +90,8 @@ def _spell(text: Array, numbers: Array, symbols: Array, sizes: Array) -> int:
         first = count
         while text[index(position)] != END_BYTE:
             code, size = read_utf8(text, position)
-            symbols[index(count)] = numbers[index(min(code, len(numbers) - 1)), int(count > first)]
+            row, is_inner = index(min(code, len(numbers) - 1)), count > first
+            symbols[index(count)] = numbers[row, int(is_inner)]
             position, count = position + size, count + 1
         symbols[index(count)], position, count = BREAK, position + 1, count + 1
         sizes[word] = count - first

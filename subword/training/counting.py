@@ -75,7 +75,6 @@ class Counter:
     def __init__(self, pre_tokenizer: PreTokenizer, specials: tuple[str, ...]) -> None:
         self._pre_tokenizer, self._specials = pre_tokenizer, specials
         self._finder = word_finder_for(pre_tokenizer, specials)
-        self._split = self._finder.split_spans
         self._idle: list[Tally] = []
         self._words, self._lock = Tally(), threading.Lock()
         self._accented, self._lost = Tally(), LostAccents()
@@ -118,8 +117,7 @@ class Counter:
         counts = [check_int(f"The count of {t!r}", n, 0, MAX_CHARACTERS) for t, n in texts.items()]
         spans = Counted.of_text(join_rows(list(texts)), np.array(counts, np.int64))
         check_total(spans)
-        self._split = lambda data: self._finder.split(decode(data))  # these were not cut
-        return self._finish(spans.take(np.flatnonzero(spans.counts)), threads)
+        return self._finish(spans.take(np.flatnonzero(spans.counts)), threads, were_cut=False)
 
     def _joined_spans(self) -> Counted:
         """Threads meet mostly the same spans, and joining one is quicker than splitting it."""
@@ -128,9 +126,11 @@ class Counter:
             spans.add(self._idle.pop().counted())
         return spans.counted()
 
-    def _finish(self, spans: Counted, threads: int | None) -> WordCounts:
+    def _finish(self, spans: Counted, threads: int | None, were_cut: bool = True) -> WordCounts:
         self._words.expect(len(spans.counts), 0)
-        for _ in ordered_map(self._add_words, spans.batches(), threads):
+        for _ in ordered_map(
+            lambda some: self._add_words(some, were_cut), spans.batches(), threads
+        ):
             pass
         lost = self._lost.with_examples(self._accented.counted())
         return WordCounts(self._words.counted(), self._pre_tokenizer, self._specials, *lost)
@@ -147,13 +147,14 @@ class Counter:
         for batch in spans.counted().batches():
             self._add_words(batch)
 
-    def _add_words(self, spans: Counted) -> None:
+    def _add_words(self, spans: Counted, were_cut: bool = True) -> None:
         if self._pre_tokenizer.strips_accents:
             lost, accented = find_accents(decode(spans.text), spans.counts)
             with self._lock:
                 self._lost = LostAccents.sum([self._lost, lost])
                 self._accented.add(accented)
-        words = self._split(spans.text).ordinary()
+        finder, text = self._finder, spans.text
+        words = (finder.split_spans(text) if were_cut else finder.split(decode(text))).ordinary()
         counted = Counted(*words.utf8(), spans.counts[words.ranges["text"]])
         with self._lock:
             self._words.add(counted)

@@ -205,9 +205,9 @@ def test_the_first_run_says_that_it_compiles(saved, tmp_path):
 
 
 def test_decoding_compiles_no_kernel_of_the_encoder(saved, tmp_path):
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(cache := tmp_path / "cache")}
     subprocess.run([*SUBWORD, "decode", saved, "100"], env=environment, check=True)
-    [compiled] = (path.name for path in tmp_path.rglob("*") if path.is_file())
+    [compiled] = (path.name for path in cache.rglob("*") if path.is_file())
     assert "copy_strings" in compiled
 
 

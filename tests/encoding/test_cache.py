@@ -11,7 +11,7 @@ import numba
 import numpy as np
 import pytest
 
-from subword.encoding.engine import cache, encoder
+from subword.encoding.engine import cache, encoder, ragged
 from subword.native.arrays import offsets_of
 from subword.native.intrinsics import PADDING
 from subword.native.strings import find, key_of
@@ -64,11 +64,24 @@ def test_it_starts_again_when_there_is_no_room_for_text_or_ids(length, letters, 
     assert shared._cache.table is not first
 
 
-def test_spans_that_share_a_place_among_the_recent_keep_their_own_ids():
-    words = random_texts(30_000, 4) + random_texts(3_000, 40)
-    texts = [" ".join(words[start : start + 500] * 2) for start in range(0, len(words), 500)]
-    shared = fresh_encoder()
+def test_spans_that_share_a_place_among_the_recent_keep_their_own_ids(worked_out):
+    texts, shared = 2 * (random_texts(3_000, 6) + random_texts(300, 40)), fresh_encoder()
     assert shared.encode_texts(texts, 1).tolist() == shared.align(texts).rows.tolist()
+    distinct = set(" ".join(texts).split())
+    assert sum(worked_out) > sum(len(word) + 1 for word in distinct)  # some lost their place
+
+
+def test_a_few_words_take_little_room():
+    shared = fresh_encoder()
+    shared.encode_texts(random_texts(1_000, 9))
+    spans, values, spill, _ = shared._cache.table
+    assert spans.text.nbytes + values.nbytes + spill.nbytes < 4e6
+
+
+def test_rows_are_joined_where_no_room_can_be_reserved(monkeypatch):
+    monkeypatch.setattr(ragged, "_MOST_RESERVED", 1 << 60)
+    parts = [(np.arange(size, dtype=np.int32), np.array([size])) for size in (2, 3)]
+    assert ragged.join_parts(parts, 1 << 58).tolist() == [[0, 1], [0, 1, 2]]
 
 
 @pytest.mark.parametrize("kind", ["wordpiece", "byte-level"])

@@ -24,6 +24,12 @@ def score_of(name, c, a, b, n, with_itself):
     return f(c) - (fall(a, 2 * c) if with_itself else fall(a, c) + fall(b, c)) + fall(n, c)
 
 
+def spell(word, symbols, prefix, gap):
+    """Each character's number among the symbols, or `gap` if it has none; and then a gap."""
+    forms = [word[0], *(prefix + character for character in word[1:])]
+    return [symbols.index(form) if form in symbols else gap for form in forms] + [gap]
+
+
 def replace(word, pair, symbol):
     out, i = [], 0
     while i < len(word):

@@ -1,5 +1,8 @@
+import os
 import random
 import signal
+import subprocess
+import sys
 import threading
 
 import numba
@@ -10,9 +13,11 @@ from subword.native.heap import empty_heap, heap_size, put, remove
 from subword.native.intrinsics import PADDING, load_eight
 from subword.native.jit import helper, kernel
 from subword.native.random import shuffled
-from subword.native.strings import empty_strings, find_or_add, reserved
+from subword.native.strings import empty_strings, find_or_add, key_of, reserved
 from subword.native.threads import interruptibly, ordered_map
 from tests.naive import pretraining as naive
+
+key_at = numba.njit(_nrt=False)(lambda data, start, stop: key_of(data, start, stop))
 
 
 def test_reference_counting_is_off():
@@ -32,9 +37,22 @@ def test_reference_counting_is_off():
 
 def test_a_helper_is_compiled_once_for_all_kinds_of_integer():
     less_two = helper(lambda value: value - 2)
-    total = kernel(lambda small, unsigned: less_two(7) + less_two(small[0]) + less_two(unsigned[0]))
+    total = kernel(lambda small, byte: less_two(7) + less_two(small[0]) + less_two(value=byte[0]))
     assert total(np.array([-4], np.int32), np.array([1], np.uint8)) == 5 - 6 - 1
     assert less_two.signatures == [(numba.int64,)]
+
+
+def test_it_can_be_imported_with_the_compiler_off():
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    code = "import subword; print(subword.Tokenizer.__name__)"
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment) == b"Tokenizer\n"
+
+
+@pytest.mark.parametrize("length", range(1, 17))
+def test_a_short_key_is_the_bytes_inverted_and_then_zeros(length):
+    data = np.arange(40, 40 + PADDING, dtype=np.uint8)
+    expected = np.frombuffer((~data[3 : 3 + length]).tobytes().ljust(16, b"\0"), np.int64)
+    assert key_at(data, 3, 3 + length) == tuple(expected)
 
 
 def test_intrinsic_loads_are_checked_when_asked():

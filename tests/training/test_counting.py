@@ -15,8 +15,9 @@ from subword import (
     WordCounts,
     count_words,
 )
-from subword.training.alphabet import character_counts
+from subword.training.alphabet import BREAK, Alphabet, character_counts
 from tests.naive import text as naive
+from tests.naive.training import spell
 from tests.samples import ENGLISH, ITALIAN, NEVER_SPLIT, awkward_texts, lines_of
 
 SPECIALS = ["[MASK]", "[SEP]", "<mask>", "<|endoftext|>"]
@@ -62,6 +63,17 @@ def test_characters_equal_the_twins():
     counts = count_words(iter(texts), special_tokens=[])
     spelt = Counter("".join(word * count for word, count in counts.items()))
     assert list(character_counts(counts.words).items()) == sorted(spelt.items())
+
+
+@pytest.mark.parametrize("prefix", ["", "##"])
+@pytest.mark.parametrize("limit", [None, 20])
+def test_spelling_equals_its_twin(prefix, limit):
+    counts = count_words(iter([*awkward_texts(12), "a\U00040000 \U00040000a"]), special_tokens=[])
+    alphabet = Alphabet(counts.words, counts.pre_tokenizer, prefix, limit)
+    expected = [spell(word, alphabet.symbols, prefix, BREAK) for word in counts.words.strings()]
+    [(symbols, sizes)] = alphabet.spell(counts.words)
+    assert symbols.tolist() == [number for word in expected for number in word]
+    assert sizes.tolist() == list(map(len, expected))
 
 
 def test_files_folders_and_iterators_agree(tmp_path):

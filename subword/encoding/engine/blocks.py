@@ -30,7 +30,7 @@ from subword.pipeline.words import Words
 _MOST_GAPS = _MOST_ROWS = 1 << 14  # at a time, so that the work stays in the processor's cache
 # The steps' arrays take about 100 times as much. Larger ones are fresh memory, and slow to touch.
 _MOST_NEW_BYTES = 1 << 16
-_RECENT = 1 << 14
+_RECENT = 1 << 14  # places in `_Misses.recent`
 _STAGE_IDS = INLINE_IDS * STAGE_SPANS + SPARE_IDS  # what a stage may write without a check
 _GAP = record(position=np.int64, entry=np.int64)  # in the ids, and in the list of new spans
 
@@ -43,11 +43,11 @@ class _Output(NamedTuple):
     ids_before: Array  # for each span of a stage
 
 
-class _New(NamedTuple):
+class _Misses(NamedTuple):
     """The spans that the cache lacks, laid out as in a table.
 
-    `recent` is small enough to stay in the processor's cache, as a hash table would not. A span
-    that has lost its place there is listed again, which only repeats a little work.
+    `recent` has one entry for each hash, and so stays in the processor's cache. A span that has
+    lost its place there to another is listed again, which only repeats a little work.
     """
 
     text: Array
@@ -78,14 +78,16 @@ class BlockEncoder:
         self._cuts, self._encode_spans, self._cache = cuts, encode_spans, cache
         self._stage, self._out = empty_stage(), _empty_output()
         offsets = np.zeros(len(self._out.gaps) + 1, np.int64)
-        self._new = _New(np.empty(0, np.uint8), offsets, np.zeros(_RECENT, np.uint16))
+        recent = np.zeros(_RECENT, np.min_scalar_type(len(offsets)))
+        self._misses = _Misses(np.empty(0, np.uint8), offsets, recent)
 
     def encode(self, block: Block) -> EncodedBlock:
         # A byte gives at most two bytes of new spans. It may give many ids, so the kernel checks
-        # their room, and takes a span that does not fit for new. Unwritten pages take no memory.
-        if len(self._out.ids) < (room := 2 * block.size + _STAGE_IDS):
-            self._out = self._out._replace(ids=np.empty(4 * room, np.int32))
-            self._new = self._new._replace(text=np.empty(4 * room, np.uint8))
+        # their room, and takes a span that does not fit for new.
+        if len(self._out.ids) < (least := 2 * block.size + _STAGE_IDS):
+            size = 4 * least  # later blocks are larger
+            self._out = self._out._replace(ids=np.empty(size, np.int32))
+            self._misses = self._misses._replace(text=np.empty(size, np.uint8))
         position, part = self._encode_part(block, 0)
         if position == block.size:
             return part
@@ -101,7 +103,7 @@ class BlockEncoder:
         out = self._out
         position, count, gaps, entries, rows = _encode(
             block.data, position, block.size, block.row_end, self._cuts, self._stage,
-            self._cache.table, self._new, out,
+            self._cache.table, self._misses, out,
         )  # fmt: skip
         row_ends = out.row_ends[:rows].copy()
         if gaps:
@@ -111,8 +113,8 @@ class BlockEncoder:
         return position, EncodedBlock(ids, row_ends, out.row_stops[:rows].copy())
 
     def _filled(self, count: int, gaps: Array, entries: int, row_ends: Array) -> Array:
-        offsets = self._new.offsets[: entries + 1].copy()
-        text = self._new.text[: offsets[-1] + PADDING].copy()
+        offsets = self._misses.offsets[: entries + 1].copy()
+        text = self._misses.text[: offsets[-1] + PADDING].copy()
         words, tokens = self._encode_spans(text[:-PADDING])
         found = NewSpans(
             text, offsets, np.empty(len(tokens) + SPARE_IDS, np.int32), np.empty_like(offsets)
@@ -125,14 +127,14 @@ class BlockEncoder:
 
 
 @helper
-def _entry_of(new: _New, entries: int, data: Array, start: int, stop: int, home: int) -> int:
+def _entry_of(misses: _Misses, entries: int, data: Array, start: int, stop: int, home: int) -> int:
     """The span's number in a list of so many entries, at whose end it may have to be written."""
-    place = index(home // SLOT & _RECENT - 1)
-    entry = wide(new.recent[place])
-    if entry < entries and holds(new.text, new.offsets[index(entry)], data, start, stop):
+    place = index((home // SLOT) & (_RECENT - 1))
+    entry = wide(misses.recent[place])
+    if entry < entries and holds(misses.text, misses.offsets[index(entry)], data, start, stop):
         return entry
-    new.offsets[entries + 1] = write(new.text, new.offsets[entries], data, start, stop)
-    new.recent[place] = entries
+    misses.offsets[entries + 1] = write(misses.text, misses.offsets[entries], data, start, stop)
+    misses.recent[place] = entries
     return entries
 
 
@@ -145,7 +147,7 @@ def _encode(
     cuts: Cuts,
     stage: Stage,
     table: Table,
-    new: _New,
+    misses: _Misses,
     out: _Output,
 ) -> tuple[int, int, int, int, int]:
     """Go on while there is room. Return the position, and how many ids, gaps, entries and rows."""
@@ -164,22 +166,22 @@ def _encode(
                 count += copied
             else:
                 gap = out.gaps[gaps]
-                gap.entry = _entry_of(new, entries, data, span.start, span.stop, span.home)
-                entries = max(entries, gap.entry + 1)
+                gap.entry = _entry_of(misses, entries, data, span.start, span.stop, span.home)
+                entries = max(entries, gap.entry + 1)  # one more, if it was written at the end
                 gap.position, count, gaps = count, count + 1, gaps + 1
         out.ids_before[spans] = count
         for number in range(new_rows):
             out.row_ends[rows] = out.ids_before[stage.rows[number].spans]
             out.row_stops[rows] = stage.rows[number].stop
             rows += 1
-        if new.offsets[entries] > _MOST_NEW_BYTES:
+        if misses.offsets[entries] > _MOST_NEW_BYTES:
             break
     return position, count, gaps, entries, rows
 
 
 @kernel
 def _note_ids(words: Array, tokens: Array, gaps: Array, found: NewSpans) -> int:
-    """Complete the found. Return by how much filling the gaps will lengthen the output."""
+    """Write each span's ids into `found`. Return how much longer filled gaps make the output."""
     offsets, extra = found.id_offsets, -len(gaps)
     for entry in range(len(offsets)):
         offsets[entry] = 0

@@ -5,7 +5,7 @@ more lie in `spill`, and the first number says where.
 
 Readers take no lock. A slot appears only when it is whole, and never changes. A full table is
 replaced, so a thread can go on reading the one that it has: by one with more slots or, at
-`_MOST_ENTRIES`, by an empty one.
+`_MOST_ENTRIES`, by an empty one. Tables may share `spill` and their text, which only get longer.
 """
 
 import os
@@ -34,7 +34,7 @@ SPARE_IDS = 16  # `copy_ids` moves so many at a time, and so may touch them past
 INLINE_IDS = 3
 _FIRST_ENTRIES = 3 << 13
 _MOST_ENTRIES = 3 << 18  # 32 MB of slots
-_BYTES_PER_ENTRY, _IDS_PER_ENTRY = 40, 10  # room, which takes no memory until it is used
+_BYTES_PER_ENTRY, _IDS_PER_ENTRY = 40, 10  # of room
 _MOST_WAITING = 32  # that wait for the thread that is storing
 
 
@@ -54,19 +54,31 @@ class Table(NamedTuple):
     spilled: Array  # one number
 
 
+def _room(entries: int) -> tuple[Array, Array]:
+    """For the text and the spilled ids of so many spans."""
+    text = np.empty(_BYTES_PER_ENTRY * entries + PADDING, np.uint8)
+    return text, np.empty(_IDS_PER_ENTRY * entries + SPARE_IDS, np.int32)
+
+
 def _empty_table(entries: int) -> Table:
-    """With all the room that text and ids will ever need, so that growing does not move them."""
-    spans = empty_strings(entries)
-    text = np.empty(_BYTES_PER_ENTRY * _MOST_ENTRIES + PADDING, np.uint8)
-    spill = np.empty(_IDS_PER_ENTRY * _MOST_ENTRIES + SPARE_IDS, np.int32)
-    return Table(
-        spans._replace(text=text), spans.slots.view(np.int32), spill, np.zeros(1, np.int64)
-    )
+    spans, (text, spill) = empty_strings(entries), _room(entries)
+    values = spans.slots.view(np.int32)
+    return Table(spans._replace(text=text), values, spill, np.zeros(1, np.int64))
 
 
-def _fullness(spans: int, text_bytes: int, ids: int) -> float:
-    """The share of the largest table that so much would fill. `_store` checks no bounds."""
-    return max(spans, text_bytes / _BYTES_PER_ENTRY, ids / _IDS_PER_ENTRY) / _MOST_ENTRIES
+def _larger_table(table: Table, entries: int) -> Table:
+    """The first one takes all the room that text and ids will ever need, so they move only once."""
+    spans, spill = enlarged(table.spans, entries), table.spill
+    if len(spill) < _IDS_PER_ENTRY * _MOST_ENTRIES:
+        text, spill = _room(_MOST_ENTRIES)
+        text[: len(spans.text)], spill[: len(table.spill)] = spans.text, table.spill
+        spans = spans._replace(text=text)
+    return Table(spans, spans.slots.view(np.int32), spill, table.spilled)
+
+
+def _entries_for(spans: int, text_bytes: int, ids: int) -> float:
+    """How many entries' room so much would fill. `_store` checks no bounds."""
+    return max(spans, text_bytes / _BYTES_PER_ENTRY, ids / _IDS_PER_ENTRY)
 
 
 class WordCache:
@@ -89,16 +101,18 @@ class WordCache:
                         self._take_in(self._waiting.popleft())
 
     def _take_in(self, found: NewSpans) -> None:
+        # These sizes include the spare room, which `_store` may write to.
         count, text_bytes, ids = len(found.offsets), len(found.text), len(found.ids)
-        if _fullness(count, text_bytes, ids) > 0.5:
+        if _entries_for(count, text_bytes, ids) > _MOST_ENTRIES / 2:
             return  # a huge word is not worth what it would push out
         spans, _, spill, spilled = self.table
         entries = spans.size.item() + count
-        if _fullness(entries, text_size(spans) + text_bytes, spilled.item() + ids) > 1:
+        needed = _entries_for(entries, text_size(spans) + text_bytes, spilled.item() + ids)
+        if needed > _MOST_ENTRIES:
             self.table = _empty_table(_MOST_ENTRIES)
-        elif entries > len(spans.places):  # fresh memory is slow to touch, so the steps are large
-            spans = enlarged(spans, min(max(entries, 4 * len(spans.places)), _MOST_ENTRIES))
-            self.table = Table(spans, spans.slots.view(np.int32), spill, spilled)
+        elif entries > len(spans.places) or needed > (len(spill) - SPARE_IDS) // _IDS_PER_ENTRY:
+            entries = max(entries, 4 * len(spans.places))  # fresh memory is slow to touch
+            self.table = _larger_table(self.table, min(entries, _MOST_ENTRIES))
         _store(self.table, found)
 
 
@@ -137,7 +151,7 @@ def _store(table: Table, found: NewSpans) -> None:
         start, stop = offsets[number], offsets[number + 1] - 1
         head, tail = key_of(text, start, stop)
         place = ~find(spans, text, start, stop, head, tail)
-        if place < 0:  # another thread met it at the same time
+        if place < 0:  # it was listed twice, or another thread met it too
             continue
         first, value = found.id_offsets[number], 2 * (place + VALUE)
         count = found.id_offsets[number + 1] - first

@@ -131,12 +131,14 @@ def _are_short(texts: list[str]) -> bool:
 
 
 def _expected_bytes(texts: Iterable[str]) -> int:
-    """A generous guess from a sample, with a few bytes for each row's special tokens."""
+    """A guess from a sample, with a few bytes for each row's special tokens."""
     if not isinstance(texts, list):
         return 0
     sample = texts[:: len(texts) // 512 + 1]
-    sizes = (len(t) * (1 if t.isascii() else 3) + 4 for t in sample if isinstance(t, str))
-    return sum(sizes) * len(texts) // len(sample)
+    strings = [text for text in sample if isinstance(text, str)]
+    starts = " ".join(text[:100] for text in strings) + " "
+    width = len(starts.encode(errors="ignore")) / len(starts)
+    return int(sum(len(text) * width + 4 for text in strings) * len(texts) / len(sample))
 
 
 @helper

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, overload
@@ -59,10 +60,11 @@ def split_list(values: list[Any], offsets: Array) -> list[list[Any]]:
 def join_parts(parts: Iterable[tuple[Array, Array]], text_bytes: int = 0) -> RaggedIds:
     """Join (ids, row ends) parts as they come, so that each is freed while it is still in cache.
 
-    There is room at first for an id to each byte of the text: unwritten, it takes no memory.
+    There is room at first for an id to each byte of the text, so that they seldom move.
     """
-    ids = np.empty(min(text_bytes, _MOST_RESERVED), np.int32)
-    size, offsets = 0, [np.zeros(1, np.int64)]
+    ids, size, offsets = np.empty(0, np.int32), 0, [np.zeros(1, np.int64)]
+    with suppress(MemoryError):  # the address space may be limited
+        ids = np.empty(min(text_bytes, _MOST_RESERVED), np.int32)
     for part, row_ends in parts:
         if size + len(part) > len(ids):
             ids, smaller = np.empty(2 * size + len(part), np.int32), ids

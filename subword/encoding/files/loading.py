@@ -79,7 +79,7 @@ def load_blueprint(
     try:
         with _collector_paused():
             blueprint = _load(files, read_settings(files, given, lenient))
-            if for_encoding:  # whatever is wrong with it is an error now, not at first use
+            if for_encoding:
                 blueprint.encoder().prepare()
     except (FileError, MissingExtraError):
         raise
