@@ -33,6 +33,7 @@ from subword.training.alphabet import Spelt
 NONE = -1
 MAX_NODES = 700_000_000  # each can give three pairs, whose numbers are int32
 _LOOK_AHEAD = 12
+_SMALL_COUNTS = 256
 _WORK_PER_CALL = 2_000_000  # occurrences: about 100 ms, after which Ctrl-C is heard
 _FILING_STEP = 1 << 22
 # Room for pairs takes no memory until it is used, but outgrowing it holds two copies at once.
@@ -62,7 +63,7 @@ _TOTALS = record(
 
 class Engine(NamedTuple):
     nodes: Array
-    weights: Array  # the distinct counts of words: a node holds a position in this
+    weights: Array  # the counts of words: a node holds a position in this
     pairs: Array
     positions: Array
     joined: Array  # the nodes where the current merge took place
@@ -94,7 +95,7 @@ def build_engine(
     symbols["length"], symbols["span"] = lengths, 1
     totals["symbols"], totals["nodes"] = len(lengths), 1
     totals["min_count"], totals["max_length"] = max(min_count, 1), max_length
-    weights, _ = np.unique(counts, return_counts=True)  # which sorts: NumPy's hashing is slower
+    weights = _weights_for(counts)
     nodes = np.empty(1 + size, _NODE)
     nodes[0] = NONE, 0  # as if a word ended before the first
     pairs = np.zeros(max(min(size, _FIRST_PAIRS), size // _NODES_PER_PAIR), _PAIR)
@@ -105,7 +106,7 @@ def build_engine(
         pairs = grown(pairs, known + most_new)
         if len(table) <= 2 * (known + most_new):
             table = build_map(pairs["left"][:known], pairs["right"][:known], most_new)
-        word_weights = weights.searchsorted(counts[done : done + len(sizes)]).astype(np.int32)
+        word_weights = _places_in(weights, counts[done : done + len(sizes)])
         engine = Engine(nodes, weights, pairs, unfiled, unfiled, symbols, merges, totals)
         _add_nodes(engine, table, spelt, np.repeat(word_weights, sizes))
         done += len(sizes)
@@ -123,6 +124,19 @@ def build_engine(
         _file_nodes(nodes, pairs, positions, start, min(start + _FILING_STEP, used))
     first["start"] -= first["size"]
     return Engine(nodes[:used], weights, pairs, positions, joined, symbols, merges, totals)
+
+
+def _weights_for(counts: Array) -> Array:
+    """Every small number, and then the distinct larger counts, in order."""
+    large, _ = np.unique(counts[counts >= _SMALL_COUNTS], return_counts=True)  # sorts: no hashing
+    return np.concatenate((np.arange(_SMALL_COUNTS), large))
+
+
+def _places_in(weights: Array, counts: Array) -> Array:
+    """A small count is its own place, so that few need a search."""
+    places, large = counts.astype(np.int32), np.flatnonzero(counts >= _SMALL_COUNTS)
+    places[large] = weights.searchsorted(counts[large])
+    return places
 
 
 def with_room(engine: Engine, merges: int) -> Engine:
@@ -253,6 +267,8 @@ def _join_nodes(engine: Engine, number: int) -> int:
     symbol, first_new = totals.symbols, totals.pairs
     left_span, span = symbols[merged.left].span, symbols[symbol].span
     stop, places, total = merged.start + merged.size, 0, 0
+    for place in range(merged.start, min(merged.start + _LOOK_AHEAD, stop)):  # most lists are short
+        prefetch(nodes, positions[index(place)])
     for place in range(merged.start, stop):
         prefetch(nodes, positions[index(min(place + _LOOK_AHEAD, stop - 1))])
         position = positions[index(place)]
