@@ -18,6 +18,7 @@ from subword.encoding.engine.cache import (
     WordCache,
     copy_cached,
     copy_ids,
+    id_count,
 )
 from subword.native.arrays import Array, record
 from subword.native.intrinsics import PADDING, index, wide
@@ -138,6 +139,25 @@ def _entry_of(misses: _Misses, entries: int, data: Array, start: int, stop: int,
     return entries
 
 
+@helper
+def _copy_hits(
+    table: Table, stage: Stage, number: int, spans: int, out: _Output, count: int
+) -> tuple[int, int]:
+    """Copy ids while spans are in their home slots, with their ids inline. Return both counters.
+
+    Most spans are so. In a loop of their own, they keep what they need in registers.
+    """
+    while number < spans:
+        span = stage.spans[index(number)]
+        out.ids_before[index(number)] = count
+        place = index(span.home)
+        is_home = is_at(table.spans.slots, place, span.head, span.tail)
+        if not is_home or id_count(table, place) > INLINE_IDS:
+            break
+        number, count = number + 1, count + copy_cached(table, place, out.ids, count, 0)
+    return number, count
+
+
 @kernel
 def _encode(
     data: Array,
@@ -155,9 +175,12 @@ def _encode(
     room = len(out.ids) - _STAGE_IDS
     while position < size and count <= room and gaps <= _MOST_GAPS and rows <= _MOST_ROWS:
         spans, new_rows, position = scan(data, position, size, row_end, cuts, stage, slots)
-        for number in range(spans):
-            span = stage.spans[number]
-            out.ids_before[number] = count
+        number = 0
+        while True:
+            number, count = _copy_hits(table, stage, number, spans, out, count)
+            if number == spans:
+                break
+            span, number = stage.spans[index(number)], number + 1
             place = index(span.home)
             if not is_at(slots, place, span.head, span.tail):
                 place = find(table.spans, data, span.start, span.stop, span.head, span.tail)

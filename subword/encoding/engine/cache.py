@@ -126,13 +126,18 @@ def copy_ids(source: Array, start: int, length: int, out: Array, position: int) 
 
 
 @helper
+def id_count(table: Table, place: int) -> int:
+    """How many ids a slot has."""
+    return wide(table.values[index(2 * (place + VALUE) + INLINE_IDS)])
+
+
+@helper
 def copy_cached(table: Table, place: int, out: Array, position: int, room: int) -> int:
     """Write a slot's ids, and return their count; or -1 if they spill, and would pass `room`.
 
     Copying the whole value takes no branch.
     """
-    value = 2 * (place + VALUE)
-    count = wide(table.values[index(value + INLINE_IDS)])
+    value, count = 2 * (place + VALUE), id_count(table, place)
     if count <= INLINE_IDS:
         copy_sixteen(table.values, value, out, position)
     elif position + count > room:
