@@ -33,7 +33,6 @@ from subword.training.alphabet import Spelt
 NONE = -1
 MAX_NODES = 700_000_000  # each can give three pairs, whose numbers are int32
 _LOOK_AHEAD = 12
-_SMALL_COUNTS = 256
 _WORK_PER_CALL = 2_000_000  # occurrences: about 100 ms, after which Ctrl-C is heard
 _FILING_STEP = 1 << 22
 # Room for pairs takes no memory until it is used, but outgrowing it holds two copies at once.
@@ -63,7 +62,7 @@ _TOTALS = record(
 
 class Engine(NamedTuple):
     nodes: Array
-    weights: Array  # the counts of words: a node holds a position in this
+    weights: Array  # the distinct counts of words: a node holds a position in this
     pairs: Array
     positions: Array
     joined: Array  # the nodes where the current merge took place
@@ -95,7 +94,7 @@ def build_engine(
     symbols["length"], symbols["span"] = lengths, 1
     totals["symbols"], totals["nodes"] = len(lengths), 1
     totals["min_count"], totals["max_length"] = max(min_count, 1), max_length
-    weights = _weights_for(counts)
+    weights, _ = np.unique(counts, return_counts=True)  # which sorts: NumPy's hashing is slower
     nodes = np.empty(1 + size, _NODE)
     nodes[0] = NONE, 0  # as if a word ended before the first
     pairs = np.zeros(max(min(size, _FIRST_PAIRS), size // _NODES_PER_PAIR), _PAIR)
@@ -106,7 +105,7 @@ def build_engine(
         pairs = grown(pairs, known + most_new)
         if len(table) <= 2 * (known + most_new):
             table = build_map(pairs["left"][:known], pairs["right"][:known], most_new)
-        word_weights = _places_in(weights, counts[done : done + len(sizes)])
+        word_weights = weights.searchsorted(counts[done : done + len(sizes)]).astype(np.int32)
         engine = Engine(nodes, weights, pairs, unfiled, unfiled, symbols, merges, totals)
         _add_nodes(engine, table, spelt, np.repeat(word_weights, sizes))
         done += len(sizes)
@@ -124,19 +123,6 @@ def build_engine(
         _file_nodes(nodes, pairs, positions, start, min(start + _FILING_STEP, used))
     first["start"] -= first["size"]
     return Engine(nodes[:used], weights, pairs, positions, joined, symbols, merges, totals)
-
-
-def _weights_for(counts: Array) -> Array:
-    """Every small number, and then the distinct larger counts, in order."""
-    large, _ = np.unique(counts[counts >= _SMALL_COUNTS], return_counts=True)  # sorts: no hashing
-    return np.concatenate((np.arange(_SMALL_COUNTS), large))
-
-
-def _places_in(weights: Array, counts: Array) -> Array:
-    """A small count is its own place, so that few need a search."""
-    places, large = counts.astype(np.int32), np.flatnonzero(counts >= _SMALL_COUNTS)
-    places[large] = weights.searchsorted(counts[large])
-    return places
 
 
 def with_room(engine: Engine, merges: int) -> Engine:
