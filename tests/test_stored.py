@@ -16,6 +16,7 @@ from tests.stored.uses import TEXT, used
 
 STORED = Path(__file__).parent / "stored" / "version1"
 ANSWERS = json.loads((STORED / "pickles.json").read_bytes())
+SECOND = STORED.with_name("version2")
 FINGERPRINTS = json.loads((STORED / "fingerprints.json").read_bytes())
 
 
@@ -96,3 +97,46 @@ def test_a_tokenizer_trained_again_is_known_to_its_stored_datasets(kind):
 @pytest.mark.parametrize("name", FINGERPRINTS["hub"])
 def test_fingerprints_of_hub_models(name, hub):
     assert fingerprint(hub(name).blueprint) == FINGERPRINTS["hub"][name]
+
+
+def answers(kind):
+    found = json.loads((SECOND / f"{kind}.json").read_bytes())
+    return pytest.mark.parametrize(("name", "answer"), found.items(), ids=found)
+
+
+# One stored pattern names capitals, though it lower-cases.
+pytestmark = pytest.mark.filterwarnings("ignore:The pattern's B can never match")
+
+
+@answers("tokenizers")
+def test_the_second_releases_tokenizers(name, answer, tmp_path):
+    tokenizer = load(SECOND / "tokenizers" / name)
+    assert used("rules", tokenizer) == answer
+    with quietly():
+        tokenizer.save_pretrained(tmp_path)
+    assert used("rules", load(tmp_path)) == answer
+
+
+@answers("counts")
+def test_the_second_releases_counts(name, answer):
+    assert used("words", WordCounts.load(SECOND / "counts" / f"{name}.counts")) == answer
+
+
+@answers("datasets")
+def test_the_second_releases_datasets_know_their_tokenizers(name, answer):
+    folder = SECOND / "datasets" / name
+    assert used("rows", TokenDataset.open(folder, load(SECOND / "tokenizers" / name))) == answer
+    with quietly():
+        pickled = pickle.loads((SECOND / "pickles" / f"rules_{name}.pickle").read_bytes())
+    TokenDataset.open(folder, pickled)
+    with pytest.raises(SubwordError, match="another tokenizer"):
+        TokenDataset.open(folder, load(SECOND / "tokenizers" / "char"))
+
+
+@answers("pickles")
+def test_the_second_releases_pickles(name, answer, monkeypatch):
+    monkeypatch.chdir(SECOND)
+    with quietly():
+        stored = pickle.loads((SECOND / "pickles" / f"{name}.pickle").read_bytes())
+        again = pickle.loads(pickle.dumps(stored))
+        assert used(name, stored) == used(name, again) == answer
