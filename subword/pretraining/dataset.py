@@ -214,6 +214,11 @@ class TokenDataset:
         """The number of documents."""
         return len(self._store.document_offsets) - 1
 
+    @property
+    def spelt_special_tokens(self) -> int:
+        """The number of places where the text spells a special token, and is taken as text."""
+        return self._store.spelt_special_tokens
+
     def _extents(self, rows: Any) -> tuple[Array, Array, Array]:
         """The numbers of some rows, and their starts and lengths in the flat ids."""
         numbers = (

@@ -143,6 +143,7 @@ class Store:
     """`has_records` says that the rows are records, and that nobody said what a document is."""
 
     has_records = False
+    spelt_special_tokens = 0
 
     def __init__(
         self,
@@ -224,6 +225,10 @@ class Store:
         if (store := cls.open(folder)).identity() != identity:
             raise InputError(f"The dataset {folder} has been replaced since it was opened.")
         return store
+
+    def sentences(self) -> "Store":
+        """The same ids and documents, with a row for each line."""
+        return self
 
     def shard(self, number: int) -> Array:
         if (ids := self.open_shards.get(number)) is None:
