@@ -1,7 +1,5 @@
 """With PyTorch, which `make test` does not install. CI does."""
 
-import importlib
-import os
 import runpy
 
 import numpy as np
@@ -9,18 +7,16 @@ import pytest
 import transformers
 
 from subword import (
-    MLMCollator,
     SubwordWarning,
     TokenDataset,
     align_labels,
     causal_batches,
-    load,
     mlm_batches,
 )
 from tests.pretraining.helpers import as_set, joined, same
+from tests.pretraining.with_torch import labels_under_trainer, torch
 from tests.samples import ENGLISH, ROOT, lines_of
 
-torch = (importlib.import_module if os.environ.get("CI") else pytest.importorskip)("torch")
 TEXTS = lines_of(ENGLISH)[:64]
 
 
@@ -55,44 +51,6 @@ def test_a_dataset_with_the_default_collate_function(wordpiece, tmp_path):
         torch.cat([batch["input_ids"] for batch in batches]), dataset[:]["input_ids"]
     )
     assert torch.cat([batch["labels"] for batch in batches]).tolist() == list(range(64))
-
-
-@pytest.mark.parametrize("options", [{}, {"persistent_workers": True}])
-def test_two_workers_and_two_epochs_never_repeat_a_mask(wordpiece, options):
-    def run():
-        dataset = TokenDataset.from_texts([TEXTS[2]] * 8, wordpiece)
-        collator = MLMCollator(wordpiece, seed=3)
-        loader = torch.utils.data.DataLoader(
-            dataset, 2, num_workers=2, collate_fn=collator, **options
-        )
-        return [
-            row.numpy().tobytes() for _ in range(2) for batch in loader for row in batch["labels"]
-        ]
-
-    masks = run()
-    assert len(set(masks)) == 16
-    assert run() == masks
-
-
-@pytest.mark.parametrize("collator", [MLMCollator, transformers.DataCollatorForLanguageModeling])
-def test_trainer_with_its_default_settings(wordpiece, tmp_path, collator):
-    sizes = {
-        "hidden_size": 32,
-        "num_hidden_layers": 1,
-        "num_attention_heads": 2,
-        "intermediate_size": 32,
-    }
-    model = transformers.BertForMaskedLM(
-        transformers.BertConfig(vocab_size=len(wordpiece), **sizes)
-    )
-    trainer = transformers.Trainer(
-        model,
-        transformers.TrainingArguments(tmp_path, max_steps=3, use_cpu=True, report_to=[]),
-        data_collator=collator(wordpiece),
-        train_dataset=TokenDataset.from_texts(TEXTS, wordpiece, max_length=48),
-    )
-    assert 0 < trainer.train().training_loss < 10
-    assert load(tmp_path / "checkpoint-3").vocab == wordpiece.vocab
 
 
 @pytest.fixture(scope="module")
@@ -165,27 +123,6 @@ def test_a_loader_must_not_shuffle_a_schedule(wordpiece, records):
         list(torch.utils.data.DataLoader(stream().as_dataset(), 12, sampler=range(11, -1, -1)))
 
 
-class Recorder(torch.nn.Module):
-    """A model that notes the labels of each step."""
-
-    def __init__(self):
-        super().__init__()
-        self.weight, self.seen = torch.nn.Parameter(torch.ones(1)), []
-
-    def forward(self, input_ids, attention_mask, labels, token_type_ids=None, position_ids=None):
-        self.seen.append(labels.numpy().tobytes())
-        return {"loss": self.weight.sum()}
-
-
-def labels_under_trainer(folder, dataset, steps, collator=None, checkpoint=None, **options):
-    options |= {"max_steps": steps, "use_cpu": True, "report_to": [], "disable_tqdm": True}
-    arguments = transformers.TrainingArguments(folder, save_steps=2, **options)
-    model = Recorder()
-    trainer = transformers.Trainer(model, arguments, data_collator=collator, train_dataset=dataset)
-    trainer.train(resume_from_checkpoint=checkpoint and str(folder / f"checkpoint-{checkpoint}"))
-    return model.seen
-
-
 def test_trainer_resumes_a_dataset_with_the_unbroken_batches(wordpiece, records, tmp_path):
     """An epoch has three steps, so the checkpoints are inside the second and at its end."""
 
@@ -209,17 +146,3 @@ def test_trainer_takes_causal_rows(wordpiece, records, tmp_path):
     model = transformers.GPT2LMHeadModel(config)
     trainer = transformers.Trainer(model, arguments, train_dataset=dataset)
     assert trainer.train().training_loss == pytest.approx(np.log(len(wordpiece)), abs=1)
-
-
-def test_the_collators_masks_follow_trainers_seed(wordpiece, tmp_path):
-    def run(seed, checkpoint=None, own=None):
-        rows = [{"input_ids": list(range(2000, 2060))}] * 8
-        collator = MLMCollator(wordpiece, seed=own)
-        options = {"per_device_train_batch_size": 1}
-        return labels_under_trainer(tmp_path, rows, 4, collator, checkpoint, seed=seed, **options)
-
-    first = run(1)
-    assert run(1) == first
-    assert len({*first[:2], *run(1, checkpoint=2)}) == 4
-    assert not set(run(2)) & set(first)
-    assert run(1, own=5) == run(2, own=5)
