@@ -31,7 +31,7 @@ def main():
     tokenizer = WordPieceTrainer(vocab_size=5000).train(CORPUS)
     # Next-sentence pairs want a sentence on each row. The blank rows between documents stay.
     sentences = [sentence for line in CORPUS for sentence in SENTENCE_END.split(line)]
-    dataset = TokenDataset.from_texts(sentences, tokenizer)
+    dataset = TokenDataset.from_texts(sentences, tokenizer, documents="blank-lines")
     print(dataset)
     batches = mlm_batches(
         dataset,

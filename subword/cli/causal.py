@@ -1,7 +1,20 @@
-from typing import Any
+import functools
+from typing import Annotated, Any
+
+import typer
 
 import subword
-from subword.cli.examples import Job, MaxLength, Output, Seed, Show, Shuffle, rows_per_batch
+from subword.cli.examples import (
+    Job,
+    MaxLength,
+    Output,
+    Seed,
+    Show,
+    Shuffle,
+    SplitSpecialTokens,
+    rows_per_batch,
+    try_on_a_toy,
+)
 from subword.cli.flags.common import Paths, Running, Scheduler, TokenizerName
 from subword.cli.flags.reading import Reading
 from subword.pretraining import defaults
@@ -13,19 +26,24 @@ def causal(
     output: Output,
     *,
     max_length: MaxLength = defaults.CAUSAL_MAX_LENGTH,
+    start_token: Annotated[
+        bool, typer.Option(help="Start each document as the tokenizer's template does.")
+    ] = True,
     shuffle: Shuffle = True,
     seed: Seed = 0,
     show: Show = 0,
+    split_special_tokens: SplitSpecialTokens = None,
     scheduler: Scheduler = None,
     reading: Reading,
     running: Running,
 ) -> None:
     """Write rows for next-token prediction as .npy arrays, from text or from a dataset."""
     options: dict[str, Any] = {"max_length": max_length, "shuffle": shuffle, "seed": seed}
-    job = Job(corpus, output, scheduler, reading, running)
+    options["start_token"] = start_token
+    job = Job(corpus, output, split_special_tokens, scheduler, reading, running)
     job.check(settings := options | {"examples": "causal"})
     loaded, options["batch_size"] = subword.load(tokenizer), rows_per_batch(max_length)
-    written = job.write(
-        loaded, lambda dataset: subword.causal_batches(dataset, loaded, **options), settings
-    )
+    batches_of = functools.partial(subword.causal_batches, tokenizer=loaded, **options)
+    try_on_a_toy(batches_of, loaded)
+    written, _ = job.write(loaded, batches_of, settings)
     job.show(written, loaded, show)

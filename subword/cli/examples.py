@@ -1,6 +1,7 @@
 """What `mlm` and `causal` share: finding a dataset, writing its examples, and showing some."""
 
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from subword.cli.flags.common import Running, output_option
 from subword.cli.flags.reading import Reading
 from subword.cli.printing import print_tables, say
 from subword.cluster import connect
-from subword.errors import InputError
+from subword.errors import InputError, SubwordWarning
 from subword.output import PARTIAL, check_folder, nearest_existing
 
 if TYPE_CHECKING:
@@ -26,11 +27,26 @@ Show = Annotated[int, typer.Option(min=0, help="Print so many examples.")]
 MaxLength = Annotated[int, typer.Option(min=1, help="Tokens in a row, special ones too.")]
 Shuffle = Annotated[bool, typer.Option(help="Shuffle the examples.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same files.")]
+SplitSpecialTokens = Annotated[
+    bool | None,
+    typer.Option(help="Take special tokens in the text as plain text, which is the default."),
+]
 _TOKENS_PER_BATCH = 1 << 17
 
 
 def rows_per_batch(max_length: int) -> int:
     return max(_TOKENS_PER_BATCH // max_length, 1)
+
+
+def try_on_a_toy(
+    batches_of: Callable[["TokenDataset"], "Batches"], tokenizer: "Tokenizer", documents: int = 1
+) -> None:
+    """So that a bad option is refused before the corpus is read."""
+    some_ids = range(0, len(tokenizer), len(tokenizer) // 100 + 1)
+    text = "a " + tokenizer.decode(list(some_ids), skip_special_tokens=True)
+    with warnings.catch_warnings(action="ignore", category=SubwordWarning):
+        toy = subword.TokenDataset.from_texts([text] * documents, tokenizer, documents="records")
+        next(batches_of(toy))
 
 
 @dataclass
@@ -39,6 +55,7 @@ class Job:
 
     corpus: list[str]
     output: Path
+    split_special_tokens: bool | None
     scheduler: str | None
     reading: Reading
     running: Running
@@ -52,6 +69,11 @@ class Job:
             raise InputError(f"{datasets[0]} is a dataset, so it must be the only input.")
         if datasets:
             self.reading.warn_if_given("a dataset")
+            if self.split_special_tokens is not None:
+                flag = "--split" if self.split_special_tokens else "--no-split"
+                raise InputError(
+                    f"{flag}-special-tokens is for encoding, and {datasets[0]} is encoded."
+                )
             if self.scheduler:
                 raise InputError(f"--scheduler is for encoding, and {datasets[0]} is encoded.")
         check_folder(
@@ -63,22 +85,26 @@ class Job:
         tokenizer: "Tokenizer",
         batches_of: Callable[["TokenDataset"], "Batches"],
         settings: dict[str, Any],
-    ) -> dict[str, Any]:
-        """Write one epoch, say what was written, and return the manifest."""
+    ) -> tuple[dict[str, Any], Any]:
+        """Write one epoch, say what was written, and return the manifest and the examples' plan."""
         from subword.pretraining.static import write_static
+        from subword.pretraining.unknown import unknown_share
 
-        # Try the options on a toy, so that a bad one is refused before the corpus is read.
-        word = tokenizer.mask_token or tokenizer.eos_token or "a"
-        next(batches_of(subword.TokenDataset.from_texts([word, "", word], tokenizer)))
         with self._dataset(tokenizer) as dataset:
-            written = write_static(
-                batches_of(dataset), self.output, settings, not self.running.quiet
-            )
+            batches = batches_of(dataset)
+            written = write_static(batches, self.output, settings, not self.running.quiet)
+            unknown = unknown_share(dataset.store, tokenizer)
         rows, width = written["examples"], settings["max_length"]
         say(f"Wrote {self.output}: {rows:,} examples of {width} tokens.")
         say(f"  files: {', '.join(f'{name}.npy' for name in written['fields'])}")
         say(f"  padding: {1 - written['tokens'] / (rows * width):.1%}")
-        return written
+        say(f"  unknown tokens: {unknown:.2%}")
+        if spelt := dataset.spelt_special_tokens:
+            say(
+                f"  special tokens taken as plain text: {spelt:,} "
+                "(--no-split-special-tokens gives their ids)"
+            )
+        return written, batches.planned[1]
 
     @contextmanager
     def _dataset(self, tokenizer: "Tokenizer") -> Iterator["TokenDataset"]:
@@ -92,6 +118,7 @@ class Job:
         with tempfile.TemporaryDirectory(None, PARTIAL, nearest, True) as folder:
             with connect(self.scheduler) as client:
                 options = {"client": client, **self.running.options()}
+                options["split_special_tokens"] = self.split_special_tokens
                 dataset = subword.TokenDataset.from_corpus(texts, tokenizer, folder, **options)
             yield dataset
 

@@ -1,20 +1,27 @@
 import dataclasses
+import functools
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 import subword
-from subword.cli.examples import Job, MaxLength, Output, Seed, Show, Shuffle, rows_per_batch
+from subword.cli.examples import (
+    Job,
+    MaxLength,
+    Output,
+    Seed,
+    Show,
+    Shuffle,
+    SplitSpecialTokens,
+    rows_per_batch,
+    try_on_a_toy,
+)
 from subword.cli.flags.common import Paths, Running, Scheduler, TokenizerName, in_panel
 from subword.cli.flags.reading import Reading
 from subword.cli.printing import say
-from subword.errors import InputError, warn
+from subword.errors import InputError, check_share
 from subword.pretraining import defaults
-
-if TYPE_CHECKING:
-    from subword import TokenDataset
-    from subword.pretraining.stream import Batches
 
 _masking, _examples = in_panel("Masking"), in_panel("Examples")
 
@@ -61,6 +68,13 @@ class Options:
         float | None, _masking("Mask spans of this mean length, in tokens or whole words.")
     ] = None
     batch_size: Annotated[int | None, _masking("The rows in a step of --mask-rate.")] = None
+    truncate: Annotated[
+        bool, _examples("Cut a long line to one row, and drop the rest.", "--truncate")
+    ] = False
+    separator: Annotated[bool, _examples("With --pack, a token between documents.")] = True
+    max_random_next: Annotated[
+        float, _examples("Refuse pairs if a greater share has a random second segment.")
+    ] = defaults.MAX_RANDOM_NEXT
     short_seq_prob: Annotated[float, _examples("How often pairs aim to be short.")] = (
         defaults.SHORT_SEQ_PROB
     )
@@ -108,28 +122,36 @@ def mlm(
     kind: Kind,
     show: Show = 0,
     options: Options,
+    split_special_tokens: SplitSpecialTokens = None,
     scheduler: Scheduler = None,
     reading: Reading,
     running: Running,
 ) -> None:
     """Write masked examples as .npy arrays, from text or from a dataset."""
-    job = Job(corpus, output, scheduler, reading, running)
+    job = Job(corpus, output, split_special_tokens, scheduler, reading, running)
     job.check(settings := options.settings() | {"examples": kind.name()})
     keywords: dict[str, Any] = {"batch_size": rows_per_batch(options.max_length), **settings}
     loaded = subword.load(tokenizer)
 
-    def batches_of(dataset: "TokenDataset") -> "Batches":
-        batches = subword.mlm_batches(dataset, loaded, **keywords)
-        if cut := getattr(batches.planned[1], "cut", 0):
-            warn(f"{cut:,} lines were cut to --max-length. With --pack, no text is lost.")
-        return batches
+    are_pairs = kind.name() == "pairs"
+    batches_of = functools.partial(subword.mlm_batches, tokenizer=loaded, **keywords)
+    if are_pairs:
+        check_share("max_random_next", options.max_random_next)
+        try_on_a_toy(functools.partial(batches_of, max_random_next=1), loaded, documents=2)
+    else:
+        try_on_a_toy(batches_of, loaded)
 
-    written = job.write(loaded, batches_of, settings)
-    are_pairs, frames = kind.name() == "pairs", written.get("documents", written["examples"])
-    share = written["targets"] / (
-        written["tokens"] - frames * loaded.num_special_tokens_to_add(are_pairs)
-    )
+    written, plan = job.write(loaded, batches_of, settings)
+    frames = written.get("documents", written["examples"])
+    tokens = written["tokens"] - frames * loaded.num_special_tokens_to_add(are_pairs)
+    if kind.name() == "packed":
+        tokens -= plan.num_marks * (options.dupe_factor or 1)
+    share = written["targets"] / tokens
     say(f"  targets: {written['targets']:,}, {share:.1%} of the text's tokens")
+    if options.truncate:
+        say(f"  lines that were cut: {plan.long_rows:,}, by {plan.tokens_beyond:,} tokens in all")
+    elif kind.name() == "lines" and plan.long_rows:
+        say(f"  long lines that go on in further rows: {plan.long_rows:,}")
     if are_pairs:
         say(f"  random next sentence: {written['random_next'] / written['examples']:.1%}")
     if "documents" in written:

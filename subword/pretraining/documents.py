@@ -1,4 +1,4 @@
-"""Rows that hold several documents: whole ones for encoders, a running stream for decoders."""
+"""Rows that hold several whole documents, each in a frame of special tokens."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -65,38 +65,6 @@ def _pieces(text: RunningText, room: int) -> Iterator[tuple[Array, Array]]:
             yield starts[documents] + done, np.minimum(lengths[documents] - done, room)
 
 
-class CausalExamples:
-    """One stream of all documents, each with a place for an end token, cut into full rows.
-
-    A row's last piece fills it unless its document ends there, so its end token falls off the edge.
-    """
-
-    def __init__(self, text: RunningText, width: int) -> None:
-        self._width, self._size = width, 0
-        with Spool() as in_text, Spool() as in_stream:
-            in_stream.append([0])
-            for starts, lengths in text.documents():
-                ends = offsets_of(lengths + 1) + self._size
-                in_text.append(starts)
-                in_stream.append(ends[1:])
-                self._size = int(ends[-1])
-            self._starts, self._offsets = in_text.mapped(), in_stream.mapped()
-
-    def __len__(self) -> int:
-        return -(-self._size // self._width)
-
-    def __getitem__(self, numbers: Array) -> Pieces:
-        row_starts = numbers * self._width
-        row_stops = np.minimum(row_starts + self._width, self._size)
-        firsts = self._offsets.searchsorted(row_starts, "right") - 1
-        counts = self._offsets.searchsorted(row_stops) - firsts
-        documents = ranges(firsts, counts)
-        begins = self._offsets[documents]
-        starts = np.maximum(begins, row_starts.repeat(counts))
-        stops = np.minimum(self._offsets[documents + 1] - 1, row_stops.repeat(counts))
-        return Pieces(self._starts[documents] + starts - begins, stops - starts, counts)
-
-
 def lay_out_pieces(text: RunningText, pieces: Pieces, frame: Frame, width: int) -> dict[str, Array]:
     """Rows of framed pieces. Positions start again at each piece, and are 0 in the padding."""
     ids, _ = text.gather(pieces.starts, pieces.lengths)
@@ -107,7 +75,7 @@ def lay_out_pieces(text: RunningText, pieces: Pieces, frame: Frame, width: int) 
 
 
 @helper
-def _put(source: Array, start: int, length: int, row: Array, place: int) -> int:
+def put(source: Array, start: int, length: int, row: Array, place: int) -> int:
     """Copy as much as the row has room for, and return the next place."""
     length = min(length, len(row) - place)
     for offset in range(length):
@@ -134,7 +102,6 @@ def _lay_out(
         size = counts[row] * (len(before) + len(after))
         for piece in range(first, first + counts[row]):
             size += lengths[index(piece)]
-        size = min(size, width)
         place = (width - size) * pad_left
         for offset in range(size):
             attention[row, index(place + offset)] = 1
@@ -143,9 +110,9 @@ def _lay_out(
             out[row, pad], attention[row, pad], positions[row, pad] = pad_id, 0, 0
         for piece in range(first, first + counts[row]):
             start, length = place, lengths[index(piece)]
-            place = _put(before, index(0), len(before), out[row], place)
-            place = _put(ids, source, length, out[row], place)
-            place = _put(after, index(0), len(after), out[row], place)
+            place = put(before, index(0), len(before), out[row], place)
+            place = put(ids, source, length, out[row], place)
+            place = put(after, index(0), len(after), out[row], place)
             for offset in range(place - start):
                 positions[row, index(start + offset)] = offset
             source += length

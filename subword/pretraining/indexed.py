@@ -1,5 +1,6 @@
 """A stream's examples as a map-style dataset, which keeps track of the epoch."""
 
+import ctypes
 import multiprocessing
 import multiprocessing.context
 import operator
@@ -8,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from subword.errors import RowError, check_int, warn
+from subword.errors import InputError, RowError, check_int
 from subword.native.arrays import Array
-from subword.pretraining.loaders import epoch_of, running_loader
+from subword.pretraining.loaders import is_loader_reading, trainers_epoch
 
 _UNSET = -1
 
@@ -18,13 +19,15 @@ _UNSET = -1
 class ExampleDataset:
     """What `as_dataset()` gives: `dataset[i]` is example i, with the masks of the present epoch.
 
-    The epoch is `Trainer`'s, or the one given to `set_epoch`. Failing both, an example is in its
-    next epoch each time that a `DataLoader` has read it. Either is kept in memory that the loader's
-    workers share.
+    The epoch is `Trainer`'s, or else the one given to `set_epoch`. Failing both, an example is in
+    its next epoch each time that a `DataLoader` has read it. All of this holds in the loader's
+    workers, and through a wrapper such as `ConcatDataset`.
 
     Under a schedule of mask rates, `dataset[i]` is instead the i-th example in the epoch's order,
     with the rate of its step, so the loader must not shuffle.
     """
+
+    _trainers_epoch: ctypes.c_int64 | None = None  # in a worker that was spawned
 
     def __init__(self, batches: Any) -> None:
         self._batches, self._size = batches, batches.num_examples
@@ -41,32 +44,29 @@ class ExampleDataset:
         Args:
             epoch: From 0. It holds until the next call.
         """
-        self._epoch.value = check_int("epoch", epoch, 0)
+        epoch = check_int("epoch", epoch, 0)
+        if trainers_epoch() is None:  # Trainer's epoch is not to outlast its loader
+            self._epoch.value = epoch
 
     def __len__(self) -> int:
-        # A sampler asks this as each epoch begins, in the main process, before any worker reads.
-        if getattr(loader := running_loader(), "dataset", None) is self:
-            self.set_epoch(epoch_of(loader))
         return int(self._size)
 
     def __repr__(self) -> str:
         return f"<ExampleDataset: {self._size:,} examples>"
 
     def __getitem__(self, number: int) -> dict[str, Any]:
-        return self._examples(self._checked([number]))[0]
+        return self._examples(self._checked([number]), is_loader_reading())[0]
 
     def __getitems__(self, numbers: Sequence[int]) -> list[dict[str, Any]]:
         """How a `DataLoader` reads a batch."""
         places = self._checked(numbers)
         if self._batches.depends_on_step and np.count_nonzero(np.diff(places) < 0) > 1:
-            warn(
-                "The loader shuffles, which scatters the schedule of mask rates over each epoch. "
-                "The dataset is shuffled already: give the loader shuffle=False, or Trainer "
+            raise InputError(
+                "The loader shuffles, which would scatter the schedule of mask rates over each "
+                "epoch. The dataset is shuffled already: give the loader shuffle=False, or Trainer "
                 'train_sampling_strategy="sequential".'
             )
-        examples = self._examples(places)
-        np.frombuffer(self._reads, np.uint16)[places] += 1
-        return examples
+        return self._examples(places, is_read=True)
 
     def _checked(self, numbers: Sequence[int]) -> Array:
         try:
@@ -77,11 +77,19 @@ class ExampleDataset:
             raise RowError(f"There is no example {outside[0]}: the dataset has {self._size:,}.")
         return np.asarray(places % self._size)
 
-    def _examples(self, places: Array) -> list[dict[str, Any]]:
-        batches, epochs = self._batches, np.full(len(places), self._epoch.value)
-        if self._epoch.value == _UNSET:
-            epochs[:] = np.frombuffer(self._reads, np.uint16)[places]
-            epochs += self._first_epoch
+    def _epochs(self, places: Array, is_read: bool) -> Array:
+        """The epoch of each example. `is_read` moves them on, where the reads are what counts."""
+        for epoch in (trainers_epoch(), self._trainers_epoch, self._epoch):
+            if epoch is not None and epoch.value != _UNSET:
+                return np.full(len(places), epoch.value)
+        reads = np.frombuffer(self._reads, np.uint16)
+        epochs = reads[places].astype(np.int64) + self._first_epoch
+        if is_read:
+            reads[places] += 1
+        return np.asarray(epochs)
+
+    def _examples(self, places: Array, is_read: bool) -> list[dict[str, Any]]:
+        batches, epochs = self._batches, self._epochs(places, is_read)
         steps = epochs * batches.steps_per_epoch
         if batches.depends_on_step:
             steps += np.minimum(places // batches.step_size, batches.steps_per_epoch - 1)
@@ -99,10 +107,10 @@ class ExampleDataset:
     def __getstate__(self) -> dict[str, Any]:
         """Shared memory reaches only a process that is starting. Other copies get their own."""
         if multiprocessing.context.get_spawning_popen() is not None:
-            return vars(self)
+            return vars(self) | {"_trainers_epoch": trainers_epoch()}
         passes = int(np.frombuffer(self._reads, np.uint16).max())
         own = {"_first_epoch": self._first_epoch + passes, "_epoch": self._epoch.value}
-        return vars(self) | own | {"_reads": None}
+        return vars(self) | own | {"_reads": None, "_trainers_epoch": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

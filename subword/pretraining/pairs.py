@@ -29,6 +29,10 @@ from subword.pretraining.text import RunningText
 
 _SENTENCES_PER_CALL = 1 << 18
 _DRAWS_PER_PAIR = 8
+_LAYOUT = (
+    "Put a sentence on each line, and a blank line between documents; or make each document a "
+    "record, or a string of a list, with a sentence on each of its lines."
+)
 
 
 def plan_pairs(
@@ -43,9 +47,7 @@ def plan_pairs(
     if len(documents) < 3:
         raise InputError(
             "Next-sentence pairs need at least two documents, and the corpus has "
-            f"{len(documents) - 1}. Put a sentence on each line, and a blank line between "
-            'documents; if each record is a document, use documents="records" and '
-            "split_lines=True (--documents records --split-lines)."
+            f"{len(documents) - 1}. {_LAYOUT}"
         )
     if text.gap:  # the text has a line end after the empty rows too, which the plan leaves out
         skipped = np.flatnonzero(np.diff(rows)) - np.arange(len(sentences) - 1)
@@ -61,6 +63,26 @@ def plan_pairs(
                 out[:, column] += skipped[sentences.searchsorted(out[:, column], "right") - 1]
             pairs.append(out)
         return pairs.mapped()
+
+
+def check_labels(text: RunningText, pairs: Array, room: int, max_random_next: float) -> None:
+    """Refuse pairs from which a model would learn only to answer "random"."""
+    share = np.count_nonzero(pairs[:, SAMPLE]) / len(pairs)
+    if share <= max_random_next:
+        return
+    lengths = np.diff(text.store.row_offsets)
+    sentences = np.count_nonzero(lengths)
+    if np.count_nonzero(lengths + text.gap >= room) > sentences / 2:
+        reason = "most lines fill a row alone, and leave no room for the next"
+        remedy = " A greater max_length (--max-length) makes room too."
+    else:
+        reason = "too few lines have a next line in their document, and room for it"
+        remedy = ""
+    raise InputError(
+        f"{share:.0%} of the pairs would have a random second segment, so their labels would "
+        f"teach nothing: {reason}. {_LAYOUT}{remedy} For masked text with no pairs, use "
+        'examples="packed" (--pack).'
+    )
 
 
 @helper

@@ -88,7 +88,7 @@ def test_mlm(run, saved, tmp_path):
     run("encode", saved, ENGLISH, "-o", "data")
     run("mlm", saved, "data", "-o", "b", *options)
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
-    assert "lines were cut" in run(
+    assert "go on in further rows" in run(
         "mlm", saved, "data", "-o", "b", "--field-names", "google", "--show", 1
     )
     assert not {"labels.npy", "next_sentence_label.npy"} & set(contents(tmp_path / "b"))

@@ -40,9 +40,52 @@ def test_the_files_hold_pythons_batches(run, dataset, wordpiece):
     assert same(written("a"), joined(causal_batches(dataset, wordpiece, max_length=300)))
 
 
-def test_records_that_run_together_are_pointed_out(run, dataset):
-    assert "--documents records" in run("causal", "tok", "a.jsonl", "-o", "a")
-    assert "100 documents" in run("encode", "tok", "a.jsonl", "--documents", "records", "-o", "b")
+def test_articles_lose_nothing_unless_asked(run, dataset):
+    printed = run("mlm", "tok", "data", "-o", "a", "--max-length", 32)
+    assert sum(len(row) - 2 for row in originals(written("a"))) == dataset.num_tokens
+    assert "go on in further rows" in printed
+    assert "unknown tokens: 0.00%" in printed
+    assert "special tokens" not in printed
+    printed = run("mlm", "tok", "data", "-o", "a", "--max-length", 32, "--truncate")
+    rows = originals(written("a"))
+    assert len(rows) == 100
+    assert f"by {dataset.num_tokens - sum(len(row) - 2 for row in rows):,} tokens" in printed
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        (["mlm", "--pack"], "[CLS] the man [SEP] the room [SEP]"),
+        (["mlm", "--pack", "--no-separator"], "[CLS] the man the room [SEP]"),
+        (["causal"], "[CLS] the man [SEP] [CLS] the room [SEP]"),
+        (["causal", "--no-start-token"], "the man [SEP] the room [SEP]"),
+    ],
+)
+def test_what_stands_between_documents(run, dataset, wordpiece, command, expected):
+    Path("a.txt").write_text("the man\n\nthe room\n")
+    printed = run(*command, "tok", "a.txt", "-o", "a")
+    assert wordpiece.batch_decode(originals(written("a"))) == [expected]
+    if command[0] == "mlm":
+        assert "1, 25.0% of the text's" in printed
+
+
+@pytest.mark.parametrize("command", ["mlm", "causal"])
+def test_the_share_of_unknown_tokens(run, dataset, command):
+    Path("a.txt").write_text("the कलम the the\n" * 9, "utf-8")
+    printed = run(command, "tok", "a.txt", "-o", "a")
+    assert "unknown tokens: 25.00%" in printed
+    assert printed.count("cannot spell this text") == 1
+
+
+def test_paragraphs_make_no_pairs(run, dataset):
+    Path("a.txt").write_text("\n\n".join(TEXTS), "utf-8")
+    command = "mlm", "tok", "a.txt", "--next-sentence", "-o", "a"
+    assert "a sentence on each line" in run(*command, fails=True)
+    assert not Path("a").exists()
+    assert "random next sentence: 100.0%" in run(*command, "--max-random-next", 1)
+    Path("a.txt").write_text("\n\n".join(text.replace(". ", ".\n") for text in TEXTS), "utf-8")
+    run(*command)
+    assert written("a")["next_sentence_label"].mean() < 0.8
 
 
 def test_flags_are_obeyed_or_refused(run, dataset):
@@ -53,6 +96,10 @@ def test_flags_are_obeyed_or_refused(run, dataset):
         "such as 0.15": ["--mask-rate", "15%"],
         "different steps": ["--mask-rate", "0:0.3,0:0.1", "--batch-size", 4],
         "span_length": ["--span-length", 0],
+        "truncate is for": ["--truncate", "--pack"],
+        "separator is for": ["--no-separator"],
+        "max_random_next": ["--next-sentence", "--max-random-next", 2],
+        "is encoded": ["--no-split-special-tokens"],
         "the only input": ["a.jsonl"],
     }.items():
         assert message in run("mlm", "tok", "data", "-o", "a", *flags, fails=True)

@@ -141,6 +141,15 @@ def framed_row(pieces, before, after, width, pad_id, pad_left):
     return list(map(list, zip(*(padding + places if pad_left else places + padding), strict=True)))
 
 
+def in_rows(ids, width):
+    return [ids[start : start + width] for start in range(0, len(ids), width)]
+
+
+def marked(documents, before, after):
+    """One stream of all the documents, each between its marks."""
+    return joined([*before, *document, *after] for document in documents)
+
+
 def documents_of(rows):
     return [list(group) for has_tokens, group in groupby(rows, bool) if has_tokens]
 

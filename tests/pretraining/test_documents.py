@@ -2,8 +2,10 @@
 
 import copy
 import functools
+import json
 import random
-import warnings
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,22 +15,22 @@ from subword import (
     ByteLevelTokenizer,
     Corpus,
     SubwordError,
-    SubwordWarning,
     TokenDataset,
     causal_batches,
     mlm_batches,
 )
+from subword.encoding.calls.template import template_json
 from subword.native.random import random_key
 from subword.pretraining.packing import pack
 from subword.pretraining.pairs import plan_pairs
 from subword.pretraining.text import RunningText
+from tests.families import ours_from
 from tests.kinds import ROBERTAS, trained
 from tests.naive import pretraining as naive
 from tests.pretraining.helpers import as_set, joined, originals, pieces_of, same, write_records
 from tests.samples import ENGLISH, ROBERTA, awkward_texts, lines_of, quietly
 
 SENTENCES = [sentence for line in lines_of(ENGLISH) for sentence in line.split(". ")]
-RECORDS = ["Cats purr.", "Tax is due.", "", "Ships sail.", "Bread rises."]
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +89,7 @@ def test_every_document_comes_back_once_an_epoch(lossless, tmp_path, small_block
 
     rows = originals(joined(causal_batches(dataset, lossless, max_length=7 + seed, shuffle=False)))
     assert set(map(len, rows[:-1])) == {7 + seed}
-    assert decoded(lossless, naive.joined(rows)) == "".join(f"{text}</s>" for text in texts)
+    assert decoded(lossless, naive.joined(rows)) == "".join(f"<s>{text}</s>" for text in texts)
 
 
 @pytest.mark.parametrize(("width", "side"), [(3, "right"), (16, "left"), (50, "right")])
@@ -104,7 +106,11 @@ def test_rows_equal_their_twin(lossless, monkeypatch, width, side):
         for row in naive.pack([len(piece) + 2 for piece in pieces], width)
     ]
     options = {"examples": "documents", "max_length": width, "shuffle": False}
-    batch = joined(mlm_batches(TokenDataset.from_texts(texts, tokenizer), tokenizer, **options))
+    batch = joined(
+        mlm_batches(
+            TokenDataset.from_texts(texts, tokenizer, documents="blank-lines"), tokenizer, **options
+        )
+    )
     ids = np.where(batch["labels"] < 0, batch["input_ids"], batch["labels"])
     assert np.stack((ids, batch["attention_mask"], batch["position_ids"]), 1).tolist() == expected
 
@@ -114,11 +120,14 @@ def test_packing_in_lots_loses_nothing(wordpiece, monkeypatch):
 
     def found():
         batch = joined(mlm_batches(dataset, wordpiece, examples="documents", max_length=20))
-        return sorted(naive.joined(pieces_of(batch))), joined(causal_batches(dataset, wordpiece))
+        return sorted(naive.joined(pieces_of(batch))), joined(
+            causal_batches(dataset, wordpiece, max_length=50)
+        )
 
     at_once = found()
     monkeypatch.setattr("subword.pretraining.text._DOCUMENTS_AT_ONCE", 37)
     monkeypatch.setattr("subword.pretraining.documents._PIECES_AT_ONCE", 11)
+    monkeypatch.setattr("subword.pretraining.joining._ROWS_AT_ONCE", 1)
     assert found()[0] == at_once[0]
     assert same(found()[1], at_once[1])
 
@@ -142,7 +151,9 @@ def test_running_text_equals_its_twin(lossless):
     for seed in range(10):
         rng = random.Random(seed)
         texts = [rng.choice(["", "a", *SENTENCES[:9]]) for _ in range(50)]
-        text = RunningText(TokenDataset.from_texts(texts, lossless).store, 99)
+        text = RunningText(
+            TokenDataset.from_texts(texts, lossless, documents="blank-lines").store, 99
+        )
         whole = naive.running_text(lossless.encode_batch(texts, False).tolist(), 99)
         ranges = [sorted(rng.choices(range(len(whole) + 1), k=2)) for _ in range(30)]
         starts, stops = np.array(ranges).T.copy()
@@ -153,7 +164,9 @@ def test_running_text_equals_its_twin(lossless):
 def test_pairs_with_line_ends_equal_their_twin(lossless):
     """With room for all, a pair is whole sentences, of which none ends with a line end."""
     texts = [text for n in range(12) for text in (*SENTENCES[4 * n : 4 * n + 4], "", "")]
-    text = RunningText(TokenDataset.from_texts(texts, lossless).store, 99_999)
+    text = RunningText(
+        TokenDataset.from_texts(texts, lossless, documents="blank-lines").store, 99_999
+    )
     rows = lossless.encode_batch(texts, False).tolist()
     whole = naive.running_text(rows, 99_999)
     ended = [[[*row, 99_999] for row in rows] for rows in naive.documents_of(rows)]
@@ -179,30 +192,102 @@ def test_byte_level_lines_are_not_glued(hub, tmp_path):
     assert not any(glued in row for row in pairs for glued in ("themat", "matit", "onetwo", "\n<"))
 
 
-@pytest.mark.parametrize("texts", [RECORDS, list(filter(None, RECORDS))])
-def test_records_that_run_together_are_pointed_out(wordpiece, tmp_path, texts):
-    path = write_records(tmp_path / "a.jsonl", texts)
-    TokenDataset.from_corpus(path, wordpiece, tmp_path / "a").save(tmp_path / "b")
-    dataset = TokenDataset.open(tmp_path / "b")
-    with pytest.warns(SubwordWarning, match='documents="records"') as caught:
-        mlm_batches(dataset, wordpiece, examples="documents")
-        causal_batches(dataset, wordpiece)
-        if "" in texts:
-            mlm_batches(dataset, wordpiece, examples="pairs")
-        else:
-            with pytest.raises(SubwordError, match='documents="records"'):
-                mlm_batches(dataset, wordpiece, examples="pairs")
-    assert [warning.filename for warning in caught] == [__file__] * 3
+def framing(tokenizer, before, after, **roles):
+    """The tokenizer, with another template, and with only these of the start and end roles."""
+    with tempfile.TemporaryDirectory() as folder:
+        tokenizer.save_pretrained(folder)
+        file = json.loads(Path(folder, "tokenizer.json").read_bytes())
+    file["post_processor"] = template_json(before, after, tokenizer.get_vocab())
+    made = ours_from(file)
+    for role in ("bos_token", "eos_token", "cls_token", "sep_token"):
+        setattr(made, role, roles.get(role))
+    return made
 
-    corpus = Corpus(path, documents="records")
-    for dataset in (
-        TokenDataset.from_corpus(corpus, wordpiece, tmp_path / "a"),
-        TokenDataset.from_texts(corpus, wordpiece),
-    ):
-        assert dataset.num_documents == 4
-        with warnings.catch_warnings(action="error"):
-            batch = joined(mlm_batches(dataset, wordpiece, examples="pairs"))
-        assert batch["next_sentence_label"].all()
+
+@pytest.mark.parametrize("seed", range(40))
+def test_an_epoch_has_each_token_once_and_marks_each_end(lossless, wordpiece, seed):
+    rng, tokenizer = random.Random(seed), [lossless, wordpiece][seed % 2]
+    start, end = tokenizer.encode("")
+    lines = ["", "", "a", "a b", " ".join(SENTENCES[:9]), *SENTENCES[:5]]
+    texts = [*rng.choices(lines, k=rng.choice([0, 3, 40])), "a"]
+    dataset = TokenDataset.from_texts(texts, tokenizer, documents="blank-lines")
+    rows = tokenizer.encode_batch(texts, False).tolist()
+    line_end = tokenizer.token_to_id("Ċ") if tokenizer is lossless else None
+    whole = [naive.running_text(lines, line_end) for lines in naive.documents_of(rows)]
+    width = rng.choice([3, 4, 5, 9, 33, 500])
+
+    def epoch(batches_of, **options):
+        """The second, in order. Shuffled, it must have the same rows."""
+        options |= {"max_length": width, "batch_size": rng.choice([1, 5, 64])}
+        batches = batches_of(dataset, tokenizer, shuffle=False, **options)
+        list(batches)
+        batch, mixed = joined(batches), joined(batches_of(dataset, tokenizer, **options))
+        assert sorted(originals(mixed)) == sorted(originals(batch))
+        return batch
+
+    def framed(sequences):
+        return [[start, *part, end] for ids in sequences for part in naive.in_rows(ids, width - 2)]
+
+    assert originals(epoch(mlm_batches)) == framed(rows)
+    stream = naive.marked(whole, [], [end])[:-1]
+    assert originals(epoch(mlm_batches, examples="packed")) == framed([stream])
+    pieces = naive.joined(pieces_of(epoch(mlm_batches, examples="documents")))
+    assert sorted(pieces) == sorted(framed(whole))
+    stream = naive.marked(whole, [start], [end])
+    assert originals(epoch(causal_batches)) == naive.in_rows(stream, width)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "roles", "causal", "packed"),
+    [
+        (["<s>"], [], {"eos_token": "</s>"}, "<s>a</s><s>b</s>", "<s>a</s>b</s>"),
+        (["<s>"], [], {}, "<s>a<s>b", "<s>a<s>b"),
+        (["<s>", "<unk>"], [], {}, "<s><unk>a<s><unk>b", "<s><unk>a<s>b"),
+        ([], [], {"bos_token": "<s>"}, "<s>a<s>b", "a<s>b"),
+        ([], [], {"bos_token": "<s>", "eos_token": "</s>"}, "a</s>b</s>", "a</s>b</s>"),
+        ([], ["</s>"], {}, "a</s>b</s>", "a</s>b</s>"),
+        ([], [], {"sep_token": "<s>", "eos_token": "</s>"}, "a</s>b</s>", "a<s>b<s>"),
+    ],
+)
+def test_which_tokens_part_documents(lossless, before, after, roles, causal, packed):
+    tokenizer = framing(lossless, before, after, **roles)
+    dataset = TokenDataset.from_texts(["a", "b"], tokenizer, documents="records")
+    for width in (2, 3, 50):
+        batch = joined(causal_batches(dataset, tokenizer, max_length=width, shuffle=False))
+        assert decoded(tokenizer, naive.joined(originals(batch))) == causal
+    (row,) = originals(joined(mlm_batches(dataset, tokenizer, examples="packed")))
+    assert decoded(tokenizer, row) == packed
+
+
+def test_marks_can_be_left_out_but_are_never_missed_silently(lossless):
+    dataset = TokenDataset.from_texts(["a", "b"], lossless, documents="records")
+    (row,) = originals(joined(causal_batches(dataset, lossless, start_token=False)))
+    assert decoded(lossless, row) == "a</s>b</s>"
+    bare = framing(lossless, [], [])
+    dataset = TokenDataset.from_texts(["a", "b"], bare, documents="records")
+    with pytest.raises(SubwordError, match="separator=False"):
+        mlm_batches(dataset, bare, examples="packed")
+    (row,) = originals(joined(mlm_batches(dataset, bare, examples="packed", separator=False)))
+    assert decoded(bare, row) == "a\nb"
+
+
+def test_pairs_with_constant_labels_are_refused(wordpiece):
+    def labels(texts, **options):
+        dataset = TokenDataset.from_texts(texts, wordpiece, documents="blank-lines")
+        return joined(mlm_batches(dataset, wordpiece, examples="pairs", **options))[
+            "next_sentence_label"
+        ]
+
+    paragraphs = naive.joined(["the cat sat. " * 5, ""] for _ in range(30))
+    with pytest.raises(SubwordError, match=r"100% of the pairs.*too few lines have a next"):
+        labels(paragraphs)
+    assert labels(paragraphs, max_random_next=1).all()
+    assert 0.4 < labels((["the cat sat."] * 5 + [""]) * 30).mean() < 0.7
+
+    chapters = (["the cat sat. " * 50] * 10 + [""]) * 10
+    with pytest.raises(SubwordError, match=r"fill a row alone.*greater max_length"):
+        labels(chapters)
+    assert 0.4 < labels(chapters, max_length=1024).mean() < 0.7
 
 
 def test_causal_batches_are_shuffled_shared_and_resumed(wordpiece):
@@ -225,7 +310,7 @@ def test_causal_batches_are_shuffled_shared_and_resumed(wordpiece):
 
 def test_causal_batches_need_only_an_end_token():
     tokenizer = trained("byte-level")
-    dataset = TokenDataset.from_texts(["a", "", "b"], tokenizer)
+    dataset = TokenDataset.from_texts(["a", "b"], tokenizer, documents="records")
     batch = next(causal_batches(dataset, tokenizer, max_length=6))
     assert tokenizer.batch_decode(originals(batch)) == ["a<|endoftext|>b<|endoftext|>"]
     assert (batch["labels"] == -100).sum() == 2
@@ -236,7 +321,9 @@ def test_causal_batches_need_only_an_end_token():
 
 
 def test_damaged_offsets_give_valid_ids_or_an_error(lossless, tmp_path):
-    TokenDataset.from_texts("\n\n".join(documents(0, 8)).split("\n"), lossless).save(tmp_path)
+    TokenDataset.from_texts(
+        "\n\n".join(documents(0, 8)).split("\n"), lossless, documents="blank-lines"
+    ).save(tmp_path)
     rng, refused = random.Random(0), 0
     for _ in range(60):
         path = tmp_path / rng.choice(["row_offsets.npy", "document_offsets.npy"])

@@ -1,13 +1,16 @@
 """With PyTorch, which `make test` does not install. CI does."""
 
+import pickle
 import runpy
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 import transformers
 
 from subword import (
-    SubwordWarning,
+    SubwordError,
     TokenDataset,
     align_labels,
     causal_batches,
@@ -63,7 +66,7 @@ def records(wordpiece, tmp_path_factory):
 @pytest.mark.parametrize("kind", ["BERT", "ModernBERT"])
 def test_a_packed_document_has_the_logits_that_it_has_alone(wordpiece, kind):
     """With the masks of the example, which are those of the docs."""
-    example = runpy.run_path(ROOT / "examples/pretrain_tiny_modernbert.py")
+    example = runpy.run_path(str(ROOT / "examples/pretrain_tiny_modernbert.py"))
     dataset = TokenDataset.from_texts(TEXTS, wordpiece, documents="records")
     examples = mlm_batches(dataset, wordpiece, examples="documents").as_dataset()
     batch = example["collate"]([examples[number] for number in range(-6, 0)])
@@ -115,11 +118,13 @@ def test_a_loader_gets_the_streams_epochs(wordpiece, records, options):
 
 def test_a_loader_must_not_shuffle_a_schedule(wordpiece, records):
     def stream():
-        return mlm_batches(records, wordpiece, mask_rate={0: 0.5, 5: 0.1}, batch_size=4, epochs=2)
+        return mlm_batches(
+            records, wordpiece, mask_rate={0: 0.5, 5: 0.1}, batch_size=4, truncate=True, epochs=2
+        )
 
     loader = torch.utils.data.DataLoader(stream().as_dataset(), 4)
     assert same(joined([*loader, *loader]), joined(stream()))
-    with pytest.warns(SubwordWarning, match="shuffles"):
+    with pytest.raises(SubwordError, match="shuffles"):
         list(torch.utils.data.DataLoader(stream().as_dataset(), 12, sampler=range(11, -1, -1)))
 
 
@@ -127,7 +132,9 @@ def test_trainer_resumes_a_dataset_with_the_unbroken_batches(wordpiece, records,
     """An epoch has three steps, so the checkpoints are inside the second and at its end."""
 
     def run(checkpoint=None):
-        dataset = mlm_batches(records, wordpiece, max_length=64, span_length=2).as_dataset()
+        dataset = mlm_batches(
+            records, wordpiece, max_length=64, span_length=2, truncate=True
+        ).as_dataset()
         options = {"per_device_train_batch_size": 4, "dataloader_num_workers": 1}
         return labels_under_trainer(tmp_path, dataset, 9, None, checkpoint, **options)
 
@@ -137,6 +144,141 @@ def test_trainer_resumes_a_dataset_with_the_unbroken_batches(wordpiece, records,
     assert len({epoch.tobytes() for epoch in rows}) == 3
     assert run(4) == unbroken[4:]
     assert run(6) == unbroken[6:]
+
+
+def wrapped(wrapper, examples):
+    if wrapper == "concatenated":
+        return torch.utils.data.ConcatDataset([examples])
+    if wrapper == "split":
+        generator = torch.Generator().manual_seed(0)
+        return torch.utils.data.random_split(examples, [10, len(examples) - 10], generator)[0]
+    return examples
+
+
+WORKERS = {
+    "no workers": {},
+    "workers": {"dataloader_num_workers": 2},
+    "persistent": {"dataloader_num_workers": 2, "dataloader_persistent_workers": True},
+}
+SPAWNED = WORKERS["persistent"] | {
+    "dataloader_num_workers": 1,
+    "dataloader_multiprocessing_context": "spawn",
+}
+
+
+def rows_in(steps, width=512):
+    rows = np.frombuffer(b"".join(steps), np.int64).reshape(-1, width)
+    return {row.tobytes() for row in rows}
+
+
+@pytest.fixture(scope="module")
+def twelve(wordpiece):
+    """Rows that are long enough never to get the same mask by chance."""
+    return TokenDataset.from_texts(["the cat " * n for n in range(50, 62)], wordpiece)
+
+
+@pytest.mark.parametrize("workers", WORKERS)
+@pytest.mark.parametrize("wrapper", ["bare", "concatenated", "split"])
+def test_trainers_epoch_reaches_through_a_wrapper(wordpiece, twelve, tmp_path, wrapper, workers):
+    """An epoch leaves some rows unread, so that counting the reads would not do."""
+
+    def run(checkpoint=None):
+        dataset = wrapped(wrapper, mlm_batches(twelve, wordpiece, max_length=512).as_dataset())
+        options = {"per_device_train_batch_size": 5, "dataloader_drop_last": True}
+        options |= WORKERS[workers]
+        return labels_under_trainer(tmp_path, dataset, 8, None, checkpoint, **options)
+
+    unbroken, stream = run(), mlm_batches(twelve, wordpiece, max_length=512)
+    for first in range(0, 8, 2):
+        expected = rows_in(batch["labels"].tobytes() for batch in stream)
+        assert len(rows_in(unbroken[first : first + 2]) & expected) == 10
+    assert run(4) == unbroken[4:]
+
+
+@pytest.mark.parametrize("options", [*WORKERS.values(), SPAWNED], ids=[*WORKERS, "spawned"])
+def test_trainer_resumes_a_wrapper_inside_an_epoch(wordpiece, twelve, tmp_path, options):
+    def run(checkpoint=None, **options):
+        examples = mlm_batches(twelve, wordpiece, max_length=512).as_dataset()
+        options["per_device_train_batch_size"] = 4
+        dataset = wrapped("concatenated", examples)
+        return labels_under_trainer(tmp_path, dataset, 12, None, checkpoint, **options)
+
+    unbroken = run()
+    assert len(rows_in(unbroken)) == 48
+    assert run(4, **options) == unbroken[4:]
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+@pytest.mark.parametrize("wrapper", ["bare", "concatenated", "split"])
+@pytest.mark.parametrize("fixed", [False, True])
+def test_a_plain_loader_through_a_wrapper(wordpiece, twelve, wrapper, workers, fixed):
+    examples = mlm_batches(twelve, wordpiece, max_length=512, fixed=fixed).as_dataset()
+    options = {"num_workers": workers, "persistent_workers": bool(workers)}
+    loader = torch.utils.data.DataLoader(wrapped(wrapper, examples), 4, **options)
+    first, second = (rows_in(b["labels"].numpy().tobytes() for b in loader) for _ in range(2))
+    assert len(first & second) == (len(first) if fixed else 0)
+
+
+def test_trainers_epoch_ends_with_its_loader(wordpiece, twelve, tmp_path):
+    examples = mlm_batches(twelve, wordpiece, max_length=512).as_dataset()
+    labels_under_trainer(tmp_path, examples, 4, per_device_train_batch_size=4)
+    loader = torch.utils.data.DataLoader(examples, 12)
+    assert len(rows_in(next(iter(loader))["labels"].numpy().tobytes() for _ in range(2))) == 24
+
+
+RANK = """
+import pickle, sys
+from pathlib import Path
+from subword import TokenDataset, causal_batches, load, mlm_batches
+
+rank, folder = int(sys.argv[1]), Path(sys.argv[2])
+inputs = TokenDataset.open(folder / "data"), load(folder / "tokenizer")
+early = mlm_batches(*inputs, batch_size=2)
+assert len(list(mlm_batches(*inputs))) == 1 and "torch" not in sys.modules
+
+import torch.distributed
+
+store = torch.distributed.FileStore(str(folder / "store"), 2)
+torch.distributed.init_process_group("gloo", store=store, rank=rank, world_size=2)
+examples = mlm_batches(*inputs).as_dataset()
+found = {
+    "early": list(early),
+    "mlm": list(mlm_batches(*inputs, batch_size=2)),
+    "causal": list(causal_batches(*inputs, batch_size=2, max_length=64)),
+    "given": list(mlm_batches(*inputs, batch_size=2, rank=1 - rank)),
+    "alone": list(mlm_batches(*inputs, batch_size=2, world_size=1)),
+    "examples": [examples[number] for number in range(len(examples))],
+}
+torch.distributed.barrier()
+torch.distributed.destroy_process_group()
+(folder / f"{rank}.pickle").write_bytes(pickle.dumps(found))
+"""
+
+
+def test_ranks_come_from_the_process_group(wordpiece, twelve, tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    twelve.save(tmp_path / "data")
+    wordpiece.save_pretrained(tmp_path / "tokenizer")
+    ranks = [subprocess.Popen([sys.executable, "-c", RANK, rank, tmp_path]) for rank in "01"]
+    try:
+        assert [process.wait(300) for process in ranks] == [0, 0]
+    finally:
+        for process in ranks:
+            process.kill()
+
+    def expected(batches_of=mlm_batches, **options):
+        return joined(batches_of(twelve, wordpiece, batch_size=2, **options))
+
+    for rank in range(2):
+        found = pickle.loads((tmp_path / f"{rank}.pickle").read_bytes())
+        share = {"rank": rank, "world_size": 2}
+        assert same(joined(found["mlm"]), expected(**share))
+        assert same(joined(found["early"]), expected(**share))
+        assert same(joined(found["causal"]), expected(causal_batches, max_length=64, **share))
+        assert same(joined(found["given"]), expected(rank=1 - rank, world_size=2))
+        assert same(joined(found["alone"]), expected())
+        labels = [example["labels"] for example in found["examples"]]
+        assert np.array_equal(labels, expected(shuffle=False)["labels"])
 
 
 def test_trainer_takes_causal_rows(wordpiece, records, tmp_path):
