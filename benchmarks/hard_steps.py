@@ -53,7 +53,7 @@ def _steps():
     return {
         **{type(step).__name__: Pipeline((step,), ()) for step in normalizers},
         **{type(step).__name__: Pipeline((), (step,)) for step in splitters},
-        **{name: ByteLevelTokenizer(pattern=name) for name in ("llama3", "cl100k", "o200k")},
+        **{name: ByteLevelTokenizer(pattern=name) for name in ("qwen35", "cl100k", "o200k")},
     }
 
 

@@ -10,7 +10,7 @@ _TRAINING_LINES, _HELD_OUT_LINES = 60_000, 12_000
 
 def _tokenizers(path, size, scratch):
     from bpe import BPETrainer
-    from subword import count_words, load
+    from subword import BasicTokenizer, count_words, load
     from wordpiece import WordPieceTrainer
 
     train_tokenizers(str(path), size, "wordpiece")[0]().save(str(scratch / "theirs.json"))
@@ -22,7 +22,7 @@ def _tokenizers(path, size, scratch):
         "BPE": BPETrainer(vocab_size=size),
     }
     with warnings.catch_warnings(action="ignore"):
-        counts = count_words(path)
+        counts = count_words(path, pre_tokenizer=BasicTokenizer.bert())  # as the peer splits
         ours = {name: trainer.train_from_counts(counts) for name, trainer in trainers.items()}
     return {"tokenizers' WordPiece": load(scratch / "theirs.json"), **ours}
 

@@ -5,6 +5,7 @@ from speed import SIZE
 
 # Neither of the users' patterns can match across a space, and neither is compiled.
 _SPLITTERS = {
+    "the default byte-level pattern": ("ByteLevelTokenizer", "qwen35"),
     "o200k": ("ByteLevelTokenizer", "o200k"),
     "a user's regex": ("PatternTokenizer", r"\w+|[^\w\s]+"),
     "a user's regex, in bytes": ("ByteLevelTokenizer", r" ?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+"),

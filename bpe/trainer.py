@@ -13,7 +13,7 @@ from bpe.superwords import sample_room, with_superwords
 from subword.encoding.roles import read_special_tokens
 from subword.encoding.tokenizer import Tokenizer
 from subword.encoding.vocabulary import Vocabulary
-from subword.errors import InputError, check_share, warn
+from subword.errors import InputError, check_share, check_switch, warn
 from subword.pipeline.presets.byte_level import ByteLevelTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer, word_finder_for
 from subword.pipeline.spelling import token_bytes
@@ -31,19 +31,34 @@ class BPETrainer(MergeTrainer):
 
     Args:
         byte_fallback: Add the 256 tokens `<0x00>` to `<0xFF>`, which spell any character that
-            the vocabulary lacks. It is for `MetaspaceTokenizer`.
+            the vocabulary lacks. By default they are there if words keep their space as `▁`.
         superwords: The share of the vocabulary to spend on tokens of up to four words, such as
             "one of the". It needs the text itself, not counts, and a `ByteLevelTokenizer`, which
             is then the default.
     """
 
-    byte_fallback: bool = False
+    byte_fallback: bool | None = None
     superwords: float = 0.0
 
     def __post_init__(self) -> None:
         if check_share("superwords", self.superwords) == 1:
             raise InputError("superwords is the share of the vocabulary to spend, such as 0.3.")
+        if self.byte_fallback is not None:
+            check_switch("byte_fallback", self.byte_fallback)
         super().__post_init__()
+
+    def upgraded(self, options: dict[str, Any]) -> dict[str, Any]:
+        return {"byte_fallback": False} | super().upgraded(options)
+
+    def first_pre_tokenizer(self, options: dict[str, Any]) -> PreTokenizer:
+        if options.get("superwords"):
+            return ByteLevelTokenizer(pattern="gpt2")
+        return super().first_pre_tokenizer(options)
+
+    def falls_back_with(self, pre_tokenizer: PreTokenizer) -> bool:
+        if self.byte_fallback is None:
+            return bool(pre_tokenizer.spelling.space) and not pre_tokenizer.spelling.in_bytes
+        return bool(self.byte_fallback)
 
     def default_pre_tokenizer(self) -> PreTokenizer:
         return ByteLevelTokenizer() if self.superwords else super().default_pre_tokenizer()
@@ -75,8 +90,10 @@ class BPETrainer(MergeTrainer):
     def learn_model(self, job: Job, size: int | None = None) -> BPEModel:
         base, learned = self.merged(job, size)
         merges = list(dict.fromkeys(learned.pairs()))
-        vocabulary, fallback = Vocabulary(base + learned.tokens), bool(self.byte_fallback)
-        return BPEModel(vocabulary, merges, job.unk_token, job.prefix, byte_fallback=fallback)
+        vocabulary = Vocabulary(base + learned.tokens)
+        return BPEModel(
+            vocabulary, merges, job.unk_token, job.prefix, byte_fallback=job.byte_fallback
+        )
 
     def train_from_corpus(self, corpus: Corpus, client: Any = None) -> Tokenizer:
         if not self.superwords:

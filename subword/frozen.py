@@ -21,6 +21,21 @@ class Frozen:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
 
 
+class Versioned(Frozen):
+    """Options whose defaults have changed. A pickle without a version has the first defaults."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"version": 2}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        is_first = state.pop("version", 1) == 1
+        vars(self).update(self.upgraded(state) if is_first else state)
+
+    def upgraded(self, options: dict[str, Any]) -> dict[str, Any]:
+        """The options that give what these gave under the first defaults."""
+        return options
+
+
 class FrozenIds(dict[str, int]):
     """A real dict, for JSON and pickle, that refuses to change."""
 

@@ -1,6 +1,7 @@
 """A small trained tokenizer of every kind that can be saved."""
 
 import functools
+from dataclasses import replace
 
 from bpe import BPETrainer
 from subword import BasicTokenizer, ByteLevelTokenizer, CharTrainer, PatternTokenizer, WordTrainer
@@ -41,7 +42,27 @@ KINDS = {
 
 @functools.cache
 def trained(kind):
+    return _train(*KINDS[kind])
+
+
+@functools.cache
+def trained_as_at_first(kind):
+    """With the options that the changelog gives for the results of the first defaults."""
     trainer, options = KINDS[kind]
+    now = options.get("pre_tokenizer", BasicTokenizer())
+    if isinstance(now, BasicTokenizer):
+        strips = False if kind == "accents" else None
+        rules = now.do_lower_case, now.never_split, now.tokenize_chinese_chars, strips
+        first = BasicTokenizer.bert(*rules, nfc=True)
+    elif isinstance(now, PatternTokenizer):
+        first = replace(now, strip_accents=None)
+    else:
+        first = replace(now, pattern="gpt2")
+    earlier = {"template": "bert", "initial_alphabet": "", "long_words": "drop", "min_frequency": 2}
+    return _train(trainer, options | earlier | {"pre_tokenizer": first})
+
+
+def _train(trainer, options):
     with quietly():
         texts = [*lines_of(ENGLISH)[:200], *awkward_texts(0), "## ##a ##a #b"]
         return trainer(vocab_size=1200, **options).train_from_iterator(texts)

@@ -23,7 +23,8 @@ def test_examples_and_links(page, tmp_path, monkeypatch, wordpiece, hub):
     text = page.read_text("utf-8")
     for target in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / target).exists()
-    shutil.copytree(ROOT / "corpora", tmp_path / "corpora")
+    for folder in ("corpora", "examples"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
     wordpiece.save_pretrained(tmp_path / "out/tokenizer")  # as `make demo` leaves it
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")

@@ -10,7 +10,7 @@ import pytest
 
 from subword import BasicTokenizer, SubwordError, TokenDataset, WordCounts, load, load_arrays
 from subword.encoding.files.fingerprints import fingerprint, has_fingerprint
-from tests.kinds import trained
+from tests.kinds import trained_as_at_first as trained
 from tests.samples import quietly
 from tests.stored.uses import TEXT, used
 
@@ -34,7 +34,7 @@ def test_tokenizers(name, tokens):
 def test_counts():
     counts = WordCounts.load(STORED / "words.counts")
     assert dict(counts) == {"pun": 12, "hug": 10, "pug": 5, "hugs": 5, "bun": 4, ",": 1}
-    assert counts.pre_tokenizer == BasicTokenizer(never_split=["C++"])
+    assert counts.pre_tokenizer == BasicTokenizer.bert(never_split=["C++"])
 
 
 def test_a_dataset_still_knows_its_tokenizer():
@@ -139,4 +139,7 @@ def test_the_second_releases_pickles(name, answer, monkeypatch):
     with quietly():
         stored = pickle.loads((SECOND / "pickles" / f"{name}.pickle").read_bytes())
         again = pickle.loads(pickle.dumps(stored))
+        if name == "learner_llama":  # the same ids, and its special tokens are recognised
+            roles = {"bos_token": "<|begin_of_text|>", "eos_token": "<|end_of_text|>"}
+            answer = answer | {"roles": roles}
         assert used(name, stored) == used(name, again) == answer

@@ -14,10 +14,10 @@ from typing import Any, ClassVar
 
 from subword.algorithms import trainer_class
 from subword.encoding.vocabulary import Vocabulary
-from subword.errors import check_choice, check_int
+from subword.errors import check_choice, check_int, check_switch
 from subword.pipeline.presets.metaspace import MetaspaceTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer
-from subword.training.alphabet import Alphabet
+from subword.training.alphabet import Alphabet, has_room_for
 from subword.training.engine import check_size
 from subword.training.job import Job
 from subword.training.pieces import cut_for_pieces, with_marks
@@ -53,11 +53,18 @@ class UnigramTrainer(Trainer):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_choice("objective", self.objective, OBJECTIVES)
+        check_switch("byte_fallback", self.byte_fallback)
         if self.max_token_length is not None:
             check_int("max_token_length", self.max_token_length, 1, LONGEST_TOKEN)
 
     def default_pre_tokenizer(self) -> PreTokenizer:
         return MetaspaceTokenizer()
+
+    def first_pre_tokenizer(self, options: dict[str, Any]) -> PreTokenizer:
+        return MetaspaceTokenizer("nfkc", prepend_scheme="always")
+
+    def falls_back_with(self, pre_tokenizer: PreTokenizer) -> bool:
+        return bool(self.byte_fallback)
 
     def prefix_with(self, pre_tokenizer: PreTokenizer) -> str:
         return super().prefix_with(_marking_spaces(pre_tokenizer))
@@ -74,20 +81,24 @@ class UnigramTrainer(Trainer):
         check_size(len(job.words.text))
         alphabet = Alphabet(job.words, job.pre_tokenizer, "", self.limit_alphabet)
         # The text of a reserved token needs another spelling, or that token would still be chosen.
-        letters = "".join(job.reserved) if self.byte_fallback else ""
-        characters = sorted({*alphabet.symbols, *letters} - {*job.reserved})
-        self.check_room(len(job.reserved) + len(characters))
+        letters = "".join(job.reserved) if job.byte_fallback else ""
+        characters = sorted({*alphabet.symbols, *letters, *job.required} - {*job.reserved})
+        self.check_room(len(job.reserved) + len(characters), job)
 
         objective, running = OBJECTIVES[self.objective], (self.threads, self.progress)
         room = self.vocab_size - len(job.reserved) - len(characters)
         seeds = self._seeds(job, alphabet, objective.seeds * room)
+        wished = set(job.wished) - {*characters, *job.reserved}
+        if has_room_for(len(wished), room, len(seeds)):
+            characters = sorted([*characters, *wished])
+            room -= len(wished)
         scores = prune(characters, seeds, room, job.words, objective, *running)
         self.warn_if_short(len(job.reserved) + len(scores), "piece")
 
         entries = {token: _NEVER_CHOSEN * len(token) for token in job.reserved}
         entries |= sorted(scores.items(), key=lambda entry: -entry[1])
         vocabulary = Vocabulary(entries)
-        return UnigramModel(vocabulary, list(entries.values()), job.unk_token, self.byte_fallback)
+        return UnigramModel(vocabulary, list(entries.values()), job.unk_token, job.byte_fallback)
 
     def _seeds(self, job: Job, alphabet: Alphabet, wanted: int) -> list[str]:
         """The `wanted` best substrings that are not reserved tokens."""

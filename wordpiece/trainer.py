@@ -9,6 +9,7 @@ from typing import Any
 
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import check_choice
+from subword.pipeline.splitters.stretches import LONGEST_STRETCH
 from subword.training.job import NO_LIMIT, Job
 from subword.training.merging import Picker
 from subword.training.trainer import MergeTrainer
@@ -68,7 +69,12 @@ class WordPieceTrainer(MergeTrainer):
         base, learned = self.merged(job)
         tokens = self.choose(base, learned.tokens, self.vocab_size - len(base), job)
         assert job.unk_token is not None
-        # The model takes a longer word as unknown, as training left it out.
-        is_unlimited = self.max_word_length is None or job.pre_tokenizer.keeps_long_words
-        limit = NO_LIMIT if is_unlimited else int(self.max_word_length or 0)
-        return WordPieceModel(Vocabulary(base + tokens), job.unk_token, job.prefix, limit)
+        is_limited = self.stretch_length(job) or self.long_words_with(job.pre_tokenizer) == "drop"
+        limit = self.max_word_length if is_limited else None
+        vocabulary = Vocabulary(base + tokens)
+        return WordPieceModel(vocabulary, job.unk_token, job.prefix, int(limit or NO_LIMIT))
+
+    def stretch_length(self, job: Job) -> int | None:
+        length = int(self.max_word_length or NO_LIMIT)
+        is_cut = self.long_words_with(job.pre_tokenizer) == "stretches"
+        return length if is_cut and length <= LONGEST_STRETCH else None

@@ -17,7 +17,7 @@ from subword.training.counts import WordCounts
 
 ENCODERS = ("merges", "longest-match")
 _SAID_ELSEWHERE = ("vocab_size", "pre_tokenizer", "threads", "progress")
-_WARM_UP = ["abcdefgh hgfedcba aceg bdfh é [UNK]"] * 2
+_WARM_UP = ["abcdefgh hgfedcba aceg bdfh e\u0301\xad [UNK]"] * 2
 
 
 @dataclass(frozen=True)
@@ -158,6 +158,8 @@ def _load_kernels(plan: Iterable[Method]) -> None:
         trainer = replace(method.trainer, progress=False)
         with warnings.catch_warnings(), suppress(InputError):  # a pattern may find no word in this
             warnings.simplefilter("ignore", SubwordWarning)
+            trainer.train_from_iterator(_WARM_UP)
+            trainer = replace(trainer, initial_alphabet="")
             most = len(trainer.train_from_iterator(_WARM_UP))
             replace(trainer, vocab_size=most - 2).train_from_iterator(_WARM_UP)  # so that it prunes
 

@@ -78,7 +78,9 @@ def train(
         tokenizer = trainer.train_from_counts(counts)
         source = f", from {counts.total():,} words ({len(counts):,} distinct)"
     tokenizer.save_pretrained(output)
-    say(f"Wrote {output}: {algorithm or tokenizer.algorithm}, {len(tokenizer):,} entries{source}.")
+    case = "uncased" if tokenizer.pre_tokenizer.is_uncased else "cased"
+    kind = f"{algorithm or tokenizer.algorithm}, {len(tokenizer):,} entries, {case}"
+    say(f"Wrote {output}: {kind}{source}.")
 
 
 def _trainer_like(

@@ -38,7 +38,7 @@ class Blueprint(Frozen):
     post_processor: dict[str, Any] | None  # as in tokenizer.json
     decoder_json: dict[str, Any] | None
     roles: Mapping[str, str] = field(default_factory=dict)
-    model_max_length: int = 512
+    model_max_length: int = NO_LENGTH_LIMIT
     padding_side: str = "right"
     truncation_side: str = "right"
     model_input_names: tuple[str, ...] = INPUT_NAMES
@@ -48,6 +48,7 @@ class Blueprint(Frozen):
     other_settings: Mapping[str, Any] | None = None  # of tokenizer_config.json, kept for saving
     named_tokens: Mapping[str, str] | None = None  # a model's own roles, such as image_token
     extra_tokens: tuple[str, ...] | None = None  # the config's list of further special tokens
+    stretch_length: int | None = None  # a longer word is cut up before the model gets it
 
     @classmethod
     def assemble(
@@ -56,7 +57,7 @@ class Blueprint(Frozen):
         model: Model,
         specials: Iterable[str],
         roles: Mapping[str, str],
-        template: str = "bert",
+        template: str,
     ) -> "Blueprint":
         """The usual surroundings for a model whose vocabulary has the special tokens."""
         ids, spelling = model.vocabulary.ids, pre_tokenizer.spelling
@@ -163,6 +164,11 @@ class Blueprint(Frozen):
         return [t.content for t in self.added if t.special and t.content not in named]
 
     @property
+    def splitting(self) -> PreTokenizer:
+        """All the steps that make the model's words."""
+        return self.pre_tokenizer.with_stretches(self.stretch_length)
+
+    @property
     def spelling(self) -> Spelling:
         return self.pre_tokenizer.spelling
 
@@ -211,14 +217,14 @@ class Blueprint(Frozen):
             else bool(split_special_tokens)
         )
         if split not in self._encoders:
-            finder = word_finder(self.pre_tokenizer, self.added, split)
+            finder = word_finder(self.splitting, self.added, split)
             self._encoders[split] = Encoder(finder, self.model)
         return self._encoders[split]
 
     @functools.cached_property
     def plain_encoder(self) -> Encoder:
         """An encoder that reads every added token as ordinary text."""
-        return Encoder(word_finder(self.pre_tokenizer, {}), self.model)
+        return Encoder(word_finder(self.splitting, {}), self.model)
 
     @functools.cached_property
     def token_spaces(self) -> TokenSpaces:

@@ -8,10 +8,11 @@ from subword.pipeline.pretokenizer import word_list
 ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
 DEFAULT_SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 
+_BEGINNINGS = ("begin_of_text", "start_of_text", "begin_of_sentence")
 # What is left of a token without its brackets, in lower case. A role's own name comes first.
 _SPELLINGS = {
-    "bos_token": ("bos", "sos", "s", "start", "startoftext", "endoftext"),
-    "eos_token": ("eos", "/s", "end", "endoftext"),
+    "bos_token": ("bos", "sos", "s", "start", "startoftext", *_BEGINNINGS, "endoftext"),
+    "eos_token": ("eos", "/s", "end", "end_of_text", "end_of_sentence", "endoftext"),
     "unk_token": ("unk", "unknown", "oov", "endoftext"),
     "sep_token": ("sep", "/s"),
     "pad_token": ("pad", "padding"),
@@ -21,7 +22,9 @@ _SPELLINGS = {
 
 
 def roles_from_spellings(tokens: Iterable[str]) -> dict[str, str]:
-    bare = {token.strip("[]<>|").lower(): token for token in reversed(list(tokens))}
+    bare = {
+        token.strip("[]<>|｜").lower().replace("▁", "_"): token for token in reversed(list(tokens))
+    }
     found = {
         role: [bare[s] for s in spellings if s in bare] for role, spellings in _SPELLINGS.items()
     }

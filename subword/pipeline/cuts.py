@@ -13,9 +13,11 @@ from subword.pipeline import scanner
 from subword.pipeline.added import AddedToken
 from subword.pipeline.normalizers.bert import BertNormalizer
 from subword.pipeline.normalizers.forms import NFC
+from subword.pipeline.normalizers.replace import CLEANING
 from subword.pipeline.scanner import JOINS, LETTERS, MARKS, SOLID, SPACES, Cuts, Guards, make_cuts
 from subword.pipeline.seam import FOLLOWED, Seam
 from subword.pipeline.splitters.simple import BertPreTokenizer
+from subword.pipeline.splitters.split import Split
 from subword.pipeline.step import Normalizer, Splitter
 from subword.pipeline.unicode import (
     CJK,
@@ -46,13 +48,12 @@ def find_cuts(
     normalized: Patterns,
     joined_before: JoinedBefore,
 ) -> Cuts:
-    match (*normalizers, *splitters):
-        case (BertNormalizer() as bert, BertPreTokenizer()) | (
-            NFC(),
-            BertNormalizer() as bert,
-            BertPreTokenizer(),
-        ):
-            return _berts_cuts(normalizers, bert, raw, normalized)
+    match normalizers, splitters:
+        # Later splitters see only the words of the first, which are the same however text is cut.
+        case (*before, BertNormalizer() as bert), (BertPreTokenizer(), *later):
+            is_plain = all(isinstance(step, Split) for step in later)
+            if is_plain and tuple(before) in ((), (NFC(),), CLEANING, (*CLEANING, NFC())):
+                return _berts_cuts(normalizers, bert, raw, normalized)
     return _cuts_before_spaces(normalizers, splitters, raw, normalized, joined_before)
 
 
@@ -185,7 +186,7 @@ def _berts_cuts(
 
     classes = by_code_point(np.where(joins, JOINS, by_kind).astype(np.uint8))
     classes[spelt[classes[spelt] == MARKS]] = JOINS
-    if len(normalizers) > 1:
+    if NFC() in normalizers:
         classes[code_points("<=>")] = JOINS  # NFC joins them to U+0338, as in ≠
     return make_cuts(scanner.DROPS_SPACES, classes, _berts_guards(normalizers, raw, normalized), 0)
 

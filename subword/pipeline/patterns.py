@@ -27,6 +27,8 @@ _ONLY_AS_PYTHON = regex.compile(r"\[\^?\]|\[[^\]]*(\[|&&)|\{(?!\d*,?\d*\})|\{,\}
 _ESCAPE = regex.compile(r"\\[pP]\{[^}]*\}|\\.", regex.DOTALL)
 # What ^, $ and \b ask of a character. The two engines differ on whether the last two are \w.
 _ASKED_BY_PLACES = (r"\n", r"\w", r"[\u200c\u200d]", "[²³¹¼½¾]")
+_CODE_RANGE = regex.compile(r"\\u([0-9a-f]{4})(?:-\\u([0-9a-f]{4}))?")
+_LIST = regex.compile(rf"\[(?:{_CODE_RANGE.pattern})+\]")
 _FEWEST_WORDS_FOR_SHAPES = 1000  # fewer would not repay working out the pattern's letters
 
 
@@ -72,6 +74,32 @@ class Pattern(Frozen):
     def character(self) -> str | None:
         """The one character that it matches, if that is all it does."""
         return self.source if self.kind == "String" and len(self.source) == 1 else None
+
+    @functools.cached_property
+    def _listed(self) -> Array | None:
+        """By code point, if it `is_a_list`. The last item is for all later ones."""
+        if self.character:
+            runs = [(ord(self.character), ord(self.character))]
+        elif self.kind == "Regex" and _LIST.fullmatch(self.source):
+            found = _CODE_RANGE.findall(self.source)
+            runs = [(int(first, 16), int(last or first, 16)) for first, last in found]
+        else:
+            return None
+        flags = np.zeros(max(last for _, last in runs) + 2, bool)
+        for first, last in runs:
+            flags[first : last + 1] = True
+        return flags
+
+    @property
+    def is_a_list(self) -> bool:
+        r"""Whether it is one character, or a class of `\uXXXX`, which a table can look for."""
+        return self._listed is not None
+
+    def places_of_listed(self, codes: Array) -> Array:
+        """Where a list's characters are. Negative codes are markers, and never match."""
+        assert self._listed is not None
+        last = np.uint32(len(self._listed) - 1)
+        return np.flatnonzero(self._listed.take(np.minimum(codes.view(np.uint32), last)))
 
     @functools.cached_property
     def _parsed(self) -> tuple[Parser, Outline]:

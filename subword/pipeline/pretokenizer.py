@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from subword.errors import InputError, InputTypeError
-from subword.frozen import Frozen
+from subword.frozen import Versioned
 from subword.native.arrays import Array
 from subword.pipeline.added import AddedToken
 from subword.pipeline.chars import decode
@@ -17,16 +17,15 @@ from subword.pipeline.normalizers.bert import BertNormalizer
 from subword.pipeline.spelling import BYTE_LEVEL_JSON, PLAIN, Spelling
 from subword.pipeline.splitters.byte_level import ByteLevel
 from subword.pipeline.splitters.metaspace import Metaspace
+from subword.pipeline.splitters.split import Split
 from subword.pipeline.step import Json, Normalizer, Splitter, TextStep, check_steps
 from subword.reading.rows import join_rows
 
 
-class PreTokenizer(Frozen):
+class PreTokenizer(Versioned):
     """Turns text into words. The public kinds are frozen dataclasses of their options."""
 
     never_split: Iterable[str] = ()
-    # Whether training cuts words over `max_word_length` into stretches, or leaves them out.
-    keeps_long_words = True
 
     @property
     def pipeline(self) -> "Pipeline":
@@ -60,8 +59,22 @@ class PreTokenizer(Frozen):
         return any(step.strips_accents for step in self.pipeline.normalizers)
 
     @property
-    def parts_marks_from_letters(self) -> bool:
-        return any(step.parts_marks_from_letters for step in self.pipeline.splitters)
+    def is_uncased(self) -> bool:
+        return self.normalize("A") == self.normalize("a")
+
+    @property
+    def has_berts_rules(self) -> bool:
+        """Whether it is BERT's own, so that a trainer does as BERT's did."""
+        return False
+
+    @property
+    def cuts_at_marks(self) -> bool:
+        """Whether a combining mark can start a word, though a letter stands before it."""
+        return any(
+            self.spelling.bytes_of(word).startswith(mark.encode())
+            for letter, mark in ("कि", "कु")
+            for word in self.tokenize(letter + mark + letter)
+        )
 
     def stands_alone(self, text: str) -> Array:
         """Which of these characters are always a word of their own, and so never continue one."""
@@ -96,6 +109,13 @@ class PreTokenizer(Frozen):
     def with_metaspace(self) -> "Pipeline":
         """The same words, each with `▁` before it."""
         splitters = (*self.pipeline.splitters, Metaspace())
+        return Pipeline(self.pipeline.normalizers, splitters, tuple(self.never_split))
+
+    def with_stretches(self, length: int | None) -> "PreTokenizer":
+        """The same words, with those of over `length` characters cut into stretches."""
+        if length is None:
+            return self
+        splitters = (*self.pipeline.splitters, Split.into_stretches(length))
         return Pipeline(self.pipeline.normalizers, splitters, tuple(self.never_split))
 
     def with_prepend_scheme(self, scheme: str) -> "Pipeline":

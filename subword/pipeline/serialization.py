@@ -6,9 +6,10 @@ from typing import Any
 
 from subword.errors import InputError
 from subword.pipeline.normalizers import NFC, NORMALIZERS, BertNormalizer, Lowercase
+from subword.pipeline.normalizers.replace import CLEANING
 from subword.pipeline.presets.basic import BasicTokenizer
 from subword.pipeline.presets.byte_level import ByteLevelTokenizer
-from subword.pipeline.presets.metaspace import NORMALIZATIONS, MetaspaceTokenizer
+from subword.pipeline.presets.metaspace import NORMALIZATIONS, PREPEND_SCHEMES, MetaspaceTokenizer
 from subword.pipeline.presets.pattern import PatternTokenizer
 from subword.pipeline.pretokenizer import Pipeline, PreTokenizer
 from subword.pipeline.splitters import SPLITTERS, BertPreTokenizer, ByteLevel, Split
@@ -26,9 +27,7 @@ def pre_tokenizer_to_json(pre_tokenizer: PreTokenizer) -> Json:
 def pre_tokenizer_from_json(file: Mapping[str, Any], never_split: Iterable[str]) -> PreTokenizer:
     """A named kind if one has these steps, and otherwise a `Pipeline`."""
     normalizers = steps_from_json(file.get("normalizer"), "normalizers", NORMALIZERS, "normalizer")
-    splitters = steps_from_json(
-        file.get("pre_tokenizer"), "pretokenizers", SPLITTERS, "pre-tokenizer"
-    )
+    splitters = _splitters(file)
     match _bert_options(normalizers), splitters:
         case dict(options), (BertPreTokenizer(),):
             return BasicTokenizer(never_split=never_split, **options)
@@ -41,31 +40,54 @@ def pre_tokenizer_from_json(file: Mapping[str, Any], never_split: Iterable[str])
     return Pipeline(normalizers, splitters, tuple(never_split))
 
 
+def without_stretches(file: Mapping[str, Any]) -> tuple[Mapping[str, Any], int | None]:
+    """The file without a last step that cuts words into stretches, and their length."""
+    match _splitters(file):
+        case (*others, Split() as last) if last.stretch_length:
+            rest = {"pre_tokenizer": steps_to_json(others, "pretokenizers")}
+            return {**file, **rest}, last.stretch_length
+    return file, None
+
+
+def _splitters(file: Mapping[str, Any]) -> tuple[Splitter, ...]:
+    return steps_from_json(file.get("pre_tokenizer"), "pretokenizers", SPLITTERS, "pre-tokenizer")
+
+
 def _bert_options(steps: tuple[Normalizer, ...]) -> Json | None:
+    is_cleaned = steps[: len(CLEANING)] == CLEANING
+    if is_cleaned:
+        steps = steps[len(CLEANING) :]
     nfc = steps[:1] == (NFC(),)
     match steps[nfc:]:
         case () | (Lowercase(),) as rest:
             bert = BertNormalizer(False, False, bool(rest), False)
-        case (BertNormalizer() as bert,):
+        case (BertNormalizer() as bert,) if not (is_cleaned and bert.clean_text):
             pass
         case _:
             return None
     return {
         "do_lower_case": bert.lowercase,
         "strip_accents": bert.strip_accents,
-        "clean_text": bert.clean_text,
+        "clean_text": "bert" if bert.clean_text else is_cleaned,
         "tokenize_chinese_chars": bert.handle_chinese_chars,
-        "nfc": nfc or bert.strips_accents,  # it has no effect without accents
+        # Without accents it has no effect, and is left at its default.
+        "nfc": nfc or (bert.strips_accents and not bert.clean_text),
     }
 
 
 def _candidates(
     normalizers: tuple[Normalizer, ...], splitters: tuple[Splitter, ...]
 ) -> list[PreTokenizer]:
-    found: list[PreTokenizer] = list(map(MetaspaceTokenizer, NORMALIZATIONS))
+    found: list[PreTokenizer] = [
+        MetaspaceTokenizer(form, prepend_scheme=scheme)
+        for form in NORMALIZATIONS
+        for scheme in PREPEND_SCHEMES
+    ]
     match splitters:
         case (ByteLevel(add_prefix_space),):
-            found.append(ByteLevelTokenizer(add_prefix_space, nfc=bool(normalizers)))
+            found.append(
+                ByteLevelTokenizer(add_prefix_space, pattern="gpt2", nfc=bool(normalizers))
+            )
         case (*before, Split(pattern), ByteLevel()):
             options: Json = {"pattern": pattern.source, "nfc": bool(normalizers)}
             with contextlib.suppress(InputError):  # a pattern that looks like a name

@@ -85,8 +85,6 @@ class Normalizer(TextStep):
 
 
 class Splitter(TextStep):
-    parts_marks_from_letters: bool = False
-
     @abstractmethod
     def apply(self, words: Words) -> Words:
         """Split each word on its own. Added tokens stay, and empty words go."""

@@ -1,5 +1,6 @@
 """The characters that a vocabulary starts from, and words spelt in them."""
 
+import string
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from subword.pipeline.unicode import CODE_POINTS
 from subword.training.tally import Counted
 
 BREAK = -1  # ends a word, or stands for a character outside the alphabet
+_ASCII = string.digits + string.ascii_letters + string.punctuation + "\t\n\r"
 
 
 class Spelt(NamedTuple):
@@ -58,6 +60,20 @@ def _characters(words: Counted, pre_tokenizer: PreTokenizer, limit: int | None) 
     return "".join(commonest(counts, limit))
 
 
+def printable_ascii(pre_tokenizer: PreTokenizer) -> str:
+    """Those of ASCII's characters that a pre-tokenizer lets through: no capitals, if uncased."""
+    text = " ".join(f"{character} {3 * character}" for character in _ASCII)
+    return "".join(sorted(set(_ASCII) & set("".join(pre_tokenizer.tokenize(text)))))
+
+
+def has_room_for(wished: int, free: int, learnable: int | None = None) -> bool:
+    """Whether so many entries that the corpus does not need may take some of the `free` ones.
+
+    They may take up to half, or whatever is left once all that is `learnable` has its place.
+    """
+    return 2 * wished <= free or (learnable is not None and wished + learnable <= free)
+
+
 class Alphabet:
     """Each character as it starts a word, and then each as it continues one, by code point.
 
@@ -67,14 +83,24 @@ class Alphabet:
     def __init__(
         self, words: Counted, pre_tokenizer: PreTokenizer, prefix: str, limit: int | None
     ) -> None:
-        initial = pre_tokenizer.spelling.alphabet or _characters(words, pre_tokenizer, limit)
-        codes = code_points(initial)
-        inner = codes[~pre_tokenizer.stands_alone(initial)] if prefix else codes[:0]
-        self.symbols = [*initial, *(prefix + chr(code) for code in inner.tolist())]
+        self._pre_tokenizer, self._prefix = pre_tokenizer, prefix
+        self._initial = pre_tokenizer.spelling.alphabet or _characters(words, pre_tokenizer, limit)
+        self.symbols = self.symbols_with("")
+        codes, inner = code_points(self._initial), self._inner(self._initial)
         # By code point, as it starts a word and as it continues one. The last row is for the rest.
         self._numbers = np.full((codes.max(initial=0) + 2, 2), BREAK, np.int32)
         self._numbers[codes] = np.arange(len(codes))[:, None]
         self._numbers[inner, 1] = len(codes) + np.arange(len(inner))
+
+    def _inner(self, characters: str) -> Array:
+        """The code points of those that can continue a word, if that gives them another form."""
+        codes = code_points(characters)
+        return codes[~self._pre_tokenizer.stands_alone(characters)] if self._prefix else codes[:0]
+
+    def symbols_with(self, more: str) -> list[str]:
+        """The symbols, if some characters that the words may lack are among them."""
+        initial = "".join(sorted({*self._initial, *more}))
+        return [*initial, *(self._prefix + chr(code) for code in self._inner(initial).tolist())]
 
     def spell(self, words: Counted) -> Iterator[Spelt]:
         for batch in words.batches():

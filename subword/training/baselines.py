@@ -1,6 +1,6 @@
 """Tokenizers to compare against: a token for each character, or for each word."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from subword.algorithms import model_class
 from subword.encoding.engine.model import Model
@@ -36,24 +36,30 @@ def _vocabulary(
 
 @dataclass(frozen=True, kw_only=True)
 class CharTrainer(Trainer):
-    """A token for each character seen `min_frequency` times. It is saved as BPE with no merges."""
+    """A token for each character of the corpus. It is saved as BPE with no merges."""
+
+    min_frequency: int = 1
 
     def learn_model(self, job: Job) -> Model:
+        job = replace(job, reserved=list(dict.fromkeys([*job.reserved, *job.required])))
         vocabulary = _vocabulary(self, job, character_counts(job.words), self.limit_alphabet)
         return model_class("char")(vocabulary, [], job.unk_token, prefix="")
 
 
 @dataclass(frozen=True, kw_only=True)
 class WordTrainer(Trainer):
-    """A token for each word seen `min_frequency` times."""
+    """A token for each word of the corpus, or for the most frequent that fit."""
 
-    def words_of(self, counts: WordCounts, keep_long: bool = False) -> Counted:
+    min_frequency: int = 1
+
+    def words_of(self, counts: WordCounts) -> Counted:
         """Whole words, since no piece of one is ever a token."""
         return short_words(counts.words, self.max_word_length, counts.pre_tokenizer.spelling)
 
     def learn_model(self, job: Job) -> Model:
-        if self.limit_alphabet is not None:
-            warn("limit_alphabet has no effect: a vocabulary of whole words has no alphabet.")
+        if self.limit_alphabet is not None or job.required:
+            name = "initial_alphabet" if job.required else "limit_alphabet"
+            warn(f"{name} has no effect: a vocabulary of whole words has no alphabet.")
         words = zip(job.words.strings(), job.words.counts.tolist(), strict=True)
         counts = {word: n for word, n in words if len(word) <= (self.max_token_length or NO_LIMIT)}
         assert job.unk_token is not None

@@ -26,6 +26,9 @@ class Job:
     reserved: list[str]  # special tokens, never_split words, spare tokens, then any BYTE_TOKENS
     unk_token: str | None
     prefix: str
+    byte_fallback: bool = False
+    required: str = ""  # characters that get entries, whether or not the words have them
+    wished: str = ""  # and those that do if there is room
 
 
 def check_counts(counts: WordCounts, pre_tokenizer: PreTokenizer, specials: Iterable[str]) -> None:
@@ -33,8 +36,7 @@ def check_counts(counts: WordCounts, pre_tokenizer: PreTokenizer, specials: Iter
     check_split_with(counts, pre_tokenizer)
     warn_of_missed_specials(counts, specials)
     warn_of_lost_accents(counts.lost_accents, counts.words, pre_tokenizer)
-    if pre_tokenizer.parts_marks_from_letters:
-        warn_of_parted_marks(counts.words, pre_tokenizer)
+    warn_of_parted_marks(counts.words, pre_tokenizer)
 
 
 def warn_of_missed_specials(counts: WordCounts, specials: Iterable[str]) -> None:
@@ -46,21 +48,16 @@ def warn_of_missed_specials(counts: WordCounts, specials: Iterable[str]) -> None
         )
 
 
-def trainable_words(
-    counts: WordCounts, max_word_length: int | None, keep_long: bool = False
-) -> Counted:
+def trainable_words(counts: WordCounts, max_word_length: int | None, drops_long: bool) -> Counted:
     """The words, cut where no token may cross. A long one is cut into stretches, or left out."""
-    spelling = counts.pre_tokenizer.spelling
-    if not (keep_long or counts.pre_tokenizer.keeps_long_words):
-        return short_words(counts.words, max_word_length, spelling)
-    return _some(_cut_words(counts.words, max_word_length, spelling))
-
-
-def _cut_words(words: Counted, limit: int | None, spelling: Spelling) -> Counted:
-    """Metaspace's words are cut by SentencePiece's rules, and any after `limit` characters."""
+    words, spelling = counts.words, counts.pre_tokenizer.spelling
+    if drops_long:
+        words = short_words(words, max_word_length, spelling)
     if spelling.space and not spelling.in_bytes:
         words = cut_for_pieces(words, spelling.space)
-    return cut_long_words(words, limit, spelling) if limit else words
+    if max_word_length and not drops_long:
+        words = cut_long_words(words, max_word_length, spelling)
+    return _some(words)
 
 
 def short_words(words: Counted, limit: int | None, spelling: Spelling) -> Counted:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from subword.algorithms import own_options, trainer_class
+from subword.algorithms import trainer_class
 from subword.encoding.added_token import read_tokens
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.engine.model import Model
@@ -15,8 +15,7 @@ from subword.pipeline.added import AddedToken
 from subword.pipeline.pretokenizer import PreTokenizer, word_list
 from subword.reading.corpus import Corpus, as_texts
 from subword.training.counts import WordCounts
-from subword.training.job import Job
-from subword.training.spares import padded
+from subword.training.job import NO_LIMIT, Job
 from subword.training.tally import Counted
 from subword.training.trainer import Trainer
 
@@ -27,6 +26,7 @@ _KEPT = (
     "continuing_subword_prefix",
     "template",
     "byte_fallback",
+    "long_words",
 )
 # The parts of tokenizer.json's model that training replaces. The others are its settings.
 _LEARNED = ("vocab", "merges", "unk_id", "unk_token")
@@ -41,7 +41,6 @@ class LikeTrainer(Trainer):
     learner: Trainer
     added: tuple[AddedToken, ...]  # the original's, renamed, and then the new special tokens
     renamed: Mapping[str, str]
-    byte_fallback: bool = False
 
     def check_with(self, pre_tokenizer: PreTokenizer) -> None:
         if pre_tokenizer.spelling.in_bytes and self.limit_alphabet is not None:
@@ -52,9 +51,15 @@ class LikeTrainer(Trainer):
     def prefix_with(self, pre_tokenizer: PreTokenizer) -> str:
         return self.original.model.prefix
 
-    def words_of(self, counts: WordCounts, keep_long: bool = False) -> Counted:
-        """Long words are kept, unless the original's model takes them as unknown."""
-        return self.learner.words_of(counts, _WORD_LIMIT not in _settings(self.original.model))
+    def falls_back_with(self, pre_tokenizer: PreTokenizer) -> bool:
+        return self.original.model.byte_fallback
+
+    def wishes_for_ascii(self, pre_tokenizer: PreTokenizer) -> bool:
+        """Whatever its splitting is, since nobody chose that for this corpus."""
+        return self.initial_alphabet is None and self.limit_alphabet is None
+
+    def words_of(self, counts: WordCounts) -> Counted:
+        return self.learner.words_of(counts)
 
     def make_job(self, counts: Mapping[str, int]) -> Job:
         job, unknown = super().make_job(counts), self.original.model.unk_token
@@ -80,9 +85,8 @@ class LikeTrainer(Trainer):
             roles=self._new_names(old.roles),
             named_tokens=old.named_tokens and self._new_names(old.named_tokens),
             extra_tokens=(*map(self._new_name, old.extra_special_tokens), *extra),
-            model_input_names=tuple(self.model_input_names or old.model_input_names),
         )
-        return Tokenizer(padded(blueprint, self.size_multiple))
+        return self.finished(blueprint)
 
     def _new_name(self, token: str) -> str:
         return self.renamed.get(token, token)
@@ -136,9 +140,8 @@ def trainer_like(
         if "max_word_length" in options:
             raise InputError("A WordPiece tokenizer like another keeps its max_word_length.")
         options["max_word_length"] = min(max(settings[_WORD_LIMIT], 1), 2**31 - 1)
-    fallback: dict[str, Any] = {"byte_fallback": original.model.byte_fallback}
-    own = fallback if "byte_fallback" in own_options(algorithm) else {}
-    learner = trainer_class(algorithm)(vocab_size=vocab_size, **options, **own)
+    options["long_words"] = long_words_for(original)
+    learner = trainer_class(algorithm)(vocab_size=vocab_size, **options)
     if learner.needs_text:
         raise InputError(f"{learner.needs_text} would change how the tokenizer splits text.")
     renamed = _renaming(original, special_tokens_map)
@@ -146,9 +149,13 @@ def trainer_like(
     shared = {field.name: getattr(learner, field.name) for field in fields(Trainer)}
     shared["pre_tokenizer"] = original.pre_tokenizer
     shared["special_tokens"] = [token.content for token in added]
-    return LikeTrainer(
-        original=original, learner=learner, added=added, renamed=renamed, **shared, **fallback
-    )
+    return LikeTrainer(original=original, learner=learner, added=added, renamed=renamed, **shared)
+
+
+def long_words_for(blueprint: Blueprint) -> str:
+    """Long words are learnt from, unless the tokenizer takes them as unknown."""
+    is_limited = _settings(blueprint.model).get(_WORD_LIMIT, NO_LIMIT) < NO_LIMIT
+    return "drop" if is_limited and not blueprint.stretch_length else "stretches"
 
 
 def _renaming(original: Blueprint, names: Mapping[str, str] | None) -> dict[str, str]:

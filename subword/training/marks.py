@@ -106,6 +106,8 @@ def _find_accents(
 
 def warn_of_lost_accents(lost: LostAccents, words: Counted, pre_tokenizer: PreTokenizer) -> None:
     """Warn if stripping has changed a real share of the corpus whose `words` these are."""
+    if pre_tokenizer.settings.get("strip_accents"):  # it was asked for in so many words
+        return
     changed = lost.beyond_latin + lost.latin
     if not changed or (
         lost.beyond_latin <= _WORRYING_SHARE_OF_WORDS * words.counts.sum()
@@ -137,11 +139,11 @@ def warn_of_parted_marks(words: Counted, pre_tokenizer: PreTokenizer) -> None:
         first = pre_tokenizer.spelling.bytes_of(word[:4]).decode(errors="replace")[0]
         if unicodedata.category(first).startswith("M"):
             parted[first] += count
-    if parted.total() > _WORRYING_SHARE_OF_WORDS * total:
+    if parted.total() > _WORRYING_SHARE_OF_WORDS * total and pre_tokenizer.cuts_at_marks:
         mark = max(sorted(parted), key=parted.__getitem__)
         warn(
             f"The split pattern cuts words at combining marks, such as ◌{mark} "
             f"({unicodedata.name(mark)}), and that made {parted.total() / total:.1%} of this "
             "corpus's words. No token can cross such a cut, so the text will need more tokens. "
-            'To keep marks with their letters, pass pattern="o200k" (--pattern o200k).'
+            r"Words stay whole under a pattern that takes \p{M} with \p{L}, as qwen35 does."
         )

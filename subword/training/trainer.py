@@ -3,24 +3,27 @@
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from subword.encoding.blueprint import Blueprint, check_input_names
-from subword.encoding.calls.template import check_template
+from subword.encoding.calls.call import INPUT_NAMES
+from subword.encoding.calls.template import check_template, usual_template
 from subword.encoding.engine.model import BYTE_TOKENS, Model
-from subword.encoding.roles import DEFAULT_SPECIAL_TOKENS, read_special_tokens
+from subword.encoding.roles import DEFAULT_SPECIAL_TOKENS, read_special_tokens, roles_from_spellings
 from subword.encoding.tokenizer import Tokenizer
-from subword.errors import InputError, InputTypeError, check_int, check_switch, warn
-from subword.frozen import Frozen
+from subword.errors import InputError, InputTypeError, check_choice, check_int, check_switch, warn
+from subword.frozen import Versioned
 from subword.native.threads import thread_count
 from subword.pipeline.presets.basic import BasicTokenizer
-from subword.pipeline.pretokenizer import PreTokenizer
+from subword.pipeline.presets.bert_options import WithBertOptions
+from subword.pipeline.pretokenizer import PreTokenizer, word_list
+from subword.pipeline.splitters.byte_level import ByteLevel
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus
 from subword.terminal import printable
-from subword.training.alphabet import Alphabet
+from subword.training.alphabet import Alphabet, has_room_for, printable_ascii
 from subword.training.balancing import Balance, balance
 from subword.training.counting import Counter, Watch, check_pre_tokenizer
 from subword.training.counts import WordCounts
@@ -31,9 +34,11 @@ from subword.training.merging import Learned, Merge, Picker, learn
 from subword.training.spares import MOST_SPARE_TOKENS, padded, spare_names
 from subword.training.tally import Counted
 
+LONG_WORDS = ("stretches", "whole", "drop")
+
 
 @dataclass(frozen=True, kw_only=True)
-class Trainer(Frozen, ABC):
+class Trainer(Versioned, ABC):
     """The options and methods of every trainer. It holds no state, so it can train many times.
 
     Args:
@@ -45,12 +50,18 @@ class Trainer(Frozen, ABC):
         continuing_subword_prefix: What marks a token that continues a word; "" for none. Words
             that keep their space, as Metaspace's and byte-level ones do, have no such mark.
         limit_alphabet: Keep only so many characters, the most frequent.
+        initial_alphabet: Characters that get entries even if the corpus lacks them. By default,
+            printable ASCII does if there is room, and no other way to spell it.
         max_token_length: The most characters in a token, without the prefix.
-        max_word_length: A longer word is learnt in stretches of this length or, under BERT's,
-            GPT-2's and `PatternTokenizer`'s splitting, left out. None sets no limit.
+        max_word_length: A longer word is learnt in stretches of this length. None sets no limit.
+        long_words: What WordPiece does with a longer word: it encodes its "stretches", or the
+            "whole" of it. With "drop", no trainer learns from it, and to WordPiece it is unknown.
+            The default is "stretches", or "drop" with `BasicTokenizer.bert()`.
         threads: By default one for each core, up to 16.
         progress: Whether to show progress on standard error.
-        template: The special tokens around a text: "bert", "roberta", "end" or "none".
+        template: The special tokens around a text: "bert", "roberta", "start", "end" or "none". By
+            default it follows from the special tokens.
+        model_max_length: The length that `truncation=True` cuts to. By default there is none.
         model_input_names: What calling the tokenizer returns. By default, `token_type_ids` is
             there only with BERT's template.
         spare_tokens: How many entries to keep free, as `[unused0]` and so on.
@@ -64,15 +75,17 @@ class Trainer(Frozen, ABC):
     pre_tokenizer: PreTokenizer | None = None
     continuing_subword_prefix: str = "##"
     limit_alphabet: int | None = None
+    initial_alphabet: Iterable[str] | None = None
     max_token_length: int | None = None
     max_word_length: int | None = 100
+    long_words: str | None = None
     threads: int | None = None
     progress: bool = False
-    template: str = "bert"
+    template: str | None = None
+    model_max_length: int | None = None
     model_input_names: Sequence[str] | None = None
     spare_tokens: int = 0
     size_multiple: int = 1
-    byte_fallback = False  # a trainer that offers it makes it a field
 
     def __post_init__(self) -> None:
         size = check_int("vocab_size", self.vocab_size, 1)
@@ -80,23 +93,53 @@ class Trainer(Frozen, ABC):
         object.__setattr__(self, "vocab_size", size + -size % multiple)
         check_int("spare_tokens", self.spare_tokens, 0, min(self.vocab_size, MOST_SPARE_TOKENS))
         check_int("min_frequency", self.min_frequency, 0, 2**53)
-        for name in ("limit_alphabet", "max_token_length", "max_word_length"):
+        for name in ("limit_alphabet", "max_token_length", "max_word_length", "model_max_length"):
             if getattr(self, name) is not None:
                 check_int(name, getattr(self, name), 1)
         thread_count(self.threads)
         check_switch("progress", self.progress or False)
-        check_switch("byte_fallback", self.byte_fallback)
+        if self.long_words is not None:
+            check_choice("long_words", self.long_words, LONG_WORDS)
+        if self.initial_alphabet is not None:
+            object.__setattr__(self, "initial_alphabet", _characters_of(self.initial_alphabet))
         if not isinstance(self.continuing_subword_prefix, str):
             raise InputTypeError('continuing_subword_prefix must be a string; "" for none.')
         specials, roles = read_special_tokens(self.special_tokens)
         if not isinstance(self.special_tokens, Mapping):
             object.__setattr__(self, "special_tokens", specials)
-        check_template(self.template, roles)
+        if self.template is not None:
+            check_template(self.template, roles)
         if self.model_input_names is not None:
             object.__setattr__(self, "model_input_names", check_input_names(self.model_input_names))
         if self.pre_tokenizer is not None:
             self.check_with(check_pre_tokenizer(self.pre_tokenizer))
             self.prefix_with(self.pre_tokenizer)
+
+    def upgraded(self, options: dict[str, Any]) -> dict[str, Any]:
+        splitter = options["pre_tokenizer"] or self.first_pre_tokenizer(options)
+        is_gpt2 = splitter.pipeline.splitters == (
+            ByteLevel(False),
+        ) or splitter.pipeline.splitters == (ByteLevel(True),)
+        drops = isinstance(splitter, WithBertOptions) or (
+            is_gpt2 and not splitter.pipeline.normalizers
+        )
+        options = {"template": "bert"} | options
+        specials = options["special_tokens"]
+        if not isinstance(specials, Mapping) and options["template"] == "bert":
+            earlier = roles_from_spellings(token for token in specials if "_of_" not in token)
+            if not earlier.keys() & {"bos_token", "eos_token", "cls_token", "sep_token"}:
+                names = options.get("model_input_names") or INPUT_NAMES
+                options |= {"template": "none", "model_input_names": names}
+        return options | {
+            "pre_tokenizer": splitter,
+            "initial_alphabet": "",
+            "long_words": "drop" if drops else "whole",
+            "model_max_length": 512,
+        }
+
+    def first_pre_tokenizer(self, options: dict[str, Any]) -> PreTokenizer:
+        """What `default_pre_tokenizer` gave under the first defaults."""
+        return BasicTokenizer.bert()
 
     def train(self, corpus: CorpusLike, *, client: Any = None) -> Tokenizer:
         """Train on files.
@@ -236,18 +279,42 @@ class Trainer(Frozen, ABC):
         check_counts(counts, pre_tokenizer, specials)
         kept_whole = dict.fromkeys([*specials, *pre_tokenizer.never_split])
         spares = spare_names(self.spare_tokens, kept_whole)
-        fallback = BYTE_TOKENS if self.byte_fallback else ()
+        falls_back = self.falls_back_with(pre_tokenizer)
+        fallback = BYTE_TOKENS if falls_back else ()
+        in_bytes = pre_tokenizer.spelling.in_bytes
+        wishes = self.wishes_for_ascii(pre_tokenizer) and not (falls_back or in_bytes)
         return Job(
             words=self.words_of(counts),
             pre_tokenizer=pre_tokenizer,
             reserved=list(dict.fromkeys([*kept_whole, *spares, *fallback])),
-            unk_token=None if pre_tokenizer.spelling.in_bytes else roles.get("unk_token"),
+            unk_token=None if in_bytes else roles.get("unk_token"),
             prefix=self.prefix_with(pre_tokenizer),
+            byte_fallback=falls_back,
+            required="" if in_bytes else "".join(self.initial_alphabet or ""),
+            wished=printable_ascii(pre_tokenizer) if wishes else "",
         )
 
-    def words_of(self, counts: WordCounts, keep_long: bool = False) -> Counted:
-        """The words to learn from. With `keep_long`, no pre-tokenizer's long words are lost."""
-        return trainable_words(counts, self.max_word_length, keep_long)
+    def falls_back_with(self, pre_tokenizer: PreTokenizer) -> bool:
+        """Whether the vocabulary gets the 256 tokens that spell any character in bytes."""
+        return False
+
+    def wishes_for_ascii(self, pre_tokenizer: PreTokenizer) -> bool:
+        """Whether nobody has said which characters get entries."""
+        is_open = self.initial_alphabet is None and self.limit_alphabet is None
+        return is_open and not pre_tokenizer.has_berts_rules
+
+    def long_words_with(self, pre_tokenizer: PreTokenizer) -> str:
+        """One of `LONG_WORDS`."""
+        return self.long_words or ("drop" if pre_tokenizer.has_berts_rules else "stretches")
+
+    def stretch_length(self, job: Job) -> int | None:
+        """The length to which the tokenizer cuts long words before its model gets them."""
+        return None
+
+    def words_of(self, counts: WordCounts) -> Counted:
+        """The words to learn from."""
+        drops_long = self.long_words_with(counts.pre_tokenizer) == "drop"
+        return trainable_words(counts, self.max_word_length, drops_long)
 
     def prefix_with(self, pre_tokenizer: PreTokenizer) -> str:
         """What marks a token that continues a word. Words that keep their space need no mark."""
@@ -266,15 +333,21 @@ class Trainer(Frozen, ABC):
     def assemble(self, job: Job, model: Model) -> Tokenizer:
         """Surround a model with the job's pre-tokenizer, the special tokens and the template."""
         specials, roles = read_special_tokens(self.special_tokens)
-        blueprint = Blueprint.assemble(job.pre_tokenizer, model, specials, roles, self.template)
-        if self.model_input_names is not None:
-            blueprint = blueprint.with_setting("model_input_names", self.model_input_names)
+        template = self.template or usual_template(roles)
+        blueprint = Blueprint.assemble(job.pre_tokenizer, model, specials, roles, template)
+        return self.finished(replace(blueprint, stretch_length=self.stretch_length(job)))
+
+    def finished(self, blueprint: Blueprint) -> Tokenizer:
+        """The tokenizer, with the settings that were given for its model."""
+        for name in ("model_input_names", "model_max_length"):
+            if getattr(self, name) is not None:
+                blueprint = blueprint.with_setting(name, getattr(self, name))
         return Tokenizer(padded(blueprint, self.size_multiple))
 
-    def check_room(self, needed: int) -> None:
+    def check_room(self, needed: int, job: Job) -> None:
         """Refuse a size that the reserved tokens and the alphabet, so many in all, do not fit."""
         if needed > self.vocab_size:
-            of_bytes = " Of those entries, byte_fallback takes 256." if self.byte_fallback else ""
+            of_bytes = " Of those entries, byte_fallback takes 256." if job.byte_fallback else ""
             raise InputError(
                 f"vocab_size={self.vocab_size} is too small: the special tokens and the alphabet "
                 f"need at least {needed}. Raise it, or keep fewer characters with "
@@ -335,8 +408,12 @@ class MergeTrainer(Trainer):
         A caller that gives a `size` in place of `vocab_size` is not warned if pairs run out.
         """
         alphabet = Alphabet(job.words, job.pre_tokenizer, job.prefix, self.limit_alphabet)
-        base = dict.fromkeys([*job.reserved, *alphabet.symbols])
-        self.check_room(len(base))
+        base = dict.fromkeys([*job.reserved, *alphabet.symbols_with(job.required)])
+        self.check_room(len(base), job)
+        wider = dict.fromkeys([*job.reserved, *alphabet.symbols_with(job.required + job.wished)])
+        wished, free = len(wider) - len(base), self.vocab_size - len(base)
+        if has_room_for(wished, free):
+            base = wider
         most, max_length = self.merge_limits(self.vocab_size if size is None else size)
         engine = build_engine(
             alphabet.spell(job.words),
@@ -348,6 +425,18 @@ class MergeTrainer(Trainer):
         )
         arguments = (alphabet.symbols, job.prefix, base, max(most - len(base), 0), self.progress)
         learned = learn(engine, self.picker(), *arguments)
+        if has_room_for(wished, free, len(learned.tokens)):
+            base = wider
         if size is None:
             self.warn_if_short(len(base) + len(learned.tokens))
         return list(base), learned
+
+
+def _characters_of(alphabet: Iterable[str]) -> str:
+    characters = word_list(
+        "initial_alphabet", list(alphabet) if isinstance(alphabet, str) else alphabet
+    )
+    for character in characters:
+        if len(character) > 1:
+            raise InputError(f"initial_alphabet must hold single characters, not {character!r}.")
+    return "".join(characters)

@@ -196,7 +196,9 @@ def test_text_stays_text(tmp_path):
 
 
 def test_explain():
-    tokenizer = BPETrainer(vocab_size=22).train_from_counts(HUGS)
+    tokenizer = BPETrainer(vocab_size=22, pre_tokenizer=BasicTokenizer.bert()).train_from_counts(
+        HUGS
+    )
     found = explain(tokenizer, "Hügs [MASK]")
     assert found.normalized == "hugs [MASK]"
     word, mask = found.words

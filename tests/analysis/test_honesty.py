@@ -66,7 +66,12 @@ def test_examples_of_loss_come_from_the_text(tiny):
 
 def test_letters_that_only_look_the_same_are_explained():
     with quietly():
-        comparison = compare(corpus=iter(["한국어"] * 5), heldout=["한국어"], algorithms=["bpe"])
+        comparison = compare(
+            corpus=iter(["한국어"] * 5),
+            heldout=["한국어"],
+            algorithms=["bpe"],
+            pre_tokenizer=BasicTokenizer.bert(),
+        )
     assert comparison["bpe"].text_lost == 1
     assert comparison.losses[0].note == "한 U+D55C, composed differently"
 

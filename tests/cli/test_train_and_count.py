@@ -39,6 +39,29 @@ def assert_is_saved_in(folder, train):
     ("flags", "trainer", "options"),
     [
         ("--metaspace", UnigramTrainer, {}),
+        ("--bert --cased", WordPieceTrainer, {"pre_tokenizer": BasicTokenizer.bert(False)}),
+        (
+            "--strip-accents",
+            WordPieceTrainer,
+            {"pre_tokenizer": BasicTokenizer(strip_accents=True)},
+        ),
+        ("--pattern [A-Za-z]+", WordPieceTrainer, {"pre_tokenizer": PatternTokenizer("[A-Za-z]+")}),
+        ("--byte-level", BPETrainer, {"pre_tokenizer": ByteLevelTokenizer()}),
+        (
+            "--initial-alphabet '' --long-words whole --model-max-length 64 --template start",
+            WordPieceTrainer,
+            {
+                "initial_alphabet": "",
+                "long_words": "whole",
+                "model_max_length": 64,
+                "template": "start",
+            },
+        ),
+        (
+            "--prepend-scheme always",
+            UnigramTrainer,
+            {"pre_tokenizer": MetaspaceTokenizer(prepend_scheme="always")},
+        ),
         ("--algorithm Unigram --cased --keep-accents", UnigramTrainer, {}),
         ("--algorithm unigram --basic", UnigramTrainer, {"pre_tokenizer": BasicTokenizer()}),
         (
@@ -126,6 +149,9 @@ def test_balancing(run, arguments, options):
         ("en.txt --metaspace --prefix @@", "take no prefix"),
         ("en.txt --metaspace --never-split C++", "takes no --never-split"),
         ("en.txt --pattern o200k", "add --byte-level"),
+        ("en.txt --byte-level --uncased", "takes no --uncased"),
+        ("en.txt --metaspace --bert", "takes no --bert"),
+        ("en.txt --bert --pattern a", "two ways to split"),
         ("en.txt --add-prefix-space", "needs --byte-level"),
         ("en.txt --objective length", "--algorithm unigram"),
         ("en.txt --algorithm unigram --no-prune", "WordPiece's"),

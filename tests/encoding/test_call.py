@@ -258,7 +258,7 @@ def test_only_settings_can_be_assigned(wordpiece):
     tokenizer.eos_token_id, tokenizer.mask_token, tokenizer.model_max_length = 3, None, 4
     assert (tokenizer.eos_token, tokenizer.mask_token_id) == ("[SEP]", None)
     assert len(tokenizer.encode(THREE[1], truncation=True)) == 4
-    assert (wordpiece.mask_token, wordpiece.model_max_length) == ("[MASK]", 512)
+    assert (wordpiece.mask_token, wordpiece.model_max_length) == ("[MASK]", int(1e30))
     for name, value in [("vocab", {}), ("pad_token", "no such"), ("padding_side", "up")]:
         with pytest.raises(SubwordError):
             setattr(tokenizer, name, value)

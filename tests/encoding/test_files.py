@@ -159,9 +159,9 @@ def test_byte_level_files_without_every_byte(tmp_path):
 def test_what_the_configs_say(tmp_path, wordpiece):
     wordpiece.save_pretrained(tmp_path)
     assert load(tmp_path, do_lower_case=None).tokenize("The") == ["the"]
-    (tmp_path / "tokenizer_config.json").write_text('{"strip_accents": false}')
+    (tmp_path / "tokenizer_config.json").write_text('{"strip_accents": true}')
     (tmp_path / "config.json").write_text('{"model_type": "distilbert"}')
-    with pytest.warns(SubwordWarning, match="strip_accents=False"):
+    with pytest.warns(SubwordWarning, match="strip_accents=True"):
         assert list(load(tmp_path)("a")) == ["input_ids", "attention_mask"]
     (tmp_path / "tokenizer.json").unlink()
     (tmp_path / "config.json").write_text('{"tokenizer_class": "BertJapaneseTokenizer"}')

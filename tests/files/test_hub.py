@@ -1,5 +1,6 @@
 """Loading by name, from a stand-in for the Hub on this machine."""
 
+import copy
 import hashlib
 import json
 import socket
@@ -60,7 +61,9 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def mock(tmp_path, monkeypatch):
     """A Hub with one model, and an empty cache."""
-    trained("wordpiece").save_pretrained(tmp_path / "model")
+    tokenizer = copy.copy(trained("wordpiece"))
+    tokenizer.model_max_length = 512
+    tokenizer.save_pretrained(tmp_path / "model")
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
 

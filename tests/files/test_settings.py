@@ -268,7 +268,9 @@ def test_xlm_r_without_a_prefix_space_is_as_in_transformers(hub, tmp_path):
 
 def test_the_prefix_space_of_metaspace_can_be_switched_off_and_on(tmp_path):
     with quietly():
-        trainer = BPETrainer(vocab_size=400, pre_tokenizer=MetaspaceTokenizer())
+        trainer = BPETrainer(
+            vocab_size=400, pre_tokenizer=MetaspaceTokenizer(prepend_scheme="always")
+        )
         trainer.train_from_iterator(["a b"] * 3).save_pretrained(tmp_path / "on")
     load(tmp_path / "on", add_prefix_space=False).save_pretrained(tmp_path / "off")
     off = load(tmp_path / "off")

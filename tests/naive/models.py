@@ -128,8 +128,9 @@ def tokenize(text, tokenizer):
             tokens += ranked_merges(word, vocabulary, model["merges"], prefix, unknown)
         elif model["type"] == "WordLevel":
             tokens.append(word if word in vocabulary else unknown)
-        elif len(word) > model["max_input_chars_per_word"]:
-            tokens.append(unknown)
         else:
-            tokens += longest_match(word, vocabulary, prefix) or [unknown]
+            length = tokenizer.blueprint.stretch_length or len(word)
+            for stretch in (word[start : start + length] for start in range(0, len(word), length)):
+                fits = len(stretch) <= model["max_input_chars_per_word"]
+                tokens += (fits and longest_match(stretch, vocabulary, prefix)) or [unknown]
     return tokens

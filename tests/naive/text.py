@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 from collections import Counter
 
 import numpy as np
@@ -52,11 +53,21 @@ def lower(c):
     return chr(ord(c) + traits(c)["to_lower"]) + (chr(extra) if extra else "")
 
 
+def cleaned(c):
+    if c in "\x1c\x1d\x1e\x1f\u200b":
+        return " "
+    is_control = unicodedata.category(c) == "Cc" and not c.isspace()
+    directs = c in "\u061c\u200e\u200f" or "\u202a" <= c <= "\u202e" or "\u2066" <= c <= "\u2069"
+    return "" if is_control or directs or c in "\xad\u2060\ufeff" else c
+
+
 def normalize(text, basic):
     strip = basic.do_lower_case if basic.strip_accents is None else basic.strip_accents
+    if basic.clean_text is True:
+        text = "".join(map(cleaned, text))
     if basic.nfc and not strip:
         text = nfc(text)
-    if basic.clean_text:
+    if basic.clean_text == "bert":
         text = "".join(" " if has(c, ch.WHITESPACE) else c for c in text if not has(c, ch.DELETED))
     if basic.tokenize_chinese_chars:
         text = "".join(f" {c} " if has(c, ch.CJK) else c for c in text)
@@ -100,20 +111,24 @@ def _class(flag):
     return "".join(f"\\U{start:08x}-\\U{stop - 1:08x}" for start, stop in edges)
 
 
-L, N, S = map(_class, (ch.LETTER, ch.NUMBER, ch.WHITESPACE))
+L, M, N, S = map(_class, (ch.LETTER, ch.REGEX_MARK, ch.NUMBER, ch.WHITESPACE))
 GPT2 = re.compile(
     f"'s|'t|'re|'ve|'m|'ll|'d| ?[{L}]+| ?[{N}]+| ?[^{S}{L}{N}]+|[{S}]+(?![^{S}])|[{S}]+"
+)
+QWEN35 = re.compile(
+    f"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n{L}{N}]?[{L}{M}]+|[{N}]| ?[^{S}{L}{M}{N}]+[\r\n]*"
+    f"|[{S}]*[\r\n]+|[{S}]+(?![^{S}])|[{S}]+"
 )
 VISIBLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 HIDDEN = [byte for byte in range(256) if byte not in VISIBLE]
 
 
-def gpt2_split(text, add_prefix_space):
-    if add_prefix_space and text and not text.startswith(" "):
+def byte_level_split(text, splitter):
+    if splitter.add_prefix_space and text and not text.startswith(" "):
         text = " " + text
     return [
         "".join(chr(b if b in VISIBLE else 256 + HIDDEN.index(b)) for b in word.encode())
-        for word in GPT2.findall(text)
+        for word in {"gpt2": GPT2, "qwen35": QWEN35}[splitter.pattern].findall(text)
     ]
 
 
@@ -124,7 +139,7 @@ def words(text, pre_tokenizer, specials=()):
         if isinstance(piece, tuple):
             found.append(piece)
         elif hasattr(pre_tokenizer, "add_prefix_space"):
-            found += gpt2_split(piece, pre_tokenizer.add_prefix_space)
+            found += byte_level_split(piece, pre_tokenizer)
         else:
             patterns = {
                 normalize(w, pre_tokenizer): (w, not has(w[0], ch.CJK) and not has(w[-1], ch.CJK))

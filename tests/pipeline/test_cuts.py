@@ -19,8 +19,9 @@ def spans(pre_tokenizer, text, *tokens):
     ("pre_tokenizer", "expected"),
     [
         (BasicTokenizer(), "a|,|b|c|.|d"),
-        (ByteLevelTokenizer(), "a|,| b|  c|.|d"),
-        (ByteLevelTokenizer(nfc=True), "a|,| b|  c|.|d"),
+        (ByteLevelTokenizer(), "a|,| b|  c|.d"),
+        (BasicTokenizer().with_stretches(100), "a|,|b|c|.|d"),
+        (ByteLevelTokenizer(pattern="gpt2", nfc=True), "a|,| b|  c|.|d"),
         (ByteLevelTokenizer(pattern="o200k"), "a|,| b|  c|.d"),
         (ByteLevelTokenizer(True), "a,| b|  c.d"),
         (ByteLevelTokenizer(pattern=r" ?\p{L}+| ?[^\s\p{L}]+|\s+"), "a,| b|  c.d"),

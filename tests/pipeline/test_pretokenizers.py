@@ -46,7 +46,7 @@ def test_examples():
     [(True, True, None, False), (False, False, None, False), (True, True, False, True)],
 )
 def test_every_code_point_agrees_with_hugging_face(lower, cjk, strip, nfc):
-    basic = BasicTokenizer(lower, (), cjk, strip, nfc)
+    basic = BasicTokenizer.bert(lower, (), cjk, strip, nfc)
     for start in range(0, len(EVERY_CHARACTER), 4096):
         text = " ".join(f"a{c}b" for c in EVERY_CHARACTER[start : start + 4096])
         assert basic.tokenize(text) == hugging_face(text, lower, cjk, strip, nfc)
@@ -57,22 +57,31 @@ def test_every_code_point_agrees_with_gpt2s_pattern():
     characters = EVERY_CHARACTER[:0x34000] + EVERY_CHARACTER[0x34000::97]
     for start in range(0, len(characters), 4096):
         text = "".join(f"a{c}1{c}." for c in characters[start : start + 4096])
-        assert ByteLevelTokenizer().tokenize(text) == [word for word, _ in split(text)]
+        assert ByteLevelTokenizer(pattern="gpt2").tokenize(text) == [
+            word for word, _ in split(text)
+        ]
 
 
 @pytest.mark.parametrize(("lower", "cjk", "strip"), SWITCHES)
 @pytest.mark.parametrize("nfc", [True, False])
 def test_equals_its_twin_and_hugging_face(lower, cjk, strip, nfc):
-    plain = BasicTokenizer(lower, (), cjk, strip, nfc)
-    keeping = BasicTokenizer(lower, NEVER_SPLIT, cjk, strip, nfc)
+    plain = BasicTokenizer.bert(lower, (), cjk, strip, nfc)
+    keeping = [each(lower, NEVER_SPLIT, cjk, strip, nfc) for each in (BasicTokenizer, plain.bert)]
     for text in awkward_texts(1, 150):
         assert plain.tokenize(text) == hugging_face(text, lower, cjk, strip, nfc)
-        assert keeping.tokenize(text) == spelt(naive.words(text, keeping))
+        for basic in keeping:
+            assert basic.tokenize(text) == spelt(naive.words(text, basic))
+
+
+def test_the_default_cleaning_equals_its_twin_on_every_character():
+    text, basic = "a".join(EVERY_CHARACTER[:0x11000]), BasicTokenizer(False, nfc=False)
+    assert basic.normalize(text) == naive.normalize(text, basic)
 
 
 @pytest.mark.parametrize("add_prefix_space", [False, True])
-def test_byte_level_equals_its_twin(add_prefix_space):
-    splitter = ByteLevelTokenizer(add_prefix_space)
+@pytest.mark.parametrize("pattern", ["gpt2", "qwen35"])
+def test_byte_level_equals_its_twin(add_prefix_space, pattern):
+    splitter = ByteLevelTokenizer(add_prefix_space, pattern=pattern)
     for text in awkward_texts(2):
         assert splitter.tokenize(text) == naive.words(text, splitter)
 
@@ -143,16 +152,23 @@ def test_a_pattern_that_may_not_export_warns(pattern):
 )
 def test_a_pattern_for_letters_that_are_normalised_away_warns(pattern, option):
     with pytest.warns(SubwordWarning, match=f"{option}=False") as caught:
-        PatternTokenizer(pattern)
+        PatternTokenizer(pattern, **{option: True})
     assert caught[0].filename == __file__
-    assert PatternTokenizer(pattern, do_lower_case=False).tokenize("AÉé가")
-    assert PatternTokenizer("[A-Za-zé]+").tokenize("Aé") == ["ae"]
+    assert PatternTokenizer(pattern).tokenize("AÉé가")
+    assert PatternTokenizer("[A-Za-zé]+", **{option: True}).tokenize("Aé") in (["aé"], ["Ae"])
 
 
 @pytest.mark.parametrize(
     "named",
     [
         *map(MetaspaceTokenizer, ("nfkc", "NFC", None)),
+        MetaspaceTokenizer(prepend_scheme="always"),
+        BasicTokenizer(),
+        BasicTokenizer(strip_accents=True),
+        BasicTokenizer(False, nfc=False, clean_text=False),
+        BasicTokenizer.bert(),
+        BasicTokenizer.bert(False, nfc=True),
+        PatternTokenizer("Cl|[A-Z]", clean_text=True),
         *(
             ByteLevelTokenizer(switch, pattern=pattern, nfc=not switch)
             for pattern in (*PATTERN_NAMES, r"\S+")
@@ -166,7 +182,7 @@ def test_a_named_pipeline_comes_back_from_its_file(named):
 
 
 def test_the_new_pipelines_words_and_options():
-    assert MetaspaceTokenizer().tokenize("Hello,  ｗorld") == ["▁Hello,", "▁", "▁world"]
+    assert MetaspaceTokenizer("nfkc").tokenize("Hello,  ｗorld") == ["▁Hello,", "▁", "▁world"]
     assert MetaspaceTokenizer(None).tokenize("ｗ") == ["▁ｗ"]
     assert ByteLevelTokenizer(True, pattern="Llama3").tokenize("a1234") == ["Ġa", "123", "4"]
     for wrong in (lambda: MetaspaceTokenizer("nfd"), lambda: ByteLevelTokenizer(pattern="gpt4")):

@@ -139,16 +139,18 @@ def test_counts_files_keep_the_new_pipelines(tmp_path):
             assert trainer.train_from_counts(counts).vocab == trained(kind).vocab
 
 
-def test_gpt2s_pattern_warns_of_cutting_at_marks():
+@pytest.mark.parametrize("pattern", ["gpt2", "llama3", "qwen2", "cl100k", r" ?\p{L}+|\s+"])
+def test_a_pattern_that_cuts_at_marks_warns(pattern):
     def train(texts, **options):
         splitter = ByteLevelTokenizer(**options)
         return BPETrainer(vocab_size=270, pre_tokenizer=splitter).train_from_iterator(texts)
 
     hindi = ["भारत का राजा आया"] * 9
-    with pytest.warns(SubwordWarning, match="◌ा .*DEVANAGARI VOWEL SIGN AA.*o200k"):
-        train(hindi)
+    with pytest.warns(SubwordWarning, match="◌ा .*DEVANAGARI VOWEL SIGN AA.*qwen35"):
+        train(hindi, pattern=pattern)
+    train(hindi)
     train(hindi, pattern="o200k")
-    train(lines_of(ENGLISH)[:400] + hindi[:1] + ["мой край, 東京 ❤️"] * 500)
+    train(lines_of(ENGLISH)[:400] + hindi[:1] + ["мой край, 東京"] * 500, pattern=pattern)
 
 
 @every
@@ -161,7 +163,7 @@ def test_spare_tokens_and_a_round_size(trainer):
     assert (len(made), made.encode("[unused1]")[1]) == (704, 6)
     with pytest.warns(SubwordWarning, match="stopped at"):
         short = trainer(size_multiple=64, spare_tokens=1).train_from_iterator(["a cat, a hat"])
-    assert len(short) == len(set(short.vocab)) == (320 if short.algorithm == "unigram" else 64)
+    assert len(short) == len(set(short.vocab)) == (320 if short.algorithm == "unigram" else 128)
 
 
 @pytest.mark.parametrize(
@@ -169,6 +171,7 @@ def test_spare_tokens_and_a_round_size(trainer):
     [
         ("bert", "<s> a </s> b </s>"),
         ("roberta", "<s> a </s> </s> b </s>"),
+        ("start", "<s> a <s> b"),
         ("end", "a </s> b </s>"),
         ("none", "a b"),
     ],

@@ -11,6 +11,8 @@ from subword.training.tally import added_up
 from tests.naive import marks as naive
 from tests.samples import ENGLISH, awkward_texts, lines_of
 
+BERT = BasicTokenizer.bert()
+
 
 def test_lost_accents_equal_the_twins():
     rng = random.Random(0)
@@ -36,18 +38,21 @@ def test_lost_accents_equal_the_twins():
 )
 def test_stripping_warns_with_the_corpus_own_word(text, example):
     with pytest.warns(SubwordWarning, match=f"{example}.*strip_accents=False"):
-        CharTrainer().train_from_iterator([text] * 5)
-    keeping = CharTrainer(min_frequency=1, pre_tokenizer=BasicTokenizer(strip_accents=False))
+        CharTrainer(pre_tokenizer=BERT).train_from_iterator([text] * 5)
+    keeping = CharTrainer()
     assert "".join(keeping.train_from_iterator([text]).tokenize(text)) == text.replace(" ", "")
+    CharTrainer(pre_tokenizer=BasicTokenizer(strip_accents=True)).train_from_iterator([text])
 
 
 def test_english_with_a_few_accents_is_quiet():
     texts = [*lines_of(ENGLISH)[:100], *["a naïve café résumé, by Zoë"] * 3]
-    assert "é" not in CharTrainer().train_from_iterator(texts).vocab
+    assert "é" not in CharTrainer(pre_tokenizer=BERT).train_from_iterator(texts).vocab
 
 
 def test_the_warning_survives_saving_adding_and_weighting(tmp_path):
-    count_words(iter(["üç şiş üç"])).save(tmp_path / "a.counts")
-    counts = WordCounts.load(tmp_path / "a.counts") * 3 + count_words(iter(["göl"]))
+    count_words(iter(["üç şiş üç"]), pre_tokenizer=BERT).save(tmp_path / "a.counts")
+    counts = WordCounts.load(tmp_path / "a.counts") * 3 + count_words(
+        iter(["göl"]), pre_tokenizer=BERT
+    )
     with pytest.warns(SubwordWarning, match="changed 19 letters: üç becomes uc"):
         CharTrainer().train_from_counts(counts)

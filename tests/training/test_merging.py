@@ -93,10 +93,10 @@ def test_counts_beyond_32_bits(score):
 def test_bpe_merges_equal_hugging_faces(path, kind):
     reference, alphabet = tokenizers.Tokenizer(models.BPE()), []
     if kind == "byte-level":
-        splitter, alphabet = ByteLevelTokenizer(), pre_tokenizers.ByteLevel.alphabet()
+        splitter, alphabet = ByteLevelTokenizer(pattern="gpt2"), pre_tokenizers.ByteLevel.alphabet()
         reference.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     else:
-        splitter = BasicTokenizer(tokenize_chinese_chars=kind == "bert", nfc=False)
+        splitter = BasicTokenizer.bert(tokenize_chinese_chars=kind == "bert")
         reference.normalizer = normalizers.BertNormalizer(handle_chinese_chars=kind == "bert")
         reference.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     options = {"vocab_size": 6000, "min_frequency": 2, "special_tokens": SPECIALS}

@@ -114,7 +114,7 @@ def test_tokens_that_grow_without_bound_are_warned_of():
 @both
 def test_long_words_are_left_out_and_counted(trainer):
     with pytest.warns(SubwordWarning, match=r"3 words \(1 distinct\) are longer"):
-        tokenizer = trainer(vocab_size=12, max_word_length=4).train_from_counts(
+        tokenizer = trainer(vocab_size=12, max_word_length=4, long_words="drop").train_from_counts(
             {"ßßß zzzzz": 3, "ab": 2}
         )
     assert "z" not in tokenizer.vocab
@@ -124,7 +124,9 @@ def test_long_words_are_left_out_and_counted(trainer):
 @both
 def test_no_piece_of_a_kept_token_is_counted(trainer):
     basic = BasicTokenizer(never_split=["C++"])
-    tokenizer = exhausted(trainer, ["go [MASK] go [SEP] c++"], pre_tokenizer=basic)
+    tokenizer = exhausted(
+        trainer, ["go [MASK] go [SEP] c++"], pre_tokenizer=basic, initial_alphabet=""
+    )
     assert list(tokenizer.vocab)[5:] == ["C++", "g", "o", "##g", "##o", "go"]
 
 
@@ -167,19 +169,6 @@ def test_progress_is_no_callback():
         count_words(ENGLISH, progress=print)
 
 
-@pytest.mark.parametrize(
-    ("pattern", "message"),
-    [
-        ("[A-Z]", r"do_lower_case=False \(--cased\)"),
-        ("é", "strip_accents=False"),
-        ("(?=a)|[a-z]+", "can match an empty string"),
-    ],
-)
-def test_a_pattern_that_will_not_do_as_it_seems_is_warned_of(pattern, message):
-    with pytest.warns(SubwordWarning, match=message):
-        PatternTokenizer(pattern)
-
-
 def test_roles():
     spelt = exhausted(BPETrainer, ["a"], special_tokens=["<s>", "<PAD>", "</s>", "<unk>", "[X]"])
     assert spelt.special_tokens_map == {
@@ -192,14 +181,12 @@ def test_roles():
     }
     assert spelt.tokenize("a [X]", add_special_tokens=True) == ["<s>", "a", "[X]", "</s>"]
     named = exhausted(BPETrainer, ["a"], special_tokens={"pad_token": "P", "unk": "U"})
-    assert (named.pad_token_id, named.unk_token_id, named.encode("a b")) == (0, 1, [2, 1])
+    assert (named.pad_token_id, named.unk_token_id, named.encode("a é")[1]) == (0, 1, 1)
 
 
 def test_the_character_baseline():
     specials = ["<PAD>", "<UNK>", "<BOS>", "<EOS>"]
-    tokenizer = CharTrainer(special_tokens=specials, min_frequency=1).train_from_iterator(
-        THREE_SENTENCES
-    )
+    tokenizer = CharTrainer(special_tokens=specials).train_from_iterator(THREE_SENTENCES)
     assert len(tokenizer) == 27
     assert tokenizer.encode(THREE_SENTENCES[0], add_special_tokens=False) == [
         14,
@@ -210,7 +197,14 @@ def test_the_character_baseline():
         13,
         4,
     ]
-    assert len(CharTrainer(special_tokens=specials).train_from_iterator(THREE_SENTENCES)) == 9
+    assert (
+        len(
+            CharTrainer(special_tokens=specials, min_frequency=2).train_from_iterator(
+                THREE_SENTENCES
+            )
+        )
+        == 9
+    )
     assert exhausted(CharTrainer, ["我 喜欢 AI！"]).tokenize("我 喜欢 AI！") == list("我喜欢ai！")
 
 

@@ -30,7 +30,7 @@ Objective = Annotated[
     _learning("Unigram's aim: the fewest tokens (the default), or pieces that follow morphemes."),
 ]
 ByteFallback = Annotated[
-    bool | None, _learning("Spell unknown characters in bytes; by default only with Unigram.")
+    bool | None, _learning("Spell unknown characters in bytes; by default, on Metaspace's words.")
 ]
 Superwords = Annotated[
     float | None, _learning("The share of byte-level BPE's entries that may span words.")
@@ -98,18 +98,26 @@ class Specials:
 
 @dataclass
 class Learning:
-    min_frequency: Annotated[int, _learning("The least count of a pair to merge.")] = 2
+    min_frequency: Annotated[
+        int | None,
+        _learning("The least count of what is learnt; by default 2, or 1 for char and word."),
+    ] = None
     prefix: Annotated[
         str | None, _learning("What marks a token that continues a word; by default ##.")
     ] = None
     limit_alphabet: Annotated[int | None, _learning("Keep only so many characters.")] = None
+    initial_alphabet: Annotated[
+        str | None,
+        _learning("Characters that get entries in any case; by default ASCII, if it fits."),
+    ] = None
     max_token_length: Annotated[int | None, _learning("In characters.")] = None
     max_word_length: Annotated[
         int | None,
-        _learning(
-            "By default 100; 0 for no limit. A longer word is learnt in stretches or, under "
-            "BERT's, GPT-2's and --pattern's splitting, left out."
-        ),
+        _learning("A longer word is learnt in stretches. By default 100; 0 for no limit."),
+    ] = None
+    long_words: Annotated[
+        Literal["stretches", "whole", "drop"] | None,
+        _learning("Whether WordPiece encodes them in stretches or whole; or leave them out."),
     ] = None
 
     def options(self) -> dict[str, Any]:
@@ -123,8 +131,13 @@ class Learning:
 @dataclass
 class ForModel:
     template: Annotated[
-        Literal["bert", "roberta", "end", "none"] | None,
-        _for_model("The special tokens around a text; by default bert.", case_sensitive=False),
+        Literal["bert", "roberta", "start", "end", "none"] | None,
+        _for_model(
+            "The special tokens around a text; by default as they suggest.", case_sensitive=False
+        ),
+    ] = None
+    model_max_length: Annotated[
+        int | None, _for_model("The length that truncation cuts to; by default none.")
     ] = None
     model_input_names: Annotated[
         str | None, _for_model("What the tokenizer returns, such as input_ids,attention_mask.")

@@ -16,10 +16,18 @@ _splitting = in_panel("Splitting")
 
 @dataclass
 class Splitting:
-    cased: Annotated[bool, _splitting("Keep capitals, and accents too.", "--cased")] = False
+    cased: Annotated[
+        bool | None,
+        _splitting(
+            "By default capitals are kept only if words keep their space, or --pattern names one.",
+            "--cased/--uncased",
+        ),
+    ] = None
     strip_accents: Annotated[
         bool | None,
-        _splitting("By default, accents go when lower-casing.", "--strip-accents/--keep-accents"),
+        _splitting(
+            "By default accents stay, except with --bert.", "--strip-accents/--keep-accents"
+        ),
     ] = None
     split_cjk: Annotated[
         bool | None, _splitting("Make each CJK character a word, as BERT's splitting does.")
@@ -31,8 +39,8 @@ class Splitting:
     pattern: Annotated[
         str | None,
         _splitting(
-            "A regex whose matches are the words. With --byte-level, also gpt2 (the default), "
-            "llama3, qwen2, cl100k or o200k."
+            "A regex whose matches are the words. With --byte-level, also qwen35 (the default), "
+            "gpt2, llama3, qwen2, cl100k or o200k."
         ),
     ] = None
     byte_level: Annotated[
@@ -46,10 +54,18 @@ class Splitting:
     ] = False
     normalization: Annotated[
         Literal["nfkc", "nfc", "none"] | None,
-        _splitting("Metaspace's: by default nfkc; none loses nothing.", case_sensitive=False),
+        _splitting("Metaspace's: by default nfc; none changes nothing.", case_sensitive=False),
+    ] = None
+    prepend_scheme: Annotated[
+        Literal["first", "always"] | None,
+        _splitting("Metaspace's: always puts a space after each special token too."),
     ] = None
     basic: Annotated[
-        bool, _splitting("Split as BERT does, which is the default except for Unigram.", "--basic")
+        bool,
+        _splitting("Split at spaces and punctuation: the default, but for Unigram.", "--basic"),
+    ] = False
+    bert: Annotated[
+        bool, _splitting("BERT's own rules, which lose accents, joiners and long words.", "--bert")
     ] = False
 
     def pre_tokenizer(self) -> "PreTokenizer | None":
@@ -60,39 +76,42 @@ class Splitting:
             self._allow_only(
                 "--byte-level changes no text", "byte_level", "pattern", "nfc", "add_prefix_space"
             )
-            pattern = "gpt2" if self.pattern is None else self.pattern
-            return subword.ByteLevelTokenizer(
-                self.add_prefix_space, pattern=pattern, nfc=bool(self.nfc)
-            )
-        if self.metaspace or self.normalization:
-            self._allow_only("--metaspace has only --normalization", "metaspace", "normalization")
-            form = None if self.normalization == "none" else self.normalization or "nfkc"
-            return subword.MetaspaceTokenizer(normalization=form)
+            options = _given(pattern=self.pattern, nfc=self.nfc)
+            return subword.ByteLevelTokenizer(self.add_prefix_space, **options)
+        if self.metaspace or self.normalization or self.prepend_scheme:
+            own = "metaspace", "normalization", "prepend_scheme"
+            self._allow_only("--metaspace has only --normalization and --prepend-scheme", *own)
+            options = _given(normalization=self.normalization, prepend_scheme=self.prepend_scheme)
+            if self.normalization == "none":
+                options["normalization"] = None
+            return subword.MetaspaceTokenizer(**options)
         if self.add_prefix_space:
             raise InputError("--add-prefix-space needs --byte-level.")
-        options: dict[str, Any] = {
-            "do_lower_case": not self.cased,
-            "never_split": self.never_split or (),
-            "strip_accents": self.strip_accents,
-            "nfc": self.nfc is not False,
-        }
-        if self.split_cjk is not None:
-            options["tokenize_chinese_chars"] = self.split_cjk
-        if self.pattern is None:
-            return subword.BasicTokenizer(**options)
-        return self._pattern_tokenizer(self.pattern, options)
+        options = _given(
+            do_lower_case=None if self.cased is None else not self.cased,
+            never_split=self.never_split,
+            strip_accents=self.strip_accents,
+            nfc=self.nfc,
+            tokenize_chinese_chars=self.split_cjk,
+        )
+        if self.pattern is not None:
+            return self._pattern_tokenizer(self.pattern, options)
+        if self.bert:
+            return subword.BasicTokenizer.bert(**options)
+        return subword.BasicTokenizer(**options)
 
     def asks_nothing_of(self, usual: "PreTokenizer") -> bool:
         """Whether only `--cased` or `--keep-accents` is given, where nothing is lost anyway."""
-        is_moot = self.strip_accents is not True and bool(usual.spelling.space)
-        others = dataclasses.replace(self, cased=False, strip_accents=None)
-        return is_moot and others == Splitting() != self
+        loses_nothing = self.cased is not False and not self.strip_accents
+        others = dataclasses.replace(self, cased=None, strip_accents=None)
+        return loses_nothing and bool(usual.spelling.space) and others == Splitting() != self
 
     def _pattern_tokenizer(self, pattern: str, options: dict[str, Any]) -> "PreTokenizer":
         from subword.pipeline.presets.byte_level import PATTERN_NAMES
 
-        if self.basic:
-            raise InputError("--basic and --pattern are two ways to split: give one.")
+        if self.basic or self.bert:
+            flag = "--bert" if self.bert else "--basic"
+            raise InputError(f"{flag} and --pattern are two ways to split: give one.")
         if pattern in PATTERN_NAMES:
             raise InputError(f"--pattern {pattern} is a byte-level pattern: add --byte-level.")
         return subword.PatternTokenizer(pattern, **options)
@@ -104,4 +123,9 @@ class Splitting:
             is_moot = (field.name, value) in (("cased", True), ("strip_accents", False))
             if field.name not in names and value != field.default and not is_moot:
                 flag = "--" + "no-" * (value is False) + field.name.replace("_", "-")
+                flag = "--uncased" if field.name == "cased" else flag
                 raise InputError(f"{reason}, so it takes no {flag}.")
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}

@@ -11,7 +11,7 @@ from subword.errors import InputError, check_choice, check_int
 from subword.native.arrays import Array
 
 FIRST, SECOND = -1, -2  # in a template, these stand for the sequences
-TEMPLATES = ("bert", "roberta", "end", "none")  # the layouts that a new tokenizer can be given
+TEMPLATES = ("bert", "roberta", "start", "end", "none")  # the layouts for a new tokenizer
 
 _Rows = list[tuple[int, int]]
 _PLAIN_SINGLE, _PLAIN_PAIR = [(FIRST, 0)], [(FIRST, 0), (SECOND, 1)]
@@ -142,6 +142,8 @@ def _ends(template: str, roles: Mapping[str, str]) -> tuple[str | None, str | No
     """The tokens that a named template puts before and after a sequence."""
     start = roles.get("cls_token") or roles.get("bos_token")
     end = roles.get("sep_token") or roles.get("eos_token")
+    if template == "start":
+        return roles.get("bos_token") or start, None
     if template == "end":
         return None, roles.get("eos_token") or end
     # One token for both, such as GPT-2's <|endoftext|>, parts documents and frames nothing.
@@ -150,12 +152,25 @@ def _ends(template: str, roles: Mapping[str, str]) -> tuple[str | None, str | No
     return start, end
 
 
+def usual_template(roles: Mapping[str, str]) -> str:
+    """The template of the models that have these special tokens."""
+    start, end = roles.get("bos_token"), roles.get("eos_token")
+    cls, sep = roles.get("cls_token"), roles.get("sep_token")
+    if cls not in (None, start) or sep not in (None, end):
+        return "bert"
+    if start == end:  # none at all, or one that only parts documents
+        return "none"
+    if start and end and (cls or "mask_token" in roles):
+        return "roberta"
+    return "start" if start else "end"
+
+
 def check_template(template: str, roles: Mapping[str, str]) -> None:
     """Refuse a template whose special tokens are missing. BERT's makes do with those there are."""
     check_choice("template", template, TEMPLATES)
     start, end = _ends(template, roles)
-    if template == "roberta" and not start:
-        raise InputError("template='roberta' needs a special token to begin with, such as <s>.")
+    if template in ("roberta", "start") and not start:
+        raise InputError(f"template={template!r} needs a special token to begin with, such as <s>.")
     if template in ("roberta", "end") and not end:
         raise InputError(f"template={template!r} needs a special token to end with, such as </s>.")
 
@@ -167,11 +182,14 @@ def processor_for(
 
     bert     [CLS] A [SEP] B [SEP]    B and what follows it have type 1
     roberta  <s> A </s> </s> B </s>   all of type 0
+    start    <s> A <s> B              the second half has type 1, as in Llama
     end      A </s> B </s>            all of type 0, as in T5
     none     A B                      B has type 1, as in GPT-2
     """
     check_template(template, roles)
     before, after = ([token] if token else [] for token in _ends(template, roles))
+    if template == "start":
+        return template_json(before, after, ids)
     between = after if template == "roberta" else []
     second_type = int(template in ("bert", "none"))
     return _processor(_part(before, "A", after, 0), _part(between, "B", after, second_type), ids)

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from subword.encoding.blueprint import SETTINGS, Blueprint
-from subword.encoding.calls.tensors import NO_LENGTH_LIMIT
 from subword.encoding.files import families
 from subword.encoding.files.hub import HubOptions
 from subword.encoding.files.locating import TokenizerFiles, read_bytes, read_json
@@ -132,13 +131,12 @@ def _read_main(files: TokenizerFiles, settings: Settings) -> tuple[Blueprint, bo
     kind = "sentencepiece" if suffix == ".model" else "plain"
     _check_class(main, kind, settings)
     if kind == "sentencepiece":
-        return replace(read_sentencepiece(main, settings), model_max_length=NO_LENGTH_LIMIT), False
+        return read_sentencepiece(main, settings), False
     if file is not None:
-        blueprint = read_vocab_json(file, files, settings)
-        return replace(blueprint, model_max_length=NO_LENGTH_LIMIT), False
+        return read_vocab_json(file, files, settings), False
     blueprint = read_vocab_txt(main, settings)
-    if settings.get("tokenizer_class"):  # 512 is for a vocab.txt of which nothing more is known
-        blueprint = replace(blueprint, model_max_length=NO_LENGTH_LIMIT)
+    if not settings.get("tokenizer_class"):  # nothing more is known of it, so it is BERT's
+        blueprint = replace(blueprint, model_max_length=512)
     return blueprint, False
 
 

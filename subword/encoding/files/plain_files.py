@@ -81,11 +81,10 @@ def _basic_tokenizer(vocabulary: Vocabulary, settings: Settings) -> BasicTokeniz
         warn(f"do_lower_case=True, but {capitals:,} tokens have capitals: they will never be used.")
     elif not lower and not capitals and any(word != word.upper() for word in words):
         warn("do_lower_case=False, but no token has a capital: words with one will be unknown.")
-    return BasicTokenizer(
+    return BasicTokenizer.bert(
         do_lower_case=lower,
         tokenize_chinese_chars=settings.get("tokenize_chinese_chars", True),
         strip_accents=settings.get("strip_accents"),
-        nfc=False,
     )
 
 
@@ -126,8 +125,10 @@ def read_vocab_json(ids: dict[str, Any], files: TokenizerFiles, settings: Settin
     model: dict[str, Any] = {"vocab": ids, "merges": merges}
     pre_tokenizer = settings.pre_tokenizer
     if pre_tokenizer is None:
-        in_bytes = _is_in_bytes(vocabulary)
-        pre_tokenizer = ByteLevelTokenizer() if in_bytes else _basic_tokenizer(vocabulary, settings)
+        if _is_in_bytes(vocabulary):
+            pre_tokenizer = ByteLevelTokenizer(pattern="gpt2")
+        else:
+            pre_tokenizer = _basic_tokenizer(vocabulary, settings)
     if not pre_tokenizer.spelling.in_bytes:
         has_prefix = any(token.startswith(_PREFIX) for token in vocabulary.ids)
         model["continuing_subword_prefix"] = _PREFIX * has_prefix

@@ -7,12 +7,15 @@ from typing import Any
 
 from subword.algorithms import model_class_for_file
 from subword.encoding.blueprint import Blueprint
-from subword.encoding.calls.tensors import NO_LENGTH_LIMIT
 from subword.encoding.roles import roles_from_spellings
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, warn
 from subword.pipeline.added import AddedToken
-from subword.pipeline.serialization import pre_tokenizer_from_json, pre_tokenizer_to_json
+from subword.pipeline.serialization import (
+    pre_tokenizer_from_json,
+    pre_tokenizer_to_json,
+    without_stretches,
+)
 
 
 def tokenizer_json(blueprint: Blueprint) -> dict[str, Any]:
@@ -22,7 +25,7 @@ def tokenizer_json(blueprint: Blueprint) -> dict[str, Any]:
         "truncation": None,
         "padding": None,
         "added_tokens": [{"id": id_, **asdict(token)} for token, id_ in added],
-        **pre_tokenizer_to_json(blueprint.pre_tokenizer),
+        **pre_tokenizer_to_json(blueprint.splitting),
         "post_processor": blueprint.post_processor,
         "decoder": blueprint.decoder_json,
         "model": blueprint.model.to_json(),
@@ -64,7 +67,8 @@ def _model_type(model: Mapping[str, Any]) -> str:
 
 def read_tokenizer_json(file: dict[str, Any], shadowed: dict[int, str]) -> Blueprint:
     model_class = model_class_for_file(_model_type(file["model"]))
-    pre_tokenizer = pre_tokenizer_from_json(file, ())
+    steps, stretch_length = without_stretches(file)
+    pre_tokenizer = pre_tokenizer_from_json(steps, ())
     model = model_class.from_json(file["model"], shadowed)
     vocabulary = model.vocabulary
     drops_text = model.file_type == "BPE" and model.unk_token is None and not model.byte_fallback
@@ -74,7 +78,7 @@ def read_tokenizer_json(file: dict[str, Any], shadowed: dict[int, str]) -> Bluep
     words = [token.content for token in added if token == AddedToken.never_split(token.content)]
     if words:
         with contextlib.suppress(InputError):  # they still work as added tokens
-            pre_tokenizer = pre_tokenizer_from_json(file, words)
+            pre_tokenizer = pre_tokenizer_from_json(steps, words)
 
     roles = roles_from_spellings(token.content for token in added if token.special)
     sides = {
@@ -83,7 +87,9 @@ def read_tokenizer_json(file: dict[str, Any], shadowed: dict[int, str]) -> Bluep
     }
     if not set(sides.values()) <= {"left", "right"}:
         raise InputError("its padding or truncation has no valid direction")
-    surroundings = (file.get("post_processor"), file.get("decoder"), roles, NO_LENGTH_LIMIT)
-    blueprint = Blueprint(pre_tokenizer, model, added, *surroundings, **sides)
+    surroundings = (file.get("post_processor"), file.get("decoder"), roles)
+    blueprint = Blueprint(
+        pre_tokenizer, model, added, *surroundings, stretch_length=stretch_length, **sides
+    )
     blueprint.template  # noqa: B018  (checked now)
     return blueprint

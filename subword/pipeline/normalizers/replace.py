@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
-
 from subword.native.arrays import Array, code_points
 from subword.pipeline.chars import spliced
 from subword.pipeline.patterns import Pattern
@@ -41,15 +39,17 @@ class Replace(Normalizer):
         return Spelling(space=self.content.strip()) if marks_spaces else spelling
 
     def apply(self, chars: Array) -> Array:
-        if self.pattern.character:
-            starts = np.flatnonzero(chars["code"] == ord(self.pattern.character))
+        if self.pattern.is_a_list:
+            starts = self.pattern.places_of_listed(chars["code"])
+            if not len(starts):
+                return chars
             return spliced(chars, starts, starts + 1, self.content, starts)
         starts, stops = self.pattern.matches(segments(chars))[0].T.copy()
         at_start = chars["code"][stops - 1] < 0  # an empty match has no last character
         return spliced(chars, starts, stops, self.content, stops - 1 + at_start)
 
     def limit_cuts(self, seam: Seam) -> None:
-        if self.pattern.character:
+        if self.pattern.is_a_list:
             seam.follow(self.apply)
         elif self.pattern.keep_matches_whole(seam):
             seam.blur_after(
@@ -60,3 +60,13 @@ class Replace(Normalizer):
                 seam.spaces += self.content[:1]
                 if len(self.content) != 1:
                     seam.forbid_all()
+
+
+# Zero-width spaces and ASCII's separators part words. Controls go, and so do the hints for layout:
+# the soft hyphen, the marks of direction, the word joiner and the BOM. Joiners spell, and stay.
+_SEPARATORS = r"[\u001c-\u001f\u200b]"
+_INVISIBLE = (
+    r"[\u0000-\u0008\u000e-\u001b\u007f-\u0084\u0086-\u009f"
+    r"\u00ad\u061c\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]"
+)
+CLEANING = (Replace(Pattern(_SEPARATORS), " "), Replace(Pattern(_INVISIBLE), ""))

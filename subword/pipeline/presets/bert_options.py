@@ -7,6 +7,7 @@ from subword.errors import InputError, check_switch
 from subword.pipeline.finder import normalized_texts
 from subword.pipeline.normalizers.bert import BertNormalizer
 from subword.pipeline.normalizers.forms import NFC
+from subword.pipeline.normalizers.replace import CLEANING
 from subword.pipeline.pretokenizer import PreTokenizer, word_list
 from subword.pipeline.step import Normalizer
 
@@ -14,16 +15,15 @@ _SETTINGS = ("do_lower_case", "strip_accents", "tokenize_chinese_chars")
 
 
 class WithBertOptions(PreTokenizer):
-    do_lower_case: bool
+    do_lower_case: bool | None
     tokenize_chinese_chars: bool
     strip_accents: bool | None
     nfc: bool
-    clean_text: bool
-    keeps_long_words = False
+    clean_text: bool | str
 
     def __post_init__(self) -> None:
         for name in (*_SETTINGS, "nfc", "clean_text"):
-            if (name, getattr(self, name)) != ("strip_accents", None):
+            if (name, getattr(self, name)) not in (("strip_accents", None), ("clean_text", "bert")):
                 object.__setattr__(self, name, check_switch(name, getattr(self, name)))
         words = word_list("never_split", () if self.never_split is None else self.never_split)
         object.__setattr__(self, "never_split", words)
@@ -39,9 +39,15 @@ class WithBertOptions(PreTokenizer):
                 )
 
     def normalizers(self) -> tuple[Normalizer, ...]:
-        options = (self.tokenize_chinese_chars, self.do_lower_case, self.strip_accents)
-        bert = BertNormalizer(self.clean_text, *options)
-        return (NFC(), bert) if self.nfc and not bert.strips_accents else (bert,)
+        bert = BertNormalizer(
+            clean_text=self.clean_text == "bert",
+            handle_chinese_chars=self.tokenize_chinese_chars,
+            lowercase=bool(self.do_lower_case),
+            strip_accents=self.strip_accents,
+        )
+        cleaning = CLEANING if self.clean_text is True else ()
+        composing = (NFC(),) if self.nfc and not bert.strips_accents else ()
+        return (*cleaning, *composing, bert)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -53,3 +59,7 @@ class WithBertOptions(PreTokenizer):
         if len(changed.normalizers()) > len(self.normalizers()):
             return dataclasses.replace(changed, nfc=False)  # type: ignore[type-var]
         return changed
+
+    def upgraded(self, options: dict[str, Any]) -> dict[str, Any]:
+        cleans = options.get("clean_text", type(self).clean_text)
+        return options | {"clean_text": "bert" if cleans else False}

@@ -30,14 +30,15 @@ class ByteLevelTokenizer(PreTokenizer):
     Args:
         add_prefix_space: Whether the first word gets a space, like the others. Pre-split words
             need it.
-        pattern: "gpt2", "llama3", "qwen2", "cl100k" or "o200k", which are compiled; or any regex,
-            as tokenizer.json would have it. Its matches are words, and so is the text between.
+        pattern: "qwen35", "gpt2", "llama3", "qwen2", "cl100k" or "o200k", which are compiled; or
+            any regex, as tokenizer.json would have it. Its matches are words, and so is the text
+            between them.
         nfc: Whether to compose accents first, as ModernBERT and Qwen2 do.
     """
 
     add_prefix_space: bool = False
     _: KW_ONLY
-    pattern: str = "gpt2"
+    pattern: str = "qwen35"
     nfc: bool = False
 
     def __post_init__(self) -> None:
@@ -66,9 +67,8 @@ class ByteLevelTokenizer(PreTokenizer):
     def across_words(self) -> "ByteLevelTokenizer":
         return replace(self, pattern=with_phrases(self.pattern))
 
-    @property
-    def keeps_long_words(self) -> bool:  # type: ignore[override]
-        return self.nfc or self.pattern != "gpt2"
+    def upgraded(self, options: dict[str, Any]) -> dict[str, Any]:
+        return {"pattern": "gpt2"} | options
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -24,6 +24,11 @@ _PORTABLE = regex.compile(
     """,
     regex.VERBOSE,
 )
+_CAPITAL_CLASS = regex.compile(r"\\p\{(?:\w+=)?(?:L[ut]|Upper\w*)\}|\[:upper:\]", regex.IGNORECASE)
+_CODE = regex.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4}))")
+# Capitals that stand for none: in the names of classes and groups, in escapes, and in flags.
+_SYNTAX = regex.compile(r"\\[pPN]\{[^}]*\}|\\[pP].|\\U\w{8}|\\.|\(\?P?[<=]\w+[>)]|\(\?V\d\)")
+_CLASS, _RANGE = regex.compile(r"\[[^\]]*\]"), regex.compile(r"([^\[])-([^\]])")
 
 
 @dataclass(frozen=True)
@@ -35,24 +40,28 @@ class PatternTokenizer(WithBertOptions):
 
     Args:
         pattern: A pattern of the `regex` module. It sees the text after the other options.
-        do_lower_case: Whether to lower-case the text.
+        do_lower_case: Whether to lower-case the text. By default yes, unless the pattern names a
+            capital.
         never_split: Words that stay whole, in their own spelling, each with its own id.
         strip_accents: Whether to remove every non-spacing mark. None follows `do_lower_case`.
         nfc: Whether to compose the text when accents are kept.
         tokenize_chinese_chars: Whether to put spaces around each CJK character.
-        clean_text: Whether to delete control and zero-width characters.
+        clean_text: As for `BasicTokenizer`.
     """
 
     pattern: str
     _: KW_ONLY
-    do_lower_case: bool = True
+    do_lower_case: bool | None = None
     never_split: Iterable[str] = ()
-    strip_accents: bool | None = None
+    strip_accents: bool | None = False
     nfc: bool = True
     tokenize_chinese_chars: bool = False
-    clean_text: bool = False
+    clean_text: bool | str = False
 
     def __post_init__(self) -> None:
+        self._pattern.compiled  # noqa: B018  (an error, if it is no pattern at all)
+        if self.do_lower_case is None:
+            object.__setattr__(self, "do_lower_case", not _names_a_capital(self.pattern))
         super().__post_init__()
         self.warn_unless_portable()
         self._warn_of_letters_never_seen()
@@ -80,7 +89,6 @@ class PatternTokenizer(WithBertOptions):
             return
 
     def warn_unless_portable(self) -> None:
-        self._pattern.compiled  # noqa: B018  (an error, if it is no pattern at all)
         problem = "can match an empty string" if self._pattern.may_match_nothing else None
         position = 0
         while match := _PORTABLE.match(self.pattern, position):
@@ -93,6 +101,21 @@ class PatternTokenizer(WithBertOptions):
                 "a saved tokenizer may give other ids there. docs/pre-tokenizers.md lists the "
                 "syntax that exports exactly."
             )
+
+
+def _names_a_capital(pattern: str) -> bool:
+    """As `Cl` and `[A-Z]` do. A range that only starts with one, such as `À-ÿ`, names none."""
+
+    def letter(code: regex.Match) -> str:
+        character = chr(int(code[1] or code[2], 16))
+        return character if character.isalpha() else "."
+
+    def if_capitals(run: regex.Match) -> str:
+        return run[0] if run[1].isupper() and run[2].isupper() else ""
+
+    text = _SYNTAX.sub(".", _CODE.sub(letter, pattern))
+    text = _CLASS.sub(lambda found: _RANGE.sub(if_capitals, found[0]), text)
+    return any(map(str.isupper, text)) or bool(_CAPITAL_CLASS.search(pattern))
 
 
 @functools.cache

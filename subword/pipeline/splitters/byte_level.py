@@ -27,10 +27,6 @@ class ByteLevel(Splitter):
     def growth(self) -> int:
         return _MOST_BYTES + self.add_prefix_space
 
-    @property
-    def parts_marks_from_letters(self) -> bool:  # type: ignore[override]
-        return self.use_regex
-
     def to_json(self) -> Json:
         """The file needs `trim_offsets` here too, though only a post-processor obeys it."""
         options = {"add_prefix_space": self.add_prefix_space, "trim_offsets": True}

@@ -1,4 +1,4 @@
-"""The split patterns that have a name. They differ in little, so one kernel serves the later four.
+"""The split patterns that have a name. They differ in little, so one kernel serves all but GPT-2's.
 
 Any other pattern runs in the `regex` module.
 """
@@ -39,6 +39,7 @@ class Rules(NamedTuple):
     digits: int = 3  # the most in a word
     by_case: bool = False  # o200k: words keep their marks and contractions, and end at a capital
     keeps_last_spaces: bool = False  # cl100k: whitespace at the end is one word, across lines
+    marks: int = 0  # qwen35: REGEX_MARK, since marks count as letters and never as symbols
 
 
 class ModernPattern(NamedTuple):
@@ -49,7 +50,8 @@ class ModernPattern(NamedTuple):
         return split_by(_split, words, unicode_table(), self.rules)
 
     def limit_cuts(self, seam: Seam) -> None:
-        limit_cuts_of_family(seam, REGEX_MARK * self.rules.by_case, punctuation_leads=True)
+        in_words = REGEX_MARK if self.rules.by_case else self.rules.marks
+        limit_cuts_of_family(seam, in_words, punctuation_leads=True)
 
 
 _CONTRACTION, _LEAD = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)", r"[^\r\n\p{L}\p{N}]?"
@@ -65,7 +67,12 @@ _O200K = (
     rf"{_LEAD}{_NOT_LOWER}*{_NOT_UPPER}+{_CONTRACTION}?|{_LEAD}{_NOT_LOWER}+{_NOT_UPPER}*"
     rf"{_CONTRACTION}?|\p{{N}}{{1,3}}|{_SYMBOLS}[\r\n/]*|{_SPACES}"
 )
+_QWEN35 = (
+    rf"{_CONTRACTION}|{_LEAD}[\p{{L}}\p{{M}}]+|\p{{N}}"
+    rf"| ?[^\s\p{{L}}\p{{M}}\p{{N}}]+[\r\n]*|{_SPACES}"
+)
 MODERN = {
+    "qwen35": ModernPattern(_QWEN35, Rules(digits=1, marks=REGEX_MARK)),
     "llama3": ModernPattern(_LLAMA3, Rules()),
     "qwen2": ModernPattern(_LLAMA3.replace("{1,3}", ""), Rules(digits=1)),
     "cl100k": ModernPattern(_CL100K, Rules(keeps_last_spaces=True)),
@@ -104,13 +111,13 @@ def _cased_stop(chars: Array, start: int, stop: int, table: Unicode) -> tuple[in
 
 
 @helper
-def _word_stop(chars: Array, start: int, stop: int, table: Unicode, by_case: bool) -> int:
+def _word_stop(chars: Array, start: int, stop: int, table: Unicode, rules: Rules) -> int:
     """The end of the letters at `start`, which one other character may lead; or `start`."""
     flags = flags_at(chars, start, table)
     first = start + (not flags & (LETTER | NUMBER) and not _is_line_end(chars, start))
-    if not by_case:
-        position = _run_stop(chars, first, stop, table, LETTER, 0)
-        return position if position > first else start
+    if not rules.by_case:
+        position = _run_stop(chars, first, stop, table, LETTER | rules.marks, 0)
+        return position if position > first or flags & rules.marks else start
     position, capitals = _cased_stop(chars, first, stop, table)
     if position == first:  # a mark is then a word by itself, before capitals are one
         position = first if flags & REGEX_MARK else capitals if capitals > first else start
@@ -122,14 +129,15 @@ def modern_match(chars: Array, start: int, stop: int, table: Unicode, rules: Rul
     """The end of the match that starts at `start`, in a text that ends at `stop`."""
     position = start if rules.by_case else start + contraction_length(chars, start, stop, True)
     if position == start:
-        position = _word_stop(chars, start, stop, table, rules.by_case)
+        position = _word_stop(chars, start, stop, table, rules)
     if position == start:
         position = _run_stop(chars, start, min(stop, start + rules.digits), table, NUMBER, 0)
     if position > start:
         return position
 
     position = first = start + (chars[index(start)].code == SPACE)
-    while position < stop and not flags_at(chars, position, table) & (WHITESPACE | LETTER | NUMBER):
+    not_symbols = WHITESPACE | LETTER | NUMBER | rules.marks
+    while position < stop and not flags_at(chars, position, table) & not_symbols:
         position += 1
     if position > first:  # symbols take the line ends after them
         while position < stop and (

@@ -11,7 +11,6 @@ from subword.native.intrinsics import wide
 from subword.native.jit import helper, kernel
 from subword.pipeline.patterns import Pattern
 from subword.pipeline.seam import Seam
-from subword.pipeline.splitters.gpt2 import GPT2
 from subword.pipeline.splitters.named import NAMED, CompiledPattern
 from subword.pipeline.splitters.phrases import PHRASE_PATTERNS
 from subword.pipeline.splitters.roles import (
@@ -25,6 +24,7 @@ from subword.pipeline.splitters.roles import (
     roles_with,
     split_by_roles,
 )
+from subword.pipeline.splitters.stretches import Stretches
 from subword.pipeline.step import Json, Splitter
 from subword.pipeline.words import Words, add_word, split_by
 
@@ -58,18 +58,24 @@ class Split(Splitter):
     @property
     def _compiled(self) -> CompiledPattern | None:
         """These patterns leave nothing between their matches."""
-        return (
-            COMPILED.get(self.pattern) if self._role == ALONE or self._keeps_only_matches else None
-        )
+        if self._role != ALONE and not self._keeps_only_matches:
+            return None
+        return COMPILED.get(self.pattern) or Stretches.of(self.pattern)
+
+    @classmethod
+    def into_stretches(cls, length: int) -> "Split":
+        return cls(Pattern(Stretches(length).source), "Isolated")
+
+    @property
+    def stretch_length(self) -> int | None:
+        """The length that `into_stretches` was given, if this is such a step."""
+        found = Stretches.of(self.pattern)
+        return found.length if found and self == self.into_stretches(found.length) else None
 
     @property
     def _roles(self) -> Array | None:
         character = self.pattern.character
         return roles_with(character, self._role) if character and not self.invert else None
-
-    @property
-    def parts_marks_from_letters(self) -> bool:  # type: ignore[override]
-        return self._compiled is GPT2
 
     def check(self) -> None:
         if not self._compiled:
