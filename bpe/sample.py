@@ -16,9 +16,11 @@ from typing import Any
 import numpy as np
 
 from subword.cluster import reduce_as_tree
+from subword.pipeline.pretokenizer import PreTokenizer
 from subword.progress import track
 from subword.reading.corpus import Corpus
 from subword.reading.rows import Chunk
+from subword.training.running import TrainingText
 from subword.training.tally import Counted
 
 LONGEST_LINE = 4096  # bytes; a longer one is cut, so that a corpus of one line is sampled too
@@ -84,17 +86,22 @@ def _parts(line: bytes) -> Iterable[bytes]:
     yield line[start:]
 
 
-def sample_on_cluster(corpus: Corpus, room: int, client: Any, progress: bool) -> Sample:
+def sample_on_cluster(
+    corpus: Corpus, pre_tokenizer: PreTokenizer, room: int, client: Any, progress: bool
+) -> Sample:
     """The same sample as one machine would take, from a Dask `client`'s workers."""
+    text = TrainingText.of(pre_tokenizer)
+    shared, parts = (text, room), text.parts(corpus)
     with track(progress, "Sampling lines", corpus.size, "MB") as advance:
         return reduce_as_tree(
-            client, _sample_part, room, corpus.parts(), _added, lambda part: advance(part.size or 0)
+            client, _sample_part, shared, parts, _added, lambda part: advance(part.size or 0)
         )
 
 
-def _sample_part(room: int, part: Corpus, number: int) -> Sample:
+def _sample_part(shared: tuple[TrainingText, int], part: Corpus, number: int) -> Sample:
+    text, room = shared
     sample = Sample(room)
-    for chunk in part.chunks():
+    for chunk in text.chunks(part):
         sample.add(chunk)
     return sample
 

@@ -123,7 +123,7 @@ class BPETrainer(MergeTrainer):
         sample = Sample(room)
         job = self.make_job(self.count(corpus, client, sample.add))
         if client is not None:
-            sample = sample_on_cluster(corpus, room, client, self.progress)
+            sample = sample_on_cluster(corpus, job.pre_tokenizer, room, client, self.progress)
         return job, sample.lines()
 
 

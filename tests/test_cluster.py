@@ -12,7 +12,16 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 
-from subword import Corpus, SubwordError, SubwordWarning, TokenDataset, count_words, mlm_batches
+from bpe import BPETrainer
+from subword import (
+    ByteLevelTokenizer,
+    Corpus,
+    SubwordError,
+    SubwordWarning,
+    TokenDataset,
+    count_words,
+    mlm_batches,
+)
 from tests.samples import CORPORA, ITALIAN, contents
 from wordpiece import WordPieceTrainer
 
@@ -87,6 +96,25 @@ def test_the_same_vocabulary_and_ids_as_one_process(client, corpus, tmp_path, ki
         expected.encode_corpus(corpus, client=client).tolist()
         == expected.encode_corpus(corpus).tolist()
     )
+
+
+def test_running_text_and_records_as_in_one_process(client, corpus, tmp_path):
+    splitter = ByteLevelTokenizer(pattern="gpt2")
+    here = count_words(corpus, pre_tokenizer=splitter)
+    assert here["Ċ"]
+    assert dict(count_words(corpus, pre_tokenizer=splitter, client=client)) == dict(here)
+    trainer = BPETrainer(vocab_size=2000, pre_tokenizer=splitter, superwords=0.1)
+    tokenizer = trainer.train(corpus)
+    assert trainer.train(corpus, client=client).get_vocab() == tokenizer.get_vocab()
+
+    path = tmp_path / "a.jsonl"
+    path.write_text('{"text": "A [MASK].\\n\\nB."}\n' * 5000)
+    for name, workers in (("one", None), ("many", client)):
+        dataset = TokenDataset.from_corpus(path, tokenizer, tmp_path / name, client=workers)
+        assert dataset.num_documents == dataset.spelt_special_tokens == 5000
+        assert len(dataset.store.sentences().row_offsets) == 10_001
+    one, many = contents(tmp_path / "one"), contents(tmp_path / "many")
+    assert one["sentence_starts.npy"] == many["sentence_starts.npy"]
 
 
 def test_errors_and_warnings_come_back(client, tmp_path):

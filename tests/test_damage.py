@@ -178,7 +178,9 @@ def test_counts(tmp_path):
 
 
 def test_datasets(tmp_path, wordpiece):
-    TokenDataset.from_texts([*TEXTS, "", *TEXTS], wordpiece, labels=range(61)).save(tmp_path)
+    TokenDataset.from_texts(
+        [*TEXTS, "", *TEXTS], wordpiece, labels=range(61), documents="blank-lines"
+    ).save(tmp_path)
 
     def use():
         dataset = TokenDataset.open(tmp_path)

@@ -4,6 +4,7 @@ import functools
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from subword.errors import InputError
 from subword.native.arrays import Array, lengths_of, offsets_of
 from subword.pipeline.presets.basic import BasicTokenizer
 from subword.pipeline.pretokenizer import word_finder_for
+from subword.progress import Advance
 from subword.reading.corpus import Corpus
+from subword.reading.rows import NEWLINE, Chunk, Stream, split_rows, text_chunks
 
 _SHARE = 0.1
 _MOST_HELD_OUT = 10_000_000  # characters
@@ -28,18 +31,33 @@ def hold_out(corpus: Corpus, heldout: list[str]) -> Corpus:
 
     A line's own hash decides, so a repeated line is never on both sides, and order is no matter.
     """
-    bar = 2**32 * min(_SHARE, _MOST_HELD_OUT / (corpus.size or 1))
+    return _Training(corpus, heldout)
 
-    def training() -> Iterator[str]:
-        size = 0
-        for line in corpus:
-            if zlib.crc32(line.encode()) >= bar:
+
+class _Training(Corpus):
+    """What is left of a text file still runs on, so it is learnt as `train` would learn it."""
+
+    def __init__(self, corpus: Corpus, heldout: list[str]) -> None:
+        super().__init__([])
+        self._whole, self._heldout, self._held_size = corpus, heldout, 0
+        self._bar = 2**32 * min(_SHARE, _MOST_HELD_OUT / (corpus.size or 1))
+
+    def streams(self, advance: Advance, **options: Any) -> Iterator[Stream]:
+        for chunks, runs_on in self._whole.streams(advance, **options):
+            kept = text_chunks(self._kept(split_rows(chunks)))
+            yield Stream(map(_as_lines, kept) if runs_on else kept, runs_on)
+
+    def _kept(self, lines: Iterator[str]) -> Iterator[str]:
+        for line in lines:
+            if not line.strip() or zlib.crc32(line.encode()) >= self._bar:
                 yield line
-            elif size < _MOST_HELD_OUT and line.strip():
-                heldout.append(line)
-                size += len(line)
+            elif self._held_size < _MOST_HELD_OUT:
+                self._heldout.append(line)
+                self._held_size += len(line)
 
-    return Corpus.from_texts(training())
+
+def _as_lines(chunk: Chunk) -> Chunk:
+    return Chunk(chunk.data.replace(bytes([chunk.row_end]), b"\n"), NEWLINE)
 
 
 @functools.cache

@@ -226,8 +226,7 @@ def _read(corpus: Corpus, unit: _Tokens | _Words, threads: int | None, progress:
     if blank.all():
         raise InputError("The corpus is empty: it has no line with text.")
     is_empty = np.where(blank, not corpus.adds_blank_rows, lengths == 0)
-    stands_alone = np.repeat([file.rows_are_documents for file in files], sizes)
-    starts_document = ~blank & (stands_alone | np.append(True, blank[:-1]))
+    starts_document = corpus.document_starts(blank, sizes.tolist())
     names = [file.name for file in files]
     return _Rows(lengths, blank, is_empty, starts_document, names, offsets_of(sizes)[:-1])
 

@@ -32,8 +32,12 @@ def encode(
         bool, _flag("--add-special-tokens", "Such as CLS and SEP.")
     ] = False,
     split_special_tokens: Annotated[
-        bool, _flag("--split-special-tokens", "Take special tokens in the text as plain text.")
-    ] = False,
+        bool | None,
+        _flag(
+            "--split-special-tokens/--no-split-special-tokens",
+            "Take special tokens in the text as plain text. A dataset does by default.",
+        ),
+    ] = None,
     scheduler: Scheduler = None,
     reading: Reading,
     running: Running,
@@ -50,7 +54,7 @@ def encode(
         )
     if output:
         check_folder(output, DATASET, corpus or ())
-    loaded, splits = subword.load(tokenizer), split_special_tokens or None
+    loaded, splits = subword.load(tokenizer), split_special_tokens
     if text:
         reading.warn_if_given("--text")
     rows = subword.Corpus.from_texts(text) if text else reading.corpus(corpus or ["-"])
@@ -62,6 +66,11 @@ def encode(
             f"Wrote {output}: {len(dataset):,} rows, {dataset.num_documents:,} documents, "
             f"{dataset.num_tokens:,} tokens."
         )
+        if dataset.spelt_special_tokens:
+            say(
+                f"  special tokens taken as plain text: {dataset.spelt_special_tokens:,} "
+                "(--no-split-special-tokens gives their ids)"
+            )
         return
     blueprint = loaded.blueprint
     names = list(

@@ -20,7 +20,7 @@ class CorpusEncoder(NamedTuple):
 
     def lines(self, corpus: Corpus, advance: Advance = lambda amount: None) -> Iterator[Lines]:
         encoder = self.blueprint.encoder(self.split_special_tokens)
-        return encoder.encode_lines(corpus.chunks(advance, breaks=True), self.threads)
+        return encoder.encode_lines(corpus.chunks(advance), self.threads)
 
     def for_workers(self) -> "CorpusEncoder":
         """A worker runs several tasks at once, so each takes one thread by default."""

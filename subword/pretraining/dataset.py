@@ -2,7 +2,9 @@
 
 import functools
 import operator
+import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +13,17 @@ import numpy as np
 from subword.cluster import map_in_order
 from subword.encoding.calls.layout import PAD, lay_out, single_windows
 from subword.encoding.calls.template import FIRST, Template
-from subword.encoding.corpus import CorpusEncoder
-from subword.encoding.engine.encoder import Lines
 from subword.encoding.files.fingerprints import has_fingerprint
 from subword.encoding.tokenizer import Tokenizer, check_tokenizer
-from subword.errors import InputError, RowError, check_choice, check_int
-from subword.native.arrays import Array
+from subword.errors import InputError, RowError, check_choice, check_int, check_switch
+from subword.native.arrays import Array, offsets_of
 from subword.output import PARTIAL, OutputKind, PathLike, check_folder, new_file
 from subword.pretraining.npy import NpyWriter
+from subword.pretraining.rows import RowEncoder
 from subword.pretraining.store import (
     DATASET,
     LABELS,
+    Extents,
     Store,
     describe_tokenizer,
     id_type,
@@ -30,7 +32,9 @@ from subword.pretraining.store import (
 )
 from subword.progress import track
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus
-from subword.reading.rows import check_iterable
+from subword.reading.rows import check_iterable, split_rows
+
+_BYTES_PER_PLACE = 16  # while a batch is laid out: ids, sources, types and the mask
 
 
 class TokenDataset:
@@ -38,7 +42,7 @@ class TokenDataset:
 
     `dataset[i]` gives int32 `input_ids` with special tokens and `attention_mask`, both
     `max_length` long, and `labels` if there are any. A slice or a list of rows gives a batch.
-    `max_length` is by default what the longest row needs, up to the tokenizer's limit.
+    `max_length` is by default what the longest row needs, so that no row is cut.
 
     Args:
         store: The arrays, which the three class methods make.
@@ -49,8 +53,7 @@ class TokenDataset:
         self._store, described = store, store.tokenizer
         specials = len(described["before"]) + len(described["after"])
         if max_length is None:
-            needed = store.longest_row + specials
-            max_length = max(min(needed, described["model_max_length"]), specials)
+            max_length = store.longest_row + specials
         self.max_length = check_int("max_length", max_length, specials)
 
     @classmethod
@@ -61,32 +64,50 @@ class TokenDataset:
         labels: Any = None,
         *,
         max_length: int | None = None,
-        documents: str = "blank-lines",
+        documents: str | None = None,
+        split_special_tokens: bool | None = None,
     ) -> "TokenDataset":
         """In memory, with a row for each text.
 
         Args:
-            texts: The strings, or a `Corpus`, whose own `documents` is obeyed.
+            texts: The strings, or a `Corpus`, which is read as `from_corpus` reads it.
             tokenizer: What encodes them.
             labels: A number, or equally many, for each text.
             max_length: The length of the rows that indexing gives.
-            documents: What a document is: the texts between "blank-lines", or each of the
-                "records".
+            documents: What a document is: each of the "records", or the texts between
+                "blank-lines". By default each text is one, or a `Corpus` says.
+            split_special_tokens: As for `from_corpus`. A text that is only the end token gives an
+                empty row.
         """
         check_iterable(texts)
-        check_choice("documents", documents, ("blank-lines", "records"))
-        described = describe_tokenizer(check_tokenizer(tokenizer))
-        if isinstance(texts, Corpus) and texts.rows_are_documents:
-            documents = "records"
-        texts = list(texts)
-        rows = tokenizer.encode_batch(texts, add_special_tokens=False)
+        if documents is not None:
+            check_choice("documents", documents, ("blank-lines", "records"))
+        job = _row_encoder(tokenizer, split_special_tokens, None)
+        corpus = texts if isinstance(texts, Corpus) else None
+        if corpus is None:
+            texts = list(texts)
+        else:
+            files = [list(split_rows(file.chunks(whole_code=True))) for file in corpus.files()]
+            texts = [row for rows in files for row in rows]
+        if end := job.end_token:
+            texts = [
+                "" if isinstance(text, str) and text.strip() == end else text for text in texts
+            ]
+        ids, found = _joined(list(job.of_texts(texts)))
         is_blank = np.array([not text.strip() for text in texts], bool)
-        may_start = documents == "records" or np.concatenate(([True], is_blank))[:-1]
-        starts = np.flatnonzero(~is_blank & may_start)
-        edges = np.unique([0, *starts[1:], len(texts)])
-        longest, labels = int(rows.lengths.max(initial=0)), _checked_labels(labels, len(texts))
-        store = Store(described, [len(rows.ids)], rows.row_offsets, edges, longest, labels)
-        store.open_shards[0] = rows.ids.astype(id_type(len(tokenizer)))
+        if documents is None and corpus is not None:
+            is_start = corpus.document_starts(is_blank, map(len, files))
+        elif documents == "blank-lines":
+            is_start = ~is_blank & np.append(True, is_blank)[:-1]
+        else:
+            is_start = ~is_blank
+        edges = np.unique([0, *np.flatnonzero(is_start)[1:], len(texts)])
+        rows, labels = np.append(0, found.row_ends), _checked_labels(labels, len(texts))
+        longest = int(np.diff(rows).max(initial=0))
+        store = Store(describe_tokenizer(job.blueprint), [len(ids)], rows, edges, longest, labels)
+        store.sentence_starts = found.sentence_starts
+        store.spelt_special_tokens = found.spelt_special_tokens
+        store.open_shards[0] = ids.astype(id_type(len(tokenizer)))
         store.open_shards[0].flags.writeable = False  # as a mapped one, to share its kernel
         return cls(store, max_length)
 
@@ -104,39 +125,41 @@ class TokenDataset:
     ) -> "TokenDataset":
         """Encode a corpus of any size into `folder`, a row for each non-blank row, and open it.
 
+        A file of source code or markup is one row, with its line ends.
+
         Args:
             corpus: Paths, or a `Corpus`, whose `documents` says what a document is.
             tokenizer: What encodes it.
             folder: Where to write. An earlier dataset there is replaced, and nothing else.
-            split_special_tokens: Whether special tokens in the text are taken as plain text. By
-                default, the tokenizer's setting.
+            split_special_tokens: Whether special tokens in the text are taken as plain text, as
+                they are by default. A line that holds only the end token then ends a document.
             threads: By default, one for each core, up to 16.
             progress: Whether to show progress on standard error.
             client: A Dask client. Its workers write a shard each, so they must all see `folder`.
         """
         corpus = as_corpus(corpus)
-        job = CorpusEncoder(check_tokenizer(tokenizer), split_special_tokens, threads)
+        job = _row_encoder(tokenizer, split_special_tokens, threads)
         check_folder(folder, DATASET, corpus.sources)
         described = describe_tokenizer(job.blueprint)
-        has_records = corpus.has_records and corpus.documents == "blank-lines"
         with (
-            new_store(folder, described, has_records) as (partial, offsets, sizes),
+            new_store(folder, described) as (partial, offsets, sizes),
             track(progress, "Encoding", corpus.size, "MB") as advance,
         ):
             if client is None:
-                blocks = job.lines(corpus, advance)
+                blocks = job.of_corpus(corpus, advance)
                 for part in _write_shard(job, blocks, partial / shard_name(0, 1)):
-                    offsets.add(*part)
+                    offsets.add(part)
                 sizes.append(offsets.tokens)
             else:
                 parts = corpus.parts()
-                shared = (job.for_workers(), partial.absolute(), len(parts))
+                # A worker runs several tasks at once, so each takes one thread by default.
+                shared = (job._replace(threads=threads or 1), partial.absolute(), len(parts))
                 for piece, written in zip(
                     parts, map_in_order(client, _encode_part, shared, parts), strict=True
                 ):
                     for part in written:
-                        offsets.add(*part)
-                    sizes.append(sum(tokens for tokens, _, _ in written))
+                        offsets.add(part)
+                    sizes.append(sum(part.tokens for part in written))
                     advance(piece.size or 0)
                 for leftover in list(partial.glob(f"{PARTIAL}*")):  # of workers that died
                     leftover.unlink()
@@ -167,11 +190,12 @@ class TokenDataset:
             folder: Where to write. An earlier dataset there is replaced, and nothing else.
         """
         store = self._store
-        with new_store(folder, store.tokenizer, store.has_records) as (partial, offsets, sizes):
+        with new_store(folder, store.tokenizer) as (partial, offsets, sizes):
             sizes += np.diff(store.shard_offsets).tolist()
             for number in range(len(sizes)):
                 np.save(partial / shard_name(number, len(sizes)), store.shard(number))
-            offsets.add(self.num_tokens, store.row_offsets[1:], store.document_offsets)
+            places = store.row_offsets[1:], store.document_offsets, store.sentence_starts
+            offsets.add(Extents(self.num_tokens, *places, store.spelt_special_tokens))
             if store.labels is not None:
                 np.save(partial / LABELS, store.labels)
 
@@ -248,7 +272,23 @@ class TokenDataset:
         return Template(single, single)
 
     def __getitem__(self, rows: Any) -> dict[str, Any]:
-        store, (numbers, starts, lengths) = self._store, self._extents(rows)
+        numbers, starts, lengths = self._extents(rows)
+        needed = _BYTES_PER_PLACE * len(numbers) * self.max_length
+        batch = None
+        if needed <= _memory_bytes():  # beyond it, the system may end us instead of refusing
+            with suppress(MemoryError):
+                batch = self._batch(numbers, starts, lengths)
+        if batch is None:
+            raise InputError(
+                f"{len(numbers):,} rows of max_length={self.max_length:,} tokens need about "
+                f"{needed / 1e9:,.1f} GB, which does not fit in memory. Take fewer rows at a time, "
+                "or give a smaller max_length, to which longer rows are cut."
+            )
+        is_one = not isinstance(rows, slice) and np.ndim(rows) == 0
+        return {name: values[0] for name, values in batch.items()} if is_one else batch
+
+    def _batch(self, numbers: Array, starts: Array, lengths: Array) -> dict[str, Array]:
+        store = self._store
         room = self.max_length - self._template.special_count(False)
         starts, lengths = store.cut(starts, lengths, room)
         ids, places = store.gather(starts, lengths)
@@ -263,8 +303,31 @@ class TokenDataset:
         }
         if store.labels is not None:
             batch["labels"] = np.array(store.labels[numbers])
-        is_one = not isinstance(rows, slice) and np.ndim(rows) == 0
-        return {name: values[0] for name, values in batch.items()} if is_one else batch
+        return batch
+
+
+def _memory_bytes() -> float:
+    """The machine's memory, where the system tells."""
+    try:
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    except (AttributeError, OSError, ValueError):
+        return float("inf")
+
+
+def _row_encoder(tokenizer: Tokenizer, splits: bool | None, threads: int | None) -> RowEncoder:
+    splits = splits is None or check_switch("split_special_tokens", splits)
+    return RowEncoder(check_tokenizer(tokenizer), splits, threads)
+
+
+def _joined(blocks: list[tuple[Array, Extents]]) -> tuple[Array, Extents]:
+    """Blocks that have no breaks, as one."""
+    ids = np.concatenate([np.zeros(0, np.int32), *(ids for ids, _ in blocks)])
+    parts, none = [part for _, part in blocks], np.zeros(0, np.int64)
+    placed = list(zip(offsets_of([part.tokens for part in parts]), parts, strict=False))
+    row_ends = np.concatenate([none, *(at + part.row_ends for at, part in placed)])
+    starts = np.concatenate([none, *(at + part.sentence_starts for at, part in placed)])
+    spelt = sum(part.spelt_special_tokens for part in parts)
+    return ids, Extents(len(ids), row_ends, none, starts, spelt)
 
 
 def _checked_labels(labels: Any, rows: int) -> Array | None:
@@ -282,19 +345,20 @@ def _checked_labels(labels: Any, rows: int) -> Array | None:
 
 
 _SHARD = OutputKind("a shard", lambda file: True)  # in our own hidden folder; tasks may run twice
-_Part = tuple[int, Array, Array]  # a number of tokens, their row ends, and document breaks
 
 
-def _write_shard(job: CorpusEncoder, blocks: Iterator[Lines], path: Path) -> Iterator[_Part]:
+def _write_shard(
+    job: RowEncoder, blocks: Iterator[tuple[Array, Extents]], path: Path
+) -> Iterator[Extents]:
     with NpyWriter(path, id_type(len(job.blueprint.vocabulary))) as shard:
-        for ids, row_ends, breaks in blocks:
+        for ids, extents in blocks:
             shard.append(ids)
-            yield len(ids), row_ends, breaks
+            yield extents
 
 
-def _encode_part(shared: tuple[CorpusEncoder, Path, int], part: Corpus, number: int) -> list[_Part]:
+def _encode_part(shared: tuple[RowEncoder, Path, int], part: Corpus, number: int) -> list[Extents]:
     job, folder, shards = shared
     if not folder.is_dir():
         raise InputError(f"The workers must share the folder {folder.parent} with this machine.")
     with new_file(folder / shard_name(number, shards), _SHARD) as path:
-        return list(_write_shard(job, job.lines(part), path))
+        return list(_write_shard(job, job.of_corpus(part), path))

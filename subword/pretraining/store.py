@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,6 +35,8 @@ MANIFEST, ROWS, DOCUMENTS, LABELS = (
     "document_offsets.npy",
     "row_labels.npy",
 )
+SENTENCES = "sentence_starts.npy"
+_NONE = np.zeros(0, np.int64)
 
 
 def _is_listed(file: Path) -> bool:
@@ -45,6 +47,8 @@ def _is_listed(file: Path) -> bool:
         manifest = json.loads(path.read_bytes())
         if file.name == LABELS:
             return bool(manifest["labels"])
+        if file.name == SENTENCES:
+            return bool(manifest.get("sentence_starts"))
         return file.name in (MANIFEST, ROWS, DOCUMENTS, *(s["file"] for s in manifest["shards"]))
     return True
 
@@ -52,7 +56,7 @@ def _is_listed(file: Path) -> bool:
 DATASET = OutputKind(
     "a dataset",
     _is_listed,
-    (MANIFEST, ROWS, DOCUMENTS, LABELS, "ids.npy", "ids-[0-9][0-9][0-9][0-9][0-9]*.npy"),
+    (MANIFEST, ROWS, DOCUMENTS, LABELS, SENTENCES, "ids.npy", "ids-[0-9][0-9][0-9][0-9][0-9]*.npy"),
 )
 
 
@@ -81,17 +85,29 @@ def describe_tokenizer(blueprint: Blueprint) -> dict[str, Any]:
     }
 
 
-class OffsetsWriter:
-    """Writes row and document offsets from parts that come in order."""
+class Extents(NamedTuple):
+    """All but the ids of a part of a dataset. Places and rows count from the part's start."""
 
-    def __init__(self, rows: NpyWriter, documents: NpyWriter) -> None:
-        self._rows, self._documents = rows, documents
-        self.tokens = self.longest_row = self._last_end = self._last_break = 0
+    tokens: int
+    row_ends: Array
+    breaks: Array  # the rows that start a document
+    sentence_starts: Array  # among the ids: where a row's second and later sentences start
+    spelt_special_tokens: int
+
+
+class OffsetsWriter:
+    """Writes the offsets of rows, documents and sentences from parts that come in order."""
+
+    def __init__(self, rows: NpyWriter, documents: NpyWriter, sentences: NpyWriter) -> None:
+        self._rows, self._documents, self._sentences = rows, documents, sentences
+        self.tokens = self.longest_row = self._last_end = self._last_break = self._spelt = 0
         rows.append([0])
         documents.append([0])
 
-    def add(self, tokens: int, row_ends: Array, breaks: Array) -> None:
-        """`row_ends` and `breaks`, the rows that start a document, count from this part."""
+    def add(self, part: Extents) -> None:
+        tokens, row_ends, breaks, sentence_starts, spelt = part
+        self._spelt += spelt
+        self._sentences.append(sentence_starts + self.tokens)
         self._break_at(breaks + self._rows.rows - 1)
         row_ends = row_ends + self.tokens
         lengths = np.diff(row_ends, prepend=self._last_end)
@@ -107,12 +123,17 @@ class OffsetsWriter:
     def finish(self) -> dict[str, int]:
         self._break_at(np.array([self._rows.rows - 1]))
         counts = {"rows": self._rows.rows - 1, "documents": self._documents.rows - 1}
-        return counts | {"tokens": self.tokens, "longest_row": self.longest_row}
+        return counts | {
+            "tokens": self.tokens,
+            "longest_row": self.longest_row,
+            "sentence_starts": self._sentences.rows,
+            "spelt_special_tokens": self._spelt,
+        }
 
 
 @contextmanager
 def new_store(
-    folder: PathLike, tokenizer: dict[str, Any], has_records: bool
+    folder: PathLike, tokenizer: dict[str, Any]
 ) -> Iterator[tuple[Path, OffsetsWriter, list[int]]]:
     """Give the folder to write shards in, the offsets to add to, and a list of shard sizes."""
     sizes: list[int] = []
@@ -120,15 +141,16 @@ def new_store(
         with (
             NpyWriter(partial / ROWS, "<i8") as rows,
             NpyWriter(partial / DOCUMENTS, "<i8") as docs,
+            NpyWriter(partial / SENTENCES, "<i8") as sentences,
         ):
-            yield partial, (offsets := OffsetsWriter(rows, docs)), sizes
+            yield partial, (offsets := OffsetsWriter(rows, docs, sentences)), sizes
             counts = offsets.finish()
+        if not sentences.rows:
+            (partial / SENTENCES).unlink()
         shards = [
             {"file": shard_name(n, len(sizes)), "tokens": size} for n, size in enumerate(sizes)
         ]
         manifest = {"format": FORMAT, "version": VERSION, "tokenizer": tokenizer, **counts}
-        if has_records:
-            manifest["records"] = True
         has_labels = (partial / LABELS).exists()
         write_json(partial / MANIFEST, manifest | {"labels": has_labels, "shards": shards})
 
@@ -140,10 +162,11 @@ def is_dataset(folder: PathLike) -> bool:
 
 
 class Store:
-    """`has_records` says that the rows are records, and that nobody said what a document is."""
+    """A row may hold several lines. `sentence_starts` has the later ones' places among the ids."""
 
-    has_records = False
+    sentence_starts = _NONE
     spelt_special_tokens = 0
+    _whole_rows: "Store | None" = None  # the store whose sentences these rows are
 
     def __init__(
         self,
@@ -208,11 +231,18 @@ class Store:
             raise InputError("it has not one label for each row")
         longest = check_int("longest_row", manifest["longest_row"], 0, sum(sizes))
         store = cls(tokenizer, sizes, rows, documents, longest, labels)
-        store.has_records = bool(manifest.get("records"))
+        spelt = manifest.get("spelt_special_tokens", 0)
+        store.spelt_special_tokens = check_int("spelt_special_tokens", spelt, 0)
+        if count := manifest.get("sentence_starts"):
+            starts = store.sentence_starts = open_npy(folder / SENTENCES)
+            if (starts.dtype, starts.shape) != (np.int64, (count,)):
+                raise InputError("the starts of its sentences do not match its manifest")
         return store
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """A store on disk travels to a worker as its path."""
+        if self._whole_rows is not None:
+            return Store.sentences, (self._whole_rows,)
         if self.folder is None:
             return super().__reduce_ex__(protocol)
         return Store._reopen, (self.folder, self.identity())
@@ -227,8 +257,24 @@ class Store:
         return store
 
     def sentences(self) -> "Store":
-        """The same ids and documents, with a row for each line."""
-        return self
+        """The same ids and documents, with a row for each line that has text.
+
+        A lossless tokenizer's line ends and blank lines stay at the end of the line before them.
+        """
+        starts, rows = np.asarray(self.sentence_starts), np.asarray(self.row_offsets)
+        if not len(starts):
+            return self
+        offsets = np.insert(rows, rows.searchsorted(starts), starts)
+        lengths = np.diff(offsets)
+        if (lengths < 0).any() or offsets[0] != 0 or offsets[-1] != rows[-1]:
+            raise self.damaged()
+        documents = np.asarray(self.document_offsets)
+        documents = documents + starts.searchsorted(rows.take(documents, mode="clip"))
+        sizes = np.diff(self.shard_offsets)
+        store = Store(self.tokenizer, sizes, offsets, documents, int(lengths.max()), None)
+        store.folder, store.open_shards, store._whole_rows = self.folder, self.open_shards, self
+        store.spelt_special_tokens = self.spelt_special_tokens
+        return store
 
     def shard(self, number: int) -> Array:
         if (ids := self.open_shards.get(number)) is None:

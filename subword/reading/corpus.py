@@ -7,14 +7,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, Union
 
+import numpy as np
+
 from subword.errors import InputError, InputTypeError, warn
+from subword.native.arrays import Array
 from subword.progress import Advance
 from subword.reading import formats
-from subword.reading.documents import has_one_row_each, record_documents
+from subword.reading.documents import has_one_row_each, is_code, record_documents, rule_for
 from subword.reading.finding import find_sources
 from subword.reading.options import Options
 from subword.reading.records import python_texts
-from subword.reading.rows import Chunk, check_iterable
+from subword.reading.rows import Chunk, Stream, check_iterable, split_rows
 from subword.reading.sources import Source
 
 _SUFFIXES = "|".join(map(re.escape, formats.FORMAT_OF_SUFFIX))
@@ -47,6 +50,8 @@ class Corpus:
             there is a warning if it does not look so.
         documents: What a document is: the rows between "blank-lines", or each of the "records",
             "files" or "lines". With "files", a text file is one row that keeps its line ends.
+            By default a record is one, and so is a file of source code or markup; in other text,
+            blank lines and the file's end part them.
         split_lines: Make each line of a record a row, and each record a document. With
             `documents="files"`, make each line of a file a row.
     """
@@ -65,7 +70,7 @@ class Corpus:
         skip_rows: int = 0,
         quotes: bool = True,
         header: bool | None = None,
-        documents: str = "blank-lines",
+        documents: str | None = None,
         split_lines: bool = False,
     ) -> None:
         self._options = Options(
@@ -94,7 +99,7 @@ class Corpus:
         texts: Iterable[Any],
         *,
         field: str | int | None = None,
-        documents: str = "blank-lines",
+        documents: str | None = None,
         split_lines: bool = False,
     ) -> "Corpus":
         """A corpus with a record for each string or mapping.
@@ -103,8 +108,8 @@ class Corpus:
             texts: Strings, mappings or a `datasets.Dataset`. A generator can be read only once.
             field: The key of the mappings that holds the text. By default it is the one called
                 text, or the only one.
-            documents: What a document is: the rows between "blank-lines", or each of the
-                "records" or "lines".
+            documents: What a document is: each of the "records", as by default, or of the "lines";
+                or the rows between "blank-lines".
             split_lines: Make each line of a record a row, and each record a document.
         """
         check_iterable(texts)
@@ -123,17 +128,13 @@ class Corpus:
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_options" not in state:  # an older pickle, with an attribute for each option
             names = [name for name in state if name not in ("_texts", "_sources")]
-            state["_options"] = Options(**{name[1:]: state.pop(name) for name in names})
+            options = {name[1:]: state.pop(name) for name in names}
+            state["_options"] = Options(**{"documents": "blank-lines", **options})
         vars(self).update(state)
 
     def __iter__(self) -> Iterator[str]:
         """Every row, the blank ones too."""
-        pending = bytearray()
-        for chunk in self.chunks():
-            pending += chunk.data
-            if chunk.row_end in chunk.data:
-                *rows, pending = pending.split(bytes([chunk.row_end]))
-                yield from (row.decode() for row in rows)
+        return split_rows(self.chunks())
 
     @property
     def sources(self) -> list[Source]:
@@ -152,30 +153,35 @@ class Corpus:
         return ", ".join(source.name for source in self._sources) or "the texts"
 
     @property
-    def documents(self) -> str:
-        """What a document is: "blank-lines", "records", "files" or "lines"."""
+    def documents(self) -> str | None:
+        """What was said to be a document: "blank-lines", "records", "files", "lines" or None."""
         return self._options.documents
-
-    @property
-    def has_records(self) -> bool:
-        """Whether any of the rows are whole records, and not lines."""
-        is_split = self._options.split_lines or self.documents == "lines"
-        return not is_split and bool(self._formats() & formats.RECORD_FORMATS)
-
-    @property
-    def rows_are_documents(self) -> bool:
-        """Whether each row that is not blank is a document by itself."""
-        return all(has_one_row_each(self._options, kind == "text") for kind in self._formats())
 
     @property
     def adds_blank_rows(self) -> bool:
         """Whether blank rows are put in to end documents, where the files have no blank line."""
         return self._options.split_lines or self.documents == "files"
 
-    def _formats(self) -> set[str]:
-        if self._texts is not None:
-            return {"memory"}
-        return {formats.format_of(source, self._options) for source in self._sources}
+    def document_starts(self, is_blank: Array, rows_by_file: Iterable[int]) -> Array:
+        """Which rows start a document.
+
+        Args:
+            is_blank: For each row, whether it is blank.
+            rows_by_file: How many rows each of `files()` has.
+        """
+        may_start, first = np.append(True, is_blank), 0
+        sources: Sequence[Source | None] = self._sources
+        for source, count in zip(sources or (None,), rows_by_file, strict=True):
+            kind = "memory" if source is None else formats.format_of(source, self._options)
+            rows = slice(first, first + count)
+            if is_code(source, kind, self._options):
+                may_start[rows] = np.cumsum(~is_blank[rows]) == 1
+            elif has_one_row_each(rule_for(source, kind, self._options, False), kind == "text"):
+                may_start[rows] = True
+            elif self.documents is None:
+                may_start[first] = True
+            first += count
+        return may_start[:-1] & ~is_blank
 
     def _of(self, source: Source) -> "Corpus":
         part = copy.copy(self)
@@ -186,37 +192,66 @@ class Corpus:
         """A corpus for each file, with the same options."""
         return [self._of(source) for source in self._sources] or [self]
 
-    def parts(self) -> list["Corpus"]:
-        """Pieces that other machines can read: files, and ranges of those made of lines."""
+    def parts(self, *, before_line_ends: bool = False) -> list["Corpus"]:
+        """Pieces that other machines can read: files, and ranges of those made of lines.
+
+        Args:
+            before_line_ends: Cut running text before a line's end, and not after it.
+        """
         if self._texts is not None or any(s.filesystem is None for s in self._sources):
             raise InputError("A cluster reads files, not standard input or texts in memory.")
         parts = []
         for source in self._sources:
             is_cut = (source.size or 0) > RANGE_BYTES and formats.can_be_cut(source, self._options)
-            parts += source.ranges(RANGE_BYTES) if is_cut else [source]
+            is_before = before_line_ends and formats.runs_on(source, self._options)
+            parts += source.ranges(RANGE_BYTES, is_before) if is_cut else [source]
         return [self._of(part) for part in parts]
 
     def chunks(
-        self, advance: Advance = lambda amount: None, *, breaks: bool = False
+        self,
+        advance: Advance = lambda amount: None,
+        *,
+        breaks: bool = False,
+        whole_code: bool = False,
     ) -> Iterator[Chunk]:
         """The rows as a stream of UTF-8.
 
         Args:
             advance: Called with each number of bytes that has been read.
-            breaks: Put a blank row after documents of one row too, so that every document ends
-                with one.
+            breaks: Put a blank row after every document, also where the files have none.
+            whole_code: Give a file of source code or markup as one row, with its line ends.
+        """
+        for stream in self.streams(advance, breaks=breaks, whole_code=whole_code):
+            yield from stream.chunks
+
+    def streams(
+        self, advance: Advance, *, breaks: bool = False, whole_code: bool = False
+    ) -> Iterator[Stream]:
+        """The same, a file at a time.
+
+        Args:
+            advance: As for `chunks`.
+            breaks: As for `chunks`.
+            whole_code: As for `chunks`.
         """
         if self._texts is not None:
-            if self._was_read and isinstance(self._texts, Iterator):
-                warn("The texts come from an iterator that has been read before. Give a list.")
-            self._was_read = True
-            texts = python_texts(self._texts, self._options.field)
-            for chunk in record_documents(texts, self._options, breaks):
-                advance(len(chunk.data))
-                yield chunk
-        noticed: set[str] = set()
+            yield Stream(self._chunks_in_memory(advance, breaks))
+        options, noticed = self._options, set[str]()
         for source in self._sources:
-            yield from formats.read_rows(source, self._options, advance, breaks, noticed)
+            chunks = formats.read_rows(
+                source, options, advance, noticed, breaks=breaks, whole_code=whole_code
+            )
+            yield Stream(chunks, formats.runs_on(source, options))
+
+    def _chunks_in_memory(self, advance: Advance, breaks: bool) -> Iterator[Chunk]:
+        if self._was_read and isinstance(self._texts, Iterator):
+            warn("The texts come from an iterator that has been read before. Give a list.")
+        self._was_read = True
+        texts = python_texts(self._texts, self._options.field)
+        rule = rule_for(None, "memory", self._options, False)
+        for chunk in record_documents(texts, rule, breaks):
+            advance(len(chunk.data))
+            yield chunk
 
 
 def _sources_of(paths: Any) -> list[Source]:

@@ -11,9 +11,12 @@ records `"a\\n\\nb"` and `"c"`, the rows are:
     "lines"          "a" () "b" () "c" ()
 
 A `()` is a blank row after a document of one row. Only those who ask for `breaks` get it.
+
+With no `documents`, each file has the rule that `rule_for` gives it, and its end ends a document.
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from subword.native.strings import END_BYTE
 from subword.reading.options import Options
@@ -22,6 +25,32 @@ from subword.reading.rows import NEWLINE, Chunk, text_chunks
 from subword.reading.sources import Source
 
 _END = bytes([END_BYTE])
+_CODE = (
+    "c cc cpp cs css cu cxx go h hpp hs java jl js jsx kt lua php pl py pyi r rb rs scala sh sql "
+    "swift ts tsx"
+)
+_MARKUP = "adoc htm html markdown md mdx rst tex toml xml yaml yml"
+CODE_SUFFIXES = frozenset(f".{name}" for name in f"{_CODE} {_MARKUP}".split())
+
+
+def is_code(source: Source | None, kind: str, options: Options) -> bool:
+    """Whether a file is one document because it is source code or markup."""
+    is_named = source is not None and source.suffix in CODE_SUFFIXES
+    return is_named and kind == "text" and options.documents is None
+
+
+def rule_for(source: Source | None, kind: str, options: Options, whole_code: bool) -> Options:
+    """The options, with the `documents` that a file of this format is read by.
+
+    Code is read by lines, like any text, unless `whole_code` asks for it as one row.
+    """
+    if kind == "wikiextractor" and options.documents in (None, "blank-lines"):
+        return replace(options, documents="records", split_lines=True)
+    if options.documents is not None:
+        return options
+    if is_code(source, kind, options) and (whole_code or options.split_lines):
+        return replace(options, documents="files")
+    return replace(options, documents="blank-lines" if kind in ("text", "conllu") else "records")
 
 
 def keeps_line_ends(options: Options) -> bool:
@@ -64,7 +93,7 @@ def record_documents(texts: Iterable[str], options: Options, breaks: bool) -> It
                 chunk = Chunk(lines, NEWLINE)
             yield chunk
         elif documents == "records" and not split_lines:
-            yield Chunk(chunk.data.replace(_END, row_end), END_BYTE)
+            yield Chunk(chunk.data.replace(_END, row_end), END_BYTE) if breaks else chunk
         elif documents == "records":
             records = chunk.data.split(_END)[:-1]
             lines = b"".join(_ended(record.splitlines(), _END) + _END for record in records)

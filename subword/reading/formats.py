@@ -2,18 +2,25 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import chain
 
 from subword.errors import InputError, warn
+from subword.native.strings import END_BYTE
 from subword.progress import Advance
 from subword.reading.annotated import article_texts, sentence_texts
-from subword.reading.documents import keeps_line_ends, record_documents, text_documents
+from subword.reading.documents import (
+    CODE_SUFFIXES,
+    is_code,
+    keeps_line_ends,
+    record_documents,
+    rule_for,
+    text_documents,
+)
 from subword.reading.json_records import is_array, json_texts
 from subword.reading.options import Options
 from subword.reading.plain import is_utf8, lines_of, read_text
 from subword.reading.records import parquet_texts
-from subword.reading.rows import Chunk
+from subword.reading.rows import NEWLINE, Chunk
 from subword.reading.sources import Source
 from subword.reading.tables import table_texts
 
@@ -27,6 +34,7 @@ FORMAT_OF_SUFFIX = {
     ".tsv": "tsv",
     ".parquet": "parquet",
     ".pq": "parquet",
+    ".conllu": "conllu",
 }
 RECORD_FORMATS = {"jsonl", "csv", "tsv", "parquet", "memory"}
 _OUR_FILES = {
@@ -79,7 +87,8 @@ def check_sources(sources: Sequence[Source], options: Options) -> None:
     if unnamed and (options.field or options.delimiter or options.skip_rows):
         warn(f"{_some(unnamed)} is read as plain text. If it has fields, give its --format.")
     elif sources:
-        warn_of_unused(options, {format_of(source, options) for source in sources})
+        has_code = any(is_code(source, "text", options) for source in texts)
+        warn_of_unused(options, {format_of(source, options) for source in sources}, has_code)
     if texts and options.documents == "records":
         warn(
             f"{_some(texts)} is plain text, so each of its lines is taken as a record. Say what a "
@@ -91,11 +100,11 @@ def _some(sources: Sequence[Source]) -> str:
     return sources[0].name + f", like {len(sources) - 1:,} more," * (len(sources) > 1)
 
 
-def warn_of_unused(options: Options, formats: set[str]) -> None:
+def warn_of_unused(options: Options, formats: set[str], has_code: bool = False) -> None:
     """Warn of each option that is given, but means nothing in any of these formats."""
     for name, used_by in _USED_BY.items():
         is_given = getattr(options, name) != getattr(Options, name)
-        if name == "split_lines" and options.documents == "files":
+        if name == "split_lines" and (options.documents == "files" or has_code):
             continue  # which a text file obeys too
         if name == "encoding" and is_utf8(options.encoding):
             continue
@@ -109,27 +118,48 @@ def warn_of_unused(options: Options, formats: set[str]) -> None:
 
 def can_be_cut(source: Source, options: Options) -> bool:
     """Whether any range of the file's lines can be read alone, with the same rows and documents."""
-    if source.compression or not is_utf8(options.encoding) or options.documents == "files":
-        return False
     kind = format_of(source, options)
+    is_one_document = options.documents == "files" or is_code(source, kind, options)
+    if source.compression or not is_utf8(options.encoding) or is_one_document:
+        return False
     return kind == "text" or (kind == "jsonl" and not is_array(source, options))
 
 
+def runs_on(source: Source, options: Options) -> bool:
+    """Whether the file's rows are the lines of a running text, and not texts by themselves."""
+    kind = format_of(source, options)
+    return kind == "text" and rule_for(source, kind, options, False).documents == "blank-lines"
+
+
 def read_rows(
-    source: Source, options: Options, advance: Advance, breaks: bool, noticed: set[str]
+    source: Source,
+    options: Options,
+    advance: Advance,
+    noticed: set[str],
+    *,
+    breaks: bool,
+    whole_code: bool,
 ) -> Iterator[Chunk]:
     """The rows of one file. `noticed` holds the tell-tales that have had their warning."""
     kind = format_of(source, options)
+    rule = rule_for(source, kind, options, whole_code)
     if kind == "text":
-        pieces = read_text(source, options, advance, end_last_line=not keeps_line_ends(options))
+        pieces = read_text(source, options, advance, end_last_line=not keeps_line_ends(rule))
         if options.format is None and not source.start and (first := next(pieces, b"")):
             _warn_if_not_prose(first[:_TELL_TALE_BYTES], source, noticed)
             pieces = chain([first], pieces)
-        return text_documents(pieces, source, options, breaks)
-    texts = _nulls_as_blanks(_texts(source, kind, options, advance), source)
-    if kind == "wikiextractor" and options.documents == "blank-lines":
-        options = replace(options, documents="records", split_lines=True)
-    return record_documents(texts, options, breaks)
+        yield from text_documents(pieces, source, rule, breaks)
+    else:
+        texts = _nulls_as_blanks(_texts(source, kind, options, advance), source)
+        yield from record_documents(texts, rule, breaks)
+    if (
+        breaks
+        and source.ends_file
+        and options.documents is None
+        and rule.documents == "blank-lines"
+    ):
+        row_end = NEWLINE if kind == "text" else END_BYTE
+        yield Chunk(bytes([row_end]), row_end, source.name)
 
 
 def _texts(source: Source, kind: str, options: Options, advance: Advance) -> Iterator[str | None]:
@@ -146,7 +176,8 @@ def _texts(source: Source, kind: str, options: Options, advance: Advance) -> Ite
 
 def _warn_if_not_prose(start: bytes, source: Source, noticed: set[str]) -> None:
     for pattern, what, remedy in _TELL_TALES:
-        if what not in noticed and re.match(pattern, start):
+        is_meant = what == "a web page" and source.suffix in CODE_SUFFIXES
+        if what not in noticed and not is_meant and re.match(pattern, start):
             noticed.add(what)
             remedy = remedy.format(name=source.name, folder=source.name.rstrip("/"))
             warn(

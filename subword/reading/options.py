@@ -23,14 +23,15 @@ class Options:
     quotes: bool = True
     split_lines: bool = False
     header: bool | None = None
-    documents: str = "blank-lines"
+    documents: str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.field, str | None):
             self.field = check_int("field, as a column's number,", self.field, 1)
         if self.format is not None:
             check_choice("format", self.format, FORMATS)
-        check_choice("documents", self.documents, DOCUMENTS)
+        if self.documents is not None:
+            check_choice("documents", self.documents, DOCUMENTS)
         _check_codec(self.encoding, self.errors)
         self.delimiter = _checked_delimiter(self.delimiter)
         self.skip_rows = check_int("skip_rows", self.skip_rows, 0)

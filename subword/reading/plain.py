@@ -30,7 +30,7 @@ def lines_before(source: Source) -> int:
     """How many lines of the file come before this part of it. It reads them, for an error."""
     if not source.start:
         return 0
-    earlier = replace(source, start=0, stop=source.start)
+    earlier = replace(source, start=0, stop=source.start, ends_file=False)
     any_bytes = Options(encoding="latin-1", errors="replace")
     return sum(data.count(b"\n") for data in read_text(earlier, any_bytes))
 
@@ -95,7 +95,7 @@ def read_text(
             lines += int(np.count_nonzero(np.frombuffer(data, np.uint8) == NEWLINE))
             ended = data.endswith(b"\n")
             yield data
-    if end_last_line and not ended:
+    if end_last_line and source.ends_file and not ended:
         yield b"\n"
 
 

@@ -23,6 +23,22 @@ class Chunk(NamedTuple):
     source: str = "the input"
 
 
+class Stream(NamedTuple):
+    """The rows of one file, or of the texts in memory."""
+
+    chunks: Iterator[Chunk]
+    runs_on: bool = False  # they are the lines of a running text, so their ends are text too
+
+
+def split_rows(chunks: Iterable[Chunk]) -> Iterator[str]:
+    pending = bytearray()
+    for chunk in chunks:
+        pending += chunk.data
+        if chunk.row_end in chunk.data:
+            *rows, pending = pending.split(bytes([chunk.row_end]))
+            yield from (row.decode() for row in rows)
+
+
 def utf8_rows(texts: Sequence[Any], first_row: int) -> bytes:
     try:
         return b"\xff".join([*map(str.encode, texts), b""])

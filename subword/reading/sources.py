@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import IO, Any
 
 from subword.errors import FileError, SubwordError
@@ -17,6 +18,7 @@ from subword.reading.compression import COMPRESSIONS, decompressed
 
 _LINE_SEARCH_BYTES = 1 << 20  # a longer line is left in one part
 _PEEK_BYTES = 1 << 13
+_LINE_ENDS = re.compile(rb"\S(\s*[\r\n])[^\S\r\n]*+\S")  # between two lines that have text
 
 
 def has_protocol(filesystem: Any, protocol: str) -> bool:
@@ -35,6 +37,7 @@ class Source:
     size: int | None
     start: int = 0
     stop: int | None = None
+    ends_file: bool = True
 
     @functools.cached_property
     def _suffixes(self) -> list[str]:
@@ -121,8 +124,11 @@ class Source:
                 file = _copied(stack, decompressed(file, compression))
             yield file
 
-    def ranges(self, size: int) -> list["Source"]:
-        """Parts of about `size` bytes that start and stop between lines."""
+    def ranges(self, size: int, before_line_ends: bool = False) -> list["Source"]:
+        """Parts of about `size` bytes. Each starts with a line that has text.
+
+        With `before_line_ends`, it starts with the whitespace before that line instead.
+        """
         if self.size is None or self.size <= size:
             return [self]
         edges = [0]
@@ -131,15 +137,23 @@ class Source:
                 return [self]
             for guess in range(size, self.size, size):
                 file.seek(guess)
-                for start in range(guess, guess + _LINE_SEARCH_BYTES, _PEEK_BYTES):
-                    if found := file.read(_PEEK_BYTES).find(b"\n") + 1:
-                        if edges[-1] < start + found < self.size:
-                            edges.append(start + found)
-                        break
-        stops = [*edges[1:], self.size]
+                if found := _next_line_ends(file):
+                    edge = guess + (found.start(1) if before_line_ends else found.end(1))
+                    if edge > edges[-1]:
+                        edges.append(edge)
         return [
-            replace(self, start=a, stop=b, size=b - a) for a, b in zip(edges, stops, strict=True)
+            replace(self, start=start, stop=stop, size=stop - start, ends_file=stop == self.size)
+            for start, stop in pairwise([*edges, self.size])
         ]
+
+
+def _next_line_ends(file: IO[bytes]) -> re.Match[bytes] | None:
+    data = b""
+    while len(data) < _LINE_SEARCH_BYTES and (more := file.read(len(data) or _PEEK_BYTES)):
+        data += more
+        if found := _LINE_ENDS.search(data):
+            return found
+    return None
 
 
 def _can_seek(file: IO[bytes]) -> bool:

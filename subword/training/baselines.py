@@ -51,6 +51,7 @@ class WordTrainer(Trainer):
     """A token for each word of the corpus, or for the most frequent that fit."""
 
     min_frequency: int = 1
+    counts_by_lines = True  # or a line's last word would be known only with its line end
 
     def words_of(self, counts: WordCounts) -> Counted:
         """Whole words, since no piece of one is ever a token."""

@@ -23,6 +23,7 @@ from subword.reading.corpus import Corpus, CorpusLike, as_corpus
 from subword.reading.rows import Chunk, join_rows
 from subword.training.counts import MAX_CHARACTERS, WordCounts, add_counts, check_total
 from subword.training.marks import LostAccents, find_accents
+from subword.training.running import TrainingText
 from subword.training.tally import Counted, Tally
 
 # Past either, a thread's spans are turned into words, so that its table stays small.
@@ -51,6 +52,8 @@ def count_words(
 ) -> WordCounts:
     """Count a corpus's words once, to train from many times.
 
+    A pre-tokenizer that keeps spaces gets a text file's line ends too.
+
     Args:
         corpus: A path, several, a `Corpus` or an iterator of texts.
         pre_tokenizer: What splits text into words; by default `BasicTokenizer()`. Its
@@ -65,16 +68,19 @@ def count_words(
 
 
 def _count_part(shared: tuple[Any, ...], part: Corpus, number: int) -> WordCounts:
-    pre_tokenizer, specials, threads = shared
-    return Counter(pre_tokenizer, specials).count(part, threads, lambda amount: None)
+    *options, threads = shared
+    return Counter(*options).count(part, threads, lambda amount: None)
 
 
 class Counter:
-    """One run of counting."""
+    """One run of counting. With `by_lines`, no line end of a text file is counted."""
 
-    def __init__(self, pre_tokenizer: PreTokenizer, specials: tuple[str, ...]) -> None:
+    def __init__(
+        self, pre_tokenizer: PreTokenizer, specials: tuple[str, ...], by_lines: bool = False
+    ) -> None:
         self._pre_tokenizer, self._specials = pre_tokenizer, specials
         self._finder = word_finder_for(pre_tokenizer, specials)
+        self._text = TrainingText() if by_lines else TrainingText.of(pre_tokenizer)
         self._idle: list[Tally] = []
         self._words, self._lock = Tally(), threading.Lock()
         self._accented, self._lost = Tally(), LostAccents()
@@ -89,9 +95,14 @@ class Counter:
     ) -> WordCounts:
         """Count here, or on a Dask `client`'s workers, whose text `watch` does not see."""
         with track(progress, "Counting words", corpus.size, "MB") as advance:
-            if client is None or not (parts := corpus.parts()):
+            if client is None or not (parts := self._text.parts(corpus)):
                 return self.count(corpus, threads, advance, watch)
-            shared = (self._pre_tokenizer, self._specials, threads or 1)
+            shared = (
+                self._pre_tokenizer,
+                self._specials,
+                not self._text.has_line_ends,
+                threads or 1,
+            )
             return reduce_as_tree(
                 client, _count_part, shared, parts, add_counts, lambda part: advance(part.size or 0)
             )
@@ -102,7 +113,7 @@ class Counter:
         """`watch` is shown each chunk of the text, on the thread that reads it."""
 
         def chunks() -> Iterator[Chunk]:
-            for chunk in corpus.chunks(advance):
+            for chunk in self._text.chunks(corpus, advance):
                 if watch:
                     watch(chunk)
                 yield chunk

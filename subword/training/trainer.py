@@ -86,6 +86,7 @@ class Trainer(Versioned, ABC):
     model_input_names: Sequence[str] | None = None
     spare_tokens: int = 0
     size_multiple: int = 1
+    counts_by_lines: ClassVar[bool] = False  # and so learns no line end from a text file
 
     def __post_init__(self) -> None:
         size = check_int("vocab_size", self.vocab_size, 1)
@@ -259,7 +260,9 @@ class Trainer(Versioned, ABC):
     def _counter(self) -> Counter:
         pre_tokenizer = self.pre_tokenizer or self.default_pre_tokenizer()
         self.check_with(pre_tokenizer)
-        return Counter(pre_tokenizer, read_special_tokens(self.special_tokens)[0])
+        return Counter(
+            pre_tokenizer, read_special_tokens(self.special_tokens)[0], self.counts_by_lines
+        )
 
     def as_counts(self, counts: Mapping[str, int]) -> WordCounts:
         """`WordCounts` as they are, or else the words of a mapping from text to count."""

@@ -42,7 +42,8 @@ def tiny(tmp_path):
         ("a.txt", {"documents": "lines"}, 3, 3, 1),
         ("a.txt", {"documents": "files"}, 1, 1, 0),
         ("a.txt", {"documents": "files", "split_lines": True}, 3, 1, 0),
-        ("a.jsonl", {}, 3, 1, 0),
+        ("a.jsonl", {}, 3, 3, 0),
+        ("a.jsonl", {"documents": "blank-lines"}, 3, 1, 0),
         ("a.jsonl", {"documents": "records"}, 3, 3, 0),
         ("a.jsonl", {"documents": "lines"}, 4, 4, 0),
         ("a.jsonl", {"documents": "files"}, 3, 1, 0),
@@ -92,7 +93,7 @@ def test_places_and_documents(tmp_path, wordpiece):
     report = corpus_report(tmp_path, tokenizer=wordpiece, max_length=12)
     places = [(line.source[-5:], line.line) for line in report.empty_lines + report.long_lines]
     assert places == [("a.txt", 10), ("a.txt", 11), ("b.txt", 3), ("b.txt", 2)]
-    assert (report.lines, report.documents, report.tokens_cut) == (12, 2, 40 / 61)
+    assert (report.lines, report.documents, report.tokens_cut) == (12, 3, 40 / 61)
     with pytest.raises(SubwordError, match="empty"):
         corpus_report([" "])
 

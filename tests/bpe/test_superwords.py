@@ -144,7 +144,7 @@ def test_the_order_the_threads_and_the_source_are_no_matter(tmp_path, monkeypatc
     monkeypatch.setattr("bpe.trainer.sample_room", lambda wanted: 150_000)  # under half of it
     lines = list(lines_of(ENGLISH))
     random.Random(0).shuffle(lines)
-    TRAINER.train(ENGLISH).save_pretrained(tmp_path / "a")
+    TRAINER.train(Corpus(ENGLISH, documents="lines")).save_pretrained(tmp_path / "a")
     replace(TRAINER, threads=1).train(iter(lines)).save_pretrained(tmp_path / "b")
     replace(TRAINER, threads=3).train(Corpus.from_texts(lines[::-1])).save_pretrained(
         tmp_path / "c"

@@ -61,7 +61,7 @@ def test_saving_and_the_smallest_type(tmp_path):
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
     assert np.load(tmp_path / "b/ids.npy").dtype == np.uint8
     again = TokenDataset.open(tmp_path / "b")
-    assert again.num_documents == 2
+    assert again.num_documents == 3
     assert all(np.array_equal(again[:][name], values) for name, values in dataset[:].items())
 
 

@@ -8,7 +8,14 @@ from itertools import groupby
 
 import pytest
 
-from subword import ByteLevelTokenizer, Corpus, SubwordError, SubwordWarning, count_words
+from subword import (
+    ByteLevelTokenizer,
+    Corpus,
+    SubwordError,
+    SubwordWarning,
+    corpus_report,
+    count_words,
+)
 from subword.reading.options import DOCUMENTS
 from tests.reading.files import written
 
@@ -27,12 +34,14 @@ def expected(files, is_text, documents, split_lines):
     """`files` has the records of each. A text file's are its lines."""
     records = [record for file in files for record in file]
     rows = lines if split_lines or documents == "lines" else lambda record: [record]
+    if documents is None and is_text:
+        return [document for file in files for document in between_blanks(file)]
     if documents == "blank-lines":
         ends = [""] * (split_lines and not is_text)
         return between_blanks([row for record in records for row in rows(record) + ends])
     if documents == "lines":
         found = [[line] for record in records for line in lines(record)]
-    elif documents == "records":
+    elif documents in (None, "records"):
         found = map(rows, records)
     elif is_text and not split_lines:
         found = [["\n".join(file)] for file in files]
@@ -47,7 +56,7 @@ def documents_of(parts):
     return between_blanks(row.decode() for row in data.split(b"\xff"))
 
 
-@pytest.mark.parametrize("documents", DOCUMENTS)
+@pytest.mark.parametrize("documents", [None, *DOCUMENTS])
 @pytest.mark.parametrize("split_lines", [False, True])
 @pytest.mark.parametrize("is_text", [False, True])
 def test_documents_equal_their_twin(
@@ -71,7 +80,7 @@ def test_documents_equal_their_twin(
             corpus = Corpus(paths, **options)
         right = expected(files, is_text, documents, split_lines)
         assert documents_of([corpus]) == documents_of(corpus.parts()) == right
-        assert corpus.rows_are_documents == all(len(document) == 1 for document in right)
+        assert corpus_report(corpus).documents == len(right)
         assert [row for row in corpus if row.strip()] == [row for rows in right for row in rows]
         if not is_text and documents != "files":
             texts = [record for file in files for record in file]

@@ -172,7 +172,7 @@ def tar_of(text):
         ("part-00000", '{"id": 1, "text": "one"}\n', "JSON Lines.*--format jsonl"),
         ("dump.txt", '[\n  {\n    "text": "one"}]', "JSON array.*--format jsonl"),
         ("wiki_00", WIKI, "WikiExtractor.*--format wikiextractor"),
-        ("a.conllu", f"# text = Dogs bark\n{WORD}", "CoNLL-U.*--format conllu"),
+        ("a.ud", f"# text = Dogs bark\n{WORD}", "CoNLL-U.*--format conllu"),
         ("a.txt", "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         ("a.tar", tar_of(b"word\n" * 2000), "tar archive"),
     ],

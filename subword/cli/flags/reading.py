@@ -33,9 +33,10 @@ class Reading:
     header: Annotated[
         bool | None, _reading("Whether a CSV file's first row names its columns.")
     ] = None
-    documents: Annotated[str, _reading(f"What a document is: {', '.join(DOCUMENTS)}.")] = (
-        "blank-lines"
-    )
+    documents: Annotated[
+        str | None,
+        _reading(f"What a document is: {', '.join(DOCUMENTS)}; by default from the format."),
+    ] = None
     split_lines: Annotated[
         bool, _reading("Take each record as a document of lines.", "--split-lines")
     ] = False

@@ -99,19 +99,19 @@ class Encoder:
         return ordered_map(self._lines, blocks(chunks, self.finder.cuts), threads)
 
     def _lines(self, block: Block) -> Lines:
-        ids, row_ends, row_stops = self.encode_block(block)
-        arguments = (block.data, block.continues_a_row, unicode_table())
-        size, rows, breaks = _drop_blank_rows(*arguments, ids, row_ends, row_stops)
-        return Lines(ids[:size], row_ends[:rows], row_stops[:breaks])
+        return without_blank_rows(block, self.encode_block(block))
 
     def align(self, texts: Sequence[str], threads: int | None = None) -> Aligned:
         """Encode with word numbers and offsets. These depend on the place, so nothing is cached."""
         chunks = text_chunks(texts) if texts else [Chunk(b"", END_BYTE)]
-        ids, lengths, words, spans = zip(*ordered_map(self._align, chunks, threads), strict=True)
+        ids, lengths, words, spans = zip(
+            *ordered_map(self.align_rows, chunks, threads), strict=True
+        )
         rows = RaggedIds(np.concatenate(ids), offsets_of(np.concatenate(lengths)))
         return Aligned(rows, np.concatenate(words), np.concatenate(spans))
 
-    def _align(self, rows: Chunk) -> tuple[Array, Array, Array, Array]:
+    def align_rows(self, rows: Chunk) -> tuple[Array, Array, Array, Array]:
+        """The ids, the rows' lengths, and each token's word and span."""
         data = np.frombuffer(bytearray(rows.data), np.uint8)
         chars, ranges = found = self.finder.split(decode(data))
         tokens = self.model.encode(found)
@@ -121,6 +121,14 @@ class Encoder:
         origins, spans = chars["origin"], np.empty((len(tokens), 2), np.int32)
         spans[:, 0], spans[:, 1] = origins[tokens["start"]], origins[tokens["stop"] - 1] + 1
         return tokens["id"], np.bincount(token_texts, minlength=texts), words, spans
+
+
+def without_blank_rows(block: Block, encoded: EncodedBlock) -> Lines:
+    """It works in place, so `encoded` is of no use afterwards."""
+    ids, row_ends, row_stops = encoded
+    arguments = (block.data, block.continues_a_row, unicode_table())
+    size, rows, breaks = _drop_blank_rows(*arguments, ids, row_ends, row_stops)
+    return Lines(ids[:size], row_ends[:rows], row_stops[:breaks])
 
 
 def _are_short(texts: list[str]) -> bool:
