@@ -98,7 +98,7 @@ def run(path, steps, out):
         paragraphs = filter(str.strip, Corpus(NOVEL))
         path = out / "paragraphs.jsonl"
         path.write_text("".join(json.dumps({"text": text}) + "\n" for text in paragraphs))
-    corpus = Corpus(path, documents="records")
+    corpus = Corpus(path)
     tokenizer = BPETrainer(vocab_size=2000, pre_tokenizer=ByteLevelTokenizer()).train(corpus)
     tokenizer.model_input_names = ["input_ids", "attention_mask"]  # ModernBERT has no token types
     dataset = TokenDataset.from_corpus(corpus, tokenizer, out / "dataset")

@@ -77,6 +77,19 @@ def test_the_share_of_unknown_tokens(run, dataset, command):
     assert printed.count("cannot spell this text") == 1
 
 
+@pytest.mark.parametrize("command", ["mlm", "causal"])
+def test_spelt_special_tokens_are_text_and_are_counted(run, dataset, wordpiece, command):
+    def separators():
+        return originals(written("a"))[0].count(wordpiece.sep_token_id)
+
+    Path("a.txt").write_text("the [SEP] man [SEP] room\n")
+    for flags in ([], ["--split-special-tokens"]):
+        assert "taken as plain text: 2" in run(command, "tok", "a.txt", "-o", "a", *flags)
+        assert separators() == 1
+    assert "plain text" not in run(command, "tok", "a.txt", "-o", "a", "--no-split-special-tokens")
+    assert separators() == 3
+
+
 def test_paragraphs_make_no_pairs(run, dataset):
     Path("a.txt").write_text("\n\n".join(TEXTS), "utf-8")
     command = "mlm", "tok", "a.txt", "--next-sentence", "-o", "a"
@@ -86,6 +99,9 @@ def test_paragraphs_make_no_pairs(run, dataset):
     Path("a.txt").write_text("\n\n".join(text.replace(". ", ".\n") for text in TEXTS), "utf-8")
     run(*command)
     assert written("a")["next_sentence_label"].mean() < 0.8
+    write_records(Path("b.jsonl"), [text.replace(". ", ".\n") for text in TEXTS])
+    run("mlm", "tok", "b.jsonl", "--next-sentence", "-o", "b")
+    assert same(written("b"), written("a"))
 
 
 def test_flags_are_obeyed_or_refused(run, dataset):

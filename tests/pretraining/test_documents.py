@@ -3,7 +3,9 @@
 import copy
 import functools
 import json
+import pickle
 import random
+import re
 import tempfile
 from pathlib import Path
 
@@ -269,6 +271,26 @@ def test_marks_can_be_left_out_but_are_never_missed_silently(lossless):
         mlm_batches(dataset, bare, examples="packed")
     (row,) = originals(joined(mlm_batches(dataset, bare, examples="packed", separator=False)))
     assert decoded(bare, row) == "a\nb"
+
+
+@pytest.mark.parametrize("blank", [[], [""]])
+def test_a_records_lines_are_its_sentences(lossless, wordpiece, tmp_path, blank):
+    """Every line names its record, and a lossless tokenizer has each line end once."""
+    words = ["man", "room", "life", "art", "face", "day"]
+    texts = blank + ["\n".join([f"{word} {word}"] * 40) for word in words]
+    path = write_records(tmp_path / "a.jsonl", texts)
+    for tokenizer in (wordpiece, lossless):
+        for dataset in (
+            TokenDataset.from_corpus(path, tokenizer, tmp_path / "out"),
+            TokenDataset.from_texts(texts, tokenizer),
+        ):
+            batches = mlm_batches(dataset, tokenizer, examples="pairs", max_length=1000)
+            batch = joined(pickle.loads(pickle.dumps(batches)))
+            assert 0.4 < batch["next_sentence_label"].mean() < 0.7
+            for ids, label in zip(originals(batch), batch["next_sentence_label"], strict=True):
+                text = decoded(tokenizer, ids)
+                assert len(set(re.findall(r"\w+", text)) - {"s", "CLS", "SEP"}) == 1 + label
+                assert "\n\n" not in text
 
 
 def test_pairs_with_constant_labels_are_refused(wordpiece):
