@@ -1,7 +1,7 @@
 """A collate function for PyTorch's DataLoader and transformers' Trainer."""
 
+import hashlib
 import inspect
-import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,9 +10,16 @@ import numpy as np
 from subword.encoding.calls.padding import columns_of, filled_places, flatten, spread
 from subword.encoding.calls.tensors import as_tensor, check_pad_id, padded_width, tensor_kind
 from subword.encoding.tokenizer import Tokenizer
-from subword.errors import InputError, InputTypeError, check_keywords, keywords_of, warn
+from subword.errors import (
+    InputError,
+    InputTypeError,
+    check_keywords,
+    check_switch,
+    keywords_of,
+    warn,
+)
 from subword.native.arrays import Array
-from subword.pretraining.loaders import run_of, running_loader
+from subword.native.random import random_key
 from subword.pretraining.masking import Masker
 
 # The columns with a value for each token, and what pads them; input_ids gets the pad token.
@@ -35,21 +42,23 @@ class MLMCollator:
     Args:
         tokenizer: The tokenizer that made the ids.
         *masking: `mask_rate`, `whole_word` and `seed`, as in `Masker`. Words are grouped by any
-            `word_ids`, unless `whole_word=False` is given. With no `seed`, the masks follow the
-            seed of the `Trainer` that calls, and are new after it resumes.
+            `word_ids`, unless `whole_word=False` is given. With no `seed`, the masks are drawn
+            from torch's generator, or from NumPy's for "np", as by transformers' collator.
+        fixed: Give a row the same masks each time, whatever its batch or worker: for validation.
         pad_to_multiple_of: Round the rows' length up to a multiple of this.
         return_tensors: "pt" or "np".
         **options: Any option of `Masker`, by name. The rate cannot follow a schedule.
     """
 
-    _groups_words, _follows_trainer = True, False
-    _earlier_loader: weakref.ref[Any] | None = None
-    _last_run: tuple[int, ...] = ()
+    # For pickles that lack them.
+    _groups_words, _has_seed, _keyed_by_ids = True, True, False
+    _fixed_key: int | None = None
 
     def __init__(
         self,
         tokenizer: Tokenizer,
         *masking: Any,
+        fixed: bool = False,
         pad_to_multiple_of: int | None = None,
         return_tensors: str = "pt",
         **options: Any,
@@ -58,7 +67,8 @@ class MLMCollator:
             raise InputTypeError(
                 f"transformers' {name} is called {_TRANSFORMERS_NAMES[name]} here."
             )
-        check_keywords(options, [*keywords_of(Masker)[1:], "pad_to_multiple_of", "return_tensors"])
+        own = ["fixed", "pad_to_multiple_of", "return_tensors"]
+        check_keywords(options, [*keywords_of(Masker)[1:], *own])
         bound = inspect.signature(Masker).bind(tokenizer, *masking, **options).arguments
         given = {name: value for name, value in bound.items() if (name, value) != ("seed", None)}
         self.tokenizer = tokenizer  # Trainer saves it with each checkpoint
@@ -69,21 +79,11 @@ class MLMCollator:
                 "mlm_batches, or its as_dataset()."
             )
         self._groups_words = given.get("whole_word") is not False
-        self._follows_trainer = "seed" not in given
-        if (loader := running_loader()) is not None:  # one that stopped early still seems to run
-            self._earlier_loader = weakref.ref(loader)
         self._multiple, self._tensors = pad_to_multiple_of, tensor_kind(return_tensors) or "np"
-
-    def _run(self) -> tuple[int, ...]:
-        """What names the run of the `Trainer` that is calling, if the masks are to follow it."""
-        loader = running_loader() if self._follows_trainer else None
-        if loader is None or (self._earlier_loader and loader is self._earlier_loader()):
-            return self._last_run
-        return run_of(loader)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A worker that is spawned cannot see the loader, so it is told."""
-        return vars(self) | {"_earlier_loader": None, "_last_run": self._run()}
+        self._has_seed = "seed" in given
+        self._keyed_by_ids = self._tensors == "pt" or not self._has_seed
+        if check_switch("fixed", fixed):
+            self._fixed_key = random_key("fixed", given.get("seed", 0))
 
     def __call__(self, rows: Sequence[Any]) -> dict[str, Any]:
         """Make a batch.
@@ -97,6 +97,8 @@ class MLMCollator:
             raise InputError(
                 f"The rows have no input_ids, only {', '.join(columns)}: tokenize them."
             )
+        if "labels" in columns:
+            self._check_not_masked(columns["input_ids"], columns["labels"])
         if "word_ids" in columns:
             columns["word_ids"] = [
                 [-1 if w is None else w for w in row] for row in columns["word_ids"]
@@ -108,7 +110,8 @@ class MLMCollator:
         if "word_ids" in padded:
             eligible &= padded["word_ids"] >= 0
             words = padded["word_ids"] if self._groups_words else None
-        masked = self._masker.mask_copy(padded["input_ids"], eligible, words, None, *self._run())
+        ids = padded["input_ids"]
+        masked = self._masker.mask_copy(ids, eligible, words, *self._keys(ids, attended))
 
         batch = {"input_ids": masked["input_ids"], "attention_mask": attended}
         batch |= {
@@ -122,6 +125,31 @@ class MLMCollator:
         return {name: as_tensor(values, self._tensors) for name, values in batch.items()} | {
             name: as_tensor(values, self._tensors, np.int64) for name, values in labels.items()
         }
+
+    def _keys(self, ids: Array, attended: Array) -> tuple[int, Array | None]:
+        """The batch's random key and, if a row's place is not to matter, the rows' numbers."""
+        if self._fixed_key is not None:
+            numbers = [_digest(row[kept]) for row, kept in zip(ids, attended, strict=True)]
+            return self._fixed_key, np.array(numbers, np.int64)
+        key = self._masker.next_key()[0] if self._has_seed else _global_draw(self._tensors)
+        if self._keyed_by_ids:
+            # The ranks of a job have the same keys. So have a run's start and its resumption, for
+            # Trainer fetches some batches before it restores the generator. Their ids differ.
+            key = random_key(key, _digest(ids[attended]))
+        return key, None
+
+    def _check_not_masked(self, rows: Sequence[Any], all_labels: Sequence[Any]) -> None:
+        """Masking a row again would lose the labels of its targets."""
+        mask_id = self.tokenizer.mask_token_id
+        for row, labels in zip(rows, all_labels, strict=False):
+            if np.shape(labels) != np.shape(row):
+                continue
+            hidden = np.asarray(labels)[np.asarray(row) == mask_id]
+            if hidden.dtype.kind == "i" and ((hidden >= 0) & (hidden != mask_id)).any():
+                raise InputError(
+                    "The rows are masked already, and have their labels. Give the collator rows "
+                    "that are not masked, or batch these without it."
+                )
 
     def _without_padding(self, ids: Array, filled: Array) -> Array:
         """For rows that came with no attention mask: where they have other tokens than the pad."""
@@ -161,3 +189,17 @@ class MLMCollator:
             )
             for name, (values, _) in flat.items()
         }, filled
+
+
+def _global_draw(tensors: str) -> int:
+    """A number from the generator that `set_seed` seeds and a checkpoint holds."""
+    if tensors == "np":
+        return int(np.random.randint(2**62, dtype=np.int64))
+    import torch
+
+    return int(torch.randint(2**62, (), device="cpu"))
+
+
+def _digest(ids: Array) -> int:
+    digest = hashlib.blake2b(ids.astype("<i4").tobytes(), digest_size=8).digest()
+    return int.from_bytes(digest, "little", signed=True)

@@ -15,11 +15,10 @@ from subword.pretraining import defaults, targets
 from subword.pretraining.boundaries import Junctions, marked_as_continuing, word_marks
 from subword.pretraining.series import KeySeries
 from subword.pretraining.targets import INELIGIBLE, RULES, STARTS_WORD
+from subword.training.spares import spare_ids
 
 Schedule = Callable[[int], float]
 _UNLIMITED = 2**31
-# In tokens. Where spaces part the words, a longer run may be text without any, such as Chinese.
-_LONGEST_WORD = 12
 _NO_WORDS = np.zeros((0, 0), bool)
 
 
@@ -37,7 +36,8 @@ class Masker(KeySeries):
         whole_word: Whether a word's tokens are chosen together.
         seed: The same seed gives the same series of masks.
         mask_share: The share of the targets that become the mask token.
-        random_share: The share that become a random ordinary token. The rest stay as they are.
+        random_share: The share that become a random token, which is never a special or a spare
+            one. The rest stay as they are.
         max_predictions: The most targets in a row.
         span_length: Choose spans of this mean length: in tokens, or in words with `whole_word`.
     """
@@ -45,7 +45,7 @@ class Masker(KeySeries):
     _schedule: Schedule | None = None
     _span_length: float | None = None
     _junctions: Junctions | None = None
-    _has_runs, _plain = False, (0, 0)
+    _plain = 0, 0
 
     def __init__(
         self,
@@ -80,9 +80,7 @@ class Masker(KeySeries):
         cap = _UNLIMITED
         if max_predictions is not None:
             cap = check_int("max_predictions", max_predictions, 1)
-        self._has_runs = bool(blueprint.spelling.space)
-        longest = _LONGEST_WORD if self._has_runs else _UNLIMITED
-        rules = (_checked_rate(mask_rate), *shares, tokenizer.mask_token_id, cap, longest)
+        rules = (_checked_rate(mask_rate), *shares, tokenizer.mask_token_id, cap)
         self._rules = np.array([rules], RULES)
 
         self._whole_word, kinds = check_switch("whole_word", whole_word or False), None
@@ -90,13 +88,22 @@ class Masker(KeySeries):
             kinds, self._junctions = word_marks(blueprint)
         self._knows_words = kinds is not None or self._junctions is not None
         self._kinds = np.full(len(tokenizer), STARTS_WORD, np.uint8) if kinds is None else kinds
-        self._kinds[tokenizer.all_special_ids] = INELIGIBLE
+        self._kinds[[*tokenizer.all_special_ids, *blueprint.special_ids]] = INELIGIBLE
         if blueprint.model.unk_token is not None:
             self._kinds[blueprint.vocabulary.ids[blueprint.model.unk_token]] = INELIGIBLE
-        self._replacements = np.flatnonzero(self._kinds != INELIGIBLE).astype(np.int32)
+        is_ordinary = self._kinds != INELIGIBLE
+        is_ordinary[spare_ids(blueprint)] = False
+        if not is_ordinary.any():
+            raise InputError("This tokenizer has only special and spare tokens: nothing to mask.")
+        self._replacements = np.flatnonzero(is_ordinary).astype(np.int32)
         edges = np.flatnonzero(np.pad(self._kinds, 1, constant_values=INELIGIBLE) == INELIGIBLE)
         widest = np.diff(edges).argmax()  # the longest run of ids without a special one
         self._plain = int(edges[widest]), int(edges[widest + 1]) - 1
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        # An older pickle's rules have a field more.
+        self._rules = self._rules[list(RULES.names or ())].astype(RULES)
 
     def __call__(
         self,
@@ -118,12 +125,20 @@ class Masker(KeySeries):
         Returns:
             `input_ids` (int32), `labels` (int64, -100 where there is no target) and `is_masked`.
         """
-        return self.mask_copy(input_ids, attention_mask, word_ids, step)
+        key, calls = self.next_key()
+        step = calls if step is None else check_int("step", step, 0, 2**62)
+        return self.mask_copy(input_ids, attention_mask, word_ids, key, step=step)
 
     def mask_copy(
-        self, input_ids: Any, attention_mask: Any, word_ids: Any, step: int | None, *salt: int
+        self,
+        input_ids: Any,
+        attention_mask: Any,
+        word_ids: Any,
+        key: int,
+        numbers: Array | None = None,
+        step: int = 0,
     ) -> dict[str, Array]:
-        """The call, with any `salt` mixed into its key. For the collator."""
+        """The call, with each row masked by `key` and its number, which by default is its place."""
         ids = _whole_numbers(input_ids, "input_ids")
         shape, rows = ids.shape, self._checked_copy(ids if ids.ndim == 2 else ids[None])
         extras = {}
@@ -132,10 +147,9 @@ class Masker(KeySeries):
                 extras[name] = np.atleast_2d(_whole_numbers(value, name))
                 if extras[name].shape != rows.shape:
                     raise InputError(f"{name} must have the shape of input_ids, {shape}.")
-        key, calls = self.next_key()
-        step = calls if step is None else check_int("step", step, 0, 2**62)
-        key = random_key(key, *salt) if salt else key
-        labels, is_masked = self.mask_in_place(rows, key, np.arange(len(rows)), step, **extras)
+        if numbers is None:
+            numbers = np.arange(len(rows))
+        labels, is_masked = self.mask_in_place(rows, key, numbers, step, **extras)
         masked = {"input_ids": rows, "labels": labels, "is_masked": is_masked}
         return masked if ids.ndim == 2 else {name: values[0] for name, values in masked.items()}
 
@@ -181,7 +195,7 @@ class Masker(KeySeries):
         if self._span_length is not None:
             targets.mask_spans(self._span_length, continues, *shared)
         elif continues is not _NO_WORDS:
-            targets.mask_words(self._has_runs and word_ids is None, continues, *shared)
+            targets.mask_words(continues, *shared)
         else:
             targets.mask_tokens(*shared)
         return found

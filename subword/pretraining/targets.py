@@ -34,10 +34,12 @@ RULES = record(
     random_share=float,
     mask_id=np.int64,
     cap=np.int64,  # the most targets in a row
-    longest=np.int64,  # a run of more tokens may be text without spaces, and not a word
 )
 SCRATCH_ROWS = 5
 _DRAWS = 3
+# In tokens. A longer run may be no word at all, but a protein, or a phrase of Thai or Chinese.
+_LONGEST_WORD = 12
+_SHORT_WORD = 4  # such a word is masked whole, even in a row that is too short for it
 
 
 @helper
@@ -142,37 +144,49 @@ def _find_words(places: Array, eligible: int, continues: Array, starts: Array) -
 
 
 @helper
-def _choose_words(
-    starts: Array, lengths: Array, found: int, quota: int, has_runs: bool, rules: Any, key: int
-) -> int:
-    """Draw words, and move those that fit in the quota to the front. Return how many."""
+def _choose_words(starts: Array, lengths: Array, found: int, quota: int, cap: int, key: int) -> int:
+    """Draw words, and move those that fit in the quota to the front. Return how many.
+
+    If they leave some of the quota, the shortest of the others makes up for it, as `_last_length`
+    says. Where only a stretch of a word is chosen, its start and length become the stretch's.
+    """
     chosen, left = 0, quota
+    spare_start, spare_length = 0, 0
     for drawn in range(found):
         other = index(drawn + below(key, _DRAWS * drawn + 1, found - drawn))
         start, length = index(starts[other]), index(lengths[other])
         starts[other], lengths[other] = starts[drawn], lengths[drawn]
-        starts[drawn], lengths[drawn] = start, length
-        if has_runs and length > max(quota, rules.longest):  # take a stretch of it
+        if length > max(quota, _LONGEST_WORD):
             start, length = start + below(key, _DRAWS * found + 1, length - left + 1), left
         if length <= left:
             starts[chosen], lengths[chosen] = start, length
             chosen, left = chosen + 1, left - length
             if left == 0:
-                break
-    if found and not chosen:  # every word is longer than the quota: take the shortest all the same
-        for drawn in range(found):
-            if lengths[drawn] < lengths[0]:
-                starts[0], lengths[0] = starts[drawn], lengths[drawn]
-        if lengths[0] > rules.longest:
-            starts[0] += below(key, _DRAWS * found + 1, lengths[0] - quota + 1)
-            lengths[0] = quota
-        lengths[0], chosen = min(lengths[0], rules.cap), 1
-    return chosen
+                return chosen
+        elif spare_length == 0 or length < spare_length:
+            spare_start, spare_length = start, length
+    if spare_length == 0:
+        return chosen
+    length = _last_length(spare_length, left, quota, cap, uniform(key, _DRAWS * (found + 1) + 1))
+    starts[chosen] = spare_start + below(key, _DRAWS * found + 1, spare_length - length + 1)
+    lengths[chosen] = length
+    return chosen + 1
+
+
+@helper
+def _last_length(length: int, left: int, quota: int, cap: int, chance: float) -> int:
+    """How much to mask of a word that is longer than what is `left` of the quota."""
+    if left == quota:  # no word fits, and the row needs a target
+        return min(length, cap) if length <= _SHORT_WORD else left
+    if length > _LONGEST_WORD:
+        return left
+    if quota - left + length <= cap and chance * length < left:  # so the mean is `left`
+        return length
+    return 0
 
 
 @kernel
 def mask_words(
-    has_runs: bool,
     continues: Array,
     ids: Array,
     seen: Array,
@@ -186,10 +200,7 @@ def mask_words(
     labels: Array,
     is_target: Array,
 ) -> None:
-    """Mask whole words in each row, until its quota of tokens is met.
-
-    With `has_runs`, what seems to be a very long word may be text without spaces.
-    """
+    """Mask whole words in each row, until its quota of tokens is met."""
     rules = all_rules[0]
     places, starts, lengths, targets = scratch[0], scratch[1], scratch[2], scratch[3]
     for row in range(len(ids)):
@@ -199,7 +210,7 @@ def mask_words(
         for word in range(found):
             lengths[word] = starts[word + 1] - starts[word]
         quota = _quota(rules, eligible, key)
-        for word in range(_choose_words(starts, lengths, found, quota, has_runs, rules, key)):
+        for word in range(_choose_words(starts, lengths, found, quota, rules.cap, key)):
             for offset in range(lengths[word]):
                 targets[index(count)], count = places[index(starts[word] + offset)], count + 1
         _corrupt(
@@ -290,9 +301,11 @@ def mask_spans(
         key = random_bits(stream, numbers[row])
         units, count = eligible, 0
         if len(continues):
-            longest = max(_quota(rules, eligible, key), rules.longest)
+            tokens = _quota(rules, eligible, key)
             found = _find_words(places, eligible, continues[row], chosen)
-            units = _split_runs(chosen, found, longest, starts)
+            units = _split_runs(chosen, found, max(tokens, _LONGEST_WORD), starts)
+            if rules.rate * units < 1:  # so few words that one of them is more than the rate
+                units = _split_runs(chosen, found, max(tokens, _SHORT_WORD), starts)
         quota = _quota(rules, units, key)
         if quota:
             _choose_spans(units, quota, mean, key, scratch)

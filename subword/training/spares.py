@@ -1,5 +1,6 @@
 """Entries that are kept free, named as BERT names them, for tokens that are added later."""
 
+import re
 from collections.abc import Container
 from itertools import count, islice
 
@@ -7,12 +8,19 @@ from subword.encoding.blueprint import Blueprint
 from subword.pipeline.added import AddedToken
 
 MOST_SPARE_TOKENS = 1 << 20
+_SPARE_NAME = re.compile(r"\[unused\d+\]|<unused\d+>")  # the second is Gemma's
 
 
 def spare_names(wanted: int, taken: Container[str]) -> list[str]:
     """The first so many of `[unused0]`, `[unused1]` and so on that are not `taken`."""
     names = (f"[unused{number}]" for number in count())
     return list(islice((name for name in names if name not in taken), wanted))
+
+
+def spare_ids(blueprint: Blueprint) -> list[int]:
+    """The ids of the spare tokens, whether they are the model's entries or added tokens."""
+    tokens = blueprint.vocabulary.tokens
+    return [id_ for id_, t in enumerate(tokens) if "unused" in t and _SPARE_NAME.fullmatch(t)]
 
 
 def padded(blueprint: Blueprint, multiple: int) -> Blueprint:

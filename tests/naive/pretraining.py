@@ -53,14 +53,29 @@ def mask(row, tokenizer, key, rate, whole_word, cap):
     """The masked row and its labels, with BERT's 80/10/10."""
     words = words_of(row, tokenizer, whole_word)
     quota = min(max(int(rate * sum(map(len, words)) + uniform(key, 0)), 1), cap)
-    targets = []
+    targets, passed_over = [], []
+
+    def stretch(word, length):
+        return word[below(key, 3 * len(words) + 1, len(word) - length + 1) :][:length]
+
     for drawn in range(len(words)):
         other = drawn + below(key, 3 * drawn + 1, len(words) - drawn)
         words[drawn], words[other] = words[other], words[drawn]
-        if len(targets) + len(words[drawn]) <= quota:
-            targets += words[drawn]
-    if words and not targets:
-        targets = min(words, key=len)[:cap]
+        word, left = words[drawn], quota - len(targets)
+        if len(word) > max(quota, 12):
+            targets += stretch(word, left)
+        elif len(word) <= left:
+            targets += word
+        else:
+            passed_over.append(word)
+    if passed_over and len(targets) < quota:
+        word, left = min(passed_over, key=len), quota - len(targets)
+        if not targets:
+            targets = stretch(word, min(len(word), cap) if len(word) <= 4 else left)
+        elif len(word) > 12:
+            targets += stretch(word, left)
+        elif len(targets + word) <= cap and uniform(key, 3 * len(words) + 4) * len(word) < left:
+            targets += word
     return corrupted(row, targets, tokenizer, key)
 
 
@@ -73,10 +88,18 @@ def parts_of(total, parts, key):
     return [b - a for a, b in pairwise([-1, *sorted(cuts), total - 1])]
 
 
+def split_runs(words, longest):
+    return joined([word] if len(word) <= longest else [[place] for place in word] for word in words)
+
+
 def mask_spans(row, tokenizer, key, rate, whole_word, cap, mean):
     """Gaps and spans take turns around a circle of the words."""
     words, targets = words_of(row, tokenizer, whole_word), []
     if words:
+        tokens = min(max(int(rate * sum(map(len, words)) + uniform(key, 0)), 1), cap)
+        words = split_runs(words, max(tokens, 12))
+        if rate * len(words) < 1:
+            words = split_runs(words, max(tokens, 4))
         quota = min(max(int(rate * len(words) + uniform(key, 0)), 1), cap, len(words))
         rest = max(len(words) - quota, 1)
         count = min(max(int(quota / mean + uniform(key, 1)), 1), quota, rest)

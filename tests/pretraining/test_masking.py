@@ -1,15 +1,27 @@
 import copy
 import multiprocessing
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
-from subword import Masker, MLMCollator, SubwordError, SubwordWarning
+from bpe import BPETrainer
+from subword import (
+    BasicTokenizer,
+    ByteLevelTokenizer,
+    Masker,
+    MLMCollator,
+    SubwordError,
+    SubwordWarning,
+)
 from subword.native.random import random_key
-from tests.kinds import trained
+from tests.families import MODERNBERT
+from tests.kinds import ROBERTAS, trained
 from tests.naive import pretraining as naive
-from tests.samples import ENGLISH, ROBERTA, awkward_texts, lines_of, quietly
+from tests.samples import BERTS, ENGLISH, ROBERTA, awkward_texts, lines_of, quietly
+from unigram import UnigramTrainer
 from wordpiece import WordPieceTrainer
 
 PADDED = {"padding": True, "truncation": True, "max_length": 128, "return_tensors": "np"}
@@ -91,8 +103,8 @@ def test_words_of_bpe_and_byte_level(bpe, hub):
         expected = {tuple(i for i, w in enumerate(words) if w == word) for word in (0, 1)}
         found = masked_tokens(tokenizer, text, mask_rate=0.7, whole_word=True)
         assert min(map(len, expected)) > 1
-        assert found <= expected
-        assert found
+        assert found <= {*expected, tuple(sorted(naive.joined(expected)))}
+        assert found & expected
 
 
 def test_groups_from_the_caller(wordpiece):
@@ -151,6 +163,8 @@ def test_mistakes(wordpiece):
         "shape": lambda: Masker(wordpiece)([5, 6], word_ids=[0]),
         "mask_rate": lambda: MLMCollator(wordpiece, mlm_probability=0.2),
         "Did you mean 'seed'": lambda: MLMCollator(wordpiece, sed=1),
+        "True or False": lambda: MLMCollator(wordpiece, fixed="yes"),
+        "masked already": lambda: MLMCollator(wordpiece)([Masker(wordpiece)([99] * 99)]),
         "input_ids": lambda: MLMCollator(wordpiece)([{"text": "a"}]),
     }
     for message, mistake in mistakes.items():
@@ -171,7 +185,7 @@ def test_the_collator_pads_rows_of_any_form(wordpiece, side):
         [tokenizer(text, padding="max_length", max_length=500) for text in texts],
     ]
     for rows in forms:
-        batch = MLMCollator(tokenizer, pad_to_multiple_of=8, return_tensors="np")(rows)
+        batch = MLMCollator(tokenizer, seed=0, pad_to_multiple_of=8, return_tensors="np")(rows)
         assert np.array_equal(batch["labels"], labels)
         assert np.array_equal(batch["attention_mask"], expected.attention_mask)
         assert np.array_equal(np.where(labels < 0, batch["input_ids"], labels), expected.input_ids)
@@ -223,3 +237,120 @@ def test_the_collator_groups_by_word_ids_unless_told_not_to(wordpiece):
 
     assert found() == found(whole_word=True) == {(4, 5)}
     assert found(whole_word=False) == found(0.15, False) == {(1,), (2,), (3,), (4,), (5,)}
+
+
+def rows_of_words(tokenizer, shortest, longest, count):
+    """300 rows of up to `count` words, each of so many tokens, and their word ids."""
+    random = np.random.default_rng(0)
+    start, inside = tokenizer.convert_tokens_to_ids(["a", "##s"])
+    ids = np.full((300, longest * count), tokenizer.pad_token_id)
+    words = np.full(ids.shape, -1)
+    for row in range(len(ids)):
+        lengths = random.integers(shortest, longest + 1, random.integers(1, count + 1))
+        numbers = np.repeat(np.arange(len(lengths)), lengths)
+        ids[row, : len(numbers)] = np.where(np.diff(numbers, prepend=-1), start, inside)
+        words[row, : len(numbers)] = numbers
+    return ids, words
+
+
+SHAPES_OF_WORDS = [(60, 600, 1), (35, 45, 10), (8, 12, 1), (10, 10, 13), (5, 9, 4), (1, 60, 5)]
+
+
+@pytest.mark.parametrize("shape", SHAPES_OF_WORDS, ids=str)
+@pytest.mark.parametrize("span_length", [None, 3])
+@pytest.mark.parametrize("rate", [0.15, 0.4, 0.8])
+def test_long_words_keep_the_rate(wordpiece, shape, span_length, rate):
+    ids, words = rows_of_words(wordpiece, *shape)
+    for word_ids in (None, words):
+        masker = Masker(wordpiece, rate, word_ids is None, span_length=span_length)
+        targets = masker(ids, word_ids=word_ids)["is_masked"]
+        assert targets.sum() / (words >= 0).sum() == pytest.approx(rate, abs=0.03)
+        assert targets.any(axis=1).all()
+
+
+@pytest.mark.parametrize("shape", SHAPES_OF_WORDS, ids=str)
+@pytest.mark.parametrize(("rate", "cap"), [(0.15, 999), (0.6, 999), (0.5, 20)])
+def test_long_words_equal_their_twins(wordpiece, shape, rate, cap):
+    ids = rows_of_words(wordpiece, *shape)[0][:20]
+    words = Masker(wordpiece, rate, True, max_predictions=cap)(ids)["labels"]
+    spans = Masker(wordpiece, rate, True, max_predictions=cap, span_length=2)(ids)["labels"]
+    for number, row in enumerate(ids.tolist()):
+        key = naive.random_bits(random_key(random_key("mask", 0), 0), number)
+        arguments = row, wordpiece, key, rate, True, cap
+        assert words[number].tolist() == naive.mask(*arguments)[1]
+        assert spans[number].tolist() == naive.mask_spans(*arguments, 2)[1]
+    assert max((words >= 0).sum(1).max(), (spans >= 0).sum(1).max()) <= cap
+
+
+@pytest.mark.parametrize(
+    ("trainer", "options"),
+    [
+        (WordPieceTrainer, {"pre_tokenizer": BasicTokenizer(), "max_word_length": None}),
+        (BPETrainer, {"pre_tokenizer": BasicTokenizer()}),
+        (BPETrainer, {"pre_tokenizer": ByteLevelTokenizer(), "special_tokens": ROBERTAS}),
+        (UnigramTrainer, {"special_tokens": ROBERTAS}),
+    ],
+)
+def test_proteins_keep_the_rate(trainer, options):
+    random = np.random.default_rng(0)
+    letters = list("ACDEFGHIKLMNPQRSTVWY")
+    texts = ["".join(random.choice(letters, size)) for size in random.integers(100, 1000, 60)]
+    with quietly():
+        tokenizer = trainer(vocab_size=400, **options).train_from_iterator(t[:90] for t in texts)
+    ids = tokenizer(texts, padding=True, return_tensors="np").input_ids
+    eligible = ~np.isin(ids, tokenizer.all_special_ids)
+    for span_length in (None, 3):
+        targets = Masker(tokenizer, whole_word=True, span_length=span_length)(ids)["is_masked"]
+        assert targets.sum() / eligible.sum() == pytest.approx(0.15, abs=0.03)
+
+
+@pytest.mark.parametrize("name", ["trained", BERTS[0], MODERNBERT])
+def test_spare_tokens_are_never_replacements(name, hub):
+    if name == "trained":
+        trainer = WordPieceTrainer(vocab_size=512, spare_tokens=50, size_multiple=128)
+        with quietly():
+            tokenizer = trainer.train_from_iterator(["the cat sat"] * 2)
+    else:
+        tokenizer = hub(name)
+    ids = np.tile(tokenizer.encode("cat", add_special_tokens=False)[:1], (1000, 1000))
+    drawn = np.unique(Masker(tokenizer, 1.0, mask_share=0, random_share=1)(ids)["input_ids"])
+    spare = {id_ for token, id_ in tokenizer.vocab.items() if token.startswith("[unused")}
+    assert len(spare) > 50
+    assert set(drawn) == set(range(len(tokenizer))) - spare - set(tokenizer.all_special_ids)
+
+
+@pytest.mark.parametrize("options", [{}, {"whole_word": True}, {"span_length": 3}], ids=str)
+def test_a_fixed_collator_masks_a_row_alike_in_any_batch(wordpiece, options):
+    rows = wordpiece(lines_of(ENGLISH)[:20]).input_ids
+
+    def masks(rows, tokenizer=wordpiece, **more):
+        batch = MLMCollator(tokenizer, fixed=True, return_tensors="np", **options, **more)(rows)
+        both = np.stack([batch["input_ids"], batch["labels"]], axis=-1)
+        return [
+            row[kept > 0].tolist() for row, kept in zip(both, batch["attention_mask"], strict=True)
+        ]
+
+    left = copy.copy(wordpiece)
+    left.padding_side = "left"
+    expected = masks(rows)
+    assert [masks([row])[0] for row in rows] == expected
+    assert masks(rows[::-1], left, pad_to_multiple_of=64) == expected[::-1]
+    assert masks(rows, seed=1) != expected
+    alike = masks([[99 + number] * 60 for number in range(5)])
+    assert len({tuple(label < 0 for _, label in row) for row in alike}) == 5
+
+
+def test_the_collator_follows_numpys_seed_and_needs_no_torch(wordpiece, tmp_path):
+    wordpiece.save_pretrained(tmp_path)
+    program = """
+import sys
+sys.modules["torch"] = None
+import numpy, subword
+collator = subword.MLMCollator(subword.load(sys.argv[1]), return_tensors="np")
+def masks(seed):
+    numpy.random.seed(seed)
+    return [collator([[99] * 200])["labels"].tobytes() for _ in range(2)]
+assert masks(1) == masks(1)
+assert len({*masks(1), *masks(2)}) == 4
+"""
+    subprocess.run([sys.executable, "-c", program, tmp_path], check=True)
