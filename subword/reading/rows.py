@@ -49,6 +49,10 @@ def utf8_rows(texts: Sequence[Any], first_row: int) -> bytes:
 
 
 def check_text(text: Any, name: str) -> None:
+    if isinstance(text, Mapping):  # a row of a table, such as a datasets.Dataset
+        raise InputTypeError(
+            f"{name} must be a string, not {type(text).__name__}: pass one column of the rows."
+        ) from None
     if not isinstance(text, str):
         raise InputTypeError(f"{name} must be a string, not {type(text).__name__}.") from None
     try:
@@ -64,12 +68,19 @@ def join_rows(texts: Sequence[str], first_row: int = 0) -> Array:
     return np.frombuffer(bytearray(utf8_rows(texts, first_row)), np.uint8)
 
 
-def check_iterable(texts: Any) -> None:
-    if isinstance(texts, Mapping) or hasattr(texts, "columns"):
+def check_not_table(texts: Any) -> None:
+    """Refuse a mapping or a table, which may pass for texts: its names are strings too."""
+    # A pandas Series has an attribute for each label, so it may have one called columns.
+    is_table = hasattr(texts, "columns") and getattr(texts, "ndim", 2) != 1
+    if is_table or isinstance(texts, Mapping):
         raise InputTypeError(
             f"Iterating over a {type(texts).__name__} gives its keys, not its texts: "
             "pass one split or column of it."
         )
+
+
+def check_iterable(texts: Any) -> None:
+    check_not_table(texts)
     if isinstance(texts, str | bytes) or not (
         isinstance(texts, Iterable) or hasattr(texts, "__getitem__")
     ):

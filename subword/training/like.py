@@ -14,6 +14,7 @@ from subword.errors import InputError, InputTypeError
 from subword.pipeline.added import AddedToken
 from subword.pipeline.pretokenizer import PreTokenizer, word_list
 from subword.reading.corpus import Corpus, as_texts
+from subword.reading.rows import check_not_table
 from subword.training.counts import WordCounts
 from subword.training.job import NO_LIMIT, Job
 from subword.training.tally import Counted
@@ -204,6 +205,9 @@ def train_like(tokenizer: Tokenizer, corpus: Any, vocab_size: int, **options: An
 
 
 def _unbatched(items: Iterable[Any]) -> Iterator[Any]:
+    check_not_table(items)
     for item in items:
         is_batch = isinstance(item, Iterable) and not isinstance(item, str | bytes | Mapping)
+        if is_batch:
+            check_not_table(item)
         yield from item if is_batch else [item]

@@ -7,7 +7,10 @@ import json
 import pickle
 import random
 
+import datasets
 import numpy as np
+import pandas
+import pyarrow
 import pytest
 from transformers import (
     AutoTokenizer,
@@ -16,9 +19,20 @@ from transformers import (
     DataCollatorWithPadding,
 )
 
-from subword import BasicTokenizer, Masker, SubwordError, SubwordWarning, align_labels, load
+from subword import (
+    BasicTokenizer,
+    Masker,
+    SubwordError,
+    SubwordWarning,
+    TokenDataset,
+    align_labels,
+    extend,
+    load,
+)
+from subword.transformers import SubwordTokenizer
 from tests.kinds import trained
 from tests.samples import BERTS, CORPORA, GPT2, ROBERTA, awkward_texts, lines_of
+from wordpiece import WordPieceTrainer
 
 MODELS = [*BERTS, GPT2, ROBERTA]
 TEXTS = [line[:160] for path in CORPORA for line in lines_of(path)[:150]] + awkward_texts(
@@ -344,3 +358,52 @@ def test_other_options_without_effect(wordpiece, bpe):
     }.items():
         with pytest.raises(SubwordError, match=name):
             call()
+
+
+COLUMNS = {"text": ["the cat sat", "the mat"], "title": ["a cat", "a mat"]}
+TABLES = {
+    "dict": lambda: COLUMNS,
+    "DataFrame": lambda: pandas.DataFrame(COLUMNS),
+    "Table": lambda: pyarrow.table(COLUMNS),
+    "RecordBatch": lambda: pyarrow.record_batch(COLUMNS),
+    "Dataset": lambda: datasets.Dataset.from_dict(COLUMNS),
+    "DatasetDict": lambda: datasets.DatasetDict(train=datasets.Dataset.from_dict(COLUMNS)),
+}
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_a_table_is_not_taken_for_its_texts(wordpiece, kind):
+    table, adapter = TABLES[kind](), SubwordTokenizer(wordpiece)
+    uses = [
+        wordpiece,
+        wordpiece.encode,
+        wordpiece.encode_batch,
+        adapter,
+        lambda table: wordpiece(["a", "b"][: len(table)], table),
+        lambda table: wordpiece(text_target=table),
+        lambda table: wordpiece(table, is_split_into_words=True),
+        lambda table: wordpiece([["a"], table], is_split_into_words=True),
+    ]
+    if kind != "Dataset":  # a corpus reads its text column
+        uses += [
+            lambda table: wordpiece("a", table),
+            lambda table: TokenDataset.from_texts(table, wordpiece),
+            lambda table: extend(wordpiece, terms=table),
+            WordPieceTrainer().train_from_iterator,
+        ]
+    if kind in ("DataFrame", "Table", "RecordBatch"):  # a mapping is word counts, or a record
+        uses += [
+            lambda table: wordpiece.train_new_from_iterator(table, 200),
+            lambda table: adapter.train_new_from_iterator([table], 200),
+        ]
+    for use in uses:
+        with pytest.raises(SubwordError, match="column of"):
+            use(table)
+
+
+def test_a_column_is_texts(wordpiece):
+    texts = COLUMNS["text"]
+    expected = wordpiece(texts).input_ids
+    series = pandas.Series(texts, index=["columns", "rows"])
+    for column in (series, series.values, np.array(texts), TABLES["Dataset"]()["text"]):
+        assert wordpiece(column).input_ids == wordpiece.encode_batch(column).tolist() == expected

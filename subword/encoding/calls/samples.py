@@ -1,6 +1,6 @@
 """Reading the many shapes of text that a tokenizer's call accepts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from subword.encoding.calls.layout import FIRST_LENGTH, SECOND_LENGTH, SECOND_START, single_windows
 from subword.errors import InputError, InputTypeError
 from subword.native.arrays import Array, lengths_of, offsets_of
-from subword.reading.rows import check_text
+from subword.reading.rows import check_not_table, check_text
 
 _LISTS = (list, tuple, np.ndarray)
 
@@ -49,18 +49,22 @@ class Samples(NamedTuple):
 def _as_list(value: Any, name: str) -> list[Any]:
     if isinstance(value, list):
         return value
-    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+    check_not_table(value)
+    if isinstance(value, str | bytes) or not isinstance(value, Iterable):
         raise InputTypeError(f"{name} must be a list here, not {type(value).__name__}.")
     return list(value)
 
 
 def read_samples(text: Any, text_pair: Any, is_split: bool) -> Samples:
     if isinstance(text, str) and not is_split:
+        if not isinstance(text_pair, str | None):
+            check_not_table(text_pair)
         texts: list[Any] = (
             [text, text_pair] if isinstance(text_pair, _LISTS) or text_pair else [text]
         )
         return Samples(texts, None, 1, [0] * (len(texts) - 1), False)
     if not isinstance(text, Iterable):
+        check_not_table(text)
         check_text(text, "text")
     firsts = _as_list(text, "text")
     seconds = None if text_pair is None else _as_list(text_pair, "text_pair")
