@@ -41,9 +41,7 @@ def main():
     english = old("The portrait of a young man.", return_tensors="pt")
     before = model(**english).logits
 
-    new, old_pieces = extend(
-        old, CORPORA / "it_innocente.txt", 300, terms=["Giuliana"], add_characters=True
-    )
+    new, old_pieces = extend(old, CORPORA / "it_innocente.txt", 300, terms=["Giuliana"])
     resize(model, len(new), old_pieces)
 
     italian = "Giuliana era nella sua stanza."

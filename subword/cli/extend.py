@@ -32,8 +32,13 @@ def extend(
         bool, typer.Option("--fill-unused", help="Use BERT's unused slots before adding ids.")
     ] = False,
     add_characters: Annotated[
-        bool, typer.Option("--add-characters", help="Also add characters that it lacks.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--add-characters/--no-add-characters",
+            help="Add the characters that it lacks. By default, those that would be unknown.",
+            show_default=False,
+        ),
+    ] = None,
     min_frequency: Annotated[int, typer.Option(help="The least count of a new entry.")] = 2,
     max_word_length: Annotated[int, typer.Option(help="As for train; 0 for no limit.")] = 100,
     counting: Counting,

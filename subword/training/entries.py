@@ -5,7 +5,6 @@ is frequent, `▁paracet` and then `▁paracetamol` are learnt. So every new ent
 tokens, whose embeddings can give it its first one.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -24,11 +23,9 @@ from subword.training.alphabet import BREAK, Spelt
 from subword.training.engine import build_engine
 from subword.training.job import NO_LIMIT, Job
 from subword.training.merging import Learned, learn
+from subword.training.spares import spare_ids
 from subword.training.tally import Counted
 from subword.training.trainer import MergeTrainer
-
-_UNUSED = re.compile(r"\[unused\d+\]")
-_WORRYING_SHARE_OF_UNKNOWN = 0.001
 
 
 class Entries(NamedTuple):
@@ -40,15 +37,16 @@ class Entries(NamedTuple):
 def frequent_entries(
     blueprint: Blueprint, words: Counted, count: int, add_characters: bool, trainer: MergeTrainer
 ) -> Entries:
-    """The `count` entries that shorten the words most."""
-    model = blueprint.model
-    missing, unknown_words = _missing_characters(model, words, trainer.min_frequency)
-    characters = missing[:count] if add_characters else []
-    if not add_characters and unknown_words > _WORRYING_SHARE_OF_UNKNOWN * words.counts.sum():
-        fate = "are spelt in bytes" if model.byte_fallback else "stay unknown"
+    """`count` entries: any missing characters, and then those that shorten the words most."""
+    model, missing = blueprint.model, []
+    if add_characters:
+        least = trainer.min_frequency if model.byte_fallback else 1
+        missing = _missing_characters(model, words, least)
+    characters = missing[:count]
+    if len(missing) > count and not model.byte_fallback:
         warn(
-            f"{unknown_words:,} words have characters that the tokenizer lacks, and {fate}. "
-            "To add those, pass add_characters=True (--add-characters)."
+            f"The characters that the tokenizer lacks need {len(missing):,} entries, so the rarest "
+            f"stay unknown with {count:,}. Raise new_tokens (-n)."
         )
     room = count - len(characters)
     learned = _merge(blueprint, characters, words, trainer, *trainer.merge_limits(room))
@@ -67,7 +65,7 @@ def entries_for_words(
     blueprint: Blueprint, words: Counted, trainer: MergeTrainer, needs_every_merge: bool
 ) -> Entries:
     """The entries that make each word one token: merging goes on until no pair is left."""
-    characters, _ = _missing_characters(blueprint.model, words, 1)
+    characters = _missing_characters(blueprint.model, words, 1)
     trainer = replace(trainer, min_frequency=1, progress=False)
     limits = len(words.text), trainer.max_token_length or NO_LIMIT
     learned = _merge(blueprint, characters, words, trainer, *limits)
@@ -94,8 +92,8 @@ def with_entries(
 
 def unused_slots(blueprint: Blueprint) -> list[int]:
     """The ids of BERT's placeholders, but for those that have been made added tokens."""
-    in_use, tokens = set(blueprint.added.values()), blueprint.vocabulary.tokens
-    return [id_ for id_, t in enumerate(tokens) if _UNUSED.fullmatch(t) and id_ not in in_use]
+    in_use = set(blueprint.added.values())
+    return [id_ for id_ in spare_ids(blueprint) if id_ not in in_use]
 
 
 def split_words(model: Model, words: Counted) -> list[str]:
@@ -145,19 +143,18 @@ def _tokens_of(model: Model, batch: Counted) -> tuple[Array, Array]:
     return tokens, np.isin(tokens["id"], [ids[token] for token in stand_ins if token in ids])
 
 
-def _missing_characters(model: Model, words: Counted, min_frequency: int) -> tuple[list[str], int]:
-    """The one-character tokens that unknown words need, and how many such words there are."""
-    missing, total = Counter[str](), 0
+def _missing_characters(model: Model, words: Counted, min_frequency: int) -> list[str]:
+    """The one-character tokens that unknown words need, commonest first."""
+    missing = Counter[str]()
     for batch in words.batches():
         tokens, is_unknown = _tokens_of(model, batch)
         unknown = batch.take(np.unique(tokens["word"][is_unknown]))
         for word, count in zip(unknown.strings(), unknown.counts.tolist(), strict=True):
-            total += count
             for form in (word[0], *(model.prefix + character for character in word[1:])):
                 if form not in model.vocabulary.ids:
                     missing[form] += count
     frequent = [form for form, count in missing.items() if count >= min_frequency]
-    return sorted(frequent, key=lambda form: (-missing[form], form)), total
+    return sorted(frequent, key=lambda form: (-missing[form], form))
 
 
 def _spell(model: Model, words: Counted) -> Iterator[Spelt]:

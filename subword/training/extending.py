@@ -9,6 +9,7 @@ from subword.encoding.tokenizer import Tokenizer, check_tokenizer
 from subword.errors import InputError, check_int, check_switch, warn
 from subword.pipeline.pretokenizer import word_list
 from subword.reading.corpus import CorpusLike
+from subword.reading.rows import check_not_table
 from subword.training.counting import Counter, count_words
 from subword.training.counts import WordCounts
 from subword.training.entries import (
@@ -44,7 +45,7 @@ def extend(
     *,
     terms: Iterable[str] | None = None,
     fill_unused: bool = False,
-    add_characters: bool = False,
+    add_characters: bool | None = None,
     min_frequency: int = Trainer.min_frequency,
     max_word_length: int | None = Trainer.max_word_length,
     threads: int | None = None,
@@ -63,9 +64,11 @@ def extend(
         terms: Words that should each become one token. They come before `corpus`, and their
             entries are not counted in `new_tokens`.
         fill_unused: Put new entries into BERT's `[unused]` slots, before adding ids.
-        add_characters: Spend entries on the corpus's characters that the tokenizer lacks,
-            commonest first. Those of `terms` are always added.
-        min_frequency: The least count in `corpus` of a new entry.
+        add_characters: Spend the first of `new_tokens` on the corpus's characters that the
+            tokenizer lacks, commonest first. By default it does, unless it can spell them in
+            bytes. Those of `terms` are always added.
+        min_frequency: The least count in `corpus` of a new entry, but for a character that would
+            be unknown.
         max_word_length: Longer words of `corpus` are cut up or left out, as in training. None
             for no limit.
         threads: By default, one for each core, up to 16.
@@ -73,7 +76,9 @@ def extend(
         client: A Dask client, whose workers count the words of `corpus`.
     """
     blueprint = check_tokenizer(tokenizer)
-    check_switch("add_characters", add_characters or False)
+    if add_characters is None:
+        add_characters = not blueprint.model.byte_fallback
+    check_switch("add_characters", add_characters)
     options = {"min_frequency": min_frequency, "max_word_length": max_word_length}
     family = trainer_class(blueprint.model.algorithm)
     trainer = family.extender(**options, threads=threads, progress=progress)
@@ -149,6 +154,7 @@ def _words_of_terms(terms: Iterable[str], blueprint: Blueprint, threads: int | N
     """The words that the terms make, at the start of a text and after a space."""
     pre_tokenizer, texts, phrases = blueprint.pre_tokenizer, [], []
     space, added = pre_tokenizer.spelling.space, {token.content for token in blueprint.added}
+    check_not_table(terms)
     if not (terms := word_list("terms", terms)):
         raise InputError("There are no terms to add.")
     for term in map(str.strip, terms):

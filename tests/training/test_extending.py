@@ -22,6 +22,7 @@ TRAINERS = {
         vocab_size=2000, pre_tokenizer=MetaspaceTokenizer(), byte_fallback=True
     ),
     "unigram": UnigramTrainer(vocab_size=2000),
+    "unigram without bytes": UnigramTrainer(vocab_size=2000, byte_fallback=False),
 }
 
 
@@ -39,7 +40,7 @@ def load_old(hub):
 def test_old_ids_stay_and_text_gets_shorter(name, fill, load_old, tmp_path):
     old = load_old(name)
     with quietly():
-        new, pieces = extend(old, iter(DOMAIN), 300, fill_unused=fill)
+        new, pieces = extend(old, iter(DOMAIN), 300, fill_unused=fill, add_characters=False)
     assert (len(pieces), len(new)) == (300, len(old) + 300 * (not fill))
     replaced = {old.id_to_token(id_) for id_ in pieces if id_ < len(old)}
     assert len(replaced) == 300 * fill
@@ -67,12 +68,35 @@ def test_a_new_entry_does_not_cut_through_words(hub):
 
 def test_missing_characters(wordpiece):
     texts = ["ψω ψω ψω"]
-    with pytest.warns(SubwordWarning) as caught:
-        assert not extend(wordpiece, iter(texts), 3).old_pieces
-    assert ["add_characters" in str(w.message) for w in caught] == [True, False]
-    new, pieces = extend(wordpiece, iter(texts), 3, add_characters=True)
+    new, pieces = extend(wordpiece, iter(texts), 3)
     assert new.tokenize("ψω") == ["ψω"]
     assert list(pieces.values()) == [[1], [1], [1, 1]]
+    with pytest.warns(SubwordWarning, match="Only 0 of 3"):
+        assert not extend(wordpiece, iter(texts), 3, add_characters=False).old_pieces
+    with pytest.warns(SubwordWarning, match="need 3 entries"):
+        new, _ = extend(wordpiece, iter([*texts, "ж"]), 2)
+    assert (len(new), new.tokenize("ψω ж")) == (len(wordpiece) + 2, ["ψ", "##ω", "[UNK]"])
+
+
+THAI = ["แมว ชอบ ปลา", "แมว ชอบ นอน", "ฝน ตก"]  # some letters occur once
+
+
+@pytest.mark.parametrize("name", [BERTS[0], "bpe", "unigram without bytes"])
+def test_nothing_of_the_corpus_stays_unknown(name, load_old):
+    old = load_old(name)
+    with quietly():
+        new, _ = extend(old, iter(THAI), 30)
+    assert old.unk_token_id in old.encode_batch(THAI).ids
+    assert new.unk_token_id not in new.encode_batch(THAI).ids
+
+
+def test_bytes_that_spell_a_character_are_kept(load_old):
+    old = load_old("metaspace bpe")
+    with quietly():
+        new, _ = extend(old, iter([*THAI, *DOMAIN]), 30)
+        asked, _ = extend(old, iter([*THAI, *DOMAIN]), 30, add_characters=True)
+    assert new.encode_batch(THAI).tolist() == old.encode_batch(THAI).tolist()
+    assert "แ" in asked.vocab
 
 
 def test_baselines_are_refused():
@@ -179,6 +203,10 @@ def test_the_command(wordpiece, tmp_path):
     (tmp_path / "terms.txt").write_bytes("\ufeffparacetamol\r\n\r\n Ibuprofen \r\n".encode())
     assert "2 new entries" in run("--terms", "terms.txt", "-o", "new").stdout
     assert load(tmp_path / "new").tokenize("paracetamol ibuprofen") == ["paracetamol", "ibuprofen"]
+
+    (tmp_path / "greek.txt").write_text("ψω ψω\n", "utf-8")
+    assert "3 new entries" in run("greek.txt", "-n", "3", "-o", "new").stdout
+    assert "0 new entries" in run("greek.txt", "-n", "3", "--no-add-characters", "-o", "new").stdout
 
     (tmp_path / "d").mkdir()
     (tmp_path / "d/vocab.txt").write_text(text := "acgt" * 30 + "\n")
