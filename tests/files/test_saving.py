@@ -1,9 +1,11 @@
 """What a save keeps, and what it may replace."""
 
+import copy
 import json
 import multiprocessing
 import pickle
 import sys
+import warnings
 
 import pytest
 import tokenizers
@@ -101,6 +103,51 @@ def test_a_chat_template_is_neither_removed_nor_written_elsewhere(tmp_path):
     with pytest.raises(SubwordError, match="cannot be that of a file"):
         load(tmp_path, chat_template={"../x": "a"}).save_pretrained(tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def save_with_templates(folder, template):
+    tokenizer = copy.copy(trained("wordpiece"))
+    tokenizer.chat_template = template
+    tokenizer.save_pretrained(folder)
+
+
+TEMPLATES = [None, "one\ntwo", {"default": "d", "t[0]": "t"}, {"rag": "r", "tools": "t"}]
+
+
+@pytest.mark.parametrize("first", TEMPLATES[1:], ids=str)
+@pytest.mark.parametrize("second", TEMPLATES, ids=str)
+def test_the_chat_templates_that_a_save_wrote_go_with_their_tokenizer(tmp_path, first, second):
+    save_with_templates(tmp_path / "used", first)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        save_with_templates(tmp_path / "used", second)
+    save_with_templates(tmp_path / "new", second)
+    used, new = (
+        {path.relative_to(folder): path.is_dir() or path.read_bytes() for path in folder.rglob("*")}
+        for folder in (tmp_path / "used", tmp_path / "new")
+    )
+    assert used == new
+    assert load(tmp_path / "used").chat_template == second
+
+
+def test_an_edited_chat_template_stays_even_once_it_is_saved_back(tmp_path):
+    save_with_templates(tmp_path, {"default": "a\nb", "rag": "r", "tools": "t"})
+    (tmp_path / "chat_template.jinja").write_bytes(b"a\r\nb")  # line ends are no edit
+    (tmp_path / "additional_chat_templates/rag.jinja").write_text("edited")
+    load(tmp_path).save_pretrained(tmp_path)
+    with pytest.warns(SubwordWarning, match="rag.jinja was there before"):
+        save_with_templates(tmp_path, None)
+    assert load(tmp_path).chat_template == {"rag": "edited"}
+
+
+@pytest.mark.parametrize("listed", [None, 5, "ab", {"../outside.jinja": "0"}], ids=str)
+def test_a_chat_template_that_is_not_listed_stays(tmp_path, listed):
+    save_with_templates(tmp_path, "a")
+    own = json.loads((tmp_path / "subword.json").read_bytes())
+    (tmp_path / "subword.json").write_text(json.dumps(own | {"chat_templates": listed}))
+    with pytest.warns(SubwordWarning, match="was there before"):
+        save_with_templates(tmp_path, None)
+    assert load(tmp_path).chat_template == "a"
 
 
 def test_merges_are_strings_unless_a_token_holds_a_space(tmp_path):

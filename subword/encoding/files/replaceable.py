@@ -4,17 +4,20 @@ Names such as vocab.txt are common enough for a user's own files to have them, s
 by what they hold.
 """
 
+import hashlib
 import re
 from pathlib import Path
 from typing import Any
 
 from subword.encoding.files.locating import read_bytes, read_json
 from subword.encoding.files.plain_files import lines_of, spelt_roles
+from subword.encoding.files.settings import TEMPLATE_FILE, TEMPLATE_FOLDER
 from subword.errors import InputError
 from subword.output import OutputKind, names_format
 
 FORMAT, VERSION = "subword-tokenizer", 1
 NEW_TOKENS_FILE = "subword_new_tokens.json"
+TEMPLATES_KEY = "chat_templates"  # in subword.json: the digest of each one that the save wrote
 _FIRST_ID = re.compile(rb'\{".+?": \d+, "')
 _TELLING_NAMES = ("tokenizer_config.json", "special_tokens_map.json", NEW_TOKENS_FILE)
 
@@ -72,6 +75,30 @@ def _is_part(file: Path) -> bool:
         return file.is_file() and _belongs(file)
     except (InputError, OSError, AttributeError, LookupError, TypeError):
         return False  # it, or the file that would vouch for it, is absent or is something else
+
+
+def template_digest(data: bytes) -> str:
+    """Line ends do not count: loading ignores them, and git may change them."""
+    return hashlib.sha256(re.sub(rb"\r\n?", b"\n", data)).hexdigest()
+
+
+def templates_in(folder: Path) -> dict[str, str]:
+    """The digest of each chat template in a folder, by its path from there."""
+    files = [folder / TEMPLATE_FILE, *sorted(folder.glob(f"{TEMPLATE_FOLDER}/*.jinja"))]
+    return {
+        file.relative_to(folder).as_posix(): template_digest(read_bytes(file))
+        for file in files
+        if file.is_file()
+    }
+
+
+def own_templates(folder: Path) -> set[str]:
+    """The paths of the chat templates that a save wrote, and that nobody has edited since."""
+    try:
+        listed = dict(read_json(folder / "subword.json")[TEMPLATES_KEY])
+    except (InputError, OSError, LookupError, TypeError, ValueError):
+        return set()
+    return {path for path, digest in templates_in(folder).items() if listed.get(path) == digest}
 
 
 # One of these left from an earlier save would contradict the new files.

@@ -1,7 +1,9 @@
 """Writing a tokenizer as Hugging Face's files, with a file of our own for what they cannot hold."""
 
+import glob
 import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +13,18 @@ from subword.encoding.files.replaceable import (
     CHAT_TEMPLATES,
     FORMAT,
     NEW_TOKENS_FILE,
+    TEMPLATES_KEY,
     TOKENIZER,
     VERSION,
+    own_templates,
+    template_digest,
+    templates_in,
 )
 from subword.encoding.files.settings import TEMPLATE_FILE, TEMPLATE_FOLDER
 from subword.encoding.files.tokenizer_json import tokenizer_json
 from subword.encoding.roles import ROLES
 from subword.errors import InputError, warn
-from subword.output import OutputKind, PathLike, check_folder, new_files
+from subword.output import OutputKind, PathLike, check_folder, new_files, settle
 
 
 def check_tokenizer_folder(folder: PathLike, inputs: Iterable[Any] = ()) -> None:
@@ -29,7 +35,15 @@ def check_tokenizer_folder(folder: PathLike, inputs: Iterable[Any] = ()) -> None
 def save(blueprint: Blueprint, folder: PathLike, new_tokens: Any = None) -> tuple[str, ...]:
     """Write a tokenizer's files, and return their paths. `new_tokens` is what `extend` lists."""
     _warn_of_differences(blueprint)
+    folder = Path(folder)
+    templates = _template_files(blueprint.chat_template)
+    settle(folder)
+    earlier, ours = templates_in(folder), own_templates(folder)
     own = {"format": FORMAT, "version": VERSION, "shadowed": blueprint.model.vocabulary.shadowed()}
+    digests = {name: template_digest(text.encode()) for name, text in templates.items()}
+    # A user's template that was loaded from here, and is written back, is still the user's.
+    if listed := {n: d for n, d in digests.items() if n in ours or earlier.get(n) != d}:
+        own[TEMPLATES_KEY] = listed
     texts = {
         "tokenizer.json": json.dumps(_portable(tokenizer_json(blueprint)), ensure_ascii=False),
         "tokenizer_config.json": _readable(_config_json(blueprint)),
@@ -38,15 +52,27 @@ def save(blueprint: Blueprint, folder: PathLike, new_tokens: Any = None) -> tupl
     }
     if new_tokens is not None:
         texts[NEW_TOKENS_FILE] = _readable(new_tokens)
-    templates = _template_files(blueprint.chat_template)
-    if "default.jinja" in templates:
-        texts[TEMPLATE_FILE] = templates.pop("default.jinja")
+    if TEMPLATE_FILE in templates:
+        texts[TEMPLATE_FILE] = templates.pop(TEMPLATE_FILE)
 
-    written = _write(Path(folder), TOKENIZER, texts)
-    if templates:
-        written += _write(Path(folder, TEMPLATE_FOLDER), CHAT_TEMPLATES, templates)
-    _warn_of_other_templates(Path(folder), written)
+    kind = TOKENIZER
+    if TEMPLATE_FILE in ours:
+        kind = kind._replace(patterns=(*kind.patterns, TEMPLATE_FILE))
+    written = _write(folder, kind, texts)
+    written += _write_more_templates(folder / TEMPLATE_FOLDER, templates, ours - {TEMPLATE_FILE})
+    _warn_of_other_templates(folder, written)
     return tuple(map(str, written))
+
+
+def _write_more_templates(folder: Path, texts: Mapping[str, str], stale: set[str]) -> list[Path]:
+    """Write the named templates in place of the `stale` ones. Both are given by their paths."""
+    if not texts and not stale:
+        return []
+    kind = CHAT_TEMPLATES._replace(patterns=tuple(glob.escape(Path(path).name) for path in stale))
+    written = _write(folder, kind, {Path(path).name: text for path, text in texts.items()})
+    with suppress(OSError):
+        folder.rmdir()  # if it is empty
+    return written
 
 
 def _write(folder: Path, kind: OutputKind, texts: Mapping[str, str]) -> list[Path]:
@@ -92,11 +118,15 @@ def _config_json(blueprint: Blueprint) -> dict[str, Any]:
 
 
 def _template_files(template: str | Mapping[str, str] | None) -> dict[str, str]:
+    """The texts, by their files' paths in a tokenizer's folder."""
     by_name = {"default": template} if isinstance(template, str) else template or {}
     for name in by_name:
         if not name or name.startswith(".") or not set(name).isdisjoint("/\\:\0"):
             raise InputError(f"The name of the chat template {name!r} cannot be that of a file.")
-    return {f"{name}.jinja": text for name, text in by_name.items()}
+    return {
+        TEMPLATE_FILE if name == "default" else f"{TEMPLATE_FOLDER}/{name}.jinja": text
+        for name, text in by_name.items()
+    }
 
 
 def _warn_of_differences(blueprint: Blueprint) -> None:
@@ -111,8 +141,8 @@ def _warn_of_differences(blueprint: Blueprint) -> None:
 
 
 def _warn_of_other_templates(folder: Path, written: list[Path]) -> None:
-    """People write chat templates by hand, so a save never removes one."""
-    there = [*folder.glob(TEMPLATE_FILE), *sorted(folder.glob(f"{TEMPLATE_FOLDER}/*.jinja"))]
+    """People write chat templates by hand, so a save removes only those that a save wrote."""
+    there = [folder / name for name in templates_in(folder)]
     if others := [str(path) for path in there if path not in written]:
         warn(
             f"{', '.join(others)} was there before, and will be loaded as a chat template of this "
