@@ -208,6 +208,6 @@ def _unbatched(items: Iterable[Any]) -> Iterator[Any]:
     check_not_table(items)
     for item in items:
         is_batch = isinstance(item, Iterable) and not isinstance(item, str | bytes | Mapping)
-        if is_batch:
+        if not isinstance(item, str | Mapping):  # a mapping is one record
             check_not_table(item)
         yield from item if is_batch else [item]
