@@ -69,7 +69,7 @@ def extend(
             bytes. Those of `terms` are always added.
         min_frequency: The least count in `corpus` of a new entry, but for a character that would
             be unknown.
-        max_word_length: Longer words of `corpus` are cut up or left out, as in training. None
+        max_word_length: Longer words of `corpus` are learnt in stretches, as in training. None
             for no limit.
         threads: By default, one for each core, up to 16.
         progress: Show progress on standard error.

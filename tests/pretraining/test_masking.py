@@ -84,7 +84,7 @@ def test_specials_are_never_targets_or_replacements():
     ids = tokenizer(["a c [SEP] x g t", "a"] * 500, **PADDED).input_ids
     result = Masker(tokenizer, 1.0, mask_share=0, random_share=1)(ids)
     assert np.array_equal(result["is_masked"], ids > 4)
-    assert set(result["input_ids"][ids > 4]) == {5, 6, 7, 8}
+    assert set(result["input_ids"][ids > 4]) == set(range(5, len(tokenizer)))
 
 
 @pytest.mark.parametrize("text", ["今天下雨，我們在家看書。", "rain,wind (cold)."])

@@ -161,12 +161,9 @@ def test_added_tokens_keep_their_ids(load_old, tmp_path):
     assert same_ids_in_tokenizers(new, ["<tool> " + term for term in TERMS], tmp_path)
 
 
-def test_long_words_can_be_kept(load_old):
-    old = load_old("bpe")
-    texts = ["acgt" * 30] * 5
-    with pytest.warns(SubwordWarning, match="max_word_length"), pytest.raises(SubwordError):
-        extend(old, iter(texts), 5)
-    assert len(extend(old, iter(texts), 5, max_word_length=None).old_pieces) == 5
+@pytest.mark.parametrize("options", [{}, {"max_word_length": None}], ids=str)
+def test_long_words_are_learnt(load_old, options):
+    assert len(extend(load_old("bpe"), iter(["acgt" * 30] * 5), 5, **options).old_pieces) == 5
 
 
 @pytest.mark.parametrize(
