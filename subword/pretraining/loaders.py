@@ -65,20 +65,3 @@ class _Relay:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=trainers_epoch)  # so that the relay is there before the workers
-
-
-def running_loader() -> Any:
-    """The loader of accelerate's that is being read, or None."""
-    state = getattr(sys.modules.get("accelerate.state"), "GradientState", None)
-    return None if state is None else getattr(state(), "active_dataloader", None)
-
-
-def epoch_of(loader: Any) -> int:
-    return int(getattr(loader, "iteration", 0))
-
-
-def run_of(loader: Any) -> tuple[int, ...]:
-    """Numbers that tell this stretch of training from any other seed, rank or resumption."""
-    skipped = getattr(getattr(loader, "batch_sampler", None), "skip_batches", 0)
-    seed = sys.modules["torch"].initial_seed()
-    return seed, int(os.environ.get("RANK", "0")), epoch_of(loader), skipped

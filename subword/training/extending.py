@@ -19,7 +19,8 @@ from subword.training.entries import (
     unused_slots,
     with_entries,
 )
-from subword.training.job import check_counts
+from subword.training.job import NO_LIMIT, check_counts
+from subword.training.like import long_words_for
 from subword.training.tally import Counted
 from subword.training.trainer import Trainer
 
@@ -81,7 +82,10 @@ def extend(
     check_switch("add_characters", add_characters)
     options = {"min_frequency": min_frequency, "max_word_length": max_word_length}
     family = trainer_class(blueprint.model.algorithm)
-    trainer = family.extender(**options, threads=threads, progress=progress)
+    lengths: dict[str, Any] = {"long_words": long_words_for(blueprint)}
+    if blueprint.stretch_length:  # its model never sees more of a word
+        lengths["max_word_length"] = min(max_word_length or NO_LIMIT, blueprint.stretch_length)
+    trainer = family.extender(**options | lengths, threads=threads, progress=progress)
     if trainer is None:
         raise InputError(
             f"Only a tokenizer of subwords can be extended, not {blueprint.model.algorithm}."

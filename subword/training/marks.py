@@ -122,8 +122,9 @@ def warn_of_lost_accents(lost: LostAccents, words: Counted, pre_tokenizer: PreTo
         else:
             example = f": {word} becomes {stripped}"
     warn(
-        f"Accent stripping changed {changed:,} letters{example}. To keep them, pass "
-        "strip_accents=False (--keep-accents)."
+        f"Accent stripping changed {changed:,} letters{example}. That is a rule of BERT's, or of "
+        "the tokenizer that this one is made from. A new one keeps them, unless it has "
+        "BasicTokenizer.bert() (--bert) without strip_accents=False (--keep-accents)."
     )
 
 

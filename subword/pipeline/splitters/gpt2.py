@@ -41,17 +41,20 @@ class Gpt2Pattern:
 GPT2 = Gpt2Pattern()
 
 
-def limit_cuts_of_family(seam: Seam, in_words: int, punctuation_leads: bool) -> None:
+def limit_cuts_of_family(
+    seam: Seam, in_words: int, punctuation_leads: bool, as_letters: int = 0
+) -> None:
     """A word ends before a space that follows no whitespace, and where letters meet punctuation.
 
-    `in_words` flags the characters that can be part of either.
+    `in_words` flags the characters that can be part of either, and `as_letters` those that are
+    letters to this pattern.
     """
     if set(seam.spaces) != {" "}:
         seam.forbid_all()
     seam.forbid_after(having(WHITESPACE))
     seam.part()
     flags = unicode_table().traits["flags"]
-    kinds = [flags & (WHITESPACE | in_words) != 0, flags & (LETTER | NUMBER) != 0]
+    kinds = [flags & (WHITESPACE | in_words) != 0, flags & (LETTER | NUMBER | as_letters) != 0]
     classes = by_code_point(np.select(kinds, [0, scanner.LETTERS], scanner.MARKS).astype(np.uint8))
     classes[_APOSTROPHE] = 0
     seam.allow_fine_cuts(classes, punctuation_leads)

@@ -50,8 +50,8 @@ class ModernPattern(NamedTuple):
         return split_by(_split, words, unicode_table(), self.rules)
 
     def limit_cuts(self, seam: Seam) -> None:
-        in_words = REGEX_MARK if self.rules.by_case else self.rules.marks
-        limit_cuts_of_family(seam, in_words, punctuation_leads=True)
+        in_words = REGEX_MARK if self.rules.by_case else 0
+        limit_cuts_of_family(seam, in_words, punctuation_leads=True, as_letters=self.rules.marks)
 
 
 _CONTRACTION, _LEAD = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)", r"[^\r\n\p{L}\p{N}]?"
