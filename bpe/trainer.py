@@ -11,13 +11,13 @@ from bpe.model import BPEModel
 from bpe.sample import Sample, sample_on_cluster
 from bpe.superwords import sample_room, with_superwords
 from subword.encoding.roles import read_special_tokens
-from subword.encoding.tokenizer import Tokenizer
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, check_share, check_switch, warn
 from subword.pipeline.presets.byte_level import ByteLevelTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer, word_finder_for
 from subword.pipeline.spelling import token_bytes
 from subword.reading.corpus import Corpus
+from subword.tokenizer import Tokenizer
 from subword.training.job import Job
 from subword.training.tally import Counted
 from subword.training.trainer import MergeTrainer

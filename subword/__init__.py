@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from subword import moved
+from subword.stored import old_names
 
 if TYPE_CHECKING:
     from subword.analysis.comparison import Comparison, compare
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from subword.encoding.calls.batch import BatchEncoding
     from subword.encoding.calls.padding import pad_sequences
     from subword.encoding.engine.ragged import RaggedIds
-    from subword.encoding.tokenizer import Tokenizer, load
     from subword.errors import SubwordError, SubwordWarning
     from subword.pipeline.presets.basic import BasicTokenizer
     from subword.pipeline.presets.byte_level import ByteLevelTokenizer
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from subword.pretraining.dataset import TokenDataset
     from subword.pretraining.masking import Masker
     from subword.reading.corpus import Corpus
+    from subword.tokenizer import Tokenizer, load
     from subword.training.baselines import CharTrainer, WordTrainer
     from subword.training.counting import count_words
     from subword.training.counts import WordCounts
@@ -53,7 +54,7 @@ _MODULES = {
     "SubwordError": "errors",
     "SubwordWarning": "errors",
     "TokenDataset": "pretraining.dataset",
-    "Tokenizer": "encoding.tokenizer",
+    "Tokenizer": "tokenizer",
     "WordCounts": "training.counts",
     "WordTrainer": "training.baselines",
     "align_answers": "encoding.calls.alignment",
@@ -63,7 +64,7 @@ _MODULES = {
     "corpus_report": "analysis.report",
     "count_words": "training.counting",
     "extend": "training.extending",
-    "load": "encoding.tokenizer",
+    "load": "tokenizer",
     "load_arrays": "pretraining.arrays",
     "mlm_batches": "pretraining.batches",
     "pad_sequences": "encoding.calls.padding",
@@ -72,6 +73,7 @@ _MODULES = {
 }
 __all__ = list(_MODULES)
 moved.install()
+old_names.install()
 
 
 def __getattr__(name: str) -> Any:

@@ -14,7 +14,6 @@ MOVED = {
     "subword.encoding.whole_word": "subword.encoding.engine.word_level",
     # Pickles name functions too, such as one that was given to `datasets.map`.
     "subword.encoding.alignment": "subword.encoding.calls.alignment",
-    "subword.encoding.loading": "subword.encoding.tokenizer",
     "subword.encoding.padding": "subword.encoding.calls.padding",
     "subword.text": "subword.pipeline",
     "subword.text.added": "subword.pipeline.added",

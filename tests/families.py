@@ -8,9 +8,9 @@ from tokenizers import Regex, decoders, models, processors, trainers
 from tokenizers import normalizers as n
 from tokenizers import pre_tokenizers as p
 
-from subword.encoding.files.tokenizer_json import read_tokenizer_json
-from subword.encoding.tokenizer import Tokenizer
+from subword.files.tokenizer_json import read_tokenizer_json
 from subword.pipeline.splitters.named import NAMED
+from subword.tokenizer import Tokenizer
 from tests.samples import CORPORA, awkward_texts, lines_of, quietly
 
 XLMR = "FacebookAI/xlm-roberta-base"

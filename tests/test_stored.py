@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from subword import BasicTokenizer, SubwordError, TokenDataset, WordCounts, load, load_arrays
-from subword.encoding.files.fingerprints import fingerprint, has_fingerprint
+from subword.files.fingerprints import fingerprint, has_fingerprint
 from tests.kinds import trained_as_at_first as trained
 from tests.samples import quietly
 from tests.stored.uses import TEXT, used

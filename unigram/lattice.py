@@ -18,11 +18,12 @@ import numpy as np
 from subword.native.arrays import Array, lengths_of, record
 from subword.native.intrinsics import index, wide
 from subword.native.jit import helper, kernel
-from subword.native.threads import interruptibly, ordered_map
+from subword.native.threads import interruptibly
 from subword.native.trie import ROOT, build_trie, longest_match
 from subword.pipeline.chars import chars_of, decode
 from subword.pipeline.words import whole_texts
 from subword.training.tally import Counted
+from subword.workers import Workers
 
 MOST_COST = 1 << 20  # of a piece; also the most that one use of it can save
 _ENDLESS = 1 << 62
@@ -47,8 +48,8 @@ class _Batch(NamedTuple):
 class Lattice:
     """The places where `pieces` occur in `words`, whose counts are their weights."""
 
-    def __init__(self, pieces: list[str], words: Counted, threads: int | None) -> None:
-        self._threads, unknown = threads, len(pieces)
+    def __init__(self, pieces: list[str], words: Counted, workers: Workers) -> None:
+        self._workers, unknown = workers, len(pieces)
         edges = build_trie(dict(zip(pieces, range(unknown), strict=True)))
         self._pieces = np.zeros(unknown + 1, _PIECE)
         self._pieces["length"] = np.append(lengths_of(pieces), 1)
@@ -61,7 +62,7 @@ class Lattice:
             interruptibly(lambda: _find_longest(chars, ranges, edges, longest), len(chars))
             return _Batch(longest, np.append(ranges["start"], len(chars)), batch.counts)
 
-        self._batches = list(ordered_map(matched, words.batches(_BATCH_BYTES), threads))
+        self._batches = list(workers.map(matched, words.batches(_BATCH_BYTES)))
 
     def occurrences(self) -> Array:
         """The weight of all the places where each piece is found, used or not."""
@@ -95,7 +96,7 @@ class Lattice:
             interruptibly(lambda: _measure(*batch, self._pieces, steps, usage), len(steps))
             return usage.view(np.int64)
 
-        return reduce(np.add, ordered_map(measured, self._batches, self._threads)).view(USAGE)[:-1]
+        return reduce(np.add, self._workers.map(measured, self._batches)).view(USAGE)[:-1]
 
     def keep(self, is_kept: Array) -> None:
         """Forget the other pieces, and number these from 0. No single character may go."""

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from subword.native.arrays import Array
-from subword.progress import track
 from subword.training.tally import Counted
+from subword.workers import Workers
 from unigram.lattice import MOST_COST, Lattice
 
 
@@ -43,8 +43,7 @@ def prune(
     room: int,
     words: Counted,
     objective: Objective,
-    threads: int | None,
-    progress: bool,
+    workers: Workers,
 ) -> dict[str, float]:
     """The scores of all the `characters`, and of the `room` seeds that are worth most.
 
@@ -52,7 +51,7 @@ def prune(
     """
     pieces, fixed, size = characters + seeds, len(characters), len(characters) + room
     weighted = _weighted(words, objective.flattens)
-    lattice, once = Lattice(pieces, weighted, threads), weighted.counts.min()
+    lattice, once = Lattice(pieces, weighted, workers), weighted.counts.min()
     places, unseen = lattice.places(), once / 2
 
     def nats(uses: Array) -> Array:
@@ -66,7 +65,7 @@ def prune(
         return usage
 
     kept, usage = np.arange(len(pieces)), measure(lattice.occurrences())
-    with track(progress, "Pruning", max(len(kept) - size, 0), "tokens") as advance:
+    with workers.track("Pruning", max(len(kept) - size, 0), "tokens") as advance:
         while (surplus := len(kept) - size) > 0:
             count = min(surplus, max(int(_DROP_SHARE * surplus), int(_LEAST_DROP * room), 1))
             worth = _hedged_worth(usage, places[kept], once) if objective.hedges else usage["worth"]

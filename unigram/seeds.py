@@ -23,10 +23,10 @@ import numpy as np
 from subword.native.arrays import Array, code_points, offsets_of, ranges, record
 from subword.native.intrinsics import index, mix, prefetch
 from subword.native.jit import helper, kernel
-from subword.native.threads import interruptibly, ordered_map
-from subword.progress import track
+from subword.native.threads import interruptibly
 from subword.training.alphabet import BREAK, Alphabet
 from subword.training.tally import Counted
+from subword.workers import Workers
 
 _PLACES_PER_CALL = 1 << 18
 _LOOK_AHEAD = 16
@@ -123,15 +123,14 @@ def find_seeds(
     wanted: int,
     min_count: int,
     max_length: int,
-    threads: int | None,
-    progress: bool,
+    workers: Workers,
 ) -> list[str]:
     """The `wanted` best substrings of two characters or more, best first."""
     search = _Search(words, alphabet, wanted, min_count, max_length)
     parts = [search.everywhere()]
-    with track(progress, "Seeding", max_length, "lengths") as advance:
+    with workers.track("Seeding", max_length, "lengths") as advance:
         for length in range(max_length + 1):
-            grown = ordered_map(partial(search.grow, length=length), parts, threads)
+            grown = workers.map(partial(search.grow, length=length), parts)
             parts = []
             for seeds, longer in grown:
                 search.offer(seeds)

@@ -22,6 +22,7 @@ from subword.training.engine import check_size
 from subword.training.job import Job
 from subword.training.pieces import cut_for_pieces, with_marks
 from subword.training.trainer import MergeTrainer, Trainer
+from subword.workers import Workers
 from unigram.model import LONGEST_TOKEN, UnigramModel
 from unigram.pruning import OBJECTIVES, prune
 from unigram.seeds import find_seeds
@@ -85,7 +86,7 @@ class UnigramTrainer(Trainer):
         characters = sorted({*alphabet.symbols, *letters, *job.required} - {*job.reserved})
         self.check_room(len(job.reserved) + len(characters), job)
 
-        objective, running = OBJECTIVES[self.objective], (self.threads, self.progress)
+        objective, running = OBJECTIVES[self.objective], (Workers(self.threads, self.progress),)
         room = self.vocab_size - len(job.reserved) - len(characters)
         seeds = self._seeds(job, alphabet, objective.seeds * room)
         wished = set(job.wished) - {*characters, *job.reserved}
@@ -104,7 +105,7 @@ class UnigramTrainer(Trainer):
         """The `wanted` best substrings that are not reserved tokens."""
         reserved = set(job.reserved)
         limits = self.min_frequency, self.max_token_length or _DEFAULT_TOKEN_LENGTH
-        running = self.threads, self.progress
+        running = (Workers(self.threads, self.progress),)
         seeds = find_seeds(job.words, alphabet, wanted + len(reserved), *limits, *running)
         return [seed for seed in seeds if seed not in reserved][:wanted]
 

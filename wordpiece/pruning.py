@@ -19,12 +19,11 @@ from subword.encoding.vocabulary import Vocabulary
 from subword.native.arrays import Array, record
 from subword.native.intrinsics import index, wide
 from subword.native.jit import kernel
-from subword.native.threads import ordered_map
 from subword.native.trie import ROOT, longest_match, state_after
 from subword.pipeline.chars import chars_of, decode
 from subword.pipeline.words import whole_texts
-from subword.progress import track
 from subword.training.tally import Counted
+from subword.workers import Workers
 
 _DROP_SHARE = 0.3  # of the surplus, in each round
 _SWAP_ROUNDS = 4
@@ -47,8 +46,8 @@ class _Lattice(NamedTuple):
 class Candidates:
     """The tokens that pruning chooses among, and where in the words each could be used."""
 
-    def __init__(self, tokens: list[str], prefix: str, words: Counted, threads: int | None) -> None:
-        self._threads = threads
+    def __init__(self, tokens: list[str], prefix: str, words: Counted, workers: Workers) -> None:
+        self._workers = workers
         edges = Vocabulary(tokens).trie
         inner_root = state_after(edges, prefix)
         spelt = whole_texts(chars_of(tokens))
@@ -67,7 +66,7 @@ class Candidates:
             _find_longest(*text, edges, inner_root, longest)
             return _Lattice(longest, text.ranges, batch.counts)
 
-        self._lattices = list(ordered_map(lattice, words.batches(_LATTICE_BYTES), threads))
+        self._lattices = list(workers.map(lattice, words.batches(_LATTICE_BYTES)))
         # What the latest round chose, and what it measured.
         self._choices: Array | None = None
         self._worth, self._size = np.zeros(len(tokens) + 1, np.int64), 0
@@ -101,7 +100,7 @@ class Candidates:
                 size += _measure(*some, *chain, rest, worth)
             return worth, size
 
-        for worth, size in ordered_map(difference, self._lattices, self._threads):
+        for worth, size in self._workers.map(difference, self._lattices):
             self._worth, self._size = self._worth + worth, self._size + size
         self._choices = now
         return self._worth[:-1], self._size
@@ -123,18 +122,17 @@ def prune(
     size: int,
     prefix: str,
     words: Counted,
-    threads: int | None,
-    progress: bool,
+    workers: Workers,
 ) -> list[str]:
     """The `size` tokens of `merged` to keep beside `base`, in their order."""
     if len(merged) <= size or not size:
         return merged[:size]
     smoothed = words._replace(counts=words.counts + _SMOOTHING)
-    candidates = Candidates(base + merged, prefix, smoothed, threads)
+    candidates = Candidates(base + merged, prefix, smoothed, workers)
     kept = np.ones(len(base) + len(merged), bool)
     is_free = np.arange(len(kept)) >= len(base)
     surplus = len(merged) - size
-    with track(progress, "Pruning", surplus, "tokens") as advance:
+    with workers.track("Pruning", surplus, "tokens") as advance:
         while surplus:
             count = min(surplus, max(int(_DROP_SHARE * surplus), size // 100, 1))
             kept[_least(candidates.measure(kept)[0], kept & is_free, count)] = False

@@ -13,6 +13,7 @@ from subword.pipeline.splitters.stretches import LONGEST_STRETCH
 from subword.training.job import NO_LIMIT, Job
 from subword.training.merging import Picker
 from subword.training.trainer import MergeTrainer
+from subword.workers import Workers
 from wordpiece.model import WordPieceModel
 from wordpiece.pruning import prune
 from wordpiece.scores import ByScore
@@ -63,7 +64,9 @@ class WordPieceTrainer(MergeTrainer):
         return int(_SURPLUS * size), min(max_length, _LONGEST_PRUNED_TOKEN)
 
     def choose(self, base: list[str], merged: list[str], size: int, job: Job) -> list[str]:
-        return prune(base, merged, size, job.prefix, job.words, self.threads, self.progress)
+        return prune(
+            base, merged, size, job.prefix, job.words, Workers(self.threads, self.progress)
+        )
 
     def learn_model(self, job: Job) -> WordPieceModel:
         base, learned = self.merged(job)

@@ -17,11 +17,11 @@ from subword.analysis.metrics import Morphemes, entries, overlap
 from subword.analysis.page import write_page
 from subword.analysis.results import Overlap, Result, measure, with_costs
 from subword.analysis.tables import comparison_tables, render
-from subword.encoding.tokenizer import Tokenizer
 from subword.errors import InputError, InputTypeError, check_int, warn
-from subword.native.threads import thread_count
 from subword.output import PathLike
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus, as_texts
+from subword.tokenizer import Tokenizer
+from subword.workers import Workers
 
 FORMAT, VERSION = "subword-comparison", 1
 _DEFAULT_NAME, _DEFAULT_SIZE, _DEFAULT_ALGORITHMS = "held-out", 30_000, ("bpe", "wordpiece")
@@ -122,7 +122,7 @@ def compare(
     """
     given = _given(tokenizers)
     check_int("examples", examples, 0)
-    thread_count(threads)
+    workers = Workers(threads)
     sources = _named_texts(heldout)
     asked = {"algorithms": algorithms, "scores": scores, "encoders": encoders}
     chosen = {name: _as_list(values) for name, values in asked.items()}
@@ -162,8 +162,8 @@ def compare(
         vocab_sizes=sizes,
         morphemes=None if morphemes is None else str(morphemes),
     )
-    texts = [HeldOut.of(name, each, threads) for name, each in lines.items()]
-    return _compared(everyone, by_size[-1] + given, texts, setup, gold, examples, threads)
+    texts = [HeldOut.of(name, each, workers) for name, each in lines.items()]
+    return _compared(everyone, by_size[-1] + given, texts, setup, gold, examples, workers)
 
 
 def _given(tokenizers: Any) -> list[Contender]:
@@ -230,25 +230,25 @@ def _compared(
     setup: Setup,
     gold: Morphemes | None,
     examples: int,
-    threads: int | None,
+    workers: Workers,
 ) -> Comparison:
     """Examples and overlaps are for the `featured` only: those given, and the largest trained."""
     shown = {contender.name: contender.tokenizer for contender in featured}
-    f1 = {each.name: gold.f1(each.tokenizer, threads) if gold else None for each in everyone}
+    f1 = {each.name: gold.f1(each.tokenizer, workers) if gold else None for each in everyone}
     vocabularies = {name: entries(tokenizer) for name, tokenizer in shown.items()}
     overlaps = [
         Overlap(a, b, overlap(vocabularies[a], vocabularies[b])) for a, b in combinations(shown, 2)
     ]
     results, losses, disagreements, lines = [], [], [], []
     for text in texts:
-        encoded = [c.tokenizer.blueprint.encoder().align(text.lines, threads) for c in everyone]
+        encoded = [c.tokenizer.blueprint.encoder().align(text.lines, workers) for c in everyone]
         longest = int(max(np.percentile(aligned.rows.lengths, 99) for aligned in encoded))
         for contender, aligned in zip(everyone, encoded, strict=True):
             name = contender.name
             lost = text_lost(name, contender.tokenizer, text, aligned)
             results.append(measure(contender, text, aligned, longest, lost.share, f1[name]))
             losses += lost.examples if name in shown else []
-        disagreements += splits.disagreements(text, shown, max(10 // len(texts), 3), threads)
+        disagreements += splits.disagreements(text, shown, max(10 // len(texts), 3), workers)
         lines += splits.examples(text, shown, examples)
     not_parallel = why_not_parallel(texts)
     if len(texts) > 1:

@@ -9,10 +9,10 @@ from itertools import chain
 from typing import Any
 
 from subword.algorithms import ALGORITHMS, model_class, own_options, trainer_class
-from subword.encoding.tokenizer import Tokenizer
 from subword.errors import InputError, InputTypeError, SubwordWarning, check_choice, check_keywords
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.reading.corpus import Corpus
+from subword.tokenizer import Tokenizer
 from subword.training.counts import WordCounts
 
 ENCODERS = ("merges", "longest-match")

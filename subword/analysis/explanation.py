@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from subword.encoding.engine.model import Choice, Merge
-from subword.encoding.tokenizer import Tokenizer
 from subword.pipeline.chars import decode
 from subword.reading.rows import join_rows
+from subword.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True)

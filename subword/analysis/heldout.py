@@ -18,6 +18,7 @@ from subword.pipeline.pretokenizer import word_finder_for
 from subword.progress import Advance
 from subword.reading.corpus import Corpus
 from subword.reading.rows import NEWLINE, Chunk, Stream, split_rows, text_chunks
+from subword.workers import Workers
 
 _SHARE = 0.1
 _MOST_HELD_OUT = 10_000_000  # characters
@@ -78,9 +79,9 @@ class HeldOut:
     words: Array  # each one's start and stop, in those characters
 
     @classmethod
-    def of(cls, name: str, lines: list[str], threads: int | None) -> "HeldOut":
+    def of(cls, name: str, lines: list[str], workers: Workers) -> "HeldOut":
         starts = offsets_of(lengths_of(lines))[:-1]
-        words = spans_in_text(_yardstick().align(lines, threads), starts)
+        words = spans_in_text(_yardstick().align(lines, workers), starts)
         if not len(words):
             raise InputError(
                 f"The text {name!r} has no words to measure on. With only a few lines, none may be "

@@ -16,8 +16,9 @@ import numpy as np
 from subword.analysis.heldout import HeldOut
 from subword.analysis.metrics import suffix_of, unknown_id
 from subword.encoding.engine.encoder import Aligned
-from subword.encoding.tokenizer import Tokenizer
 from subword.native.arrays import Array
+from subword.tokenizer import Tokenizer
+from subword.workers import Workers
 
 _EXAMPLES = 3
 _CANDIDATES = 20
@@ -114,7 +115,9 @@ def _word_that_loses(tokenizer: Tokenizer, line: str, character: str) -> str | N
     folding = _Folding()
     pieces = chain(_SHORT_RUN.findall(line), line.split())
     words = list(islice((w for w in pieces if character in w.translate(folding)), 50 * _CANDIDATES))
-    lost, _ = _lost_characters(tokenizer, words, tokenizer.blueprint.encoder().align(words, 1))
+    lost, _ = _lost_characters(
+        tokenizer, words, tokenizer.blueprint.encoder().align(words, Workers(1))
+    )
     return next((word for word, gone in zip(words, lost, strict=True) if character in gone), None)
 
 

@@ -8,11 +8,12 @@ import numpy as np
 
 from subword.encoding.engine.model import BYTE_TOKENS
 from subword.encoding.engine.ragged import split_list
-from subword.encoding.tokenizer import Tokenizer
 from subword.errors import InputError, warn
 from subword.native.arrays import Array
 from subword.output import PathLike
 from subword.reading.corpus import Corpus
+from subword.tokenizer import Tokenizer
+from subword.workers import ALL_CORES, Workers
 
 PERCENTILES = (50, 90, 95, 99)
 _RENYI_ORDER = 2.5
@@ -77,11 +78,11 @@ def in_running_text(tokenizer: Tokenizer) -> str:
 
 
 def boundaries(
-    tokenizer: Tokenizer, words: list[str], threads: int | None = None
+    tokenizer: Tokenizer, words: list[str], workers: Workers = ALL_CORES
 ) -> list[frozenset[int] | None]:
     """The places inside each word where a token ends, or None if it has an unknown token."""
     lead = in_running_text(tokenizer)
-    rows, _, spans = tokenizer.blueprint.encoder().align([lead + word for word in words], threads)
+    rows, _, spans = tokenizer.blueprint.encoder().align([lead + word for word in words], workers)
     stops = np.where(are_blank(tokenizer, rows.ids), 0, spans[:, 1] - len(lead))
     by_word, unknown = split_list(stops.tolist(), rows.row_offsets), unknown_id(tokenizer)
     return [
@@ -124,8 +125,8 @@ class Morphemes:
             )
         return cls(words, gold)
 
-    def f1(self, tokenizer: Tokenizer, threads: int | None) -> float:
-        found = zip(boundaries(tokenizer, self.words, threads), self.boundaries, strict=True)
+    def f1(self, tokenizer: Tokenizer, workers: Workers) -> float:
+        found = zip(boundaries(tokenizer, self.words, workers), self.boundaries, strict=True)
         known = [(ours, gold) for ours, gold in found if ours is not None]
         right = sum(len(ours & gold) for ours, gold in known)
         return 2 * right / max(sum(len(ours) + len(gold) for ours, gold in known), 1)

@@ -9,18 +9,17 @@ import numpy as np
 
 from subword.analysis.metrics import percentiles
 from subword.encoding.roles import DEFAULT_SPECIAL_TOKENS
-from subword.encoding.tokenizer import Tokenizer, check_tokenizer
 from subword.errors import InputError, check_choice, check_int
 from subword.native.arrays import Array, offsets_of
-from subword.native.threads import ordered_map
 from subword.pipeline.blocks import Block, blank_rows, blocks
 from subword.pipeline.chars import decode
 from subword.pipeline.pretokenizer import PreTokenizer, word_finder_for
-from subword.progress import track
 from subword.reading.corpus import Corpus, CorpusLike, as_texts
+from subword.tokenizer import Tokenizer, check_tokenizer
 from subword.training.alphabet import character_counts
 from subword.training.counting import check_pre_tokenizer
 from subword.training.tally import Counted, Tally
+from subword.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -189,7 +188,7 @@ def corpus_report(
         unit, by = _Tokens(tokenizer), "tokens"
     else:
         unit = _Words(check_pre_tokenizer(pre_tokenizer), by == "characters")
-    rows = _read(as_texts(corpus), unit, threads, progress)
+    rows = _read(as_texts(corpus), unit, Workers(threads, progress))
     return _summary(by, rows, unit.counts(), top, max_length, room)
 
 
@@ -209,13 +208,13 @@ class _Rows(NamedTuple):
         return Line(self.file_names[file], int(row - self.file_starts[file]) + 1, length)
 
 
-def _read(corpus: Corpus, unit: _Tokens | _Words, threads: int | None, progress: bool) -> _Rows:
+def _read(corpus: Corpus, unit: _Tokens | _Words, workers: Workers) -> _Rows:
     all_lengths, all_blank, files = [np.zeros(0, np.int64)], [np.zeros(0, bool)], corpus.files()
     sizes, carried = np.zeros(len(files), np.int64), 0
-    with track(progress, "Measuring", corpus.size, "MB") as advance:
+    with workers.track("Measuring", corpus.size, "MB") as advance:
         for number, file in enumerate(files):
             todo = blocks(file.chunks(advance), unit.cuts)
-            for lengths, blank, found in ordered_map(unit.measure, todo, threads):
+            for lengths, blank, found in workers.map(unit.measure, todo):
                 unit.add(found)
                 lengths[0] += carried
                 all_lengths.append(lengths[:-1])

@@ -12,8 +12,8 @@ from subword.analysis.losses import Loss
 from subword.analysis.metrics import are_blank, percentiles, renyi_efficiency, unknown_id
 from subword.analysis.splits import Disagreement, Example
 from subword.encoding.engine.encoder import Aligned
-from subword.encoding.tokenizer import Tokenizer
 from subword.errors import InputError
+from subword.tokenizer import Tokenizer
 
 _BINS = 30
 

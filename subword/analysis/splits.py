@@ -6,11 +6,12 @@ from itertools import chain, combinations, zip_longest
 
 from subword.analysis.heldout import HeldOut
 from subword.analysis.metrics import boundaries, in_running_text, unknown_id
-from subword.encoding.tokenizer import Tokenizer
 from subword.pipeline.presets.basic import BasicTokenizer
 from subword.pipeline.spelling import Spelling
 from subword.reading.corpus import Corpus
+from subword.tokenizer import Tokenizer
 from subword.training.counting import count_words
+from subword.workers import Workers
 
 _WORDS_LOOKED_AT = 50_000
 _EXAMPLE_BYTES = 110
@@ -106,26 +107,26 @@ def examples(heldout: HeldOut, tokenizers: Mapping[str, Tokenizer], count: int) 
 
 
 def _common_words(
-    texts: list[str], tokenizers: Iterable[Tokenizer], threads: int | None
+    texts: list[str], tokenizers: Iterable[Tokenizer], workers: Workers
 ) -> list[tuple[str, int]]:
     """A run of CJK characters is one word if any of the tokenizers may join them."""
     apart = all(tokenizer.pre_tokenizer.stands_alone("学").all() for tokenizer in tokenizers)
     splitter = BasicTokenizer(do_lower_case=False, tokenize_chinese_chars=apart)
     corpus = Corpus.from_texts(texts)
-    words = count_words(corpus, pre_tokenizer=splitter, special_tokens=(), threads=threads)
+    words = count_words(corpus, pre_tokenizer=splitter, special_tokens=(), threads=workers.threads)
     return words.most_common(_WORDS_LOOKED_AT)
 
 
 def disagreements(
-    heldout: HeldOut, tokenizers: Mapping[str, Tokenizer], count: int, threads: int | None
+    heldout: HeldOut, tokenizers: Mapping[str, Tokenizer], count: int, workers: Workers
 ) -> list[Disagreement]:
     """Common words that are not cut at the same places.
 
     Each pair of tokenizers takes turns, or one that is far from the rest would fill the list.
     """
-    common = _common_words(heldout.lines, tokenizers.values(), threads)
+    common = _common_words(heldout.lines, tokenizers.values(), workers)
     words = [word for word, _ in common]
-    cuts = [boundaries(each, words, threads) for each in tokenizers.values()]
+    cuts = [boundaries(each, words, workers) for each in tokenizers.values()]
     by_pair = [
         [rank for rank in range(len(common)) if first[rank] != second[rank]][: 2 * count]
         for first, second in combinations(cuts, 2)

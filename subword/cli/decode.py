@@ -27,7 +27,7 @@ def decode(
     encoding: Annotated[str, typer.Option(help="The files' encoding.")] = "utf-8",
 ) -> None:
     """Turn ids back into text."""
-    from subword.encoding.files.loading import load_blueprint
+    from subword.files.loading import load_blueprint
 
     for given in ids or ():  # so that -100 is an id, the parser lets unknown options through
         if re.match(r"--?[a-z]", given) and not Path(given).exists():

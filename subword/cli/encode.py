@@ -45,6 +45,7 @@ def encode(
     """Print the ids of each non-blank line, or write them as a dataset."""
     from subword.encoding.corpus import CorpusEncoder
     from subword.pretraining.store import DATASET
+    from subword.workers import Workers
 
     if text and corpus:
         raise InputError("Give a corpus or --text, not both.")
@@ -78,7 +79,9 @@ def encode(
     )
     frame = (add_special_tokens and blueprint.template.frame) or ((), ())
     before, after = ([names[id_] for id_ in ids] for ids in frame)
-    _print(CorpusEncoder(blueprint, splits, running.threads).lines(rows), names, before, after)
+    _print(
+        CorpusEncoder(blueprint, splits).lines(rows, Workers(running.threads)), names, before, after
+    )
 
 
 def _print(blocks: Iterable[Any], names: list[str], before: list[str], after: list[str]) -> None:

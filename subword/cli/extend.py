@@ -46,7 +46,7 @@ def extend(
     running: Running,
 ) -> None:
     """Give a tokenizer more entries, from a corpus or a list of terms. Old ids stay."""
-    from subword.encoding.files.saving import NEW_TOKENS_FILE, check_tokenizer_folder, save
+    from subword.files.saving import NEW_TOKENS_FILE, check_tokenizer_folder, save
     from subword.training.extending import check_sources
 
     longest = max_word_length or None

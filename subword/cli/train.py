@@ -41,7 +41,7 @@ def train(
     running: Running,
 ) -> None:
     """Train a tokenizer on text, or on files from `subword count`."""
-    from subword.encoding.files.saving import check_tokenizer_folder
+    from subword.files.saving import check_tokenizer_folder
 
     inputs = balancing.inputs(corpus)
     check_tokenizer_folder(output, [*inputs, like] if like else inputs)

@@ -17,7 +17,6 @@ from subword.encoding.calls.layout import (
     single_windows,
 )
 from subword.encoding.calls.tensors import check_pad_id
-from subword.encoding.tokenizer import Tokenizer
 from subword.errors import (
     InputError,
     InputTypeError,
@@ -40,6 +39,7 @@ from subword.pretraining.pairs import check_labels
 from subword.pretraining.stream import Batches
 from subword.pretraining.text import RunningText, line_end_of
 from subword.pretraining.unknown import warn_if_much_is_unknown
+from subword.tokenizer import Tokenizer
 
 LONGEST_ROW = 1 << 20
 _DUPE_FACTOR_OF_PAIRS = 10

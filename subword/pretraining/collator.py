@@ -9,7 +9,6 @@ import numpy as np
 
 from subword.encoding.calls.padding import columns_of, filled_places, flatten, spread
 from subword.encoding.calls.tensors import as_tensor, check_pad_id, padded_width, tensor_kind
-from subword.encoding.tokenizer import Tokenizer
 from subword.errors import (
     InputError,
     InputTypeError,
@@ -21,6 +20,7 @@ from subword.errors import (
 from subword.native.arrays import Array
 from subword.native.random import random_key
 from subword.pretraining.masking import Masker
+from subword.tokenizer import Tokenizer
 
 # The columns with a value for each token, and what pads them; input_ids gets the pad token.
 _FILLERS = {"token_type_ids": 0, "position_ids": 0, "special_tokens_mask": 1, "word_ids": -1}

@@ -13,9 +13,8 @@ import numpy as np
 from subword.cluster import map_in_order
 from subword.encoding.calls.layout import PAD, lay_out, single_windows
 from subword.encoding.calls.template import FIRST, Template
-from subword.encoding.files.fingerprints import has_fingerprint
-from subword.encoding.tokenizer import Tokenizer, check_tokenizer
 from subword.errors import InputError, RowError, check_choice, check_int, check_switch
+from subword.files.fingerprints import has_fingerprint
 from subword.native.arrays import Array, offsets_of
 from subword.output import PARTIAL, OutputKind, PathLike, check_folder, new_file
 from subword.pretraining.npy import NpyWriter
@@ -33,6 +32,7 @@ from subword.pretraining.store import (
 from subword.progress import track
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus
 from subword.reading.rows import check_iterable, split_rows
+from subword.tokenizer import Tokenizer, check_tokenizer
 
 _BYTES_PER_PLACE = 16  # while a batch is laid out: ids, sources, types and the mask
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from subword.encoding.tokenizer import Tokenizer, check_tokenizer
 from subword.errors import InputError, check_int, check_share, check_switch
 from subword.native.arrays import Array
 from subword.native.jit import kernel
@@ -15,6 +14,7 @@ from subword.pretraining import defaults, targets
 from subword.pretraining.boundaries import Junctions, marked_as_continuing, word_marks
 from subword.pretraining.series import KeySeries
 from subword.pretraining.targets import INELIGIBLE, RULES, STARTS_WORD
+from subword.tokenizer import Tokenizer, check_tokenizer
 from subword.training.spares import spare_ids
 
 Schedule = Callable[[int], float]

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from subword.encoding.blueprint import Blueprint
-from subword.encoding.files.fingerprints import fingerprint
 from subword.errors import FileError, InputError, MissingFileError, check_int
+from subword.files.fingerprints import fingerprint
 from subword.native.arrays import Array, offsets_of
 from subword.native.intrinsics import index
 from subword.native.jit import kernel

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from subword.encoding.tokenizer import Tokenizer
 from subword.native.arrays import Array, offsets_of
 from subword.native.intrinsics import index
 from subword.native.jit import helper, kernel
 from subword.pretraining.store import Store
+from subword.tokenizer import Tokenizer
 
 _DOCUMENTS_AT_ONCE = 1 << 17
 

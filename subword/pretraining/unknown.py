@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from subword.encoding.tokenizer import Tokenizer
 from subword.errors import warn
 from subword.pretraining.store import Store
+from subword.tokenizer import Tokenizer
 
 _LARGE_SHARE = 0.02
 _SAMPLED_STRETCHES, _SAMPLED_LENGTH = 256, 256

@@ -13,7 +13,6 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from subword.encoding.tokenizer import Tokenizer
 from subword.errors import InputError, InputTypeError, check_share, collecting_warnings, warn
 from subword.native.arrays import Array
 from subword.pipeline.chars import decode
@@ -21,6 +20,7 @@ from subword.pipeline.words import whole_texts
 from subword.progress import track
 from subword.reading.corpus import Corpus, CorpusLike, as_texts
 from subword.reading.rows import join_rows
+from subword.tokenizer import Tokenizer
 from subword.training.alphabet import character_counts
 from subword.training.counting import Counter
 from subword.training.counts import WordCounts, add_counts, check_total

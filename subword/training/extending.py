@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 from subword.algorithms import trainer_class
 from subword.encoding.blueprint import Blueprint
-from subword.encoding.tokenizer import Tokenizer, check_tokenizer
 from subword.errors import InputError, check_int, check_switch, warn
 from subword.pipeline.pretokenizer import word_list
 from subword.reading.corpus import CorpusLike
 from subword.reading.rows import check_not_table
+from subword.tokenizer import Tokenizer, check_tokenizer
 from subword.training.counting import Counter, count_words
 from subword.training.counts import WordCounts
 from subword.training.entries import (

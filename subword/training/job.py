@@ -69,8 +69,8 @@ def short_words(words: Counted, limit: int | None, spelling: Spelling) -> Counte
         warn(
             f"{words.counts[too_long].sum():,} words ({len(too_long):,} distinct) are longer than "
             f"max_word_length={limit}, and were left out of training. A new vocabulary of subwords "
-            'learns from them with long_words="stretches" (--long-words stretches), and any new one '
-            "with max_word_length=None (--max-word-length 0)."
+            'learns from them with long_words="stretches" (--long-words stretches), and any new '
+            "one with max_word_length=None (--max-word-length 0)."
         )
         words = words.take(np.delete(np.arange(len(words.counts)), too_long))
     return _some(words)

@@ -9,12 +9,12 @@ from subword.algorithms import trainer_class
 from subword.encoding.added_token import read_tokens
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.engine.model import Model
-from subword.encoding.tokenizer import Tokenizer, check_tokenizer
 from subword.errors import InputError, InputTypeError
 from subword.pipeline.added import AddedToken
 from subword.pipeline.pretokenizer import PreTokenizer, word_list
 from subword.reading.corpus import Corpus, as_texts
 from subword.reading.rows import check_not_table
+from subword.tokenizer import Tokenizer, check_tokenizer
 from subword.training.counts import WordCounts
 from subword.training.job import NO_LIMIT, Job
 from subword.training.tally import Counted

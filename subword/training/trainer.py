@@ -13,7 +13,6 @@ from subword.encoding.calls.call import INPUT_NAMES
 from subword.encoding.calls.template import check_template, usual_template
 from subword.encoding.engine.model import BYTE_TOKENS, Model
 from subword.encoding.roles import DEFAULT_SPECIAL_TOKENS, read_special_tokens, roles_from_spellings
-from subword.encoding.tokenizer import Tokenizer
 from subword.errors import InputError, InputTypeError, check_choice, check_int, check_switch, warn
 from subword.frozen import Versioned
 from subword.native.threads import thread_count
@@ -23,6 +22,7 @@ from subword.pipeline.pretokenizer import PreTokenizer, word_list
 from subword.pipeline.splitters.byte_level import ByteLevel
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus
 from subword.terminal import printable
+from subword.tokenizer import Tokenizer
 from subword.training.alphabet import Alphabet, has_room_for, printable_ascii
 from subword.training.balancing import Balance, balance
 from subword.training.counting import Counter, Watch, check_pre_tokenizer

@@ -12,8 +12,8 @@ from transformers import AddedToken
 
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.calls.ids import whole_numbers
-from subword.encoding.files.tokenizer_json import tokenizer_json
-from subword.encoding.tokenizer import Tokenizer
+from subword.files.tokenizer_json import tokenizer_json
+from subword.tokenizer import Tokenizer
 from subword.transformers.unsupported import StandIn
 
 

@@ -14,11 +14,11 @@ from transformers import PreTrainedTokenizerBase
 from subword.encoding.added_token import read_tokens
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.calls.template import template_json
-from subword.encoding.files.loading import OPTIONS, load_blueprint
-from subword.encoding.files.saving import save
-from subword.encoding.tokenizer import Tokenizer, check_tokenizer
 from subword.errors import InputTypeError, check_int, warn
+from subword.files.loading import OPTIONS, load_blueprint
+from subword.files.saving import save
 from subword.output import PathLike
+from subword.tokenizer import Tokenizer, check_tokenizer
 from subword.transformers.backend import Backend
 from subword.transformers.calling import Calling
 from subword.transformers.settings import KEYWORDS, keywords_for, with_settings_of

@@ -17,6 +17,7 @@ from subword.native.intrinsics import PADDING
 from subword.native.strings import find, key_of
 from subword.pipeline.blocks import BLOCK_BYTES
 from subword.reading.rows import join_rows
+from subword.workers import Workers
 from tests.kinds import trained
 
 
@@ -47,10 +48,10 @@ def test_nothing_is_forgotten_when_it_grows(worked_out):
     texts = random_texts(8_000, 200, "жщ") + random_texts(60_000, 9)
     shared = fresh_encoder()
     expected, first = shared.align(texts).rows.tolist(), shared._cache.table
-    assert shared.encode_texts(texts, 1).tolist() == expected
+    assert shared.encode_texts(texts, Workers(1)).tolist() == expected
     assert shared._cache.table is not first
     worked_out.clear()
-    assert shared.encode_texts(texts, 3).tolist() == expected
+    assert shared.encode_texts(texts, Workers(3)).tolist() == expected
     assert not worked_out
 
 
@@ -60,13 +61,13 @@ def test_it_starts_again_when_there_is_no_room_for_text_or_ids(length, letters, 
     texts, shared = random_texts(15_000, length, letters), fresh_encoder()
     expected, first = shared.align(texts).rows.tolist(), shared._cache.table
     for _ in range(2):
-        assert shared.encode_texts(texts, 1).tolist() == expected
+        assert shared.encode_texts(texts, Workers(1)).tolist() == expected
     assert shared._cache.table is not first
 
 
 def test_spans_that_share_a_place_among_the_recent_keep_their_own_ids(worked_out):
     texts, shared = 2 * (random_texts(3_000, 6) + random_texts(300, 40)), fresh_encoder()
-    assert shared.encode_texts(texts, 1).tolist() == shared.align(texts).rows.tolist()
+    assert shared.encode_texts(texts, Workers(1)).tolist() == shared.align(texts).rows.tolist()
     distinct = set(" ".join(texts).split())
     assert sum(worked_out) > sum(len(word) + 1 for word in distinct)  # some lost their place
 

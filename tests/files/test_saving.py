@@ -12,7 +12,7 @@ import tokenizers
 from transformers import AutoTokenizer
 
 from subword import SubwordError, SubwordWarning, load
-from subword.encoding.files.saving import check_tokenizer_folder
+from subword.files.saving import check_tokenizer_folder
 from tests.families import ON_THE_HUB, SHAPES, hub_file, in_shape_of
 from tests.kinds import trained
 from tests.samples import CORPORA, awkward_texts, contents, lines_of, quietly

@@ -5,6 +5,7 @@ import pytest
 
 from subword import BasicTokenizer
 from subword.training.alphabet import Alphabet
+from subword.workers import Workers
 from tests.naive import unigram_training as naive
 from tests.samples import letter_counts
 from tests.training.test_pieces import counted
@@ -24,13 +25,13 @@ def test_seeds_equal_their_twin(seed):
     counts = {word.replace("b", "東"): count for word, count in counts.items()}
     limits = rng.choice([3, 30, 10_000]), rng.choice([0, 2, 5]), rng.choice([1, 2, 4, 16])
     alphabet = Alphabet(counted(counts), BasicTokenizer(), "", rng.choice([None, 2]))
-    seeds = find_seeds(counted(counts), alphabet, *limits, 1, False)
+    seeds = find_seeds(counted(counts), alphabet, *limits, Workers(1))
 
     ranks = naive.seed_ranks(counts, alphabet.symbols, *limits[1:])
     assert [ranks[text] for text in seeds] == sorted(ranks.values(), reverse=True)[: limits[0]]
     assert len(set(seeds)) == len(seeds)
     shuffled = dict(rng.sample(list(counts.items()), len(counts)))
-    assert find_seeds(counted(shuffled), alphabet, *limits, 3, False) == seeds
+    assert find_seeds(counted(shuffled), alphabet, *limits, Workers(3)) == seeds
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -40,7 +41,7 @@ def test_the_lattice_equals_its_twin(seed):
     found = naive.substring_counts(counts, "abcdefgh")
     places = naive.substring_counts(dict.fromkeys(counts, 1), "abcdefgh")
     pieces = [text for text in found if rng.random() < (0.9 if len(text) == 1 else 0.4)] or ["z"]
-    lattice = Lattice(pieces, counted(counts), rng.choice([1, 2]))
+    lattice = Lattice(pieces, counted(counts), Workers(rng.choice([1, 2])))
     for _ in range(3):
         costs = {piece: rng.choice([1, 2, 3, 5, 900]) for piece in pieces}
         assert lattice.occurrences().tolist() == [found[piece] for piece in pieces]

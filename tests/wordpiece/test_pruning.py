@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from subword import count_words
+from subword.workers import Workers
 from tests.naive import training as naive
 from tests.samples import ENGLISH, letter_counts, lines_of, quietly
 from wordpiece import WordPieceTrainer
@@ -20,7 +21,7 @@ def test_worth_equals_the_twins(prefix):
         merged = [t for t in tokens[5:] if len(t.removeprefix(prefix)) > 1]
         words = count_words(iter(counts)).words
         words = words._replace(counts=np.array([counts[word] for word in words.strings()]))
-        candidates, kept = Candidates(tokens, prefix, words, 1), set(tokens)
+        candidates, kept = Candidates(tokens, prefix, words, Workers(1)), set(tokens)
         for changes in (len(merged) // 2, 0, min(len(merged), 1), len(merged) // 4):
             kept ^= set(rng.sample(merged, changes))
             worth, size = candidates.measure(np.isin(tokens, list(kept)))

@@ -13,13 +13,13 @@ from subword.native.arrays import Array, offsets_of
 from subword.native.intrinsics import index
 from subword.native.jit import helper, kernel, kernel_with_gil
 from subword.native.strings import END_BYTE
-from subword.native.threads import ordered_map
 from subword.pipeline.blocks import BLOCK_BYTES, Block, block_of, blocks, is_blank
 from subword.pipeline.chars import decode
 from subword.pipeline.finder import WordFinder
 from subword.pipeline.unicode import Unicode, unicode_table
 from subword.pipeline.words import Words
 from subword.reading.rows import Chunk, text_chunks
+from subword.workers import ALL_CORES, Workers
 
 _FEW_TEXTS = 2048
 _ZERO = np.zeros(1, np.int64)
@@ -76,7 +76,7 @@ class Encoder:
     def encode_texts(
         self,
         texts: Iterable[str],
-        threads: int | None = None,
+        workers: Workers = ALL_CORES,
         frame: tuple[Array, Array] | None = None,
     ) -> RaggedIds:
         """A row for each text. `frame` holds the ids to put before and after each."""
@@ -93,20 +93,18 @@ class Encoder:
             ids, row_ends = encode(block_of(texts, self.finder.cuts))
             return RaggedIds(ids, np.concatenate((_ZERO, row_ends)))
         todo = blocks(text_chunks(texts), self.finder.cuts)
-        return join_parts(ordered_map(encode, todo, threads), _expected_bytes(texts))
+        return join_parts(workers.map(encode, todo), _expected_bytes(texts))
 
-    def encode_lines(self, chunks: Iterable[Chunk], threads: int | None) -> Iterator[Lines]:
-        return ordered_map(self._lines, blocks(chunks, self.finder.cuts), threads)
+    def encode_lines(self, chunks: Iterable[Chunk], workers: Workers) -> Iterator[Lines]:
+        return workers.map(self._lines, blocks(chunks, self.finder.cuts))
 
     def _lines(self, block: Block) -> Lines:
         return without_blank_rows(block, self.encode_block(block))
 
-    def align(self, texts: Sequence[str], threads: int | None = None) -> Aligned:
+    def align(self, texts: Sequence[str], workers: Workers = ALL_CORES) -> Aligned:
         """Encode with word numbers and offsets. These depend on the place, so nothing is cached."""
         chunks = text_chunks(texts) if texts else [Chunk(b"", END_BYTE)]
-        ids, lengths, words, spans = zip(
-            *ordered_map(self.align_rows, chunks, threads), strict=True
-        )
+        ids, lengths, words, spans = zip(*workers.map(self.align_rows, chunks), strict=True)
         rows = RaggedIds(np.concatenate(ids), offsets_of(np.concatenate(lengths)))
         return Aligned(rows, np.concatenate(words), np.concatenate(spans))
 

@@ -18,9 +18,9 @@ from subword.native.arrays import Array
 from subword.native.intrinsics import random_bits
 from subword.native.jit import kernel
 from subword.native.random import random_key
-from subword.native.threads import ordered_map
 from subword.pipeline.chars import decode
 from subword.reading.rows import Chunk, text_chunks
+from subword.workers import Workers
 
 _LARGEST_ALPHA = 1e6  # times any word's score, it is still a float
 
@@ -32,7 +32,7 @@ def sample_texts(
     dropout: float | None,
     alpha: float | None,
     seed: int | None,
-    threads: int | None,
+    workers: Workers,
     frame: tuple[Array, Array] | None,
 ) -> RaggedIds:
     """A row of sampled ids for each text. `frame` holds the ids to put before and after each."""
@@ -50,7 +50,7 @@ def sample_texts(
         part = tokens["id"], lengths.cumsum()
         return part if frame is None else _framed(*part, *frame)
 
-    return join_parts(ordered_map(sample, _numbered(text_chunks(texts)), threads))
+    return join_parts(workers.map(sample, _numbered(text_chunks(texts))))
 
 
 def _sampler(model: Model, dropout: float | None, alpha: float | None) -> tuple[Sampler, float]:

@@ -11,8 +11,8 @@ from subword.encoding.engine.ragged import RaggedIds
 from subword.encoding.methods.settings import Settings
 from subword.errors import InputError
 from subword.native.arrays import Array
-from subword.native.threads import thread_count
 from subword.reading.corpus import CorpusLike, as_corpus
+from subword.workers import Workers
 
 
 class Bulk(Settings):
@@ -40,19 +40,18 @@ class Bulk(Settings):
                 probability to this power.
             seed: Makes the sample repeatable.
         """
-        if threads is not None:
-            thread_count(threads)  # checked even for a batch that is too short to be shared
+        workers = Workers(threads)
         blueprint = self._blueprint
         encoder = blueprint.encoder(split_special_tokens)
         frame = blueprint.template.frame if add_special_tokens else None
         if dropout is None and alpha is None:
             if seed is not None:
                 raise InputError("seed is for sampling: pass dropout (BPE) or alpha (Unigram) too.")
-            return encoder.encode_texts(texts, threads, frame)
+            return encoder.encode_texts(texts, workers, frame)
         from subword.encoding.engine.sampling import sample_texts
 
         return sample_texts(
-            encoder, texts, dropout=dropout, alpha=alpha, seed=seed, threads=threads, frame=frame
+            encoder, texts, dropout=dropout, alpha=alpha, seed=seed, workers=workers, frame=frame
         )
 
     def encode_array(
@@ -73,7 +72,7 @@ class Bulk(Settings):
         encoder = blueprint.encoder(split_special_tokens)
         frame = blueprint.template.frame if add_special_tokens else None
         if not isinstance(text, str) or len(text) >= SHORT_TEXT:
-            return encoder.encode_texts([text], None, frame).ids
+            return encoder.encode_texts([text], frame=frame).ids
         ids = encoder.encode_short([text])
         return ids if frame is None else np.concatenate((frame[0], ids, frame[1]))
 
@@ -95,5 +94,5 @@ class Bulk(Settings):
             progress: Show a progress bar on standard error.
             client: A Dask client, to share the work among its workers.
         """
-        job = CorpusEncoder(self._blueprint, split_special_tokens, threads)
-        return job.in_memory(as_corpus(corpus), progress, client)
+        job = CorpusEncoder(self._blueprint, split_special_tokens)
+        return job.in_memory(as_corpus(corpus), Workers(threads, progress, client))

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from subword.encoding.engine.model import BYTE_TOKENS
-from subword.encoding.files.locating import read_bytes
-from subword.encoding.files.plain_files import refuse_other_lists
 from subword.errors import InputError, import_extra
+from subword.files.locating import read_bytes
+from subword.files.plain_files import refuse_other_lists
 
 _LONGEST_PIECE = 512  # characters. SentencePiece trains none longer
 _MODEL_TYPES = {1: "Unigram", 2: "BPE", 3: "word", 4: "char"}

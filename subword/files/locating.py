@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from subword.encoding.files.hub import HubFolder, HubOptions
 from subword.errors import FileError, InputError, InputTypeError, MissingFileError, warn
+from subword.files.hub import HubFolder, HubOptions
 from subword.output import PathLike, settle
 
 _PLAIN_FILES = ("vocab.txt", "vocab.json")

@@ -11,11 +11,11 @@ from typing import Any
 from subword.algorithms import model_class_for_file
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.engine.model import Model
-from subword.encoding.files.locating import TokenizerFiles, read_text
-from subword.encoding.files.settings import Settings
 from subword.encoding.roles import roles_from_spellings
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, warn
+from subword.files.locating import TokenizerFiles, read_text
+from subword.files.settings import Settings
 from subword.pipeline.presets.basic import BasicTokenizer
 from subword.pipeline.presets.byte_level import ByteLevelTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer

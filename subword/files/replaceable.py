@@ -9,10 +9,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from subword.encoding.files.locating import read_bytes, read_json
-from subword.encoding.files.plain_files import lines_of, spelt_roles
-from subword.encoding.files.settings import TEMPLATE_FILE, TEMPLATE_FOLDER
 from subword.errors import InputError
+from subword.files.locating import read_bytes, read_json
+from subword.files.plain_files import lines_of, spelt_roles
+from subword.files.settings import TEMPLATE_FILE, TEMPLATE_FOLDER
 from subword.output import OutputKind, names_format
 
 FORMAT, VERSION = "subword-tokenizer", 1

@@ -8,25 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from subword.encoding.blueprint import SETTINGS, Blueprint
-from subword.encoding.files import families
-from subword.encoding.files.hub import HubOptions
-from subword.encoding.files.locating import TokenizerFiles, read_bytes, read_json
-from subword.encoding.files.plain_files import read_vocab_json, read_vocab_txt
-from subword.encoding.files.prefix_space import has_prefix_space, with_prefix_space
-from subword.encoding.files.replaceable import FORMAT, VERSION
-from subword.encoding.files.sentencepiece import read_sentencepiece
-from subword.encoding.files.settings import (
-    FRAME_SETTINGS,
-    PIPELINE_SETTINGS,
-    SWITCHES,
-    TOKEN_LISTS,
-    Settings,
-    is_named_token,
-    read_chat_template,
-    read_settings,
-)
-from subword.encoding.files.special_tokens import with_template, with_tokens
-from subword.encoding.files.tokenizer_json import read_tokenizer_json
 from subword.encoding.roles import ROLES
 from subword.errors import (
     FileError,
@@ -36,6 +17,25 @@ from subword.errors import (
     check_switch,
     warn,
 )
+from subword.files import families
+from subword.files.hub import HubOptions
+from subword.files.locating import TokenizerFiles, read_bytes, read_json
+from subword.files.plain_files import read_vocab_json, read_vocab_txt
+from subword.files.prefix_space import has_prefix_space, with_prefix_space
+from subword.files.replaceable import FORMAT, VERSION
+from subword.files.sentencepiece import read_sentencepiece
+from subword.files.settings import (
+    FRAME_SETTINGS,
+    PIPELINE_SETTINGS,
+    SWITCHES,
+    TOKEN_LISTS,
+    Settings,
+    is_named_token,
+    read_chat_template,
+    read_settings,
+)
+from subword.files.special_tokens import with_template, with_tokens
+from subword.files.tokenizer_json import read_tokenizer_json
 from subword.output import PathLike, check_format
 from subword.pipeline.added import AddedToken
 

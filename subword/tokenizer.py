@@ -5,13 +5,13 @@ from typing import Any
 
 from subword import algorithms
 from subword.encoding.blueprint import Blueprint
-from subword.encoding.files.loading import load_blueprint
-from subword.encoding.files.saving import save
 from subword.encoding.methods.bulk import Bulk
 from subword.encoding.methods.calling import Calling
 from subword.encoding.methods.decoding import Decoding
 from subword.encoding.methods.entries import Entries
 from subword.errors import InputTypeError, check_int
+from subword.files.loading import load_blueprint
+from subword.files.saving import save
 from subword.output import PathLike
 
 

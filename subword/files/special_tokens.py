@@ -6,10 +6,10 @@ from typing import Any
 
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.calls.template import processor_for, template_json
-from subword.encoding.files.locating import TokenizerFiles
-from subword.encoding.files.settings import Settings
 from subword.encoding.roles import ROLES
 from subword.errors import InputError, check_switch, warn
+from subword.files.locating import TokenizerFiles
+from subword.files.settings import Settings
 from subword.pipeline.added import AddedToken
 from subword.pipeline.spelling import BYTE_LEVEL_JSON
 

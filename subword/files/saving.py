@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from subword.encoding.blueprint import Blueprint
-from subword.encoding.files.families import GENERIC_CLASS
-from subword.encoding.files.replaceable import (
+from subword.encoding.roles import ROLES
+from subword.errors import InputError, warn
+from subword.files.families import GENERIC_CLASS
+from subword.files.replaceable import (
     CHAT_TEMPLATES,
     FORMAT,
     NEW_TOKENS_FILE,
@@ -20,10 +22,8 @@ from subword.encoding.files.replaceable import (
     template_digest,
     templates_in,
 )
-from subword.encoding.files.settings import TEMPLATE_FILE, TEMPLATE_FOLDER
-from subword.encoding.files.tokenizer_json import tokenizer_json
-from subword.encoding.roles import ROLES
-from subword.errors import InputError, warn
+from subword.files.settings import TEMPLATE_FILE, TEMPLATE_FOLDER
+from subword.files.tokenizer_json import tokenizer_json
 from subword.output import OutputKind, PathLike, check_folder, new_files, settle
 
 

@@ -10,11 +10,11 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from subword.encoding.blueprint import SETTINGS
-from subword.encoding.files import families
-from subword.encoding.files.locating import TokenizerFiles, read_text
-from subword.encoding.files.tokenizer_json import read_added_token
 from subword.encoding.roles import ROLES
 from subword.errors import InputError, InputTypeError, check_int, warn
+from subword.files import families
+from subword.files.locating import TokenizerFiles, read_text
+from subword.files.tokenizer_json import read_added_token
 from subword.pipeline.added import AddedToken
 from subword.pipeline.presets.pattern import PatternTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer

@@ -11,10 +11,10 @@ from pathlib import Path
 from subword.algorithms import model_class_for_file
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.engine.model import Model
-from subword.encoding.files.model_proto import Kind, ModelFile, read_model_file
-from subword.encoding.files.settings import Settings
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, check_switch, warn
+from subword.files.model_proto import Kind, ModelFile, read_model_file
+from subword.files.settings import Settings
 from subword.pipeline.added import AddedToken
 from subword.pipeline.finder import normalized_texts
 from subword.pipeline.normalizers import Precompiled, Prepend, Replace, Strip

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from subword.encoding.blueprint import Blueprint
-from subword.encoding.files.tokenizer_json import tokenizer_json
+from subword.files.tokenizer_json import tokenizer_json
 
 Json = dict[str, Any]
 _MOST_MIXED = 5  # with more added tokens, trying every mixture of their flags takes too long

@@ -1,0 +1,1 @@
+"""What users store, and every migration of what earlier releases stored."""

@@ -1,0 +1,100 @@
+"""Pickles of what users hold: a kind, a version and plain values, so that any class can move.
+
+Plain values are Python's own, NumPy's arrays, other things that users hold, and whatever a user
+gave us. Nothing cached is among them, so a pickle is the same before and after use. `datasets.map`
+needs that, to find its own cache again.
+"""
+
+import pkgutil
+from typing import Any, Self
+
+from subword.errors import InputError
+
+VERSION = 1
+Values = dict[str, Any]
+
+# Each kind: its module today, and what makes plain values of the attributes that the first two
+# releases pickled. A named tuple needs no such migration.
+KINDS: dict[str, tuple[str, str | None]] = {
+    # Corpora and comparisons
+    "Corpus": ("subword.reading.corpus", None),
+    "Comparison": ("subword.analysis.comparison", None),
+    "CorpusReport": ("subword.analysis.report", None),
+    # Pre-tokenizers
+    "BasicTokenizer": ("subword.pipeline.presets.basic", None),
+    "ByteLevelTokenizer": ("subword.pipeline.presets.byte_level", None),
+    "MetaspaceTokenizer": ("subword.pipeline.presets.metaspace", None),
+    "PatternTokenizer": ("subword.pipeline.presets.pattern", None),
+    "Pipeline": ("subword.pipeline.pretokenizer", None),
+    # Tokenizers, and what they return
+    "Tokenizer": ("subword.tokenizer", None),
+    "SubwordTokenizer": ("subword.transformers.tokenizer", None),
+    "AddedToken": ("subword.encoding.added_token", None),
+    "BatchEncoding": ("subword.encoding.calls.batch", None),
+    "Span": ("subword.encoding.calls.batch", None),
+    "RaggedIds": ("subword.encoding.engine.ragged", None),
+    # Training
+    "WordCounts": ("subword.training.counts", None),
+    "BPETrainer": ("bpe.trainer", None),
+    "WordPieceTrainer": ("wordpiece.trainer", None),
+    "UnigramTrainer": ("unigram.trainer", None),
+    "CharTrainer": ("subword.training.baselines", None),
+    "WordTrainer": ("subword.training.baselines", None),
+    "Merge": ("subword.training.merging", None),
+    "Balance": ("subword.training.balancing", None),
+    "Share": ("subword.training.balancing", None),
+    "Extension": ("subword.training.extending", None),
+    # Pre-training data
+    "TokenDataset": ("subword.pretraining.dataset", None),
+    "MLMBatches": ("subword.pretraining.batches", None),
+    "CausalBatches": ("subword.pretraining.batches", None),
+    "ExampleDataset": ("subword.pretraining.indexed", None),
+    "Masker": ("subword.pretraining.masking", None),
+    "MLMCollator": ("subword.pretraining.collator", None),
+}
+
+
+def class_of(kind: str) -> Any:
+    return pkgutil.resolve_name(f"{KINDS[kind][0]}:{kind}")
+
+
+def restore(kind: str | type, version: int, values: Values) -> Any:
+    """The one function that our pickles name, so it must keep its name and place."""
+    if version > VERSION or (isinstance(kind, str) and kind not in KINDS):
+        raise InputError("This pickle is from a later release: upgrade subword to open it.")
+    found: Any = class_of(kind) if isinstance(kind, str) else kind
+    return found.from_plain_values(values) if issubclass(found, Pickled) else found(**values)
+
+
+def _is_listed(cls: type) -> bool:
+    return cls.__name__ in KINDS and KINDS[cls.__name__][0] == cls.__module__
+
+
+def reduced(held: Any, values: Values) -> tuple[Any, ...]:
+    """What `__reduce__` returns. A user's subclass is named as pickle would name it."""
+    cls = type(held)
+    return restore, (cls.__name__ if _is_listed(cls) else cls, VERSION, values)
+
+
+class Pickled:
+    """The base of what users hold. A named tuple, which can have no base, calls `reduced`."""
+
+    __slots__ = ()
+
+    def plain_values(self) -> Values:
+        """All that `from_plain_values` needs."""
+        raise NotImplementedError
+
+    @classmethod
+    def from_plain_values(cls, values: Values) -> Self:
+        """By default, the values are the keywords of the class."""
+        return cls(**values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reduced(self, self.plain_values())
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        """Only the first two releases' pickles come here: they name the class itself."""
+        kind = next(base.__name__ for base in type(self).__mro__ if _is_listed(base))
+        migrate = pkgutil.resolve_name(f"subword.stored.{KINDS[kind][1]}")
+        vars(self).update(vars(self.from_plain_values(migrate(attributes))))
