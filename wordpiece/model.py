@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from subword.encoding.engine.model import TOKEN, add_token, unknown_id
+from subword.encoding.engine.model import NO_LIMIT, TOKEN, add_token, unknown_id
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import check_int
 from subword.frozen import Frozen
@@ -21,8 +21,6 @@ from subword.native.jit import kernel
 from subword.native.threads import interruptibly
 from subword.native.trie import ROOT, longest_match, state_after
 from subword.pipeline.words import Words
-
-NO_LIMIT = 2**31 - 1
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,6 +17,7 @@ from subword.pipeline.words import Words
 # A token covers `chars[start:stop]`, within the word with the number `word`.
 TOKEN = record(id="i4", start="i4", stop="i4", word="i4")
 BYTE_TOKENS = tuple(f"<0x{byte:02X}>" for byte in range(256))
+NO_LIMIT = 2**31 - 1  # on the length of a word or a token
 
 
 class Merge(NamedTuple):
