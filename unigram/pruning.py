@@ -3,16 +3,22 @@
 A piece costs its negative log probability, plus the objective's constant. Each round splits every
 distinct word as cheaply as it can, estimates the probabilities again from those splits, and drops
 the pieces of least *worth*: how much more the corpus would cost without them.
+
+Costs and weights are integers, so that the order of the words and of the threads changes no sum.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from subword.native.arrays import Array
+from subword.native.arrays import Array, record
+from subword.native.intrinsics import index, wide
+from subword.native.jit import helper, kernel
+from subword.native.threads import interruptibly
+from subword.training.lattice import Lattice, MatchedWords
 from subword.training.tally import Counted
 from subword.workers import Workers
-from unigram.lattice import MOST_COST, Lattice
 
 
 class Objective(NamedTuple):
@@ -34,7 +40,18 @@ _LEAST_DROP = 0.04  # of the room
 _NATS_PER_TOKEN = 20  # about what one costs under the objective that hedges
 _UNITS_PER_NAT = 1024
 _UNITS_PER_WORD = 16.0  # so that flattened counts are not rounded away
+MOST_COST = 1 << 20  # of a piece; also the most that one use of it can save
 _MOST_WEIGHT = 2**61 // MOST_COST  # of all characters, so that no worth overflows
+_ENDLESS = 1 << 62
+
+_PIECE = record(cost=np.int32, length=np.int32, shorter=np.int32)
+# By position in one word. `piece` starts the cheapest way on from here, which costs `rest`.
+# `so_far` is the cost of the cheapest way to get here, and `detour` that of the cheapest split of
+# the whole word that does not use `piece` here.
+_STEP = record(rest=np.int64, so_far=np.int64, detour=np.int64, piece=np.int64)
+# `uses` is the weight of the places where the cheapest splits have the piece. `worth` is how much
+# more those words would cost, each place taken alone, if it could not be used there.
+_USAGE = record(uses=np.int64, worth=np.int64)
 
 
 def prune(
@@ -49,10 +66,13 @@ def prune(
 
     Of seeds that are worth the same, the later goes first.
     """
-    pieces, fixed, size = characters + seeds, len(characters), len(characters) + room
+    pieces = characters + seeds
+    size = len(characters) + room
     weighted = _weighted(words, objective.flattens)
-    lattice, once = Lattice(pieces, weighted, workers), weighted.counts.min()
-    places, unseen = lattice.places(), once / 2
+    lattice = Lattice(pieces, "", weighted, workers)
+    places = lattice.places()
+    once = weighted.counts.min()
+    unseen = once / 2
 
     def nats(uses: Array) -> Array:
         smoothed = uses + unseen
@@ -60,23 +80,28 @@ def prune(
 
     def measure(uses: Array) -> Array:
         for _ in range(objective.passes):
-            usage = lattice.measure(np.rint(_UNITS_PER_NAT * nats(uses)))
+            usage = cheapest_splits(lattice, np.rint(_UNITS_PER_NAT * nats(uses)), workers)
             uses = usage["uses"]
         return usage
 
-    kept, usage = np.arange(len(pieces)), measure(lattice.occurrences())
+    kept = np.arange(len(pieces))
+    usage = measure(lattice.occurrences())
     with workers.track("Pruning", max(len(kept) - size, 0), "tokens") as advance:
-        while (surplus := len(kept) - size) > 0:
+        while len(kept) > size:
+            surplus = len(kept) - size
             count = min(surplus, max(int(_DROP_SHARE * surplus), int(_LEAST_DROP * room), 1))
             worth = _hedged_worth(usage, places[kept], once) if objective.hedges else usage["worth"]
+            from_the_end = worth[len(characters) :][::-1].argsort(kind="stable")[:count]
             is_kept = np.ones(len(kept), bool)
-            is_kept[::-1][worth[fixed:][::-1].argsort(kind="stable")[:count]] = False
+            is_kept[-1 - from_the_end] = False
             lattice.keep(is_kept)
-            kept, usage = kept[is_kept], measure(usage["uses"][is_kept])
+            kept = kept[is_kept]
+            usage = measure(usage["uses"][is_kept])
             advance(count)
     # Six decimals, because tokenizers reads longer numbers a little differently from Python.
-    scores = (-nats(usage["uses"])).round(6) + 0.0
-    return dict(zip(map(pieces.__getitem__, kept.tolist()), scores.tolist(), strict=True))
+    scores = (-nats(usage["uses"])).round(6) + 0.0  # which makes 0.0 of -0.0
+    names = [pieces[number] for number in kept.tolist()]
+    return dict(zip(names, scores.tolist(), strict=True))
 
 
 def _hedged_worth(usage: Array, places: Array, once: int) -> Array:
@@ -98,3 +123,80 @@ def _weighted(words: Counted, flattens: bool) -> Counted:
     total = int(np.ceil(counts).astype(np.int64) @ np.diff(words.offsets))
     scale = min(_UNITS_PER_WORD, _MOST_WEIGHT / total)
     return words._replace(counts=np.ceil(scale * counts).astype(np.int64))
+
+
+def cheapest_splits(lattice: Lattice, costs: Array, workers: Workers) -> Array:
+    """Split every word as cheaply as `costs` allow, and give each piece's `uses` and `worth`."""
+    pieces = np.empty(len(lattice.lengths), _PIECE)
+    pieces["cost"] = np.append(costs, MOST_COST)
+    pieces["length"] = lattice.lengths
+    pieces["shorter"] = lattice.shorter
+
+    def measured(batch: MatchedWords) -> Array:
+        longest, offsets, weights = batch
+        usage = np.zeros(len(pieces), _USAGE)
+        steps = np.empty(np.diff(offsets).max(), _STEP)
+        interruptibly(lambda: _measure(longest, offsets, weights, pieces, steps, usage), len(steps))
+        return usage.view(np.int64)
+
+    return reduce(np.add, workers.map(measured, lattice.batches)).view(_USAGE)[:-1]
+
+
+@kernel
+def _measure(
+    longest: Array, offsets: Array, weights: Array, pieces: Array, steps: Array, usage: Array
+) -> None:
+    """Add the cheapest split of each word to `usage`."""
+    for word in range(len(weights)):
+        start, size = offsets[word], offsets[word + 1] - offsets[word] - 1
+        _find_cheapest(longest, start, size, pieces, steps)
+        _find_detours(longest, start, size, pieces, steps)
+        position = 0
+        while position < size:
+            step = steps[index(position)]
+            used = usage[index(step.piece)]
+            used.uses += weights[word]
+            used.worth += weights[word] * min(step.detour - steps[0].rest, MOST_COST)
+            position += pieces[index(step.piece)].length
+
+
+@helper
+def _find_cheapest(longest: Array, start: int, size: int, pieces: Array, steps: Array) -> None:
+    """Viterbi's pass, from the end of the word. Of equal ways, the longer piece wins."""
+    steps[index(size)].rest = 0
+    for position in range(size - 1, -1, -1):
+        number = chosen = wide(longest[index(start + position)])
+        least = _ENDLESS
+        while True:
+            piece = pieces[index(number)]
+            cost = piece.cost + steps[index(position + piece.length)].rest
+            least, chosen = (cost, number) if cost < least else (least, chosen)
+            if piece.length == 1:
+                break
+            number = wide(piece.shorter)
+        step = steps[index(position)]
+        step.rest, step.piece, step.so_far, step.detour = least, chosen, _ENDLESS, _ENDLESS
+
+
+@helper
+def _find_detours(longest: Array, start: int, size: int, pieces: Array, steps: Array) -> None:
+    """A split that avoids a chosen piece has another piece over that one's first character."""
+    steps[0].so_far = boundary = 0  # the cheapest split's first boundary from here on
+    for position in range(size):
+        here = steps[index(position)]
+        if boundary < position:
+            boundary += pieces[index(steps[index(boundary)].piece)].length
+        number = wide(longest[index(start + position)])
+        while True:
+            piece = pieces[index(number)]
+            stop, cost = position + piece.length, here.so_far + piece.cost
+            there = steps[index(stop)]
+            there.so_far = min(there.so_far, cost)
+            covered = stop if boundary == position and number == here.piece else boundary
+            while covered < stop:
+                step = steps[index(covered)]
+                step.detour = min(step.detour, cost + there.rest)
+                covered += pieces[index(step.piece)].length
+            if piece.length == 1:
+                break
+            number = wide(piece.shorter)

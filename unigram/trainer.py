@@ -3,8 +3,8 @@
 Take ▁hug×10, ▁pug×5, ▁pun×12, ▁bun×4 and ▁hugs×5, with room for three pieces beside the characters.
 
 1. `seeds.py` finds twice that many substrings: `▁pun ▁hug ▁hugs ▁pug ▁pu ▁bun`.
-2. `lattice.py` splits each word, and finds how much dearer it would be without each of its pieces.
-3. `pruning.py` drops the pieces that are missed least, and goes back to 2. First goes `▁pu`, which
+2. `pruning.py` splits each word, and finds how much dearer it would be without each of its pieces.
+3. It then drops the pieces that are missed least, and goes back to 2. First goes `▁pu`, which
    no split uses; then `▁hugs`, since `▁hug s` is only one token more; then the rare `▁bun`.
 """
 

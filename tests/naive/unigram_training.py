@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-from unigram.lattice import MOST_COST
+from unigram.pruning import MOST_COST
 
 
 def substring_counts(counts, letters):

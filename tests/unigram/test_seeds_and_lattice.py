@@ -5,18 +5,19 @@ import pytest
 
 from subword import BasicTokenizer
 from subword.training.alphabet import Alphabet
+from subword.training.lattice import Lattice
 from subword.workers import Workers
 from tests.naive import unigram_training as naive
 from tests.samples import letter_counts
 from tests.training.test_pieces import counted
-from unigram.lattice import Lattice
+from unigram.pruning import cheapest_splits
 from unigram.seeds import find_seeds
 
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     monkeypatch.setattr("unigram.seeds._PLACES_PER_CALL", 40)
-    monkeypatch.setattr("unigram.lattice._BATCH_BYTES", 60)
+    monkeypatch.setattr("subword.training.lattice._BATCH_BYTES", 60)
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -41,12 +42,14 @@ def test_the_lattice_equals_its_twin(seed):
     found = naive.substring_counts(counts, "abcdefgh")
     places = naive.substring_counts(dict.fromkeys(counts, 1), "abcdefgh")
     pieces = [text for text in found if rng.random() < (0.9 if len(text) == 1 else 0.4)] or ["z"]
-    lattice = Lattice(pieces, counted(counts), Workers(rng.choice([1, 2])))
+    workers = Workers(rng.choice([1, 2]))
+    lattice = Lattice(pieces, "", counted(counts), workers)
     for _ in range(3):
         costs = {piece: rng.choice([1, 2, 3, 5, 900]) for piece in pieces}
         assert lattice.occurrences().tolist() == [found[piece] for piece in pieces]
         assert lattice.places().tolist() == [places[piece] for piece in pieces]
-        assert lattice.measure(np.array([*costs.values()])).tolist() == naive.usage(counts, costs)
+        usage = cheapest_splits(lattice, np.array([*costs.values()]), workers)
+        assert usage.tolist() == naive.usage(counts, costs)
         is_kept = [len(piece) == 1 or piece == pieces[0] or rng.random() < 0.6 for piece in pieces]
         lattice.keep(np.array(is_kept))
         pieces = [piece for piece, kept in zip(pieces, is_kept, strict=True) if kept]

@@ -46,7 +46,7 @@ def test_the_worked_example():
 def test_order_and_threads_do_not_change_the_files(objective, tmp_path, monkeypatch):
     for name, threads, size in (("a", 1, 1 << 20), ("b", 4, 3000)):
         monkeypatch.setattr("unigram.seeds._PLACES_PER_CALL", size)
-        monkeypatch.setattr("unigram.lattice._BATCH_BYTES", size)
+        monkeypatch.setattr("subword.training.lattice._BATCH_BYTES", size)
         lines = random.Random(threads).sample(TRAINING, len(TRAINING))
         tokenizer = trained(lines, vocab_size=1500, threads=threads, objective=objective)
         tokenizer.save_pretrained(tmp_path / name)

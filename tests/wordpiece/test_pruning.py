@@ -4,15 +4,17 @@ import numpy as np
 import pytest
 
 from subword import count_words
+from subword.training.lattice import Lattice
 from subword.workers import Workers
 from tests.naive import training as naive
 from tests.samples import ENGLISH, letter_counts, lines_of, quietly
 from wordpiece import WordPieceTrainer
-from wordpiece.pruning import Candidates
+from wordpiece.pruning import GreedySplits
 
 
 @pytest.mark.parametrize("prefix", ["##", ""])
-def test_worth_equals_the_twins(prefix):
+def test_worth_equals_the_twins(prefix, monkeypatch):
+    monkeypatch.setattr("subword.training.lattice._BATCH_BYTES", 60)
     for seed in range(60):
         rng, counts = random.Random(seed), letter_counts(seed)
         with quietly():
@@ -21,10 +23,11 @@ def test_worth_equals_the_twins(prefix):
         merged = [t for t in tokens[5:] if len(t.removeprefix(prefix)) > 1]
         words = count_words(iter(counts)).words
         words = words._replace(counts=np.array([counts[word] for word in words.strings()]))
-        candidates, kept = Candidates(tokens, prefix, words, Workers(1)), set(tokens)
+        splits = GreedySplits(Lattice(tokens, prefix, words, Workers(1)), Workers(1))
+        kept = set(tokens)
         for changes in (len(merged) // 2, 0, min(len(merged), 1), len(merged) // 4):
             kept ^= set(rng.sample(merged, changes))
-            worth, size = candidates.measure(np.isin(tokens, list(kept)))
+            worth, size = splits.measure(np.isin(tokens, list(kept)))
             saved, expected_size = naive.worth(counts, set(tokens), kept, prefix)
             assert size == expected_size
             assert [worth[tokens.index(token)] for token in merged] == [saved[t] for t in merged]
