@@ -23,10 +23,12 @@ def ids_of_merges(merges: Sequence[Any], vocabulary: Vocabulary, prefix: str) ->
 
     A merge is two tokens, or one string with a space between them.
     """
-    ids, empty_id = np.empty((3, len(merges)), np.int32), vocabulary.ids.get("", -1)
-    _look_up(*_joined(merges), code_points(prefix), vocabulary.trie, empty_id, ids)
+    codes, spaces = _joined(merges)
+    ids = np.empty((3, len(merges)), np.int32)
+    _look_up(codes, spaces, code_points(prefix), vocabulary.trie, vocabulary.ids.get("", -1), ids)
     if ids.min(initial=0) < 0:
-        _refuse(_pair(merges[int(np.argmax(ids.min(axis=0) < 0))]), vocabulary, prefix)
+        first_faulty = int(np.argmax(ids.min(axis=0) < 0))
+        _refuse(_pair(merges[first_faulty]), vocabulary, prefix)
     return ids
 
 

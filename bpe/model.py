@@ -12,9 +12,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from bpe.encoding import (
+    MOST_MERGES,
+    Merges,
+    Symbols,
+    build_merges,
+    character_ids,
+    merged,
+    merged_by_word,
+    spelt,
+)
 from bpe.merge_list import ids_of_merges
-from bpe.merging import MOST_MERGES, Merges, build_merges, merged, merged_by_word
-from bpe.symbols import Symbols, character_ids, spelt
 from subword.encoding.engine.model import Merge, byte_ids, unknown_id
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, check_switch
@@ -24,8 +32,6 @@ from subword.native.jit import kernel
 from subword.native.threads import interruptibly
 from subword.native.trie import ROOT, longest_match
 from subword.pipeline.words import Words
-
-_SWITCHES = ("fuse_unk", "ignore_merges", "byte_fallback")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +63,11 @@ class BPEModel(Frozen):
     def __post_init__(self) -> None:
         if self.unk_token is not None:
             unknown_id(self.vocabulary, self.unk_token)
-        (self.prefix + self.suffix).encode()
+        (self.prefix + self.suffix).encode()  # refuses what is not text, and lone surrogates
         if len(self.merges) > MOST_MERGES:
             raise InputError(f"it has {len(self.merges):,} merges, and may have {MOST_MERGES:,}")
-        if self.byte_fallback and (mark := self.prefix or self.suffix):
+        mark = self.prefix or self.suffix
+        if self.byte_fallback and mark:
             raise InputError(
                 f"BPE's byte_fallback is not implemented beside the mark {mark!r} on its tokens: "
                 "tokenizers would spell that mark in bytes too"
@@ -91,7 +98,9 @@ class BPEModel(Frozen):
             model.get("unk_token"),
             prefix=prefix,
             suffix=model.get("end_of_word_suffix") or "",
-            **{name: check_switch(name, model.get(name) or False) for name in _SWITCHES},
+            fuse_unk=_switch(model, "fuse_unk"),
+            ignore_merges=_switch(model, "ignore_merges"),
+            byte_fallback=_switch(model, "byte_fallback"),
         )
         vars(loaded)["merge_ids"] = ids  # as if it had worked them out itself
         return loaded
@@ -143,7 +152,7 @@ class BPEModel(Frozen):
     def _spelt(self, words: Words) -> Array:
         if self.ignore_merges:
             words = words._replace(ranges=words.ranges.copy())
-            _mark_whole_words(*words, self.vocabulary.trie)
+            _mark_whole_words(words.chars, words.ranges, self.vocabulary.trie)
         return spelt(words, self._symbols)
 
     def encode(self, words: Words) -> Array:
@@ -153,8 +162,12 @@ class BPEModel(Frozen):
         """As in tokenizers, any dropout switches `ignore_merges` off."""
         if not dropout:
             return self.encode(words)
-        work = functools.partial(merged_by_word, spelt(words, self._symbols), self._merges)
-        return interruptibly(lambda: work(dropout, keys)[0], len(words.chars))
+        symbols = spelt(words, self._symbols)
+        merges = self._merges
+        tokens, _ = interruptibly(
+            lambda: merged_by_word(symbols, merges, dropout, keys), len(words.chars)
+        )
+        return tokens
 
     def joined_before(self, mark: str) -> frozenset[str] | None:
         if self.ignore_merges or self.prefix or self.suffix or mark not in self.vocabulary.ids:
@@ -177,6 +190,13 @@ class BPEModel(Frozen):
     def explain(self, word: Words) -> list[Merge]:
         _, ranks = merged_by_word(self._spelt(word), self._merges, 0.0, np.zeros(1, np.int64))
         return [Merge(self.merges[rank][0], self.merges[rank][1], rank) for rank in ranks.tolist()]
+
+
+def _switch(model: dict[str, Any], name: str) -> bool:
+    """A file may leave it out, or set it to null."""
+    if not model.get(name):
+        return False
+    return check_switch(name, model[name])
 
 
 @kernel

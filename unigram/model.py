@@ -35,7 +35,7 @@ from subword.native.trie import ROOT, longest_match
 from subword.pipeline.chars import text_of
 from subword.pipeline.words import Words
 from unigram.parsing import parsed_scores
-from unigram.search import MISSING, Pieces, best_splits, random_splits
+from unigram.search import MISSING, ScoredTrie, best_splits, random_splits
 
 _JOINING_BONUS = 0.0001  # enough to beat the pair, and too little to favour another split
 _UNKNOWN_PENALTY = 10.0
@@ -73,7 +73,8 @@ class UnigramModel(Frozen):
         if not np.abs(scores).max() <= _LARGEST_SCORE:
             id_ = int(np.argmin(np.abs(scores) <= _LARGEST_SCORE))
             raise InputError(f"the token {self.vocabulary.tokens[id_]!r} scores {scores[id_]}")
-        if (longest := self.vocabulary.lengths.max()) > LONGEST_TOKEN:
+        longest = self.vocabulary.lengths.max()
+        if longest > LONGEST_TOKEN:
             raise InputError(
                 f"a token has {longest:,} characters, and Unigram's may have {LONGEST_TOKEN:,}"
             )
@@ -88,8 +89,10 @@ class UnigramModel(Frozen):
     ) -> "UnigramModel":
         """The file lists every id's token, so it has no use for `shadowed`."""
         tokens, scores = _read_entries(model["vocab"])
-        vocabulary, unk_token = Vocabulary(tokens), None
-        if (unknown := model.get("unk_id")) is not None:
+        vocabulary = Vocabulary(tokens)
+        unknown = model.get("unk_id")
+        unk_token = None
+        if unknown is not None:
             unk_token = tokens[check_int("unk_id", unknown, 0, len(tokens) - 1)]
             if vocabulary.ids[unk_token] != unknown:
                 raise InputError(f"its unknown token {unk_token!r} is listed again after unk_id")
@@ -108,33 +111,34 @@ class UnigramModel(Frozen):
         return {}
 
     @functools.cached_property
-    def _pieces(self) -> Pieces:
+    def _trie(self) -> ScoredTrie:
         scores = parsed_scores(np.asarray(self.scores))
         unknown_score = float(scores.min()) - _UNKNOWN_PENALTY
-        return Pieces(self.vocabulary.trie, np.append(-np.inf, scores), unknown_score)
+        return ScoredTrie(self.vocabulary.trie, np.append(-np.inf, scores), unknown_score)
 
     @functools.cached_property
     def _byte_ids(self) -> Array:
         return byte_ids(self.vocabulary, self.byte_fallback)
 
     def prepare(self) -> None:
-        self._pieces  # noqa: B018
+        self._trie  # noqa: B018
 
     def encode(self, words: Words) -> Array:
-        pieces = self._pieces
-        tokens = interruptibly(lambda: best_splits(words, pieces), len(words.chars))
+        trie = self._trie
+        tokens = interruptibly(lambda: best_splits(words, trie), len(words.chars))
         return self._finished(tokens, words)
 
     def sample(self, words: Words, alpha: float, keys: Array) -> Array:
-        pieces = self._pieces
-        tokens = interruptibly(lambda: random_splits(words, pieces, alpha, keys), len(words.chars))
+        trie = self._trie
+        tokens = interruptibly(lambda: random_splits(words, trie, alpha, keys), len(words.chars))
         return self._finished(tokens, words)
 
     def _finished(self, tokens: Array, words: Words) -> Array:
         """The same, with unknown characters joined or spelt in bytes."""
         ids, chars = tokens["id"], words.chars
         if self.unk_token is None:
-            if len(missing := tokens["start"][ids == MISSING]):
+            missing = tokens["start"][ids == MISSING]
+            if len(missing):
                 character = chr(chars["code"][missing[0]])
                 raise InputError(f"The tokenizer has no token for {character!r}, and no unk_id.")
             return tokens
@@ -142,8 +146,9 @@ class UnigramModel(Frozen):
         if not ((ids == MISSING) | (ids == unknown)).any():
             return tokens
         out = np.empty(4 * len(chars) if self.byte_fallback else len(tokens), TOKEN)
-        tables = (self.vocabulary.trie, self._byte_ids, unknown)
-        return out[: _spell_unknown(tokens, chars, words.ranges, *tables, out)]
+        edges = self.vocabulary.trie
+        count = _spell_unknown(tokens, chars, words.ranges, edges, self._byte_ids, unknown, out)
+        return out[:count]
 
     def joined_before(self, mark: str) -> frozenset[str] | None:
         """Where two splits tie exactly, a cut can still change which of them rounding favours."""
@@ -157,14 +162,16 @@ class UnigramModel(Frozen):
         self, vocabulary: Vocabulary, learned: Sequence[tuple[str, str]]
     ) -> "UnigramModel":
         """A new token scores just above the pair that it joins; any other new one, the least."""
-        old, ids = np.asarray(self.scores), vocabulary.ids
+        old = np.asarray(self.scores)
+        ids = vocabulary.ids
         scores = np.pad(old, (0, len(vocabulary) - len(old)), constant_values=old.min())
         joined: dict[str, float] = {}  # with the steps on the way, which need not be tokens
         for pair in learned:
             parts = (joined[part] if part in joined else scores[ids[part]] for part in pair)
-            token, score = "".join(pair), round(sum(parts) + _JOINING_BONUS, 6)
+            token = "".join(pair)
+            score = round(sum(parts) + _JOINING_BONUS, 6)
             joined[token] = max(score, joined.get(token, score))
-        for token in joined.keys() & ids.keys() - self.vocabulary.ids.keys():
+        for token in joined.keys() & (ids.keys() - self.vocabulary.ids.keys()):
             scores[ids[token]] = joined[token]
         return replace(self, vocabulary=vocabulary, scores=scores)
 
@@ -172,16 +179,18 @@ class UnigramModel(Frozen):
         """An unknown character is a step of its own, whatever it is then spelt in."""
         if word.ranges["added"][0] >= 0:
             return []
-        text, unknown_score = text_of(word.chars), self._pieces.unknown_score
+        text = text_of(word.chars)
+        unknown_score = self._trie.unknown_score
         return [
             Choice(text[start:stop], unknown_score if id_ == MISSING else float(self.scores[id_]))
-            for id_, start, stop, _ in best_splits(word, self._pieces).tolist()
+            for id_, start, stop, _ in best_splits(word, self._trie).tolist()
         ]
 
 
 def _read_entries(entries: Any) -> tuple[list[str], list[float]]:
     with contextlib.suppress(TypeError, ValueError):
-        tokens, scores = [token for token, _ in entries], [score for _, score in entries]
+        tokens = [token for token, _ in entries]
+        scores = [score for _, score in entries]
         "".join(tokens).encode()  # refuses what is not text, and lone surrogates
         if tokens and set(map(type, scores)) <= {int, float}:
             return tokens, scores
@@ -209,13 +218,10 @@ def _spell_unknown(
     """
     count, number = 0, 0
     while number < len(tokens):
-        token, number = tokens[number], number + 1
-        id_, start, stop, word = (
-            wide(token.id),
-            wide(token.start),
-            wide(token.stop),
-            wide(token.word),
-        )
+        token = tokens[number]
+        number += 1
+        id_, word = wide(token.id), wide(token.word)
+        start, stop = wide(token.start), wide(token.stop)
         if ranges[word].added < 0 and _is_unknown(id_, unknown):
             while number < len(tokens) and tokens[number].word == word:
                 if not _is_unknown(tokens[number].id, unknown):

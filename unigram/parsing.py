@@ -22,15 +22,20 @@ _AT_ONCE = 1 << 13  # scores, whose arrays stay in the processor's cache
 def parsed_score(score: float) -> float:
     """What tokenizers reads where Python's `json` wrote `score`."""
     negative, digits, exponent = Decimal(repr(score)).as_tuple()
-    value, power = float(int("".join(map(str, digits)))) * (-1 if negative else 1), int(exponent)
+    value = float(int("".join(map(str, digits))))
+    power = int(exponent)
+    if negative:
+        value = -value
     if power < -308:  # the powers of ten that a float can hold
-        value, power = value / 1e308, power + 308
+        value /= 1e308
+        power += 308
     return value * float(10**power) if power >= 0 else value / float(10**-power)
 
 
 def parsed_scores(scores: Array) -> Array:
     """`parsed_score` of each, about fifty times as fast."""
-    parsed, sizes = scores.copy(), np.abs(scores)
+    parsed = scores.copy()
+    sizes = np.abs(scores)
     is_usual = (sizes >= 1e-4) & (sizes < 1e9)
     usual = sizes[is_usual]
     parts = [_parsed(usual[start : start + _AT_ONCE]) for start in range(0, len(usual), _AT_ONCE)]
@@ -46,7 +51,8 @@ def _parsed(sizes: Array) -> Array:
     Fewer than 15 give the same as 15: the digits then make an exact float.
     """
     whole_digits = np.searchsorted(10.0 ** np.arange(-3, 10), sizes, "right") - 3
-    parsed, margin = sizes, np.spacing(sizes) / 2
+    margin = np.spacing(sizes) / 2
+    parsed = sizes
     for digits in (17, 16, 15):
         power = _POWERS[digits - whole_digits]
         scaled, lost = _exact_product(sizes, power)
@@ -60,7 +66,9 @@ def _parsed(sizes: Array) -> Array:
 
 def _exact_product(one: Array, other: Array) -> tuple[Array, Array]:
     """The product, and what rounding took from it. Halves of floats multiply exactly (Dekker)."""
-    (a, b), (c, d), product = _halves(one), _halves(other), one * other
+    a, b = _halves(one)
+    c, d = _halves(other)
+    product = one * other
     return product, ((a * c - product) + a * d + b * c) + b * d
 
 

@@ -27,30 +27,32 @@ _PLACES_AT_ONCE = 256
 _CHOICE = record(score=np.float64, token=np.int64)  # the token is `id << 32 | length`
 
 
-class Pieces(NamedTuple):
-    edges: Array  # the vocabulary's trie
+class ScoredTrie(NamedTuple):
+    edges: Array  # of the vocabulary
     scores: Array  # by `id + 1`. MISSING scores minus infinity,
     unknown_score: float  # or this, if it is one character.
 
 
-def best_splits(words: Words, pieces: Pieces) -> Array:
+def best_splits(words: Words, trie: ScoredTrie) -> Array:
     """The TOKEN records of each word's best split."""
     codes, choices, size = _laid_out(words)
-    _choose_best(codes, size, pieces, choices, np.empty((_SHORT, _PLACES_AT_ONCE), np.uint32))
+    _choose_best(codes, size, trie, choices, np.empty((_SHORT, _PLACES_AT_ONCE), np.uint32))
     return _chosen(words, choices, size)
 
 
-def random_splits(words: Words, pieces: Pieces, alpha: float, keys: Array) -> Array:
+def random_splits(words: Words, trie: ScoredTrie, alpha: float, keys: Array) -> Array:
     """Splits drawn in proportion to `exp(alpha * score)`. `keys` has a random key for each word."""
     codes, choices, size = _laid_out(words)
-    _choose_at_random(codes, size, pieces, choices, alpha, keys)
+    _choose_at_random(codes, size, trie, choices, alpha, keys)
     return _chosen(words, choices, size)
 
 
 def _laid_out(words: Words) -> tuple[Array, Array, int]:
     room = len(words.chars) + len(words.ranges) + _SHORT + 1
-    codes, choices = np.empty(room, np.int32), np.empty(room, _CHOICE)
-    return codes, choices, _lay_out(*words, codes, choices)
+    codes = np.empty(room, np.int32)
+    choices = np.empty(room, _CHOICE)
+    size = _lay_out(words.chars, words.ranges, codes, choices)
+    return codes, choices, size
 
 
 def _chosen(words: Words, choices: Array, size: int) -> Array:
@@ -76,23 +78,23 @@ def _lay_out(chars: Array, ranges: Array, codes: Array, choices: Array) -> int:
 
 @helper
 def _offer(
-    choices: Array, place: int, length: int, state: int, pieces: Pieces, least: float
+    choices: Array, place: int, length: int, state: int, trie: ScoredTrie, least: float
 ) -> None:
     """Offer a state's token, which starts at `place`. Only a better score replaces a choice."""
-    id_, choice = value_at(pieces.edges, state), choices[index(place + length)]
-    score = choices[index(place)].score + max(pieces.scores[index(id_ + 1)], least)
+    id_, choice = value_at(trie.edges, state), choices[index(place + length)]
+    score = choices[index(place)].score + max(trie.scores[index(id_ + 1)], least)
     choice.token = pick(score > choice.score, id_ << 32 | length, choice.token)
     choice.score = max(choice.score, score)
 
 
 @kernel
-def _choose_best(codes: Array, size: int, pieces: Pieces, choices: Array, states: Array) -> None:
+def _choose_best(codes: Array, size: int, trie: ScoredTrie, choices: Array, states: Array) -> None:
     """Make the choices with the highest scores.
 
     Many places take their first steps down the trie together, whether or not those lead anywhere.
     With no branch to guess, the processor can wait for all their slots at once.
     """
-    edges = pieces.edges
+    edges = trie.edges
     for first in range(0, size, _PLACES_AT_ONCE):
         count = min(size - first, _PLACES_AT_ONCE)
         for depth in range(_SHORT):
@@ -105,18 +107,18 @@ def _choose_best(codes: Array, size: int, pieces: Pieces, choices: Array, states
             place = index(first + number)
             if codes[place] == _GAP:
                 continue
-            _offer(choices, place, 1, states[0, number], pieces, pieces.unknown_score)
+            _offer(choices, place, 1, states[0, number], trie, trie.unknown_score)
             for length in range(2, _SHORT + 1):
-                _offer(choices, place, length, states[length - 1, number], pieces, -np.inf)
+                _offer(choices, place, length, states[length - 1, number], trie, -np.inf)
             state, length = wide(states[-1, number]), _SHORT
             while state != dead_end(edges):
                 state, length = step(edges, state, codes[index(place + length)]), length + 1
-                _offer(choices, place, length, state, pieces, -np.inf)
+                _offer(choices, place, length, state, trie, -np.inf)
 
 
 @kernel
 def _choose_at_random(
-    codes: Array, size: int, pieces: Pieces, choices: Array, alpha: float, keys: Array
+    codes: Array, size: int, trie: ScoredTrie, choices: Array, alpha: float, keys: Array
 ) -> None:
     """Draw the choices. A score is here the logarithm of the total weight of all the splits.
 
@@ -129,13 +131,13 @@ def _choose_at_random(
             word, draws = word + 1, 0
             continue
         state, length = ROOT, 0
-        while state != dead_end(pieces.edges):
-            state, length = step(pieces.edges, state, codes[place + length]), length + 1
-            id_ = value_at(pieces.edges, state)
+        while state != dead_end(trie.edges):
+            state, length = step(trie.edges, state, codes[place + length]), length + 1
+            id_ = value_at(trie.edges, state)
             if id_ == MISSING and length > 1:
                 continue
             choice, draws = choices[place + length], draws + 1
-            score = choices[place].score + alpha * max(pieces.scores[id_ + 1], pieces.unknown_score)
+            score = choices[place].score + alpha * max(trie.scores[id_ + 1], trie.unknown_score)
             odds = math.exp(-abs(score - choice.score))  # of the lighter against the heavier
             if uniform(keys[word], draws) * (1 + odds) < (1.0 if score > choice.score else odds):
                 choice.token = id_ << 32 | length

@@ -65,16 +65,23 @@ class _Search:
     def __init__(
         self, words: Counted, alphabet: Alphabet, wanted: int, min_count: int, max_length: int
     ) -> None:
-        self._codes, self._weights = code_points("".join(alphabet.symbols)), np.unique(words.counts)
-        self._wanted, self._min_count, self._max_length = wanted, min_count, max_length
-        self._seeds, self._bar = [np.zeros(0, _SEED)], 0.0  # a seed must reach the bar
-        text, size, done = np.empty(len(words.text) + 1, _CHARACTER), 1, 0
+        self._codes = code_points("".join(alphabet.symbols))
+        self._weights = np.unique(words.counts)
+        self._wanted = wanted
+        self._min_count = min_count
+        self._max_length = max_length
+        self._seeds = [np.zeros(0, _SEED)]
+        self._bar = 0.0  # the rank that a seed must reach
+        text = np.empty(len(words.text) + 1, _CHARACTER)
         text[0] = BREAK, 0
+        size, done = 1, 0
         for symbols, sizes in alphabet.spell(words):
             weights = self._weights.searchsorted(words.counts[done : done + len(sizes)])
             part = text[size : size + len(symbols)]
-            part["symbol"], part["weight"] = symbols, np.repeat(weights, sizes)
-            size, done = size + len(symbols), done + len(sizes)
+            part["symbol"] = symbols
+            part["weight"] = np.repeat(weights, sizes)
+            size += len(symbols)
+            done += len(sizes)
         self._text = text[:size]
 
     def everywhere(self) -> _Groups:
@@ -86,13 +93,22 @@ class _Search:
         """The seeds among substrings of this `length`, and the groups that are one longer."""
         groups = part.groups
         room = int(groups["stop"][-1] - groups["start"][0])
-        longer = _Groups(np.empty(room, _GROUP), np.empty(room, np.int32))
-        seeds, seen = np.empty(len(groups), _SEED), np.empty(len(self._codes), np.int32)
+        new_groups = np.empty(room, _GROUP)
+        new_places = np.empty(room, np.int32)
+        seeds = np.empty(len(groups), _SEED)
+        seen = np.empty(len(self._codes), np.int32)
         neighbours = np.zeros(len(self._codes), _NEIGHBOUR)
-        least = max(self._min_count, int((self._bar - 1) / self._max_length**0.5))
-        inputs = (self._text, self._weights, groups, part.places, length, least, self._bar)
-        sizes = interruptibly(lambda: _grow(*inputs, neighbours, seen, seeds, *longer), room)
-        return seeds[: sizes[0]], _Groups(longer.groups[: sizes[1]], longer.places[: sizes[2]])
+        bar = self._bar  # read once, since another thread may raise it
+        least = max(self._min_count, int((bar - 1) / self._max_length**0.5))
+
+        def work() -> tuple[int, int, int]:
+            return _grow(
+                self._text, self._weights, groups, part.places, length, least, bar,
+                neighbours, seen, seeds, new_groups, new_places,
+            )  # fmt: skip
+
+        seed_count, group_count, place_count = interruptibly(work, room)
+        return seeds[:seed_count], _Groups(new_groups[:group_count], new_places[:place_count])
 
     def offer(self, seeds: Array) -> None:
         self._seeds.append(seeds)
@@ -106,8 +122,10 @@ class _Search:
         if len(seeds) <= self._wanted:
             return seeds
         last = np.partition(seeds["rank"], -self._wanted)[-self._wanted]
-        above, level = seeds.compress(seeds["rank"] > last), seeds.compress(seeds["rank"] == last)
-        return np.append(above, level.take(level["digest"].argsort()[: self._wanted - len(above)]))
+        above = seeds.compress(seeds["rank"] > last)
+        level = seeds.compress(seeds["rank"] == last)
+        chosen = level["digest"].argsort()[: self._wanted - len(above)]
+        return np.append(above, level.take(chosen))
 
     def ranked(self) -> list[str]:
         seeds = self._best()
@@ -135,7 +153,7 @@ def find_seeds(
             for seeds, longer in grown:
                 search.offer(seeds)
                 parts += longer.parts()
-            advance(min(length, 1))
+            advance(1 if length else 0)
             if not parts:
                 break
     return search.ranked()

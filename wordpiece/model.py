@@ -44,7 +44,7 @@ class WordPieceModel(Frozen):
 
     def __post_init__(self) -> None:
         unknown_id(self.vocabulary, self.unk_token)
-        self.prefix.encode()
+        self.prefix.encode()  # refuses what is not text, and lone surrogates
 
     @classmethod
     def from_json(
@@ -86,11 +86,17 @@ class WordPieceModel(Frozen):
         return state_after(self.vocabulary.trie, self.prefix)
 
     def encode(self, words: Words) -> Array:
-        tokens = np.empty(len(words.chars), TOKEN)
-        edges, unknown = self.vocabulary.trie, self.vocabulary.ids[self.unk_token]
-        expect_reads(len(words.chars), edges.view(np.int32))
-        arguments = *words, edges, self._inner_root, unknown, self.max_word_length, tokens
-        return tokens[: interruptibly(lambda: _encode(*arguments), len(tokens))]
+        chars, ranges = words
+        edges = self.vocabulary.trie
+        inner_root = self._inner_root
+        unknown = self.vocabulary.ids[self.unk_token]
+        tokens = np.empty(len(chars), TOKEN)
+        expect_reads(len(chars), edges.view(np.int32))
+        limit = self.max_word_length
+        count = interruptibly(
+            lambda: _encode(chars, ranges, edges, inner_root, unknown, limit, tokens), len(chars)
+        )
+        return tokens[:count]
 
 
 @kernel

@@ -91,11 +91,13 @@ class ByScore:
     """Picks pairs by "likelihood" or "ratio". The bar is halved whenever it may hide the best."""
 
     def __init__(self, score: str) -> None:
-        self._is_ratio, self._bar = score == "ratio", 0
+        self._is_ratio = score == "ratio"
+        self._bar = 0
         self._ranking: _Ranking | None = None
 
     def run(self, engine: Engine, symbols: int) -> bool:
-        ranking, least = self._ranking, int(engine.totals["min_count"][0])
+        ranking = self._ranking
+        least = int(engine.totals["min_count"][0])
         if not self._bar:
             self._bar = least if self._is_ratio else highest_count(engine)
         if ranking is None or len(ranking.tiers) < len(engine.pairs):
@@ -105,7 +107,8 @@ class ByScore:
             return True
         if self._bar == least:
             return False
-        self._ranking, self._bar = None, max(self._bar // 2, least)
+        self._ranking = None
+        self._bar = max(self._bar // 2, least)
         return True
 
 
@@ -132,9 +135,10 @@ def _score(ranking: _Ranking, pair: Any, c: int, a: int, b: int, n: int) -> floa
     if ranking.state[0].is_ratio:
         return c / (np.float64(a) * b)
     memo = ranking.memo
-    lost = (
-        _fall(memo, a, 2 * c) if pair.left == pair.right else _fall(memo, a, c) + _fall(memo, b, c)
-    )
+    if pair.left == pair.right:
+        lost = _fall(memo, a, 2 * c)
+    else:
+        lost = _fall(memo, a, c) + _fall(memo, b, c)
     return _fall(memo, c, c) - lost + _fall(memo, n, c)
 
 
@@ -203,7 +207,9 @@ def _group_with_ties(engine: Engine, ranking: _Ranking, number: int) -> None:
     """
     pair, watches = engine.pairs[number], ranking.watches
     left, right = watches[2 * pair.left + _CLOSE].size, watches[2 * pair.right + _CLOSE].size
-    shared = NONE if max(left, right) < _MANY_PAIRS else pair.left if left >= right else pair.right
+    shared = NONE
+    if max(left, right) >= _MANY_PAIRS:
+        shared = pair.left if left >= right else pair.right
     shared = shared_symbol(ranking.ties, number, shared)
     other = find_match(engine, ranking.ties, number, shared)
     if other != NONE:

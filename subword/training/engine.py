@@ -1,7 +1,7 @@
 """The merge engine: the corpus's distinct words, and every adjacent pair of symbols in them.
 
 - `nodes` has a record for each character. One that starts a symbol names the pair that starts
-  there, or NONE at the end of a word. The last node of a longer symbol holds minus its *span*, the
+  there, or NONE at the end of a word. The last node of a longer symbol holds minus its *width*, the
   number of its nodes. So both neighbours of a symbol are found without links:
 
       characters   h      u      g    s
@@ -45,7 +45,7 @@ _PAIR = record(
     count=np.int64, start=np.int64, left=np.int32, right=np.int32, size=np.int32, source=np.int32
 )
 # `before` and `after`: the latest pairs of this symbol before and after a newly merged one.
-_SYMBOL = record(count=np.int64, length=np.int32, span=np.int32, before=np.int32, after=np.int32)
+_SYMBOL = record(count=np.int64, length=np.int32, width=np.int32, before=np.int32, after=np.int32)
 _MERGE = record(left=np.int32, right=np.int32, count=np.int64, score=np.float64)
 _TOTALS = record(
     nodes=np.int64,
@@ -90,18 +90,25 @@ def build_engine(
 ) -> Engine:
     """`counts` are the words', `size` is at least their symbols, `lengths` is by symbol."""
     check_size(size)
-    symbols, totals = np.zeros(len(lengths), _SYMBOL), np.zeros(1, _TOTALS)
-    symbols["length"], symbols["span"] = lengths, 1
-    totals["symbols"], totals["nodes"] = len(lengths), 1
-    totals["min_count"], totals["max_length"] = max(min_count, 1), max_length
+    symbols = np.zeros(len(lengths), _SYMBOL)
+    symbols["length"] = lengths
+    symbols["width"] = 1
+    totals = np.zeros(1, _TOTALS)
+    totals["symbols"] = len(lengths)
+    totals["nodes"] = 1
+    totals["min_count"] = max(min_count, 1)
+    totals["max_length"] = max_length
     weights, _ = np.unique(counts, return_counts=True)  # which sorts: NumPy's hashing is slower
     nodes = np.empty(1 + size, _NODE)
     nodes[0] = NONE, 0  # as if a word ended before the first
     pairs = np.zeros(max(min(size, _FIRST_PAIRS), size // _NODES_PER_PAIR), _PAIR)
-    unfiled, merges = np.zeros(0, np.int32), np.zeros(0, _MERGE)
-    table, done = np.zeros(0), 0
+    unfiled = np.zeros(0, np.int32)
+    merges = np.zeros(0, _MERGE)
+    table = np.zeros(0)
+    done = 0
     for spelt, sizes in words:
-        known, most_new = int(totals["pairs"][0]), min(len(spelt), len(lengths) ** 2)
+        known = int(totals["pairs"][0])
+        most_new = min(len(spelt), len(lengths) ** 2)
         pairs = grown(pairs, known + most_new)
         if len(table) <= 2 * (known + most_new):
             table = build_map(pairs["left"][:known], pairs["right"][:known], most_new)
@@ -115,7 +122,8 @@ def build_engine(
     too_long = lengths[first["left"]] + lengths[first["right"]] > max_length
     first["size"][(first["count"] < min_count) | too_long] = 0
     first["start"] = first["size"].cumsum() - first["size"]
-    totals["positions"], totals["occurrences"] = first["size"].sum(), symbols["count"].sum()
+    totals["positions"] = first["size"].sum()
+    totals["occurrences"] = symbols["count"].sum()
     # A merge files at most two positions for each symbol that it ends, and no list grows.
     positions = np.empty(3 * used, np.int32)
     joined = np.empty(first["size"].max(initial=0), np.int32)
@@ -229,7 +237,7 @@ def merge(engine: Engine, number: int, score: float) -> None:
     entry = engine.merges[totals.symbols]
     entry.left, entry.right = merged.left, merged.right
     entry.count, entry.score = merged.count, score
-    new.length, new.span = left.length + right.length, left.span + right.span
+    new.length, new.width = left.length + right.length, left.width + right.width
 
     first_new = totals.pairs
     places = _join_nodes(engine, number)
@@ -251,7 +259,7 @@ def _join_nodes(engine: Engine, number: int) -> int:
     nodes, pairs, symbols, positions = engine.nodes, engine.pairs, engine.symbols, engine.positions
     totals, merged = engine.totals[0], engine.pairs[number]
     symbol, first_new = totals.symbols, totals.pairs
-    left_span, span = symbols[merged.left].span, symbols[symbol].span
+    left_width, width = symbols[merged.left].width, symbols[symbol].width
     stop, places, total = merged.start + merged.size, 0, 0
     for place in range(merged.start, min(merged.start + _LOOK_AHEAD, stop)):  # most lists are short
         prefetch(nodes, positions[index(place)])
@@ -261,7 +269,7 @@ def _join_nodes(engine: Engine, number: int) -> int:
         node = nodes[index(position)]
         if node.pair != number:
             continue
-        weight, gone = engine.weights[index(node.weight)], nodes[index(position + left_span)]
+        weight, gone = engine.weights[index(node.weight)], nodes[index(position + left_width)]
         engine.joined[index(places)] = position
         places, total = places + 1, total + weight
         neighbour = nodes[index(_symbol_before(nodes, position))]
@@ -286,7 +294,7 @@ def _join_nodes(engine: Engine, number: int) -> int:
             node.pair, gone.pair = other.after, NONE
             pairs[index(other.after)].count += weight
             pairs[index(other.after)].size += 1
-        nodes[index(position + span - 1)].pair = -span
+        nodes[index(position + width - 1)].pair = -width
     symbols[symbol].count = total
     return places
 

@@ -11,19 +11,27 @@ from subword.training.engine import Engine, highest_count, may_merge, merge, rea
 
 
 class ByFrequency:
+    """Picks the pair with the highest count."""
+
     def __init__(self) -> None:
-        self._heap, self._seen, self._bar = empty_heap(0), 0, 0
+        self._heap = empty_heap(0)
+        self._seen = 0  # how many pairs have been considered for the heap
+        self._bar = 0
 
     def run(self, engine: Engine, symbols: int) -> bool:
-        self._bar, least = self._bar or highest_count(engine), int(engine.totals["min_count"][0])
+        least = int(engine.totals["min_count"][0])
+        if not self._bar:
+            self._bar = highest_count(engine)
         if len(self._heap.places) < len(engine.pairs):
-            self._heap, self._seen = empty_heap(len(engine.pairs)), 0
+            self._heap = empty_heap(len(engine.pairs))
+            self._seen = 0
         if _run(engine, self._heap, self._seen, self._bar, symbols):
             self._seen = int(engine.totals["pairs"][0])
             return True
         if self._bar == least:
             return False
-        self._seen, self._bar = 0, max(self._bar // 2, least)
+        self._bar = max(self._bar // 2, least)
+        self._seen = 0
         return True
 
 

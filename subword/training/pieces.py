@@ -47,9 +47,13 @@ def cut_for_pieces(words: Counted, mark: str) -> Counted:
 
 def with_marks(words: Counted, mark: str) -> Counted:
     """The words as the Metaspace step spells them: each starts with `mark`, as each space is."""
-    end, first = bytes([END_BYTE]), bytes([END_BYTE]) + mark.encode()
+    end = bytes([END_BYTE])
+    end_and_mark = end + mark.encode()
+    # With an end before it, the first word is like the others.
     text = end + words.text.tobytes().replace(b" ", mark.encode())
-    text = text.replace(first, end).replace(end, first)[len(end) : len(end) - len(first)]
+    text = text.replace(end_and_mark, end)  # so that no word gets a second mark
+    text = text.replace(end, end_and_mark)
+    text = text[len(end) : -len(mark.encode())]
     return Counted.of_text(np.frombuffer(bytearray(text), np.uint8), words.counts)
 
 

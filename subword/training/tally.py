@@ -86,7 +86,8 @@ class Tally:
     """Serves one thread at a time."""
 
     def __init__(self) -> None:
-        self._table, self._stage = empty_strings(1 << 14), empty_stage()
+        self._table = empty_strings(1 << 14)
+        self._stage = empty_stage()
 
     def __len__(self) -> int:
         return int(self._table.size[0])
@@ -99,8 +100,9 @@ class Tally:
         position = 0
         while position < block.size:
             self.expect(STAGE_SPANS, 2 * (block.size - position))
-            arguments = (block.size, block.row_end, cuts, self._stage, self._table)
-            position = _add_spans(block.data, position, *arguments)
+            position = _add_spans(
+                block.data, position, block.size, block.row_end, cuts, self._stage, self._table
+            )
 
     def expect(self, entries: int, text_bytes: int) -> None:
         """Grow now, in one step, for so much more."""
@@ -113,7 +115,8 @@ class Tally:
             _add_counted(self._table, text, batch.offsets, np.array(batch.counts, np.int64))
 
     def counted(self) -> Counted:
-        table, size = self._table, len(self)
+        table = self._table
+        size = len(self)
         counts = table.slots[table.places[:size] + VALUE]
         return Counted(table.text[: self.text_bytes], table.starts[: size + 1], counts)
 

@@ -181,7 +181,7 @@ def test_a_damaged_model_is_refused_as_it_is_read(model, damage, message):
 @pytest.mark.parametrize(
     ("file", "kernel"),
     [
-        (BPE, "bpe.merging._merge_by_tournament"),
+        (BPE, "bpe.encoding._merge_by_tournament"),
         (UNIGRAM, "unigram.search._choose_best"),
         (WORDPIECE, "wordpiece.model._encode"),
     ],

@@ -1,4 +1,9 @@
-"""Applying merges to the symbols of many words.
+"""Encoding many words at once with BPE: spell them in symbols, and then apply the merges.
+
+A *symbol* is the token of one character. A character that has none becomes the tokens of its bytes,
+or else the unknown token, or else nothing. Two oddities are tokenizers' own. An unknown token waits
+for the next character that has a token, so bytes can overtake it. And offsets come from adding up
+the tokens' sizes in bytes, so whatever is dropped or overtaken shifts the rest of its word.
 
 The symbols lie in one array, with a gap before and after each word. A token is a run of symbols.
 Its first and its last symbol both hold its id, and the place of the `other` one. `ranks[place]` is
@@ -14,8 +19,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bpe.symbols import GAP
-from subword.encoding.engine.model import TOKEN, add_token
+from subword.encoding.engine.model import TOKEN, add_bytes, add_token
+from subword.encoding.vocabulary import Vocabulary
 from subword.native.arrays import Array, expect_reads, record
 from subword.native.intrinsics import index, wide
 from subword.native.jit import helper, kernel
@@ -29,6 +34,13 @@ from subword.native.least import (
 )
 from subword.native.pairs import Pairs, build_pairs, position_of
 from subword.native.random import uniform
+from subword.pipeline.chars import utf8_size
+from subword.pipeline.words import Words
+
+# A TOKEN, in which merging keeps a link in place of the word's number.
+SYMBOL = record(id=np.int32, start=np.int32, stop=np.int32, other=np.uint32)
+GAP = -1  # in place of an id
+_INNER, _LAST = 1, 2
 
 MOST_MERGES = MOST // 8  # so that the rank of no merge, `absent`, is below MOST too
 _STRETCH = record(first=np.uint32, last=np.uint32)  # symbols
@@ -36,6 +48,117 @@ _LONGEST_SHORT = 256
 _TAKING_TURNS = 256  # stretches, whose symbols stay in the processor's cache
 _CLASSES = 512  # of symbols: their ids, modulo this
 _APART, _LOOK_UP = -2, -1
+
+
+class Symbols(NamedTuple):
+    ids: Array  # [code point, _INNER and _LAST as they apply], or -1; the last row is for the rest
+    byte_ids: Array
+    unknown: int  # or -1
+    fuse_unknown: bool
+
+    def all_ids(self) -> Array:
+        """Every id that a symbol can have."""
+        ids = np.concatenate((self.ids[self.ids >= 0], self.byte_ids, [self.unknown]))
+        return ids[ids >= 0]
+
+
+def character_ids(vocabulary: Vocabulary, prefix: str, suffix: str) -> Array:
+    """The `ids` of `Symbols`."""
+    marks = [("", ""), (prefix, ""), ("", suffix), (prefix, suffix)]
+    columns = [_characters_between(before, after, vocabulary) for before, after in marks]
+    highest = max(max(column, default=0) for column in columns)
+    ids = np.full((highest + 2, len(columns)), -1, np.int32)
+    for number, column in enumerate(columns):
+        ids[list(column), number] = list(column.values())
+    return ids
+
+
+def _characters_between(before: str, after: str, vocabulary: Vocabulary) -> dict[int, int]:
+    """The ids of the tokens that are one character between these marks, by its code point."""
+    found = {}
+    for id_ in np.flatnonzero(vocabulary.lengths == len(before) + 1 + len(after)).tolist():
+        token = vocabulary.tokens[id_]
+        if token.startswith(before) and token.endswith(after):
+            found[ord(token[len(before)])] = vocabulary.ids[token]
+    return found
+
+
+def spelt(words: Words, symbols: Symbols) -> Array:
+    """The words' SYMBOL records, with a `GAP` before and after each word."""
+    size = len(words.chars)
+    gaps = len(words.ranges) + 1
+    tokens = np.empty(size + gaps, TOKEN)
+    count = _spell_known(words.chars, words.ranges, symbols.ids, tokens)
+    if count < 0:
+        if symbols.byte_ids.max() >= 0:
+            tokens = np.empty(4 * size + gaps, TOKEN)
+        count = _spell_any(words.chars, words.ranges, symbols, tokens)
+    return tokens[:count].view(SYMBOL)
+
+
+@helper
+def _symbol_of(ids: Array, code: int, is_inner: bool, is_last: bool) -> int:
+    """A character's token at this place in a word, or -1."""
+    return wide(ids[index(min(code, len(ids) - 1)), _INNER * is_inner + _LAST * is_last])
+
+
+@kernel
+def _spell_known(chars: Array, ranges: Array, ids: Array, tokens: Array) -> int:
+    """Write the symbols and gaps, and return their count; or -1, if a character has no token."""
+    tokens[0].id, count = GAP, 1
+    for number in range(len(ranges)):
+        start, stop = wide(ranges[number].start), wide(ranges[number].stop)
+        if ranges[number].added >= 0:
+            count = add_token(tokens, count, ranges[number].added, start, stop, number)
+        else:
+            for position in range(start, stop):
+                code = wide(chars[index(position)].code)
+                id_ = _symbol_of(ids, code, position > start, position == stop - 1)
+                if id_ < 0:
+                    return -1
+                count = add_token(tokens, count, id_, position, position + 1, number)
+        tokens[index(count)].id, count = GAP, count + 1
+    return count
+
+
+@kernel
+def _spell_any(chars: Array, ranges: Array, symbols: Symbols, tokens: Array) -> int:
+    """Write the symbols and gaps, and return their count."""
+    tokens[0].id, count = GAP, 1
+    for number in range(len(ranges)):
+        start, stop = wide(ranges[number].start), wide(ranges[number].stop)
+        if ranges[number].added >= 0:
+            count = add_token(tokens, count, ranges[number].added, start, stop, number)
+            tokens[count].id, count = GAP, count + 1
+            continue
+        # At first, a token's `stop` holds its size in bytes.
+        first, waiting = count, 0
+        for position in range(start, stop):
+            code = wide(chars[index(position)].code)
+            id_ = _symbol_of(symbols.ids, code, position > start, position == stop - 1)
+            if id_ < 0:
+                size = add_bytes(tokens, count, symbols.byte_ids, code, 0, 1, number)
+                if size >= 0 or symbols.unknown < 0:
+                    count = max(count, size)
+                    continue
+            if waiting and (id_ >= 0 or not symbols.fuse_unknown):
+                count, waiting = add_token(tokens, count, symbols.unknown, 0, waiting, number), 0
+            if id_ >= 0:
+                count = add_token(tokens, count, id_, 0, utf8_size(code), number)
+            else:
+                waiting += utf8_size(code)
+        if waiting:
+            count = add_token(tokens, count, symbols.unknown, 0, waiting, number)
+
+        position, used = start, 0  # bytes of that character that earlier tokens have taken
+        for place in range(first, count):
+            token = tokens[index(place)]
+            token.start, used = position, used + token.stop
+            while used > 0 and used >= utf8_size(chars[index(position)].code):
+                position, used = position + 1, used - utf8_size(chars[index(position)].code)
+            token.stop = position + (used > 0)
+        tokens[count].id, count = GAP, count + 1
+    return count
 
 
 class Merges(NamedTuple):
@@ -49,8 +172,10 @@ class Merges(NamedTuple):
 def build_merges(merge_ids: Array, symbol_ids: Array, size: int) -> Merges:
     """The tables for merges of ids below `size`, where words start as `symbol_ids`."""
     lefts, rights, results = merge_ids
-    ranks, table = build_pairs(lefts, rights), np.full(_CLASSES**2, _APART, np.int32)
-    firsts, lasts = (_ends(parts, results, symbol_ids, size) for parts in (lefts, rights))
+    ranks = build_pairs(lefts, rights)
+    table = np.full(_CLASSES**2, _APART, np.int32)
+    firsts = _ends(lefts, results, symbol_ids, size)
+    lasts = _ends(rights, results, symbol_ids, size)
     if firsts is None or lasts is None:
         return Merges(ranks, results, np.full_like(table, _LOOK_UP))
     befores, afters = lasts[lefts], firsts[rights]  # the symbols that each merge makes one
@@ -70,7 +195,8 @@ def _ends(parts: Array, results: Array, symbol_ids: Array, size: int) -> Array |
     ends = np.arange(size)
     ends[results] = parts
     for _ in range(size.bit_length()):  # each pass doubles the steps taken from result to part
-        ends, nearer = ends[ends], ends
+        nearer = ends
+        ends = ends[ends]
         if np.array_equal(ends, nearer):
             break
     is_sure = np.array_equal(ends[results], ends[parts]) and (ends[symbol_ids] == symbol_ids).all()
@@ -83,8 +209,10 @@ def merged(symbols: Array, merges: Merges) -> Array:
     ranks, stretches = _ranked(symbols, merges)
     couples = np.empty(len(stretches), np.uint32)
     stretches = stretches[: _merge_couples(symbols, ranks, stretches, merges, couples)]
-    turns = np.empty(_TAKING_TURNS, _STRETCH), np.empty(_TAKING_TURNS, np.int64)
-    if long := _merge_in_turns(symbols, ranks, stretches, merges, *turns):
+    playing = np.empty(_TAKING_TURNS, _STRETCH)
+    finds = np.empty(_TAKING_TURNS, np.int64)
+    long = _merge_in_turns(symbols, ranks, stretches, merges, playing, finds)
+    if long:
         _merge_singly(symbols, ranks, stretches[:long], merges, 0.0, np.zeros(long, np.int64))
     return _tokens_of(symbols)
 
@@ -99,8 +227,10 @@ def merged_by_word(
     """
     gaps = np.flatnonzero(symbols["id"] == GAP)
     words = np.empty(len(gaps) - 1, _STRETCH)
-    words["first"], words["last"] = gaps[:-1] + 1, gaps[1:] - 1
-    applied = _merge_singly(symbols, _ranked(symbols, merges)[0], words, merges, dropout, keys)
+    words["first"] = gaps[:-1] + 1
+    words["last"] = gaps[1:] - 1
+    ranks, _ = _ranked(symbols, merges)
+    applied = _merge_singly(symbols, ranks, words, merges, dropout, keys)
     return _tokens_of(symbols), applied
 
 
@@ -114,12 +244,13 @@ def _merge_singly(
     symbols: Array, ranks: Array, stretches: Array, merges: Merges, dropout: float, keys: Array
 ) -> Array:
     longest = int((stretches["last"] + 1 - stretches["first"]).max(initial=0))
-    tree, passed = np.zeros(2 * (longest // LANES + 1), np.int64), np.empty(longest, np.int64)
+    tree = np.zeros(2 * (longest // LANES + 1), np.int64)
+    passed = np.empty(longest, np.int64)
     applied = np.empty(len(symbols), np.int32)
-    scratch = (tree, passed, applied)
-    return applied[
-        : _merge_by_tournament(symbols, ranks, stretches, merges, dropout, keys, *scratch)
-    ]
+    count = _merge_by_tournament(
+        symbols, ranks, stretches, merges, dropout, keys, tree, passed, applied
+    )
+    return applied[:count]
 
 
 def _tokens_of(symbols: Array) -> Array:
@@ -176,11 +307,8 @@ def _merge_couples(
     kept = count = 0
     for number in range(len(stretches)):
         first, last = wide(stretches[number].first), wide(stretches[number].last)
-        stretches[index(kept)].first, stretches[kept].last, couples[index(count)] = (
-            first,
-            last,
-            first,
-        )
+        stretches[index(kept)].first, stretches[kept].last = first, last
+        couples[index(count)] = first
         kept += last > first + 1
         count += (last == first + 1) & (ranks[first] != merges.ranks.absent)
     for number in range(count):
