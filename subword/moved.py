@@ -8,13 +8,11 @@ from typing import Any
 
 MOVED = {
     "subword.encoding.batch": "subword.encoding.calls.batch",
-    "subword.encoding.layout": "subword.encoding.calls.layout",
     "subword.encoding.ragged": "subword.encoding.engine.ragged",
     "subword.encoding.template": "subword.encoding.calls.template",
     "subword.encoding.whole_word": "subword.encoding.engine.word_level",
     # Pickles name functions too, such as one that was given to `datasets.map`.
     "subword.encoding.alignment": "subword.encoding.calls.alignment",
-    "subword.encoding.padding": "subword.encoding.calls.padding",
     "subword.text": "subword.pipeline",
     "subword.text.added": "subword.pipeline.added",
     "subword.text.basic": "subword.pipeline.presets.basic",

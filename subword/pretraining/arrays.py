@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from subword.encoding.calls.alignment import IGNORED
-from subword.encoding.calls.padding import columns_of, filled_places, flatten, spread
+from subword.encoding.calls.padding import FILLERS, columns_of, flatten
+from subword.encoding.framing import Padding
 from subword.errors import InputError, InputTypeError, MissingFileError, check_int, warn
 from subword.native.arrays import Array
 from subword.output import OutputKind, PathLike, check_format, new_files, settle, write_json
@@ -36,35 +37,37 @@ def to_arrays(
         pad_id: What pads `input_ids`.
         batch_size: How many rows are taken from `source` at a time.
     """
-    names = None if columns is None else [columns] if isinstance(columns, str) else list(columns)
+    if isinstance(columns, str):
+        columns = [columns]
+    names = None if columns is None else list(columns)
     parts: dict[str, list[tuple[Array, Array | None]]] = {}
     for batch in _batches(source, check_int("batch_size", batch_size, 1)):
         if names is None:
             names = [name for name, values in batch.items() if not _is_text(values)]
-            if texts := [name for name in batch if name not in names]:
+            texts = [name for name in batch if name not in names]
+            if texts:
                 warn(f"Left out the text columns {', '.join(texts)}. Choose with `columns`.")
         for name in names:
             if name not in batch:
                 raise InputError(f"There is no column {name!r}, only {', '.join(batch)}.")
             parts.setdefault(name, []).append(_flat(batch[name], name))
 
-    fillers = dict.fromkeys(_LABELS, IGNORED) | {"special_tokens_mask": 1, "word_ids": -1}
+    fillers = FILLERS | dict.fromkeys(_LABELS, IGNORED)
     fillers["input_ids"] = check_int("pad_id", pad_id, 0)
     arrays = {}
-    for name, pieces in parts.items():
-        values = _narrowed(
-            np.concatenate([values for values, _ in pieces if len(values)] or [pieces[0][0]]), name
-        )
-        if all(lengths is None for _, lengths in pieces):
+    for name, column in parts.items():
+        filled = [values for values, _ in column if len(values)]
+        values = _narrowed(np.concatenate(filled) if filled else column[0][0], name)
+        if all(lengths is None for _, lengths in column):
             arrays[name] = values
             continue
-        if any(lengths is None for _, lengths in pieces):
+        if any(lengths is None for _, lengths in column):
             raise InputError(f"The column {name!r} has both numbers and lists.")
-        lengths = np.concatenate([lengths for _, lengths in pieces if lengths is not None])
-        filled = filled_places(lengths, int(lengths.max(initial=0)))
-        arrays[name] = spread(values, filled, fillers.get(name, 0))
+        lengths = np.concatenate([lengths for _, lengths in column if lengths is not None])
+        padding = Padding(lengths, int(lengths.max(initial=0)))
+        arrays[name] = padding.spread(values, fillers.get(name, 0))
         if name == "input_ids" and columns is None and "attention_mask" not in parts:
-            arrays["attention_mask"] = filled.astype(np.int32)
+            arrays["attention_mask"] = padding.attention_mask()
     if len(set(map(len, arrays.values()))) > 1:
         sizes = ", ".join(f"{name} {len(values):,}" for name, values in arrays.items())
         raise InputError(f"The columns have unequal numbers of rows: {sizes}.")
@@ -93,21 +96,24 @@ def _is_text(values: Any) -> bool:
     return isinstance(values, str)
 
 
-def _flat(rows: Any, name: str) -> tuple[Array, Array | None]:
-    """A column's values, and its rows' lengths unless each row is one number."""
-    if not np.iterable(rows):
+def _flat(column: Any, name: str) -> tuple[Array, Array | None]:
+    """A column's values, and its examples' lengths unless each example is one number."""
+    if not np.iterable(column):
         raise InputError(f"The column {name!r} is not a list of rows.")
-    rows = list(rows)
-    if rows and not any(map(np.iterable, rows)):
-        return flatten([rows], f"the column {name!r}")[0], None
-    return flatten(rows, f"the column {name!r}")
+    examples = list(column)
+    if examples and not any(map(np.iterable, examples)):
+        values, _ = flatten([examples], f"the column {name!r}")
+        return values, None
+    return flatten(examples, f"the column {name!r}")
 
 
 def _narrowed(values: Array, name: str) -> Array:
     if values.dtype.kind not in "iu":
         return values
     narrow = values.astype(np.int32)
-    return narrow if name not in _LABELS and (narrow == values).all() else values.astype(np.int64)
+    if name not in _LABELS and (narrow == values).all():
+        return narrow
+    return values.astype(np.int64)
 
 
 def _listed_keys(prefix: Path) -> list[str] | None:
@@ -143,7 +149,8 @@ def save_arrays(arrays: Mapping[str, Any], prefix: PathLike) -> None:
     for index in prefix.parent.glob(f"*{suffix}"):
         other = index.with_name(index.name.removesuffix(suffix))
         theirs = {f"{other.name}_{key}" for key in _listed_keys(other) or ()}
-        if other != prefix and (shared := theirs & {f"{prefix.name}_{key}" for key in arrays}):
+        shared = theirs & {f"{prefix.name}_{key}" for key in arrays}
+        if other != prefix and shared:
             raise InputError(f"{min(shared)}.npy belongs to the prefix {other}. Choose another.")
     earlier = _file_names(prefix, _listed_keys(prefix) or ())
     kind = OutputKind(
@@ -175,6 +182,7 @@ def load_arrays(prefix: PathLike, *, mmap: bool = False) -> dict[str, Array]:
     keys = _listed_keys(prefix)
     if keys is None:
         files = sorted(prefix.parent.glob(f"{glob.escape(prefix.name)}_*.npy"))
-        if not (keys := [file.stem[len(prefix.name) + 1 :] for file in files]):
+        keys = [file.stem.removeprefix(f"{prefix.name}_") for file in files]
+        if not keys:
             raise MissingFileError(f"No file is named {prefix}_KEY.npy. Check the prefix.")
     return {key: open_npy(prefix.with_name(f"{prefix.name}_{key}.npy"), mmap) for key in keys}

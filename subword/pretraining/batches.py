@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from subword.encoding.calls.alignment import IGNORED
-from subword.encoding.calls.layout import (
+from subword.encoding.calls.tensors import check_pad_id
+from subword.encoding.framing import (
     FIRST_LENGTH,
     FIRST_START,
     PAD,
@@ -16,7 +17,6 @@ from subword.encoding.calls.layout import (
     lay_out,
     single_windows,
 )
-from subword.encoding.calls.tensors import check_pad_id
 from subword.errors import (
     InputError,
     InputTypeError,

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from subword.encoding.calls.padding import columns_of, filled_places, flatten, spread
+from subword.encoding.calls.padding import columns_of, flatten
 from subword.encoding.calls.tensors import as_tensor, check_pad_id, padded_width, tensor_kind
+from subword.encoding.framing import Padding
 from subword.errors import (
     InputError,
     InputTypeError,
@@ -179,13 +180,14 @@ class MLMCollator:
                 np.repeat(np.arange(len(lengths)), lengths)[kept], minlength=len(lengths)
             )
         width = padded_width("longest", int(lengths.max(initial=0)), None, self._multiple)
-        filled = filled_places(lengths, width, self.tokenizer.padding_side)
+        padding = Padding(lengths, width, self.tokenizer.padding_side == "left")
+        filled = padding.attention_mask().astype(bool)
         fillers = _FILLERS | {
             "input_ids": 0 if filled.all() else check_pad_id(self.tokenizer.pad_token_id)
         }
         return {
-            name: spread(
-                values[kept].astype(np.result_type(values, np.int32)), filled, fillers[name]
+            name: padding.spread(
+                values[kept].astype(np.result_type(values, np.int32)), fillers[name]
             )
             for name, (values, _) in flat.items()
         }, filled

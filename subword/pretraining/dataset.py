@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from subword.cluster import map_in_order
-from subword.encoding.calls.layout import PAD, lay_out, single_windows
 from subword.encoding.calls.template import FIRST, Template
+from subword.encoding.framing import PAD, lay_out, single_windows
 from subword.errors import InputError, RowError, check_choice, check_int, check_switch
 from subword.files.fingerprints import has_fingerprint
 from subword.native.arrays import Array, offsets_of

@@ -1,13 +1,13 @@
 """The ways to make rows of a dataset. Each has a length, and gives any examples by their numbers.
 
-Lines and pairs give windows (see `calls/layout.py`), documents give `Pieces`, and packed text ids.
+Lines and pairs give windows (see `framing`), documents give `Pieces`, and packed text ids.
 """
 
 from typing import Any
 
 import numpy as np
 
-from subword.encoding.calls.layout import single_windows
+from subword.encoding.framing import single_windows
 from subword.native.arrays import Array, offsets_of
 from subword.native.jit import kernel
 from subword.pretraining.documents import DocumentExamples

@@ -5,14 +5,14 @@ B at a random sentence. Half the time, and always if there is only one sentence,
 another document instead, and the unused sentences are read again. Then trim the longer of the
 two, at either end at random, until both fit.
 
-A pair is a window (see `calls/layout.py`) that starts with its label: 1 if B is random.
+A pair is a window (see `encoding/framing.py`) that starts with its label: 1 if B is random.
 """
 
 from itertools import pairwise, product
 
 import numpy as np
 
-from subword.encoding.calls.layout import (
+from subword.encoding.framing import (
     FIRST_LENGTH,
     FIRST_START,
     SAMPLE,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from subword.encoding.calls.batch import BatchEncoding, Span
-from subword.encoding.calls.layout import PAD
+from subword.encoding.framing import PAD
 from subword.native.arrays import Array
 from subword.transformers.unsupported import StandIn
 

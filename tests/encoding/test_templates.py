@@ -11,8 +11,8 @@ from tokenizers import processors
 
 from subword import SubwordError, Tokenizer, load
 from subword.encoding.blueprint import Blueprint
-from subword.encoding.calls.layout import lay_out, row_lengths
 from subword.encoding.calls.template import TEMPLATES
+from subword.encoding.framing import example_lengths, lay_out
 from tests.kinds import trained
 from tests.naive.calls import laid_out
 from tests.samples import awkward_texts
@@ -150,4 +150,4 @@ def test_the_layout_against_its_twin(name):
         assert list(zip(*rows[:3], strict=True)) == list(itertools.chain(*expected))
         assert np.diff(rows.offsets).tolist() == list(map(len, expected))
         bare = [len(laid_out(ids, window, layout, 0, 0, False)) for window in windows]
-        assert row_lengths(array, layout).tolist() == bare
+        assert example_lengths(array, layout).tolist() == bare

@@ -1,7 +1,7 @@
 """Laying out a row, one token at a time."""
 
-from subword.encoding.calls.layout import PAD, SPECIAL
 from subword.encoding.calls.template import FIRST
+from subword.encoding.framing import PAD, SPECIAL
 
 
 def laid_out(ids, window, template, width, pad_id, pad_left):

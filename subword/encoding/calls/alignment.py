@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from subword.encoding.calls.batch import BatchEncoding, Places
-from subword.encoding.calls.layout import PAD
 from subword.encoding.calls.tensors import as_tensor
 from subword.encoding.engine.ragged import split_list
+from subword.encoding.framing import PAD
 from subword.errors import InputError, InputTypeError, check_choice, warn
 from subword.native.arrays import Array
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from subword.encoding.calls.layout import Rows
+from subword.encoding.framing import Layout
 from subword.errors import InputError, RowError, warn
 from subword.native.arrays import Array
 
@@ -22,7 +22,7 @@ class Span(NamedTuple):
 class Places:
     """Flat arrays with an item for each position of the rows; -1 where there is no token."""
 
-    rows: Rows
+    rows: Layout
     samples: Array  # for each row
     is_batch: bool
     text_lengths: Array  # for each sample and sequence: its characters, or -1 if there is none

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from subword.encoding.calls.batch import BatchEncoding, Places
-from subword.encoding.calls.layout import PAD, SAMPLE, Rows, lay_out, row_lengths
 from subword.encoding.calls.samples import Samples
 from subword.encoding.calls.template import Template
 from subword.encoding.calls.tensors import (
@@ -23,6 +22,7 @@ from subword.encoding.calls.trimming import TokenSpaces
 from subword.encoding.calls.truncation import Truncation
 from subword.encoding.engine.encoder import Aligned, Encoder
 from subword.encoding.engine.ragged import split_list
+from subword.encoding.framing import PAD, SAMPLE, Layout, example_lengths, lay_out
 from subword.errors import InputError, InputTypeError, check_choice
 from subword.native.arrays import Array
 
@@ -141,10 +141,10 @@ class Call:
             raise
         template = self.template
         windows = samples.windows(encoded.row_offsets)
-        lengths = row_lengths(windows, template)
+        lengths = example_lengths(windows, template)
         if self.truncation:
             windows = self.truncation(windows, template, lengths)
-            lengths = row_lengths(windows, template)
+            lengths = example_lengths(windows, template)
         longest, width, pad_id = int(lengths.max(initial=0)), 0, 0
         if self.verbose and not self.truncation and longest > self.model_max_length:
             _note_long_row(self.model_max_length)
@@ -184,7 +184,7 @@ class Call:
         assert self.tensors is not None
         return as_tensor(values, self.tensors, self.dtype)
 
-    def _spans(self, samples: Samples, rows: Rows, aligned: Aligned) -> Array:
+    def _spans(self, samples: Samples, rows: Layout, aligned: Aligned) -> Array:
         """The span of characters at each position of the rows."""
         spans = _by_position(aligned.spans, rows, 0)
         template = self.template
@@ -203,7 +203,7 @@ class Call:
         return spans
 
     def _places(
-        self, samples: Samples, windows: Array, rows: Rows, aligned: Aligned | None
+        self, samples: Samples, windows: Array, rows: Layout, aligned: Aligned | None
     ) -> Places:
         aligned = aligned or self.encoder.align(samples.texts)
         lengths, words, offsets = aligned.rows.lengths, aligned.words, samples.word_offsets
@@ -236,14 +236,14 @@ class Call:
         )
 
 
-def _by_position(values: Array, rows: Rows, filler: int) -> Array:
+def _by_position(values: Array, rows: Layout, filler: int) -> Array:
     """Spread each token's value over the rows. SPECIAL and PAD, being negative, get `filler`."""
     table = np.empty((len(values) - PAD, *values.shape[1:]), values.dtype)
     table[:PAD], table[PAD:] = values, filler
     return table.take(rows.sources, axis=0)
 
 
-def _field(name: str, rows: Rows) -> Array:
+def _field(name: str, rows: Layout) -> Array:
     if name == "input_ids":
         return rows.ids
     if name == "token_type_ids":

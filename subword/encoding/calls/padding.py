@@ -1,4 +1,4 @@
-"""Padding rows that are already encoded."""
+"""Reading examples that a caller has encoded already, as lists or arrays, and padding them."""
 
 from collections.abc import Iterable, Mapping
 from itertools import chain
@@ -15,35 +15,37 @@ from subword.encoding.calls.tensors import (
     padded_width,
     unequal_rows,
 )
+from subword.encoding.framing import Padding
 from subword.errors import InputError, check_choice, check_int, import_torch
 from subword.native.arrays import Array, lengths_of
 
+# What pads each column that has a value for every token. `input_ids` gets the pad token.
+FILLERS = {
+    "attention_mask": 0,
+    "token_type_ids": 0,
+    "position_ids": 0,
+    "special_tokens_mask": 1,
+    "word_ids": -1,
+}
+_MADE_BY_A_CALL = ("input_ids", "token_type_ids", "attention_mask", "special_tokens_mask")
 
-def flatten(rows: list[Any], name: str) -> tuple[Array, Array]:
-    """The values of rows of numbers, one after another, and the rows' lengths."""
+
+def flatten(examples: list[Any], name: str) -> tuple[Array, Array]:
+    """The numbers of all the examples, one after another, and the examples' lengths."""
     try:
-        lengths = lengths_of(rows)
-        if all(isinstance(row, list | tuple) for row in rows):
-            values = np.array(list(chain.from_iterable(rows)))
+        lengths = lengths_of(examples)
+        if all(isinstance(example, list | tuple) for example in examples):
+            values = np.array(list(chain.from_iterable(examples)))
         else:
-            values = np.concatenate([np.asarray(row) for row in rows if len(row)] or [np.zeros(0)])
+            arrays = [np.asarray(example) for example in examples if len(example)]
+            values = np.concatenate(arrays) if arrays else np.zeros(0)
     except (TypeError, ValueError) as error:
         raise InputError(f"Each row of {name} must be a list of numbers.") from error
     if values.dtype.kind not in "biuf":
         raise InputError(f"Each row of {name} must be a list of numbers.")
-    return values if len(values) else values.astype(np.int32), lengths
-
-
-def filled_places(lengths: Array, width: int, side: str = "right") -> Array:
-    """True where a padded row has a value."""
-    places = np.arange(width)
-    return (places if side == "right" else places[::-1]) < lengths[:, None]
-
-
-def spread(values: Array, filled: Array, filler: float) -> Array:
-    padded = np.full((*filled.shape, *values.shape[1:]), filler, values.dtype)
-    padded[filled] = values
-    return padded
+    if not len(values):
+        values = values.astype(np.int32)
+    return values, lengths
 
 
 def pad_sequences(
@@ -71,27 +73,25 @@ def pad_sequences(
     width = int(lengths.max(initial=0))
     if max_length is not None:
         width = check_int("max_length", max_length, 0)
-        values = values[
-            np.arange(len(values)) - np.repeat(lengths.cumsum() - lengths, lengths) < width
-        ]
-    filled = filled_places(lengths, width, padding_side)
+        places = np.arange(len(values)) - np.repeat(lengths.cumsum() - lengths, lengths)
+        values = values[places < width]
+        lengths = np.minimum(lengths, width)
+    padding = Padding(lengths, width, left=padding_side == "left")
     filler = as_integers(np.array([pad_id]), dtype, "pad_id")[0]
-    return spread(as_integers(values, dtype, "sequences"), filled, filler), filled.astype(np.int32)
+    return padding.spread(as_integers(values, dtype, "sequences"), filler), padding.attention_mask()
 
 
-def columns_of(rows: Any) -> dict[str, Any]:
-    """Columns by name, from those or from a list of rows with the same keys."""
-    if isinstance(rows, Mapping):
-        return dict(rows)
-    rows = list(rows)
-    for number, row in enumerate(rows):
-        if not isinstance(row, Mapping) or row.keys() != rows[0].keys():
+def columns_of(examples: Any) -> dict[str, Any]:
+    """Columns by name, from those or from a list of examples with the same keys."""
+    if isinstance(examples, Mapping):
+        return dict(examples)
+    examples = list(examples)
+    if not examples:
+        return {"input_ids": []}
+    for number, example in enumerate(examples):
+        if not isinstance(example, Mapping) or example.keys() != examples[0].keys():
             raise InputError(f"Row {number} is not a mapping with the same keys as the first.")
-    return {key: [row[key] for row in rows] for key in rows[0]} if rows else {"input_ids": []}
-
-
-def _from_array(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else value
+    return {key: [example[key] for example in examples] for key in examples[0]}
 
 
 def pad_encoded(
@@ -105,39 +105,53 @@ def pad_encoded(
     tensors: str | None,
 ) -> BatchEncoding:
     """`Tokenizer.pad`. Columns that a tokenizer does not make are passed through."""
-    columns = columns_of(encoded)
-    if "input_ids" not in columns:
-        raise InputError(f"pad needs input_ids, but was given only {', '.join(columns)}.")
-    sample: Any = next(iter(columns["input_ids"]), [])
-    if tensors is None and hasattr(sample, "dtype"):
-        tensors = "np" if isinstance(sample, np.ndarray | np.generic) else "pt"
-    is_batch = isinstance(_from_array(sample), list | tuple)
-    rows = {key: list(map(_from_array, v if is_batch else [v])) for key, v in columns.items()}
-    if not all(isinstance(ids, list | tuple) for ids in rows["input_ids"]):
+    given = columns_of(encoded)
+    if "input_ids" not in given:
+        raise InputError(f"pad needs input_ids, but was given only {', '.join(given)}.")
+    first: Any = next(iter(given["input_ids"]), [])
+    if tensors is None and hasattr(first, "dtype"):
+        tensors = "np" if isinstance(first, np.ndarray | np.generic) else "pt"
+    is_batch = isinstance(_from_array(first), list | tuple)
+    if not is_batch:
+        given = {key: [value] for key, value in given.items()}
+    columns = {key: list(map(_from_array, values)) for key, values in given.items()}
+    if not all(isinstance(ids, list | tuple) for ids in columns["input_ids"]):
         raise InputError("Each row of input_ids must be a list of ids.")
-    if with_mask and "attention_mask" not in rows:
-        rows["attention_mask"] = [[1] * len(ids) for ids in rows["input_ids"]]
+    if with_mask and "attention_mask" not in columns:
+        columns["attention_mask"] = [[1] * len(ids) for ids in columns["input_ids"]]
 
-    fillers = {"input_ids": 0, "token_type_ids": 0, "attention_mask": 0, "special_tokens_mask": 1}
     if strategy:
-        fillers["input_ids"] = check_pad_id(pad_id)
-        width = padded_width(
-            strategy, max(map(len, rows["input_ids"]), default=0), max_length, multiple
-        )
-        for key in fillers.keys() & rows.keys():
-            pads = ((list(row), [fillers[key]] * (width - len(row))) for row in rows[key])
-            rows[key] = [row + pad if side == "right" else pad + row for row, pad in pads]
+        fillers = FILLERS | {"input_ids": check_pad_id(pad_id)}
+        longest = max(map(len, columns["input_ids"]), default=0)
+        width = padded_width(strategy, longest, max_length, multiple)
+        for key in columns.keys() & _MADE_BY_A_CALL:
+            columns[key] = _padded_lists(columns[key], width, fillers[key], side)
 
-    result = BatchEncoding({key: values if is_batch else values[0] for key, values in rows.items()})
-    for key, values in result.items() if tensors else ():
-        try:
-            array = np.array(values)
-        except ValueError:
-            raise unequal_rows(key) from None
-        if array.dtype.kind not in "biuf":
-            raise InputError(f"{key!r} does not hold numbers: remove it before making tensors.")
-        if key in fillers:
-            result[key] = as_tensor(array, tensors or "np")
-        else:
-            result[key] = array if tensors == "np" else import_torch().tensor(values)
-    return result
+    if not is_batch:
+        columns = {key: values[0] for key, values in columns.items()}
+    if tensors:
+        columns = {key: _as_tensor(key, values, tensors) for key, values in columns.items()}
+    return BatchEncoding(columns)
+
+
+def _from_array(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _padded_lists(examples: list[Any], width: int, filler: int, side: str) -> list[list[Any]]:
+    """Lists stay lists: a way through `Padding`'s arrays would convert each number twice."""
+    if side == "left":
+        return [[filler] * (width - len(example)) + list(example) for example in examples]
+    return [list(example) + [filler] * (width - len(example)) for example in examples]
+
+
+def _as_tensor(key: str, values: list[Any], kind: str) -> Any:
+    try:
+        array = np.array(values)
+    except ValueError:
+        raise unequal_rows(key) from None
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{key!r} does not hold numbers: remove it before making tensors.")
+    if key in _MADE_BY_A_CALL:
+        return as_tensor(array, kind)
+    return array if kind == "np" else import_torch().tensor(values)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from subword.encoding.calls.layout import FIRST_LENGTH, SECOND_LENGTH, SECOND_START, single_windows
+from subword.encoding.framing import FIRST_LENGTH, SECOND_LENGTH, SECOND_START, single_windows
 from subword.errors import InputError, InputTypeError
 from subword.native.arrays import Array, lengths_of, offsets_of
 from subword.reading.rows import check_not_table, check_text

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from subword.encoding.framing import FIRST, SECOND
 from subword.errors import InputError, check_choice, check_int
 from subword.native.arrays import Array
 
-FIRST, SECOND = -1, -2  # in a template, these stand for the sequences
 TEMPLATES = ("bert", "roberta", "start", "end", "none")  # the layouts for a new tokenizer
 
 _Rows = list[tuple[int, int]]

@@ -1,11 +1,11 @@
-"""Cutting windows (see `layout`) to a length, with Hugging Face's rules."""
+"""Cutting windows (see `framing`) to a length, with Hugging Face's rules."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from subword.encoding.calls.layout import FIRST_LENGTH, FIRST_START, SECOND_LENGTH, SECOND_START
 from subword.encoding.calls.template import Template
+from subword.encoding.framing import FIRST_LENGTH, FIRST_START, SECOND_LENGTH, SECOND_START
 from subword.errors import InputError
 from subword.native.arrays import Array
 

@@ -9,9 +9,10 @@ from subword.encoding.engine.blocks import BlockEncoder, EncodedBlock
 from subword.encoding.engine.cache import WordCache
 from subword.encoding.engine.model import Model
 from subword.encoding.engine.ragged import RaggedIds, join_parts
+from subword.encoding.framing import Frame, frame_rows
 from subword.native.arrays import Array, offsets_of
 from subword.native.intrinsics import index
-from subword.native.jit import helper, kernel, kernel_with_gil
+from subword.native.jit import helper, kernel_with_gil
 from subword.native.strings import END_BYTE
 from subword.pipeline.blocks import BLOCK_BYTES, Block, block_of, blocks, is_blank
 from subword.pipeline.chars import decode
@@ -77,7 +78,7 @@ class Encoder:
         self,
         texts: Iterable[str],
         workers: Workers = ALL_CORES,
-        frame: tuple[Array, Array] | None = None,
+        frame: Frame | None = None,
     ) -> RaggedIds:
         """A row for each text. `frame` holds the ids to put before and after each."""
 
@@ -85,9 +86,7 @@ class Encoder:
             ids, row_ends, _ = self.encode_block(block)
             if frame is None or not block.size:
                 return ids, row_ends
-            framed = np.empty(len(ids) + (len(row_ends) + 1) * sum(map(len, frame)), np.int32)
-            size = _add_frames(ids, row_ends, *frame, block.continues_a_row, framed)
-            return framed[:size], row_ends
+            return frame_rows(ids, row_ends, frame, block.continues_a_row), row_ends
 
         if isinstance(texts, list) and len(texts) <= _FEW_TEXTS and _are_short(texts):
             ids, row_ends = encode(block_of(texts, self.finder.cuts))
@@ -174,20 +173,3 @@ def _drop_blank_rows(
             row_ends[rows], rows = size, rows + 1
         position, start = row_stop + 1, stop
     return _copy(ids, start, len(ids), ids, size), rows, breaks
-
-
-@kernel
-def _add_frames(
-    ids: Array, row_ends: Array, before: Array, after: Array, continues_a_row: bool, out: Array
-) -> int:
-    """Copy the rows with their frames, and move `row_ends` along. Return the size."""
-    start = size = 0
-    for row in range(len(row_ends) + 1):
-        is_whole = row < len(row_ends)
-        if (is_whole or row == 0) and not (row == 0 and continues_a_row):
-            size = _copy(before, 0, len(before), out, size)
-        stop = row_ends[row] if is_whole else len(ids)
-        size, start = _copy(ids, start, stop, out, size), stop
-        if is_whole:
-            size = row_ends[row] = _copy(after, 0, len(after), out, size)
-    return size

@@ -13,6 +13,7 @@ import numpy as np
 from subword.encoding.engine.encoder import Encoder
 from subword.encoding.engine.model import Model, Sampler
 from subword.encoding.engine.ragged import RaggedIds, join_parts
+from subword.encoding.framing import Frame, frame_rows
 from subword.errors import InputError, check_int, check_share
 from subword.native.arrays import Array
 from subword.native.intrinsics import random_bits
@@ -33,12 +34,13 @@ def sample_texts(
     alpha: float | None,
     seed: int | None,
     workers: Workers,
-    frame: tuple[Array, Array] | None,
+    frame: Frame | None,
 ) -> RaggedIds:
     """A row of sampled ids for each text. `frame` holds the ids to put before and after each."""
     model, amount = _sampler(encoder.model, dropout, alpha)
-    seed = secrets.randbits(64) if seed is None else check_int("seed", seed, -(2**63), 2**64)
-    key = random_key("sample", seed)
+    if seed is None:
+        seed = secrets.randbits(64)
+    key = random_key("sample", check_int("seed", seed, -(2**63), 2**64))
 
     def sample(job: tuple[Chunk, range]) -> tuple[Array, Array]:
         chunk, rows = job
@@ -47,8 +49,10 @@ def sample_texts(
         _write_keys(words.ranges, key, rows.start, keys)
         tokens = model.sample(words, amount, keys)
         lengths = np.bincount(words.ranges["text"].take(tokens["word"]), minlength=len(rows))
-        part = tokens["id"], lengths.cumsum()
-        return part if frame is None else _framed(*part, *frame)
+        ids, row_ends = tokens["id"], lengths.cumsum()
+        if frame is not None:
+            ids = frame_rows(np.ascontiguousarray(ids), row_ends, frame)
+        return ids, row_ends
 
     return join_parts(workers.map(sample, _numbered(text_chunks(texts))))
 
@@ -76,14 +80,6 @@ def _numbered(chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, range]]:
     for chunk in chunks:
         rows = range(rows.stop, rows.stop + chunk.data.count(chunk.row_end))
         yield chunk, rows
-
-
-def _framed(ids: Array, row_ends: Array, before: Array, after: Array) -> tuple[Array, Array]:
-    rows, frame = len(row_ends), np.concatenate((before, after))
-    edges = np.column_stack((np.append(0, row_ends[:-1]), row_ends))
-    places = edges.repeat((len(before), len(after)), axis=1).ravel()
-    framed = np.insert(ids, places, np.tile(frame, rows))
-    return framed, row_ends + len(frame) * np.arange(1, rows + 1)
 
 
 @kernel
