@@ -23,7 +23,7 @@ from bpe.encoding import (
     spelt,
 )
 from bpe.merge_list import ids_of_merges
-from subword.encoding.engine.model import Merge, byte_ids, unknown_id
+from subword.encoding.engine.model import MergeStep, byte_ids, unknown_id
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, check_switch
 from subword.frozen import Frozen
@@ -58,6 +58,8 @@ class BPEModel(Frozen):
     byte_fallback: bool = False
     suffix: str = ""
     file_type: ClassVar[str] = "BPE"
+    splits_words: ClassVar[bool] = True
+    allows_clean_up: ClassVar[bool] = False  # as in transformers
     sampled_by: ClassVar[str] = "dropout"
 
     def __post_init__(self) -> None:
@@ -76,6 +78,10 @@ class BPEModel(Frozen):
     @property
     def algorithm(self) -> str:
         return "bpe" if self.merges or self.prefix or self.unk_token is None else "char"
+
+    @property
+    def drops_unknown(self) -> bool:
+        return self.unk_token is None and not self.byte_fallback
 
     @classmethod
     def from_json(
@@ -187,9 +193,11 @@ class BPEModel(Frozen):
         more = [merge for merge in dict.fromkeys(learned) if merge not in known]
         return replace(self, vocabulary=vocabulary, merges=self.merges + more)
 
-    def explain(self, word: Words) -> list[Merge]:
+    def explain(self, word: Words) -> list[MergeStep]:
         _, ranks = merged_by_word(self._spelt(word), self._merges, 0.0, np.zeros(1, np.int64))
-        return [Merge(self.merges[rank][0], self.merges[rank][1], rank) for rank in ranks.tolist()]
+        return [
+            MergeStep(self.merges[rank][0], self.merges[rank][1], rank) for rank in ranks.tolist()
+        ]
 
 
 def _switch(model: dict[str, Any], name: str) -> bool:

@@ -7,18 +7,7 @@ from types import ModuleType
 from typing import Any
 
 MOVED = {
-    "subword.encoding.batch": "subword.encoding.calls.batch",
-    "subword.encoding.ragged": "subword.encoding.engine.ragged",
-    "subword.encoding.template": "subword.encoding.calls.template",
-    "subword.encoding.whole_word": "subword.encoding.engine.word_level",
-    # Pickles name functions too, such as one that was given to `datasets.map`.
-    "subword.encoding.alignment": "subword.encoding.calls.alignment",
-    "subword.text": "subword.pipeline",
-    "subword.text.added": "subword.pipeline.added",
-    "subword.text.basic": "subword.pipeline.presets.basic",
-    "subword.text.bytelevel": "subword.pipeline.presets.byte_level",
     "subword.text.corpus": "subword.reading.corpus",
-    "subword.text.pattern": "subword.pipeline.presets.pattern",
     "subword.text.sources": "subword.reading.sources",
 }
 

@@ -59,6 +59,9 @@ class UnigramModel(Frozen):
     unk_token: str | None
     byte_fallback: bool = False
     file_type: ClassVar[str] = "Unigram"
+    splits_words: ClassVar[bool] = True
+    allows_clean_up: ClassVar[bool] = True
+    drops_unknown: ClassVar[bool] = False
     algorithm: ClassVar[str] = "unigram"
     sampled_by: ClassVar[str] = "alpha"
     prefix: ClassVar[str] = ""

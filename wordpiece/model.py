@@ -39,6 +39,9 @@ class WordPieceModel(Frozen):
     prefix: str = "##"
     max_word_length: int = 100
     file_type: ClassVar[str] = "WordPiece"
+    splits_words: ClassVar[bool] = True
+    allows_clean_up: ClassVar[bool] = True
+    drops_unknown: ClassVar[bool] = False
     algorithm: ClassVar[str] = "wordpiece"
     byte_fallback: ClassVar[bool] = False
 

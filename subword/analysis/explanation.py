@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from subword.encoding.engine.model import Choice, Merge
+from subword.encoding.engine.model import Choice, MergeStep
 from subword.pipeline.chars import decode
 from subword.reading.rows import join_rows
 from subword.tokenizer import Tokenizer
@@ -44,7 +44,7 @@ def explain(tokenizer: Tokenizer, text: str) -> Explanation:
                 is_added=added >= 0,
                 tokens=tokenizer.convert_ids_to_tokens(ids),
                 ids=ids,
-                merges=[step for step in steps if isinstance(step, Merge)],
+                merges=[step for step in steps if isinstance(step, MergeStep)],
                 scores=[step for step in steps if isinstance(step, Choice)],
             )
         )

@@ -92,7 +92,7 @@ class HeldOut:
 
 def spans_in_text(aligned: Aligned, line_starts: Array) -> Array:
     """The tokens' spans, counted from the start of the first line instead of from their own."""
-    return aligned.spans + np.repeat(line_starts, aligned.rows.lengths)[:, None]
+    return aligned.offsets + np.repeat(line_starts, aligned.rows.lengths)[:, None]
 
 
 def why_not_parallel(texts: Sequence[HeldOut]) -> str | None:

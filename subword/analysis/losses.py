@@ -84,7 +84,7 @@ def _lost_characters(
     for line, ids, first in zip(lines, aligned.rows, aligned.rows.row_offsets, strict=False):
         survives = ids != unknown
         for place in np.flatnonzero(~survives):  # a text may spell the unknown token itself
-            start, stop = aligned.spans[first + place]
+            start, stop = aligned.offsets[first + place]
             survives[place] = line[start:stop].strip() == tokenizer.id_to_token(unknown)
         before = line.translate(folding)
         after = _decoded(tokenizer, ids[survives]).translate(folding)

@@ -1,1 +1,1 @@
-"""From words to ids: vocabularies, the word cache, the Tokenizer and its files."""
+"""From words to ids: vocabularies, the word cache, calls, and the blueprint that holds them."""

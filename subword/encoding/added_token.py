@@ -1,18 +1,22 @@
 """The tokens that users add to a finished tokenizer."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, fields
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any, NamedTuple
 
-from subword.errors import InputTypeError, check_switch
-from subword.pipeline import added
+from subword.encoding.blueprint import Blueprint
+from subword.encoding.roles import ROLES
+from subword.errors import InputTypeError, check_keywords, check_switch
+from subword.pipeline.added import AddedEntry
 from subword.reading.rows import check_text
+from subword.stored.pickles import Pickled, Values
 
-_FLAGS = [field.name for field in fields(added.AddedToken)[1:]]
+_FLAGS = [field.name for field in fields(AddedEntry)[1:]]
+_EXTRAS = ("extra_special_tokens", "additional_special_tokens")  # transformers 5's name, and 4's
 
 
 @dataclass
-class AddedToken:
+class AddedToken(Pickled):
     """A token for `add_tokens` or `add_special_tokens`, with the rules for finding it in text.
 
     The flags and their defaults are those of transformers' class, which is accepted too.
@@ -37,14 +41,17 @@ class AddedToken:
     def __str__(self) -> str:
         return self.content
 
+    def plain_values(self) -> Values:
+        return asdict(self)
 
-def read_token(token: Any, special: bool) -> added.AddedToken:
+
+def read_token(token: Any, special: bool) -> AddedEntry:
     """A string, or anybody's AddedToken, as the pipeline holds it. `special` makes it so."""
     if isinstance(token, str):
         token = AddedToken(token)
     elif not all(hasattr(token, name) for name in ("content", *_FLAGS)):
         raise InputTypeError(f"A token must be a string or an AddedToken, not {token!r}.")
-    elif special and not token.special and not isinstance(token, AddedToken | added.AddedToken):
+    elif special and not token.special and not isinstance(token, AddedToken | AddedEntry):
         # Hugging Face's class shows whether `normalized` was left to follow `special` only when
         # that is set. Its own library marks the caller's token in the same way.
         token.special = True
@@ -54,22 +61,64 @@ def read_token(token: Any, special: bool) -> added.AddedToken:
     if flags["normalized"] is None:
         flags["normalized"] = not flags["special"]
     checked = {name: check_switch(name, value) for name, value in flags.items()}
-    return added.AddedToken(str(token.content), **checked)
+    return AddedEntry(str(token.content), **checked)
 
 
-def read_tokens(tokens: Any, special: bool) -> list[added.AddedToken]:
+def read_tokens(tokens: Any, special: bool) -> list[AddedEntry]:
     """One token or several. Empty ones are passed over, as in transformers."""
     if isinstance(tokens, set | frozenset):
         tokens = sorted(tokens, key=str)  # so that every run gives the same ids
     elif isinstance(tokens, str | bytes) or not isinstance(tokens, Iterable):
         tokens = [] if tokens is None else [tokens]
-    return [read for token in tokens if (read := read_token(token, special)).content]
+    entries = [read_token(token, special) for token in tokens]
+    return [entry for entry in entries if entry.content]
 
 
-def count_changes(known: Iterable[added.AddedToken], tokens: Iterable[added.AddedToken]) -> int:
+def count_changes(known: Iterable[AddedEntry], tokens: Iterable[AddedEntry]) -> int:
     """What `add_tokens` returns: how many tokens were not added ones yet, with the same flags."""
-    current, count = {token.content: token for token in known}, 0
+    current = {token.content: token for token in known}
+    count = 0
     for token in tokens:
-        count += current.get(token.content) != token
+        if current.get(token.content) != token:
+            count += 1
         current[token.content] = token
     return count
+
+
+class NewSpecials(NamedTuple):
+    """What `add_special_tokens` was asked for."""
+
+    tokens: list[AddedEntry]
+    roles: dict[str, str]
+    extras: list[str]
+    replaces_extras: bool
+
+    def added_to(self, old: Blueprint) -> Blueprint:
+        new = old.with_added(self.tokens)
+        for role, token in self.roles.items():
+            new = new.with_role(role, token)
+        if not self.extras:
+            return new
+        earlier = [] if self.replaces_extras else old.extra_special_tokens
+        return new.with_settings(extra_tokens=tuple(dict.fromkeys([*earlier, *self.extras])))
+
+
+def read_specials(given: Any, replaces_extras: bool, blueprint: Blueprint) -> NewSpecials:
+    """A token for each role, and a list of extra ones."""
+    if not isinstance(given, Mapping):
+        raise InputTypeError(
+            "add_special_tokens takes a dict, such as {'pad_token': '<pad>'}. For a list, use "
+            "add_tokens(tokens, special_tokens=True)."
+        )
+    check_keywords(given, (*ROLES, *(blueprint.named_tokens or ()), *_EXTRAS))
+    kept = set() if replaces_extras else set(blueprint.extra_special_tokens)
+    specials = NewSpecials([], {}, [], replaces_extras)
+    for key, value in given.items():
+        if key in _EXTRAS:
+            tokens = [token for token in read_tokens(value, True) if token.content not in kept]
+            specials.extras.extend(token.content for token in tokens)
+        else:
+            tokens = [read_token(value, True)]
+            specials.roles[key] = tokens[0].content
+        specials.tokens.extend(token for token in tokens if token.content)
+    return specials

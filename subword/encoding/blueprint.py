@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from subword.encoding.calls.call import INPUT_NAMES
-from subword.encoding.calls.ids import checked_ids
 from subword.encoding.calls.template import Template, processor_for, read_template, with_trimming
 from subword.encoding.calls.tensors import NO_LENGTH_LIMIT, SIDES
 from subword.encoding.calls.trimming import TokenSpaces
@@ -16,11 +15,11 @@ from subword.encoding.decoding import Decoder
 from subword.encoding.engine.encoder import Encoder
 from subword.encoding.engine.model import Model
 from subword.encoding.roles import ROLES
-from subword.encoding.vocabulary import Vocabulary
+from subword.encoding.vocabulary import Vocabulary, checked_ids
 from subword.errors import InputError, InputTypeError, check_choice, check_int
 from subword.frozen import Frozen, FrozenIds
 from subword.native.arrays import Array
-from subword.pipeline.added import AddedToken
+from subword.pipeline.added import AddedEntry
 from subword.pipeline.pretokenizer import PreTokenizer, added_tokens_for, word_finder
 from subword.pipeline.spelling import Spelling
 
@@ -34,7 +33,7 @@ class Blueprint(Frozen):
 
     pre_tokenizer: PreTokenizer
     model: Model
-    added: Mapping[AddedToken, int]
+    added: Mapping[AddedEntry, int]
     post_processor: dict[str, Any] | None  # as in tokenizer.json
     decoder_json: dict[str, Any] | None
     roles: Mapping[str, str] = field(default_factory=dict)
@@ -60,7 +59,8 @@ class Blueprint(Frozen):
         template: str,
     ) -> "Blueprint":
         """The usual surroundings for a model whose vocabulary has the special tokens."""
-        ids, spelling = model.vocabulary.ids, pre_tokenizer.spelling
+        ids = model.vocabulary.ids
+        spelling = pre_tokenizer.spelling
         # Masking replaces a token together with its space, so a typed mask must take one too.
         swallowing = roles.get("mask_token") if spelling.space else None
         added = {
@@ -111,21 +111,26 @@ class Blueprint(Frozen):
 
     def with_specials(self, contents: Iterable[str]) -> "Blueprint":
         """A copy in which tokens of the vocabulary are special, and so are found in any text."""
-        known, tokens = {token.content: token for token in self.added}, []
+        known = {token.content: token for token in self.added}
+        tokens = []
         for content in contents:
             self._check_known("a special token", content)
-            tokens.append(replace(known.get(content) or AddedToken(content), special=True))
+            tokens.append(replace(known.get(content) or AddedEntry(content), special=True))
         return self.with_added(tokens)
 
-    def with_added(self, tokens: Iterable[AddedToken]) -> "Blueprint":
+    def with_added(self, tokens: Iterable[AddedEntry]) -> "Blueprint":
         """A copy with these tokens. A known one keeps its id, and takes the new flags."""
         own = self.model.vocabulary
         entries = {token.content: (token, id_) for token, id_ in self.added.items()}
         size = max(len(own), max(self.added.values(), default=0) + 1)
         for token in tokens:
-            id_ = entries[token.content][1] if token.content in entries else None
-            if id_ is None and (id_ := own.ids.get(token.content)) is None:
-                id_, size = size, size + 1
+            if token.content in entries:
+                _, id_ = entries[token.content]
+            elif token.content in own.ids:
+                id_ = own.ids[token.content]
+            else:
+                id_ = size
+                size += 1
             entries[token.content] = token, id_
         if size > len(own) > len(own.ids):  # tokenizers would give them ids that are taken
             raise InputError(
@@ -146,7 +151,7 @@ class Blueprint(Frozen):
         return [id_ for id_ in ids if id_ not in special]
 
     @property
-    def added_by_id(self) -> list[tuple[AddedToken, int]]:
+    def added_by_id(self) -> list[tuple[AddedEntry, int]]:
         return sorted(self.added.items(), key=lambda item: item[1])
 
     @property
@@ -202,7 +207,8 @@ class Blueprint(Frozen):
     @functools.cached_property
     def decoder(self) -> Decoder:
         # Adding "é" to GPT-2 gives it the id of a byte, which must go on decoding as that byte.
-        own, kept_whole = self.model.vocabulary.ids, set(self.pre_tokenizer.never_split)
+        own = self.model.vocabulary.ids
+        kept_whole = set(self.pre_tokenizer.never_split)
         literal = {t.content for t in self.added if t.special or t.content not in own} | kept_whole
         return Decoder(self.decoder_json, self.vocabulary.tokens, literal)
 
@@ -211,11 +217,9 @@ class Blueprint(Frozen):
         return {}
 
     def encoder(self, split_special_tokens: bool | None = None) -> Encoder:
-        split = (
-            self.split_special_tokens
-            if split_special_tokens is None
-            else bool(split_special_tokens)
-        )
+        split = self.split_special_tokens
+        if split_special_tokens is not None:
+            split = bool(split_special_tokens)
         if split not in self._encoders:
             finder = word_finder(self.splitting, self.added, split)
             self._encoders[split] = Encoder(finder, self.model)

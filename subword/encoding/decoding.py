@@ -4,7 +4,7 @@ import functools
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from subword.pipeline.decoders import DECODERS, ByteLevel
+from subword.pipeline.decoders import DECODERS, ByteLevelDecoder
 from subword.pipeline.decoders.by_token import ByToken, Spaces
 from subword.pipeline.step import check_steps, steps_from_json
 
@@ -17,10 +17,12 @@ class Decoder:
     ):
         steps = steps_from_json(decoder, "decoders", DECODERS, "decoder")
         check_steps(steps)
-        self._steps, self._tokens = (Spaces(),) if decoder is None else steps, tokens
+        self._steps = (Spaces(),) if decoder is None else steps
+        self._tokens = tokens
         only = self._steps[0] if len(self._steps) == 1 else None
         self._by_token = only if isinstance(only, ByToken) else None
-        self._literal = added if isinstance(only, ByteLevel) else ()  # these are not spelt in bytes
+        # Added tokens are not spelt in bytes.
+        self._literal = added if isinstance(only, ByteLevelDecoder) else ()
 
     def _piece(self, token: str, is_first: bool) -> bytes:
         assert self._by_token is not None

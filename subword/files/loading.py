@@ -37,7 +37,7 @@ from subword.files.settings import (
 from subword.files.special_tokens import with_template, with_tokens
 from subword.files.tokenizer_json import read_tokenizer_json
 from subword.output import PathLike, check_format
-from subword.pipeline.added import AddedToken
+from subword.pipeline.added import AddedEntry
 
 _HUB_OPTIONS = tuple(field.name for field in fields(HubOptions))
 # transformers' programs pass these. There is one engine here, and it runs no model's code.
@@ -191,7 +191,7 @@ def _with_pipeline(blueprint: Blueprint, settings: Settings, is_whole: bool) -> 
         if given.spelling != blueprint.spelling:
             raise InputError("that pre_tokenizer does not spell words as its vocabulary does")
         blueprint = replace(blueprint, pre_tokenizer=given)
-        blueprint = blueprint.with_added([*map(AddedToken.never_split, given.never_split)])
+        blueprint = blueprint.with_added([*map(AddedEntry.never_split, given.never_split)])
     prefix = settings.options.get("add_prefix_space")
     if prefix is not None and blueprint.spelling.space and not blueprint.spelling.in_bytes:
         check_switch("add_prefix_space", prefix)

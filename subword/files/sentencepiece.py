@@ -15,7 +15,7 @@ from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, check_switch, warn
 from subword.files.model_proto import Kind, ModelFile, read_model_file
 from subword.files.settings import Settings
-from subword.pipeline.added import AddedToken
+from subword.pipeline.added import AddedEntry
 from subword.pipeline.finder import normalized_texts
 from subword.pipeline.normalizers import Precompiled, Prepend, Replace, Strip
 from subword.pipeline.patterns import Pattern
@@ -37,7 +37,7 @@ def read_sentencepiece(path: Path, settings: Settings) -> Blueprint:
     charsmap = [Precompiled(base64.b64encode(file.charsmap).decode())] if file.charsmap else []
     model, user_defined = _model(file, settings), _user_defined(file, charsmap)
     pipeline = _pipeline(file, charsmap, bool(user_defined), settings)
-    tokens = [*map(AddedToken, file.of_kind(Kind.UNKNOWN, Kind.CONTROL)), *user_defined]
+    tokens = [*map(AddedEntry, file.of_kind(Kind.UNKNOWN, Kind.CONTROL)), *user_defined]
     added = {token: model.vocabulary.ids[token.content] for token in tokens}
     decoder = pipeline.decoder_json("", file.byte_fallback)
     return Blueprint(pipeline, model, added, None, decoder, file.roles)
@@ -82,7 +82,7 @@ def _merges(scores: dict[str, float]) -> list[tuple[str, str]]:
     return [(left, right) for _, _, left, right in sorted(ranked)]
 
 
-def _user_defined(file: ModelFile, charsmap: list[Precompiled]) -> list[AddedToken]:
+def _user_defined(file: ModelFile, charsmap: list[Precompiled]) -> list[AddedEntry]:
     """Those that the model cannot find by itself, as added tokens.
 
     They skip the charsmap, so one that it would change is looked for in the raw text. Unigram
@@ -92,7 +92,7 @@ def _user_defined(file: ModelFile, charsmap: list[Precompiled]) -> list[AddedTok
     spaced = [piece.replace(_MARK, " ") for piece in pieces]
     mapped = normalized_texts(charsmap, spaced) if pieces and charsmap else spaced
     return [
-        AddedToken(piece, normalized=before == after, special=False)
+        AddedEntry(piece, normalized=before == after, special=False)
         for piece, before, after in zip(pieces, spaced, mapped, strict=True)
         if before != after or file.model_type == "BPE"
     ]

@@ -15,7 +15,7 @@ from subword.errors import InputError, InputTypeError, check_int, warn
 from subword.files import families
 from subword.files.locating import TokenizerFiles, read_text
 from subword.files.tokenizer_json import read_added_token
-from subword.pipeline.added import AddedToken
+from subword.pipeline.added import AddedEntry
 from subword.pipeline.presets.pattern import PatternTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer
 
@@ -86,12 +86,12 @@ class Settings:
         count = self.family.sentinels and self.get("extra_ids", self.family.sentinels)
         return [f"<extra_id_{n}>" for n in range(check_int("extra_ids", count, 0, _MOST_SENTINELS))]
 
-    def roles(self) -> dict[str, AddedToken | None]:
+    def roles(self) -> dict[str, AddedEntry | None]:
         """The roles that are stated. None states that no token has the role."""
         stated = {role: self.values[role] for role in ROLES if role in self.values}
         return {role: special_token(token) if token else None for role, token in stated.items()}
 
-    def named_tokens(self) -> dict[str, AddedToken]:
+    def named_tokens(self) -> dict[str, AddedEntry]:
         """Special tokens with a name that is no role, such as `image_token`."""
         named = {name: value for name, value in self.values.items() if is_named_token(name, value)}
         for key in ("model_specific_special_tokens", "extra_special_tokens"):
@@ -99,7 +99,7 @@ class Settings:
                 named |= self.get(key)
         return {name: special_token(value) for name, value in named.items()}
 
-    def unnamed_tokens(self) -> list[AddedToken]:
+    def unnamed_tokens(self) -> list[AddedEntry]:
         """The other special tokens."""
         for source in (self.options, self.values):
             for key in TOKEN_LISTS:
@@ -109,7 +109,7 @@ class Settings:
                     return [*map(special_token, [*source[key], *self.sentinels])]
         return [*map(special_token, self.sentinels)]
 
-    def decoder_tokens(self) -> dict[AddedToken, int]:
+    def decoder_tokens(self) -> dict[AddedEntry, int]:
         """The config's own list of added tokens, with the ids that it states, in their order."""
         listed = {int(id_): entry for id_, entry in self.get("added_tokens_decoder", {}).items()}
         return {
@@ -138,19 +138,19 @@ def _is_token(value: Any) -> bool:
     return is_object or (isinstance(value, str) and value != "")
 
 
-def _with_flags(entry: Mapping[str, Any], special: bool) -> AddedToken:
-    defaults = vars(AddedToken("", normalized=not special))
+def _with_flags(entry: Mapping[str, Any], special: bool) -> AddedEntry:
+    defaults = vars(AddedEntry("", normalized=not special))
     return read_added_token({**defaults, **entry, "special": special})
 
 
-def special_token(token: Any) -> AddedToken:
+def special_token(token: Any) -> AddedEntry:
     """A special token, from a string, a config's fields, or any library's `AddedToken`."""
     if not _is_token(token):
         raise InputError(f"a special token must be a non-empty string, and {token!r} is not")
     if isinstance(token, str):
         token = {"content": token}
     elif not isinstance(token, Mapping):
-        token = {field.name: getattr(token, field.name) for field in fields(AddedToken)}
+        token = {field.name: getattr(token, field.name) for field in fields(AddedEntry)}
     return _with_flags(token, special=True)
 
 

@@ -10,7 +10,7 @@ from subword.encoding.roles import ROLES
 from subword.errors import InputError, check_switch, warn
 from subword.files.locating import TokenizerFiles
 from subword.files.settings import Settings
-from subword.pipeline.added import AddedToken
+from subword.pipeline.added import AddedEntry
 from subword.pipeline.spelling import BYTE_LEVEL_JSON
 
 _ENDS = {"add_bos_token": "bos_token", "add_eos_token": "eos_token"}
@@ -38,7 +38,7 @@ def with_tokens(
         if not all(type(id_) is int for id_ in ids.values()):
             raise InputError("added_tokens.json is not a mapping from tokens to whole numbers")
         for content in sorted(filter(None, ids), key=ids.__getitem__):
-            ordinary = AddedToken(content, normalized=True, special=False)
+            ordinary = AddedEntry(content, normalized=True, special=False)
             tokens.setdefault(content, special.get(content, ordinary))
     _warn_of_new_ids(blueprint, tokens, roles | named, settings)
     for token in specials:
@@ -55,11 +55,11 @@ def with_tokens(
     )
 
 
-def _contents(tokens: Mapping[str, AddedToken]) -> dict[str, str]:
+def _contents(tokens: Mapping[str, AddedEntry]) -> dict[str, str]:
     return {name: token.content for name, token in tokens.items()}
 
 
-def _roles(blueprint: Blueprint, settings: Settings, is_whole: bool) -> dict[str, AddedToken]:
+def _roles(blueprint: Blueprint, settings: Settings, is_whole: bool) -> dict[str, AddedEntry]:
     """Those stated, over the class's defaults. Without a class, over those that spellings imply."""
     defaults, spelt = settings.family.roles, blueprint.roles
     if defaults is None or not (defaults or settings.roles().keys() - settings.options.keys()):
@@ -67,7 +67,7 @@ def _roles(blueprint: Blueprint, settings: Settings, is_whole: bool) -> dict[str
     elif not is_whole:  # these files are also used with a class whose tokens they do not have
         has = blueprint.vocabulary.ids
         defaults = {r: t if t in has else spelt.get(r, t) for r, t in defaults.items()}
-    found = {role: AddedToken(content) for role, content in defaults.items()} | settings.roles()
+    found = {role: AddedEntry(content) for role, content in defaults.items()} | settings.roles()
     roles = {role: token for role in ROLES if (token := found.get(role))}
     is_roberta = not is_whole and _frame(blueprint, settings) == "roberta"
     if is_roberta and "mask_token" in roles and isinstance(settings.get("mask_token", ""), str):
@@ -77,8 +77,8 @@ def _roles(blueprint: Blueprint, settings: Settings, is_whole: bool) -> dict[str
 
 def _warn_of_new_ids(
     blueprint: Blueprint,
-    listed: Mapping[str, AddedToken],
-    roles: Mapping[str, AddedToken],
+    listed: Mapping[str, AddedEntry],
+    roles: Mapping[str, AddedEntry],
     settings: Settings,
 ) -> None:
     """A slip in an option would otherwise add a token that the model has no row for."""

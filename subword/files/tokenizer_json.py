@@ -10,7 +10,7 @@ from subword.encoding.blueprint import Blueprint
 from subword.encoding.roles import roles_from_spellings
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, warn
-from subword.pipeline.added import AddedToken
+from subword.pipeline.added import AddedEntry
 from subword.pipeline.serialization import (
     pre_tokenizer_from_json,
     pre_tokenizer_to_json,
@@ -32,16 +32,16 @@ def tokenizer_json(blueprint: Blueprint) -> dict[str, Any]:
     }
 
 
-def read_added_token(entry: Mapping[str, Any]) -> AddedToken:
+def read_added_token(entry: Mapping[str, Any]) -> AddedEntry:
     content = entry["content"]
     content.encode()
-    flags = {field.name: entry[field.name] for field in fields(AddedToken)[1:]}
+    flags = {field.name: entry[field.name] for field in fields(AddedEntry)[1:]}
     if not content or set(map(type, flags.values())) != {bool}:
         raise InputError(f"the added token {content!r} is not well formed")
-    return AddedToken(content, **flags)
+    return AddedEntry(content, **flags)
 
 
-def with_ids(tokens: Iterable[AddedToken], vocabulary: Vocabulary) -> dict[AddedToken, int]:
+def with_ids(tokens: Iterable[AddedEntry], vocabulary: Vocabulary) -> dict[AddedEntry, int]:
     """As in Hugging Face, a stated id is ignored: a token outside the model takes the next."""
     ids, next_id = {}, len(vocabulary)
     for token in {token.content: token for token in tokens}.values():
@@ -71,11 +71,10 @@ def read_tokenizer_json(file: dict[str, Any], shadowed: dict[int, str]) -> Bluep
     pre_tokenizer = pre_tokenizer_from_json(steps, ())
     model = model_class.from_json(file["model"], shadowed)
     vocabulary = model.vocabulary
-    drops_text = model.file_type == "BPE" and model.unk_token is None and not model.byte_fallback
-    if drops_text and not pre_tokenizer.spelling.in_bytes:
+    if model.drops_unknown and not pre_tokenizer.spelling.in_bytes:
         warn("The tokenizer has no unknown token, so it drops the characters that it lacks.")
     added = with_ids(map(read_added_token, file.get("added_tokens") or ()), vocabulary)
-    words = [token.content for token in added if token == AddedToken.never_split(token.content)]
+    words = [token.content for token in added if token == AddedEntry.never_split(token.content)]
     if words:
         with contextlib.suppress(InputError):  # they still work as added tokens
             pre_tokenizer = pre_tokenizer_from_json(steps, words)

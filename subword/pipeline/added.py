@@ -25,8 +25,11 @@ _FILTER_SIZE = 1024
 
 
 @dataclass(frozen=True)
-class AddedToken:
-    """A token that is found in text before the text is split. The defaults are a special token's.
+class AddedEntry:
+    """An added token as a tokenizer holds it: an entry of tokenizer.json's `added_tokens`.
+
+    Unlike the `AddedToken` that users pass, it is frozen and has every flag decided. The defaults
+    are a special token's.
 
     Args:
         content: Its text.
@@ -45,7 +48,7 @@ class AddedToken:
     special: bool = True
 
     @classmethod
-    def never_split(cls, word: str) -> "AddedToken":
+    def never_split(cls, word: str) -> "AddedEntry":
         # CJK text has no spaces, so a word that starts or ends in it needs no boundary.
         bounded = not (flags_of(word[0] + word[-1]) & CJK).any()
         return cls(word, single_word=bounded, normalized=True, special=False)
@@ -54,7 +57,7 @@ class AddedToken:
 class Matcher:
     """Replaces the leftmost, longest matches of some added tokens by markers."""
 
-    def __init__(self, patterns: Mapping[str, tuple[AddedToken, int]], skip_special: bool) -> None:
+    def __init__(self, patterns: Mapping[str, tuple[AddedEntry, int]], skip_special: bool) -> None:
         self._edges = build_trie({pattern: number for number, pattern in enumerate(patterns)})
         self._rules = np.array(
             [

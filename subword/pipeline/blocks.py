@@ -64,12 +64,17 @@ def blocks(chunks: Iterable[Chunk], cuts: Cuts) -> Iterator[Block]:
 
 def _regrouped(chunks: Iterable[Chunk], cuts: Cuts) -> Iterator[Block]:
     pieces: list[Any] = []
-    size, row_end, continues, done = 0, END_BYTE, False, 0
+    size = 0
+    row_end = END_BYTE
+    continues = False
+    done = 0
     wanted = least = BLOCK_BYTES // 8
     for chunk in chunks:
         if chunk.row_end != row_end and size:
             yield _block(pieces, row_end, continues)[0]
-            pieces, size, continues = [], 0, False
+            pieces = []
+            size = 0
+            continues = False
         row_end = chunk.row_end
         for start in range(0, len(chunk.data), 2 * least):
             pieces.append(memoryview(chunk.data)[start : start + 2 * least])
@@ -80,10 +85,13 @@ def _regrouped(chunks: Iterable[Chunk], cuts: Cuts) -> Iterator[Block]:
             whole_rows = buffer.rfind(row_end, 0, size) + 1
             # The last character may not be whole yet, so no cut may depend on it.
             known = size - _LOOK_AHEAD
-            if cut := whole_rows or last_cut(block.data, known, row_end, cuts, empty_stage()):
+            cut = whole_rows or last_cut(block.data, known, row_end, cuts, empty_stage())
+            if cut:
                 yield block._replace(size=cut)
-                pieces, size = [buffer[cut:size]], size - cut
-                continues, done = not whole_rows, done + cut
+                pieces = [buffer[cut:size]]
+                size -= cut
+                continues = not whole_rows
+                done += cut
                 wanted = min(max(least, done // 16), BLOCK_BYTES)
             elif size > MAX_SPAN_BYTES:
                 raise InputError(

@@ -10,7 +10,7 @@ import numpy as np
 
 from subword.native.arrays import Array, code_points
 from subword.pipeline import scanner
-from subword.pipeline.added import AddedToken
+from subword.pipeline.added import AddedEntry
 from subword.pipeline.normalizers.bert import BertNormalizer
 from subword.pipeline.normalizers.forms import NFC
 from subword.pipeline.normalizers.replace import CLEANING
@@ -35,7 +35,7 @@ from subword.pipeline.unicode import (
     unicode_table,
 )
 
-Patterns = dict[str, AddedToken]  # by the text that is looked for
+Patterns = dict[str, AddedEntry]  # by the text that is looked for
 # Given a space's mark: the characters that a model may join to it, or None if it may join any.
 JoinedBefore = Callable[[str], frozenset[str] | None]
 _STAND_INS = "ꙮ¤q7"  # candidates: a letter, a symbol, and so on
@@ -65,12 +65,14 @@ class _GuardMaker:
     """For `New York`: no cut at a space that has `w` before it and `Y` after it."""
 
     def __init__(self) -> None:
-        self._bits, self._count = np.zeros((2, FOLLOWED + 1), np.uint16), 0
+        self._bits = np.zeros((2, FOLLOWED + 1), np.uint16)
+        self._count = 0
 
     def add(self, seam: Seam, neighbours: set[tuple[str, str]]) -> None:
         """A neighbour of "" is any character."""
         for before, after in sorted(neighbours):
-            bit, self._count = np.uint16(1 << self._count % scanner.GUARD_BITS), self._count + 1
+            bit = np.uint16(1 << self._count % scanner.GUARD_BITS)
+            self._count += 1
             self._bits[0, :-1] |= seam.may_end_in(before) * bit if before else bit
             self._bits[1, :-1] |= seam.may_go_on_with(after) * bit if after else bit
             self._bits[:, -1] |= bit
@@ -85,16 +87,20 @@ class _GuardMaker:
 
 def _around(pattern: str, spaces: str) -> set[tuple[str, str]]:
     """The neighbours of each space in a token."""
+    if set(spaces).isdisjoint(pattern):  # as for most of what may be thousands
+        return set()
     return {
         (pattern[max(place - 1, 0) : place], pattern[place + 1 : place + 2])
-        for place, character in enumerate(pattern if set(pattern) & set(spaces) else "")
+        for place, character in enumerate(pattern)
         if character in spaces
     }
 
 
 def _keep_tokens_whole(seam: Seam, patterns: Patterns, maker: _GuardMaker) -> None:
     """A token gives up only the cuts inside its own text, and in the spaces that it swallows."""
-    neighbours, ends, in_spaces = set(), set(), False
+    neighbours = set()
+    ends = set()
+    in_spaces = False
     for pattern, token in patterns.items():
         for before, after in _around(pattern, seam.spaces):
             if _is_space(before):
@@ -102,7 +108,8 @@ def _keep_tokens_whole(seam: Seam, patterns: Patterns, maker: _GuardMaker) -> No
             elif before or token.single_word:  # which looks at what comes before it
                 neighbours.add((before, after))
         in_spaces |= token.lstrip or token.rstrip
-        ends |= {pattern[-1]} if token.rstrip else set()
+        if token.rstrip:
+            ends.add(pattern[-1])
     if in_spaces:
         seam.forbid_after(having(WHITESPACE))
     if ends:
@@ -119,7 +126,8 @@ def _cuts_before_spaces(
     normalized: Patterns,
     joined_before: JoinedBefore,
 ) -> Cuts:
-    seam, maker = Seam(), _GuardMaker()
+    seam = Seam()
+    maker = _GuardMaker()
     _keep_tokens_whole(seam, raw, maker)
     for normalizer in normalizers:
         normalizer.limit_cuts(seam)
@@ -133,7 +141,8 @@ def _cuts_before_spaces(
         else:
             seam.forbid_after("".join(joined))
 
-    spelt, stand_in = "".join([*raw, *normalized]), 0
+    spelt = "".join([*raw, *normalized])
+    stand_in = 0
     if seam.start_differs:  # the text after a raw token has a start too
         seam.allowed[[ord(pattern[-1]) for pattern in raw if ord(pattern[-1]) < FOLLOWED]] = False
         is_usable = seam.allowed & ~seam.may_end_in(spelt)
@@ -149,7 +158,7 @@ def _cuts_before_spaces(
     return make_cuts(style, classes, maker.guards(), stand_in)
 
 
-def _keep_marks_in_tokens(classes: Array, spelt: str, tokens: list[AddedToken]) -> None:
+def _keep_marks_in_tokens(classes: Array, spelt: str, tokens: list[AddedEntry]) -> None:
     """Punctuation that a token holds, or looks at, is no longer a place to cut."""
     codes = code_points(spelt)
     classes[codes[classes[codes] == MARKS]] = JOINS
@@ -167,8 +176,10 @@ def _berts_cuts(
 
     That is, unless an added token holds the character, swallows it, or looks at it as a neighbour.
     """
-    table, tokens = unicode_table(), [*raw.values(), *normalized.values()]
-    flags, spaced_out = table.traits["flags"], CJK * bert.handle_chinese_chars
+    table = unicode_table()
+    tokens = [*raw.values(), *normalized.values()]
+    flags = table.traits["flags"]
+    spaced_out = CJK if bert.handle_chinese_chars else 0
     is_space = flags & (WHITESPACE | DELETED) == WHITESPACE
     by_kind = np.select([is_space, flags & (PUNCTUATION | spaced_out) != 0], [SPACES, MARKS], JOINS)
     spelt = code_points("".join([*normalized, *(token.content for token in tokens)]))
@@ -179,7 +190,8 @@ def _berts_cuts(
         # Otherwise it is no matter who swallows a space, since all are dropped.
         joins |= is_space & any(token.lstrip or token.rstrip for token in tokens)
     for is_normalized in {token.normalized for token in tokens if token.single_word}:
-        joins |= flags & (WORDLIKE | spaced_out * is_normalized) == WORDLIKE
+        set_apart = spaced_out if is_normalized else 0
+        joins |= flags & (WORDLIKE | set_apart) == WORDLIKE
     # Some marks are other marks once normalised: U+037E becomes a semicolon.
     becomes = table.parts[table.traits["first_part"]]
     joins |= (table.traits["part_count"] == 1) & np.isin(becomes, spelt) & ~is_space
@@ -197,7 +209,8 @@ def _berts_guards(
     contents = "".join(token.content for token in (*raw.values(), *normalized.values()))
     if not (flags_of(contents) & WHITESPACE).any():
         return None
-    seam, maker = Seam(), _GuardMaker()
+    seam = Seam()
+    maker = _GuardMaker()
     spaces = "".join(map(chr, np.flatnonzero(having(WHITESPACE)).tolist()))
     for steps, patterns in (((), raw), (normalizers, normalized)):
         for step in steps:

@@ -8,7 +8,7 @@ import numpy as np
 
 from subword.native.arrays import Array
 from subword.native.strings import END_BYTE
-from subword.pipeline.added import AddedToken, Matcher
+from subword.pipeline.added import AddedEntry, Matcher
 from subword.pipeline.chars import END, SPACE, chars_of, decode, text_of
 from subword.pipeline.cuts import JoinedBefore, Patterns, find_cuts
 from subword.pipeline.scanner import Cuts
@@ -25,7 +25,8 @@ def normalized_texts(normalizers: Sequence[Normalizer], texts: Sequence[str]) ->
     chars = chars_of(texts)
     for step in normalizers:
         chars = step.apply(chars)
-    text, stops = text_of(chars), np.flatnonzero(chars["code"] == END).tolist()
+    text = text_of(chars)
+    stops = np.flatnonzero(chars["code"] == END).tolist()
     return [text[start + 1 : stop] for start, stop in zip([-1, *stops], stops, strict=False)]
 
 
@@ -38,11 +39,12 @@ class WordFinder:
         normalizers: Sequence[Normalizer],
         splitters: Sequence[Splitter],
         spelling: Spelling,
-        added: Mapping[AddedToken, int],
+        added: Mapping[AddedEntry, int],
         skip_special: bool = False,
     ) -> None:
         self.contents = [token.content for token in added]
-        self._normalizers, self._splitters = normalizers, splitters
+        self._normalizers = normalizers
+        self._splitters = splitters
         # For counting, which has no model yet: none that is trained will join text to a mark.
         self._joined_before: JoinedBefore = lambda mark: (
             frozenset(mark) if mark == spelling.space else None
@@ -67,8 +69,9 @@ class WordFinder:
 
     @functools.cached_property
     def cuts(self) -> Cuts:
-        steps = self._normalizers, self._splitters
-        return find_cuts(*steps, self._raw, self._normalized, self._joined_before)
+        return find_cuts(
+            self._normalizers, self._splitters, self._raw, self._normalized, self._joined_before
+        )
 
     def split(self, chars: Array) -> Words:
         """The words of whole texts."""
@@ -97,7 +100,7 @@ class WordFinder:
         return Words(chars, ranges[ranges["start"] < ranges["stop"]])
 
 
-def _by_pattern(tokens: Iterable[tuple[str, AddedToken]]) -> Patterns:
+def _by_pattern(tokens: Iterable[tuple[str, AddedEntry]]) -> Patterns:
     """Of tokens that look the same, the first is found."""
     patterns: Patterns = {}
     for pattern, token in tokens:

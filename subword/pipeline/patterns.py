@@ -108,12 +108,20 @@ class Pattern(Frozen):
         parser = Parser(source.removeprefix("(?u)") if is_python else source, is_python)
         return parser, parser.parse()
 
+    @property
+    def _parser(self) -> Parser:
+        return self._parsed[0]
+
+    @property
+    def _outline(self) -> Outline:
+        return self._parsed[1]
+
     @functools.cached_property
     def compiled(self) -> Any:
         try:
             if self.kind == "Python":
-                return regex.compile(self.source + "")
-            return regex.compile(self._parsed[1].source, regex.VERSION1)
+                return regex.compile(self.source + "")  # refuses what is no string
+            return regex.compile(self._outline.source, regex.VERSION1)
         except (regex.error, OverflowError, RecursionError, TypeError) as error:
             raise InputError(f"{self.source!r:.80} is not a valid pattern: {error}.") from error
 
@@ -136,14 +144,14 @@ class Pattern(Frozen):
 
     @property
     def may_match_nothing(self) -> bool:
-        return self._parsed[1].may_be_empty if self._is_parsed else bool(self.compiled.match(""))
+        return self._outline.may_be_empty if self._is_parsed else bool(self.compiled.match(""))
 
     @property
     def atoms(self) -> set[str]:
         """The parts that match one character each, if letter case matters to all of them."""
-        return (
-            self._parsed[0].atoms if self._is_parsed and not self._parsed[0].ignores_case else set()
-        )
+        if not self._is_parsed or self._parser.ignores_case:
+            return set()
+        return self._parser.atoms
 
     def _as_seen(self, codes: Array) -> str:
         """Text for `compiled`. A character that tokenizers does not know must have no class."""
@@ -153,27 +161,33 @@ class Pattern(Frozen):
 
     def _search(self, text: str) -> Iterator[Any]:
         """Empty matches as Oniguruma has them: never where a match has just ended."""
-        position, last_stop = 0, -1
-        while position <= len(text) and (match := self.compiled.search(text, position)):
+        position = 0
+        last_stop = -1
+        while position <= len(text):
+            match = self.compiled.search(text, position)
+            if not match:
+                return
             if match.end() != last_stop:
                 yield match
-            position, last_stop = match.end() + (match.start() == match.end()), match.end()
+            position = last_stop = match.end()
+            if match.start() == match.end():
+                position += 1
 
     def matches(self, words: Words) -> tuple[Array, Array]:
         """The (start, stop) of every match in `words.chars`, and how many each word has."""
         ordinary = words.ordinary()
         if len(ordinary.ranges) < _FEWEST_WORDS_FOR_SHAPES or self._letters is None:
-            spans, each = self._spans_in(ordinary)
+            found, each = self._matches_in(ordinary)
         else:
             firsts, shapes = first_of_each_shape(ordinary, self._letters)
-            spans, each = self._spans_in(Words(words.chars, ordinary.ranges[firsts]))
-            spans = spans.take(ranges(offsets_of(each)[shapes], each[shapes]), axis=0)
+            found, each = self._matches_in(Words(words.chars, ordinary.ranges[firsts]))
+            found = found.take(ranges(offsets_of(each)[shapes], each[shapes]), axis=0)
             each = each[shapes]
         counts = np.zeros(len(words.ranges), np.int64)
         counts[words.ranges["added"] < 0] = each
-        return spans + np.repeat(ordinary.ranges["start"], each)[:, None], counts
+        return found + np.repeat(ordinary.ranges["start"], each)[:, None], counts
 
-    def _spans_in(self, words: Words) -> tuple[Array, Array]:
+    def _matches_in(self, words: Words) -> tuple[Array, Array]:
         """As `matches`, with positions that count from the start of each word."""
         text = self._as_seen(np.maximum(words.chars["code"], 0))
         slices = map(slice, words.ranges["start"].tolist(), words.ranges["stop"].tolist())
@@ -190,8 +204,8 @@ class Pattern(Frozen):
         """For `first_of_each_shape`, or None if matches may depend on more than the shape."""
         if not self._is_understood:
             return None
-        caseless = [f"(?i:{atom})" for atom in self._parsed[0].caseless_atoms]
-        sets = [*self._parsed[0].atoms, *caseless, *_ASKED_BY_PLACES]
+        caseless = [f"(?i:{atom})" for atom in self._parser.caseless_atoms]
+        sets = [*self._parser.atoms, *caseless, *_ASKED_BY_PLACES]
         # Where case is ignored, `ß` matches `ss`: it is a letter of its own, and no atom may be it.
         unfolding = _folding_to_several() if caseless else ""
         if len(sets) > MOST_SETS or any(
@@ -219,8 +233,9 @@ class Pattern(Frozen):
 
     def _any_of(self, atoms: Iterable[str]) -> Any:
         source = "|".join(sorted(atoms)) or "(?!)"
-        either_case = f"|(?i:{source})" * self._parsed[0].ignores_case
-        return _runs(source + either_case)
+        if self._parser.ignores_case:
+            source += f"|(?i:{source})"
+        return _runs(source)
 
     @functools.cached_property
     def _every_character(self) -> str:
@@ -243,7 +258,7 @@ class Pattern(Frozen):
             return False
         before_space = [
             lasts
-            for lasts, firsts in self._parsed[0].neighbours
+            for lasts, firsts in self._parser.neighbours
             if lasts and self._any_of(firsts).search(seam.spaces)
         ]
         seam.forbid_after(self._matched_by(frozenset().union(*before_space)))
@@ -251,28 +266,28 @@ class Pattern(Frozen):
 
     def _looks_back_at(self, spaces: str) -> bool:
         r"""Whether it could notice a cut before one of these. To \b, a space is like an end."""
-        parser = self._parsed[0]
+        parser = self._parser
         is_like_an_end = set(spaces) == {" "} and not self.may_start_with(" ")
         return parser.looks_back or (parser.looks_at_edges and not is_like_an_end)
 
     def may_start_with(self, characters: str) -> bool:
-        return bool(self._any_of(self._parsed[1].firsts).search(characters))
+        return bool(self._any_of(self._outline.firsts).search(characters))
 
     def always_matches_at(self, characters: str) -> bool:
         """Whether a match starts at each of these, whatever follows."""
         gives_back = not regex.search(r"[*+?]\+|\(\?>", self.source)
-        is_plain = gives_back and not self._parsed[0].looks_ahead
+        is_plain = gives_back and not self._parser.looks_ahead
         return is_plain and all(map(self.compiled.match, characters))
 
     def characters(self) -> Array:
-        return self._matched_by(self._parsed[0].atoms)
+        return self._matched_by(self._parser.atoms)
 
     def last_characters(self) -> Array:
-        return self._matched_by(self._parsed[1].lasts)
+        return self._matched_by(self._outline.lasts)
 
     def matched_alone(self) -> Array:
         """By code point: whether that character, with nothing after it, is a match."""
-        if self._parsed[0].looks_at_edges:  # what comes before it matters too
+        if self._parser.looks_at_edges:  # what comes before it matters too
             return np.zeros(FOLLOWED, bool)
         found = map(self.compiled.match, self._every_character)
         return np.fromiter(map(bool, found), bool, FOLLOWED)

@@ -2,27 +2,31 @@
 
 import functools
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
 
 from subword.errors import InputError, InputTypeError
-from subword.frozen import Versioned
+from subword.frozen import Frozen
 from subword.native.arrays import Array
-from subword.pipeline.added import AddedToken
+from subword.pipeline.added import AddedEntry
 from subword.pipeline.chars import decode
 from subword.pipeline.finder import WordFinder, normalized_texts
+from subword.pipeline.normalizers import NORMALIZERS
 from subword.pipeline.normalizers.bert import BertNormalizer
+from subword.pipeline.patterns import Pattern
 from subword.pipeline.spelling import BYTE_LEVEL_JSON, PLAIN, Spelling
+from subword.pipeline.splitters import SPLITTERS
 from subword.pipeline.splitters.byte_level import ByteLevel
 from subword.pipeline.splitters.metaspace import Metaspace
 from subword.pipeline.splitters.split import Split
-from subword.pipeline.step import Json, Normalizer, Splitter, TextStep, check_steps
+from subword.pipeline.step import Json, Normalizer, Splitter, TextStep, as_one_entry, check_steps
 from subword.reading.rows import join_rows
+from subword.stored.pickles import Pickled, Values
 
 
-class PreTokenizer(Versioned):
+class PreTokenizer(Frozen, Pickled):
     """Turns text into words. The public kinds are frozen dataclasses of their options."""
 
     never_split: Iterable[str] = ()
@@ -30,6 +34,16 @@ class PreTokenizer(Versioned):
     @property
     def pipeline(self) -> "Pipeline":
         raise NotImplementedError
+
+    def plain_values(self) -> Values:
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
+
+    @classmethod
+    def from_plain_values(cls, values: Values) -> Self:
+        """The options were checked, and warned of, when it was made."""
+        restored = cls.__new__(cls)
+        vars(restored).update(values)
+        return restored
 
     def tokenize(self, text: str, never_split: Iterable[str] | None = None) -> list[str]:
         """The words of a text.
@@ -52,7 +66,10 @@ class PreTokenizer(Versioned):
 
     @functools.cached_property
     def spelling(self) -> Spelling:
-        return functools.reduce(lambda now, step: step.respell(now), self.pipeline.steps, PLAIN)
+        spelling = PLAIN
+        for step in self.pipeline.steps:
+            spelling = step.respell(spelling)
+        return spelling
 
     @property
     def strips_accents(self) -> bool:
@@ -85,17 +102,15 @@ class PreTokenizer(Versioned):
 
     def splits_like(self, other: "PreTokenizer") -> bool:
         """Whether the two make the same words, however their options were spelt."""
-        ours, theirs = (
-            ([step.resolved().to_json() for step in each.pipeline.steps], set(each.never_split))
-            for each in (self, other)
-        )
-        return ours == theirs
+        ours = [step.resolved().to_json() for step in self.pipeline.steps]
+        theirs = [step.resolved().to_json() for step in other.pipeline.steps]
+        return ours == theirs and set(self.never_split) == set(other.never_split)
 
     def decoder_json(self, prefix: str, byte_fallback: bool) -> Json | None:
         """The decoder that undoes it, for a model with these options."""
         if self.spelling.in_bytes:
             return BYTE_LEVEL_JSON
-        steps: list[Json] = [{"type": "ByteFallback"}] * byte_fallback
+        steps: list[Json] = [{"type": "ByteFallback"}] if byte_fallback else []
         if mark := self.spelling.space:
             # Not the Metaspace decoder, which drops every space of the first token.
             steps = [{"type": "Replace", "pattern": {"String": mark}, "content": " "}, *steps]
@@ -104,7 +119,7 @@ class PreTokenizer(Versioned):
                 steps.append({"type": "Strip", "content": " ", "start": 1, "stop": 0})
         elif prefix:
             steps.append({"type": "WordPiece", "prefix": prefix, "cleanup": True})
-        return {"type": "Sequence", "decoders": steps} if steps[1:] else steps[0] if steps else None
+        return as_one_entry(steps, "decoders")
 
     def with_metaspace(self) -> "Pipeline":
         """The same words, each with `▁` before it."""
@@ -180,6 +195,19 @@ class Pipeline(PreTokenizer):
     def __repr__(self) -> str:
         return f"Pipeline({', '.join(type(step).__name__ for step in self.steps)})"
 
+    def plain_values(self) -> Values:
+        return {
+            "normalizers": [_plain_step(step) for step in self.normalizers],
+            "splitters": [_plain_step(step) for step in self.splitters],
+            "never_split": self.never_split,
+        }
+
+    @classmethod
+    def from_plain_values(cls, values: Values) -> Self:
+        normalizers = tuple(_step_from(step, NORMALIZERS) for step in values["normalizers"])
+        splitters = tuple(_step_from(step, SPLITTERS) for step in values["splitters"])
+        return cls(normalizers, splitters, values["never_split"])
+
     @property
     def pipeline(self) -> "Pipeline":
         return self
@@ -198,11 +226,25 @@ class Pipeline(PreTokenizer):
 
     def changed(self, settings: dict[str, Any]) -> Self:
         def change(step: Any) -> Any:
-            fields = _SETTINGS.get(type(step), {})
-            return replace(step, **{fields[n]: v for n, v in settings.items() if n in fields})
+            own = _SETTINGS.get(type(step), {})
+            return replace(step, **{own[name]: settings[name] for name in settings if name in own})
 
-        steps = tuple(map(change, self.normalizers)), tuple(map(change, self.splitters))
-        return type(self)(*steps, self.never_split)
+        normalizers = tuple(map(change, self.normalizers))
+        splitters = tuple(map(change, self.splitters))
+        return type(self)(normalizers, splitters, self.never_split)
+
+
+def _plain_step(step: TextStep) -> tuple[str, Values]:
+    """Not its JSON, which cannot tell a Python regex from one of tokenizer.json."""
+    return step.file_type(), asdict(step)
+
+
+def _step_from(plain: tuple[str, Values], kinds: Iterable[Any]) -> Any:
+    name, options = plain
+    if "pattern" in options:
+        options = options | {"pattern": Pattern(**options["pattern"])}
+    by_name = {kind.file_type(): kind for kind in kinds}
+    return by_name[name](**options)
 
 
 def word_list(name: str, words: Any) -> tuple[str, ...]:
@@ -216,19 +258,20 @@ def word_list(name: str, words: Any) -> tuple[str, ...]:
     return tuple(sorted(listed) if isinstance(words, set | frozenset) else dict.fromkeys(listed))
 
 
-def added_tokens_for(specials: Iterable[str], never_split: Iterable[str]) -> list[AddedToken]:
-    tokens = {content: AddedToken(content) for content in specials}
+def added_tokens_for(specials: Iterable[str], never_split: Iterable[str]) -> list[AddedEntry]:
+    tokens = {content: AddedEntry(content) for content in specials}
     for word in never_split:
-        tokens.setdefault(word, AddedToken.never_split(word))
+        tokens.setdefault(word, AddedEntry.never_split(word))
     return list(tokens.values())
 
 
 def word_finder(
-    pre_tokenizer: PreTokenizer, added: Mapping[AddedToken, int], skip_special: bool = False
+    pre_tokenizer: PreTokenizer, added: Mapping[AddedEntry, int], skip_special: bool = False
 ) -> WordFinder:
     pipeline = pre_tokenizer.pipeline
-    steps = pipeline.normalizers, pipeline.splitters
-    return WordFinder(*steps, pre_tokenizer.spelling, added, skip_special)
+    return WordFinder(
+        pipeline.normalizers, pipeline.splitters, pre_tokenizer.spelling, added, skip_special
+    )
 
 
 @functools.lru_cache(maxsize=16)

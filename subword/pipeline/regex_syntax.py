@@ -77,7 +77,8 @@ class Parser:
 
     def _skip(self, text: str) -> bool:
         found = self.pattern.startswith(text, self.position)
-        self.position += len(text) * found
+        if found:
+            self.position += len(text)
         return found
 
     def _alternatives(self) -> Outline:
@@ -114,7 +115,10 @@ class Parser:
             if repeat["sign"] != "?":
                 self.neighbours.add((part.lasts, part.firsts))
             source = f"(?:{part.source})" if is_repeated else part.source
-            part.source, is_repeated = source + repeat[0] + "?" * is_lazy, True
+            part.source = source + repeat[0]
+            if is_lazy:
+                part.source += "?"
+            is_repeated = True
             part.may_be_empty |= least == 0
             part.repeats *= max(least, 1)
             if part.repeats > _MOST_REPEATS:
@@ -144,9 +148,11 @@ class Parser:
 
     def _group(self, opening: regex.Match) -> Outline:
         self.ignores_case |= bool(opening["flag"])
-        earlier, self.atoms = self.atoms, set()
+        earlier = self.atoms
+        self.atoms = set()
         inner = self._alternatives()
-        self.caseless_atoms |= self.atoms if opening["flag"] else set()
+        if opening["flag"]:
+            self.caseless_atoms |= self.atoms
         earlier |= self.atoms
         self.atoms = earlier
         if opening[0].endswith(")"):  # a bare flag holds to the end of the group around it
@@ -163,7 +169,8 @@ class Parser:
 
     def _class(self) -> str:
         """What stands in brackets, from just after the first."""
-        source, start = "[^" if self._skip("^") else "[", self.position
+        source = "[^" if self._skip("^") else "["
+        start = self.position
         while self.position == start or not self._skip("]"):
             if posix := self._take(_POSIX_CLASS):
                 source += posix[0]

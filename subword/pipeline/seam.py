@@ -73,12 +73,14 @@ class Seam:
     def follow(self, apply: Callable[[Array], Array]) -> None:
         """For a normalizer that changes each character on its own: see what it makes of each."""
         probes = np.zeros(2 * FOLLOWED, CHAR)
-        probes["code"][::2], probes["code"][1::2] = np.arange(FOLLOWED), END
+        probes["code"][::2] = np.arange(FOLLOWED)
+        probes["code"][1::2] = END
         codes = apply(probes)["code"]
         stops = np.flatnonzero(codes == END)
         starts = np.append(0, stops[:-1] + 1)
         # A deleted character leaves an END in either place, which is UNKNOWN too.
-        lasts, firsts = np.append(codes[stops - 1], UNKNOWN), np.append(codes[starts], UNKNOWN)
+        lasts = np.append(codes[stops - 1], UNKNOWN)
+        firsts = np.append(codes[starts], UNKNOWN)
         is_single = np.append(stops - starts == 1, False)
         self.untouched &= (is_single & (lasts == np.arange(len(lasts))))[:FOLLOWED]
         self._last = lasts[np.minimum(self._last, FOLLOWED)]

@@ -58,9 +58,16 @@ def _bert_options(steps: tuple[Normalizer, ...]) -> Json | None:
     if is_cleaned:
         steps = steps[len(CLEANING) :]
     nfc = steps[:1] == (NFC(),)
-    match steps[nfc:]:
-        case () | (Lowercase(),) as rest:
-            bert = BertNormalizer(False, False, bool(rest), False)
+    if nfc:
+        steps = steps[1:]
+    match steps:
+        case () | (Lowercase(),):
+            bert = BertNormalizer(
+                clean_text=False,
+                handle_chinese_chars=False,
+                lowercase=bool(steps),
+                strip_accents=False,
+            )
         case (BertNormalizer() as bert,) if not (is_cleaned and bert.clean_text):
             pass
         case _:

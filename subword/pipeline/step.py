@@ -30,13 +30,15 @@ MOST_GROWTH = 1 << 18  # ALBERT's steps declare about 2,000
 
 @dataclasses.dataclass(frozen=True)
 class Step(Frozen):
+    name_in_file: ClassVar[str] = ""  # for a decoder whose name there is another step's too
     choices: ClassVar[Mapping[str, Sequence[str]]] = {}  # the values that some fields may take
     characters: ClassVar[Sequence[str]] = ()  # the fields that hold one character
 
     def __post_init__(self) -> None:
         """Files are not trusted, and kernels check nothing."""
         for field in dataclasses.fields(self):
-            value, kind = getattr(self, field.name), field.type
+            value = getattr(self, field.name)
+            kind = field.type
             is_valid = isinstance(value, kind) and not (kind is int and value < 0)  # type: ignore[arg-type]
             if is_valid and isinstance(value, str):
                 is_valid = value in self.choices.get(field.name, [value])
@@ -57,11 +59,16 @@ class Step(Frozen):
         return self
 
     @classmethod
+    def file_type(cls) -> str:
+        return cls.name_in_file or cls.__name__
+
+    @classmethod
     def from_json(cls, entry: Mapping[str, Any]) -> Self:
         return cls(**{f.name: entry[f.name] for f in dataclasses.fields(cls) if f.name in entry})
 
     def to_json(self) -> Json:
-        return {"type": type(self).__name__, **self.__getstate__()}
+        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return {"type": self.file_type(), **fields}
 
 
 class TextStep(Step, ABC):
@@ -103,7 +110,8 @@ class DecoderStep(Step, ABC):
 def check_steps(steps: Sequence[Step]) -> None:
     for step in steps:
         step.check()
-    if (growth := math.prod(step.growth for step in steps)) > MOST_GROWTH:
+    growth = math.prod(step.growth for step in steps)
+    if growth > MOST_GROWTH:
         raise InputError(
             f"its steps could make text {growth:,} times as long, and the limit is {MOST_GROWTH:,}"
         )
@@ -113,7 +121,7 @@ def steps_from_json(
     entry: Mapping[str, Any] | None, key: str, kinds: Iterable[type[S]], stage: str
 ) -> tuple[S, ...]:
     """The steps of one stage of tokenizer.json. A Sequence lists its own under `key`."""
-    by_name = {kind.__name__: kind for kind in kinds}
+    by_name = {kind.file_type(): kind for kind in kinds}
 
     def unfolded(entry: Mapping[str, Any]) -> list[S]:
         if entry["type"] == "Sequence":
@@ -129,5 +137,11 @@ def steps_from_json(
 
 
 def steps_to_json(steps: Sequence[Step], key: str) -> Json | None:
-    entries = [step.to_json() for step in steps]
-    return {"type": "Sequence", key: entries} if entries[1:] else entries[0] if entries else None
+    return as_one_entry([step.to_json() for step in steps], key)
+
+
+def as_one_entry(entries: list[Json], key: str) -> Json | None:
+    """A stage of tokenizer.json: nothing, its only step, or a Sequence."""
+    if len(entries) > 1:
+        return {"type": "Sequence", key: entries}
+    return entries[0] if entries else None

@@ -88,7 +88,7 @@ def word_marks(blueprint: Blueprint) -> tuple[Array | None, Junctions | None]:
         continues = [not spelling.starts_with_space(token) for token in tokens]
     elif model.prefix:
         continues = [token.startswith(model.prefix) and token != model.prefix for token in tokens]
-    elif model.algorithm == "word":
+    elif not model.splits_words:
         continues = [False] * len(tokens)
     else:
         return None, None

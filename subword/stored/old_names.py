@@ -50,6 +50,7 @@ _HELD = {
     "training.counts": "WordCounts",
     "training.extending": "Extension extend",
     "training.merging": "Merge",
+    "transformers.encodings": "Encoding Encodings",
     "transformers.tokenizer": "SubwordTokenizer",
 }
 _INNER = {
@@ -110,6 +111,10 @@ class StandIn:
         found = super().__new__(cls)
         found.arguments = arguments
         return found
+
+    def __setstate__(self, state: Any) -> None:
+        """A state that is no dict of attributes is kept as `state`."""
+        vars(self).update(state if isinstance(state, dict) else {"state": state})
 
 
 def _look_up(module: str, name: str) -> Any:

@@ -10,7 +10,7 @@ from subword.encoding.added_token import read_tokens
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.engine.model import Model
 from subword.errors import InputError, InputTypeError
-from subword.pipeline.added import AddedToken
+from subword.pipeline.added import AddedEntry
 from subword.pipeline.pretokenizer import PreTokenizer, word_list
 from subword.reading.corpus import Corpus, as_texts
 from subword.reading.rows import check_not_table
@@ -40,7 +40,7 @@ class LikeTrainer(Trainer):
 
     original: Blueprint
     learner: Trainer
-    added: tuple[AddedToken, ...]  # the original's, renamed, and then the new special tokens
+    added: tuple[AddedEntry, ...]  # the original's, renamed, and then the new special tokens
     renamed: Mapping[str, str]
 
     def check_with(self, pre_tokenizer: PreTokenizer) -> None:
@@ -174,7 +174,7 @@ def _renaming(original: Blueprint, names: Mapping[str, str] | None) -> dict[str,
 
 def _added_tokens(
     original: Blueprint, renamed: Mapping[str, str], more: Iterable[Any] | None
-) -> tuple[AddedToken, ...]:
+) -> tuple[AddedEntry, ...]:
     """In the order of their old ids, so that `<pad>` stays 1 where a model expects that."""
     kept = (replace(t, content=renamed.get(t.content, t.content)) for t, _ in original.added_by_id)
     tokens = {token.content: token for token in kept}

@@ -5,7 +5,7 @@ from collections.abc import Container
 from itertools import count, islice
 
 from subword.encoding.blueprint import Blueprint
-from subword.pipeline.added import AddedToken
+from subword.pipeline.added import AddedEntry
 
 MOST_SPARE_TOKENS = 1 << 20
 _SPARE_NAME = re.compile(r"\[unused\d+\]|<unused\d+>")  # the second is Gemma's
@@ -26,4 +26,4 @@ def spare_ids(blueprint: Blueprint) -> list[int]:
 def padded(blueprint: Blueprint, multiple: int) -> Blueprint:
     """With spare tokens at the end, if its size is not yet a multiple of `multiple`."""
     names = spare_names(-len(blueprint.vocabulary) % multiple, blueprint.vocabulary.ids)
-    return blueprint.with_added(AddedToken(name, special=False) for name in names)
+    return blueprint.with_added(AddedEntry(name, special=False) for name in names)

@@ -2,45 +2,27 @@
 
 import copy
 import functools
-import io
 import json
-import pickle
 from dataclasses import asdict, replace
 from typing import Any
 
 from transformers import AddedToken
 
 from subword.encoding.blueprint import Blueprint
-from subword.encoding.calls.ids import whole_numbers
+from subword.encoding.vocabulary import whole_numbers
 from subword.files.tokenizer_json import tokenizer_json
 from subword.tokenizer import Tokenizer
-from subword.transformers.unsupported import StandIn
+from subword.transformers.unsupported import Substitute
 
 
-class Backend(StandIn):
+class SubwordBackend(Substitute):
     """The vocabulary and the pipeline. Roles and settings are the adapter's own attributes."""
 
     _stands_for = "backend_tokenizer"
     core: Tokenizer
 
-    def __init__(self, blueprint: Blueprint) -> None:
-        vars(self)["core"] = Tokenizer(blueprint)
-
-    def __deepcopy__(self, _: Any) -> "Backend":
-        return Backend(self.core.blueprint)
-
-    def __getstate__(self) -> bytes:
-        """One string of bytes, which `datasets` hashes quickly.
-
-        Without pickle's memo it depends on values alone, not on which strings are one object.
-        """
-        pickler = pickle.Pickler(buffer := io.BytesIO(), protocol=5)
-        pickler.fast = True
-        pickler.dump(self.core.blueprint)
-        return buffer.getvalue()
-
-    def __setstate__(self, state: bytes) -> None:
-        vars(self)["core"] = Tokenizer(pickle.loads(state))
+    def __init__(self, core: Tokenizer) -> None:
+        vars(self)["core"] = core
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "post_processor":  # one of the Rust library's, whose state is its JSON
@@ -98,35 +80,35 @@ class Backend(StandIn):
     # The steps
 
     @property
-    def normalizer(self) -> "_Normalizer":
-        return _Normalizer(self.core.blueprint)
+    def normalizer(self) -> "_BackendNormalizer":
+        return _BackendNormalizer(self.core.blueprint)
 
     @property
-    def model(self) -> "_Model":
+    def model(self) -> "_BackendModel":
         blueprint = self.core.blueprint
         return _model_class(blueprint.model.file_type)(blueprint)
 
     @property
-    def decoder(self) -> "_Decoder | None":
+    def decoder(self) -> "_BackendDecoder | None":
         blueprint = self.core.blueprint
-        return None if blueprint.decoder_json is None else _Decoder(blueprint)
+        return None if blueprint.decoder_json is None else _BackendDecoder(blueprint)
 
 
-class _Step(StandIn):
+class _BackendStep(Substitute):
     _blueprint: Blueprint
 
     def __init__(self, blueprint: Blueprint) -> None:
         vars(self)["_blueprint"] = blueprint
 
 
-class _Normalizer(_Step):
+class _BackendNormalizer(_BackendStep):
     _stands_for = "backend_tokenizer.normalizer"
 
     def normalize_str(self, sequence: str) -> str:
         return self._blueprint.pre_tokenizer.normalize(sequence)
 
 
-class _Model(_Step):
+class _BackendModel(_BackendStep):
     _stands_for = "backend_tokenizer.model"
 
     @property
@@ -136,12 +118,12 @@ class _Model(_Step):
 
 
 @functools.cache
-def _model_class(file_type: str) -> type[_Model]:
+def _model_class(file_type: str) -> type[_BackendModel]:
     """transformers tells the algorithm by the name of the model's class."""
-    return type(file_type, (_Model,), {})
+    return type(file_type, (_BackendModel,), {})
 
 
-class _Decoder(_Step):
+class _BackendDecoder(_BackendStep):
     _stands_for = "backend_tokenizer.decoder"
 
     def decode(self, tokens: list[str]) -> str:

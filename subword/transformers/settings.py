@@ -22,8 +22,14 @@ _THEIRS = {"processor_class": "_processor_class"} | {
 }
 # What the constructor of transformers' base class obeys, beside any name that ends in `_token`.
 KEYWORDS = (
-    *(*SETTINGS, *_SWITCHES, *_THEIRS, "chat_template", "name_or_path", "verbose"),
-    *("extra_special_tokens", "model_specific_special_tokens"),
+    *SETTINGS,
+    *_SWITCHES,
+    *_THEIRS,
+    "chat_template",
+    "name_or_path",
+    "verbose",
+    "extra_special_tokens",
+    "model_specific_special_tokens",
 )
 
 
@@ -51,7 +57,9 @@ def with_settings_of(adapter: Any, blueprint: Blueprint) -> Blueprint:
     blueprint = blueprint.with_added(read_tokens(missing, special=True))
     roles = adapter.special_tokens_map
     kept = {k: v for k, v in (blueprint.other_settings or {}).items() if k not in _THEIRS}
-    kept |= {k: value for k, name in _THEIRS.items() if (value := getattr(adapter, name, None))}
+    for key, attribute in _THEIRS.items():
+        if value := getattr(adapter, attribute, None):
+            kept[key] = value
     blueprint = blueprint.with_settings(
         roles={role: token for role, token in roles.items() if role in ROLES},
         named_tokens={role: token for role, token in roles.items() if role not in ROLES} or None,

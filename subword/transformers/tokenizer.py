@@ -1,26 +1,33 @@
 """The adapter: transformers' fast tokenizer, with subword's engine in place of the Rust one.
 
 It inherits all that transformers does in Python. That code talks to `self._tokenizer`, which here
-is a `Backend`; only making, calling, training and saving a tokenizer are replaced.
+is a `SubwordBackend`; only making, calling, training and saving a tokenizer are replaced.
 """
 
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
-from transformers import PreTrainedTokenizerBase
+import numpy as np
+from transformers import BatchEncoding, PreTrainedTokenizerBase, TokenizersBackend
 
 from subword.encoding.added_token import read_tokens
 from subword.encoding.blueprint import Blueprint
+from subword.encoding.calls import tensors
+from subword.encoding.calls.call import Call, truncation_strategy, wanted_fields
+from subword.encoding.calls.samples import Samples, read_samples
 from subword.encoding.calls.template import template_json
-from subword.errors import InputTypeError, check_int, warn
+from subword.encoding.calls.tensors import NO_LENGTH_LIMIT, SIDES, plain
+from subword.encoding.calls.truncation import Truncation
+from subword.errors import InputTypeError, check_choice, check_int, warn
 from subword.files.loading import OPTIONS, load_blueprint
 from subword.files.saving import save
 from subword.output import PathLike
+from subword.stored.pickles import Pickled, Values
 from subword.tokenizer import Tokenizer, check_tokenizer
-from subword.transformers.backend import Backend
-from subword.transformers.calling import Calling
+from subword.transformers.backend import SubwordBackend
+from subword.transformers.encodings import Encodings
 from subword.transformers.settings import KEYWORDS, keywords_for, with_settings_of
 from subword.transformers.unsupported import UnsupportedError, unsupported, warn_of_unknown
 
@@ -28,7 +35,7 @@ _BYTES = 256
 _DECODE_FIRST = "Decode the ids, and parse the text"
 
 
-class SubwordTokenizer(Calling):
+class SubwordTokenizer(Pickled, TokenizersBackend):
     """A `PreTrainedTokenizerFast` that runs on subword's engine.
 
     Args:
@@ -38,13 +45,14 @@ class SubwordTokenizer(Calling):
     """
 
     vocab_files_names = {"tokenizer_file": "tokenizer.json"}  # noqa: RUF012
+    _tokenizer: SubwordBackend
 
     def __init__(self, tokenizer: Tokenizer | None = None, **kwargs: Any) -> None:
         if tokenizer is None:
             what = f"Making a tokenizer from {', '.join(kwargs) or 'nothing'}"
             raise UnsupportedError(unsupported(what, "Pass a Tokenizer, or use from_pretrained"))
         blueprint = check_tokenizer(tokenizer)
-        self._tokenizer = Backend(blueprint)
+        self._tokenizer = SubwordBackend(Tokenizer(blueprint))
         if "additional_special_tokens" in kwargs:
             kwargs["extra_special_tokens"] = kwargs.pop("additional_special_tokens")
         # Not the fast class's constructor, which would build the Rust object.
@@ -79,7 +87,8 @@ class SubwordTokenizer(Calling):
                 raise UnsupportedError(unsupported(name))
         if revision == "main" or os.path.exists(source):  # noqa: PTH110
             revision = None  # callers pass the model's along, even with a folder
-        options, settings = {}, {"name_or_path": str(source)}
+        options = {}
+        settings = {"name_or_path": str(source)}
         for name, value in kwargs.items():
             if name in OPTIONS or name.endswith("_token"):
                 options[name] = value
@@ -102,11 +111,168 @@ class SubwordTokenizer(Calling):
         """A `subword.Tokenizer` with the vocabulary, roles and settings that this one has now."""
         return Tokenizer(self.blueprint)
 
+    def plain_values(self) -> Values:
+        """The attributes are transformers' own, and any that a user has set."""
+        attributes = dict(vars(self))
+        return {"tokenizer": attributes.pop("_tokenizer").core, "attributes": attributes}
+
+    @classmethod
+    def from_plain_values(cls, values: Values) -> Self:
+        restored = cls.__new__(cls)
+        restored.__dict__.update(
+            values["attributes"], _tokenizer=SubwordBackend(values["tokenizer"])
+        )
+        return restored
+
+    # Calling, from where transformers' own code has read the options
+
+    def _encode_plus(
+        self,
+        text: Any,
+        text_pair: Any = None,
+        add_special_tokens: bool = True,
+        padding_strategy: Any = False,
+        truncation_strategy: Any = False,
+        max_length: int | None = None,
+        stride: int = 0,
+        is_split_into_words: bool = False,
+        pad_to_multiple_of: int | None = None,
+        padding_side: str | None = None,
+        return_tensors: Any = None,
+        return_token_type_ids: bool | None = None,
+        return_attention_mask: bool | None = None,
+        return_overflowing_tokens: bool = False,
+        return_special_tokens_mask: bool = False,
+        return_offsets_mapping: bool = False,
+        return_length: bool = False,
+        verbose: bool = True,
+        split_special_tokens: bool | None = None,
+        sanitize_control_tokens: bool = False,
+        **unknown: Any,
+    ) -> BatchEncoding:
+        """A call changes nothing, so threads can share a tokenizer, and its pickle is stable."""
+        warn_of_unknown(unknown, "this call")
+        blueprint = self._tokenizer.core.blueprint
+        pads = tensors.padding_strategy(padding_strategy)
+        side = padding_side or self.padding_side
+        check_choice("padding_side", side, SIDES)
+        kind = None
+        if return_tensors:
+            kind = "pt" if plain(return_tensors) == "pt" else "np"
+        if split_special_tokens is None:
+            split_special_tokens = self.split_special_tokens
+        call = Call(
+            encoder=blueprint.encoder(bool(split_special_tokens)),
+            template=blueprint.template if add_special_tokens else blueprint.bare_template,
+            token_spaces=blueprint.token_spaces,
+            pad_id=self.pad_token_id if pads else None,
+            model_max_length=NO_LENGTH_LIMIT,  # the warning is transformers' own, below
+            truncation=self._cut(
+                truncation_strategy, max_length, stride, return_overflowing_tokens
+            ),
+            padding=pads,
+            max_length=max_length,
+            pad_to_multiple_of=pad_to_multiple_of,
+            pad_left=side == "left",
+            fields=wanted_fields(
+                self.model_input_names,
+                return_token_type_ids,
+                return_attention_mask,
+                return_special_tokens_mask,
+                return_offsets_mapping,
+                return_length,
+                return_overflowing_tokens,
+            ),
+            tensors=kind,
+            dtype=np.int64,
+            verbose=False,
+            lists_if_uneven=True,
+        )
+        samples = read_samples(text, text_pair, is_split_into_words)
+        if sanitize_control_tokens:
+            return self._encode_sanitized(call, samples, return_tensors)
+
+        result = call(samples)
+        ids = result["input_ids"]
+        examples = ids if samples.is_batch or return_tensors or return_overflowing_tokens else [ids]
+        if max_length is None and len(examples):
+            longest = max(examples, key=len) if isinstance(examples, list) else examples[0]
+            self._eventual_warn_about_too_long_sequence(longest, max_length, verbose)
+        sequences = 2 if samples.paired[:1] == [0] else 1
+        encodings: Any = Encodings(result, len(examples))
+        return BatchEncoding(result, encodings, return_tensors, n_sequences=sequences)
+
+    def _cut(self, strategy: Any, length: Any, stride: int, overflow: bool) -> Truncation | None:
+        name = truncation_strategy(strategy)
+        if not name or length == NO_LENGTH_LIMIT:
+            return None
+        check_choice("truncation_side", self.truncation_side, SIDES)
+        length = check_int("max_length", length, 0)
+        stride = check_int("stride", stride, 0)
+        return Truncation(name, length, stride, self.truncation_side == "left", overflow)
+
+    def _encode_sanitized(self, call: Call, samples: Samples, return_tensors: Any) -> BatchEncoding:
+        """Chats in which `apply_chat_template` has marked the control tokens that users typed."""
+        from transformers.utils.chat_template_utils import encode_marked_chat
+
+        if call.template.special_count(pair=False):
+            raise UnsupportedError(
+                unsupported("sanitize_control_tokens", "It needs add_special_tokens=False")
+            )
+        examples = [encode_marked_chat(self, chat) for chat in samples.texts]
+        if cut := call.truncation:
+            size = cut.max_length
+            examples = [
+                ids[max(len(ids) - size, 0) :] if cut.from_left else ids[:size] for ids in examples
+            ]
+        return self.pad(
+            {"input_ids": examples if samples.is_batch or return_tensors else examples[0]},
+            padding=call.padding or False,
+            max_length=call.max_length if call.padding == "max_length" else None,
+            pad_to_multiple_of=call.pad_to_multiple_of,
+            padding_side="left" if call.pad_left else "right",
+            return_attention_mask="attention_mask" in call.fields,
+            return_tensors=return_tensors,
+        )
+
+    def _encode_without_added_tokens(self, text: str) -> list[int]:
+        return self._tokenizer.core.blueprint.plain_encoder.encode_texts([text]).ids.tolist()
+
+    def _decode(
+        self,
+        token_ids: Any,
+        skip_special_tokens: bool = False,
+        clean_up_tokenization_spaces: bool | None = None,
+        **unknown: Any,
+    ) -> str:
+        warn_of_unknown(unknown, "decode")
+        return super()._decode(token_ids, skip_special_tokens, clean_up_tokenization_spaces)
+
+    def tokenize(
+        self, text: Any, pair: Any = None, add_special_tokens: bool = False, **kwargs: Any
+    ) -> list[str]:
+        """The tokens of a text, as the vocabulary spells them.
+
+        Args:
+            text: A string. Of a list of strings, only the first is tokenized, as in transformers.
+            pair: The second text of a pair.
+            add_special_tokens: Put the template's special tokens around it.
+            **kwargs: `is_split_into_words` and `split_special_tokens`, as for a call.
+        """
+        result = self._encode_plus(text, pair, add_special_tokens, **kwargs)
+        ids = result["input_ids"]
+        if isinstance(ids, list) and not (ids and isinstance(ids[0], list)):
+            return self._tokenizer.core.convert_ids_to_tokens(ids)  # this needs no offsets
+        return result.tokens()
+
+    # Changing, training and saving
+
     def update_post_processor(self) -> None:
         """Frame each text as `add_bos_token` and `add_eos_token` say. Assigning them calls it."""
         self._add_bos_token = bool(self.add_bos_token and self.bos_token)
         self._add_eos_token = bool(self.add_eos_token and self.eos_token)
-        before, after = [self.bos_token] * self.add_bos_token, [self.eos_token] * self.add_eos_token
+        before = [self.bos_token] if self.add_bos_token else []
+        after = [self.eos_token] if self.add_eos_token else []
         ids = {token: self.convert_tokens_to_ids(token) for token in before + after}
         self._tokenizer.set_post_processor(template_json(before, after, ids))
 
@@ -132,7 +298,8 @@ class SubwordTokenizer(Calling):
         """
         if "show_progress" in kwargs:
             kwargs["progress"] = kwargs.pop("show_progress")
-        core, more = self.to_subword(), read_tokens(new_special_tokens, special=True)
+        core = self.to_subword()
+        more = read_tokens(new_special_tokens, special=True)
         least = _BYTES + len({token.content for token in (*core.blueprint.added, *more)})
         if core.blueprint.spelling.in_bytes and check_int("vocab_size", vocab_size, 1) < least:
             warn(f"vocab_size={vocab_size} is raised to {least}, for the bytes and added tokens.")
@@ -168,7 +335,8 @@ class SubwordTokenizer(Calling):
                 unsupported("filename_prefix" if filename_prefix else "save_format")
             )
         blueprint = self.blueprint
-        if not save_jinja_files and (template := blueprint.chat_template):
+        template = blueprint.chat_template
+        if template and not save_jinja_files:
             inline: Any = template
             if isinstance(template, Mapping):
                 inline = [{"name": name, "template": text} for name, text in template.items()]

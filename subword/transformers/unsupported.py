@@ -25,7 +25,7 @@ def warn_of_unknown(options: Mapping[str, Any], where: str) -> None:
             warn(f"{name} is not an option of {where}, and has no effect.")
 
 
-class StandIn:
+class Substitute:
     """Stands where transformers keeps an object of the Rust library, and names what it lacks."""
 
     _stands_for = ""

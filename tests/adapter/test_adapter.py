@@ -146,6 +146,7 @@ def test_use_copying_and_pickling_keep_its_hash(adapter, wordpiece):
     copies = [copy.deepcopy(adapter), pickle.loads(pickle.dumps(adapter))]
     assert set(map(Hasher.hash, [adapter, SubwordTokenizer(wordpiece), *copies])) == {before}
     assert pickle.loads(pickle.dumps(result)).word_ids(3) == result.word_ids(3)
+    assert pickle.loads(pickle.dumps(result[3])).offsets == result[3].offsets
     for changed in copies:
         changed.add_tokens("zzyzx")
         assert (Hasher.hash(changed) != before, len(changed)) == (True, len(adapter) + 1)

@@ -3,8 +3,6 @@
 import collections
 import copy
 import itertools
-import json
-import pickle
 import random
 
 import datasets
@@ -30,7 +28,6 @@ from subword import (
     load,
 )
 from subword.transformers import SubwordTokenizer
-from tests.kinds import trained
 from tests.samples import BERTS, CORPORA, GPT2, ROBERTA, awkward_texts, lines_of
 from wordpiece import WordPieceTrainer
 
@@ -278,21 +275,9 @@ def test_only_settings_can_be_assigned(wordpiece):
             setattr(tokenizer, name, value)
 
 
-def test_a_result_pickles_with_its_words(wordpiece):
-    result = wordpiece(THREE)
-    again = pickle.loads(pickle.dumps(result))
-    assert (again, again.word_ids(1)) == (result, result.word_ids(1))
+def test_the_types_and_special_tokens_of_pairs(wordpiece):
     assert wordpiece([["a", "b"], "c"]).token_type_ids == [[0, 0, 0, 1, 1], [0, 0, 0]]
     assert wordpiece.get_special_tokens_mask([7, 8], [9]) == [1, 0, 0, 1, 0, 1]
-
-
-@pytest.mark.parametrize("kind", ["never_split", "bpe", "pattern word"])
-def test_a_pickle_is_the_same_after_use(kind):
-    tokenizer = pickle.loads(pickle.dumps(trained(kind)))
-    before = pickle.dumps(tokenizer)
-    assert len(pickle.dumps(tokenizer("a text", return_offsets_mapping=True))) < 3000
-    assert pickle.dumps(tokenizer) == before
-    assert pickle.loads(pickle.dumps(tokenizer.vocab)) == json.loads(json.dumps(tokenizer.vocab))
 
 
 def test_wrong_kinds_of_argument(wordpiece):

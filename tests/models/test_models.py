@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from bpe.model import BPEModel
-from subword.encoding.engine.model import Choice, Merge
+from subword.encoding.engine.model import Choice, MergeStep
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError
 from tests.families import ours_from
@@ -120,7 +120,7 @@ def test_scores_are_parsed_in_bulk_as_they_are_singly():
 def test_explaining_gives_the_steps_in_order():
     merges = [("u", "g"), ("h", "ug"), ("h", "u")]
     bpe = BPEModel(Vocabulary([*"hugs", "ug", "hug", "hu"]), merges, None, "")
-    steps = [Merge("u", "g", 0), Merge("h", "ug", 1), Merge("h", "u", 2)]
+    steps = [MergeStep("u", "g", 0), MergeStep("h", "ug", 1), MergeStep("h", "u", 2)]
     assert bpe.explain(words_of(["huhugs"])) == steps
     unigram = UnigramModel(Vocabulary(["?", *"hug", "hu", "ug"]), [0, -3, -3, -3, -4, -2], "?")
     assert unigram.explain(words_of(["hugs"])) == [

@@ -3,7 +3,7 @@
 import pytest
 
 from subword import BasicTokenizer, ByteLevelTokenizer, MetaspaceTokenizer, PatternTokenizer
-from subword.pipeline.added import AddedToken
+from subword.pipeline.added import AddedEntry
 from subword.pipeline.blocks import block_of
 from subword.pipeline.pretokenizer import word_finder
 from subword.training.tally import Tally
@@ -37,12 +37,12 @@ def test_each_pipelines_cuts(pre_tokenizer, expected):
 
 @pytest.mark.parametrize("normalized", [False, True])
 def test_a_token_with_a_space_gives_up_only_its_own_cut(normalized):
-    token, text = AddedToken("New York", normalized=normalized), "in New York now we go You"
+    token, text = AddedEntry("New York", normalized=normalized), "in New York now we go You"
     assert spans(BasicTokenizer(), text, token) == "in|New York|now|we|go|You"
     assert spans(ByteLevelTokenizer(), text, token) == "in| New York| now| we| go| You"
 
 
 def test_a_token_that_swallows_spaces_gives_up_only_those():
-    token, text = AddedToken("<m>", lstrip=True, rstrip=True), "a  <m> b c"
+    token, text = AddedEntry("<m>", lstrip=True, rstrip=True), "a  <m> b c"
     assert spans(BasicTokenizer(), text, token) == "a|<m>|b|c"
     assert spans(MetaspaceTokenizer(), text, token) == "a|  <m> b| c"

@@ -20,9 +20,10 @@ def _places(encoding: BatchEncoding) -> Places:
     result = getattr(getattr(encoding, "encodings", None), "result", encoding)
     if not isinstance(result, BatchEncoding):
         raise InputTypeError("Pass what calling a subword tokenizer gave, as it is.")
-    places, ids = result.places, encoding["input_ids"]
+    places = result.places
+    ids = encoding["input_ids"]
     is_flat = isinstance(ids, list) and not (ids and isinstance(ids[0], list))
-    if sum(map(len, [ids] if is_flat else ids)) != len(places.rows.ids):
+    if sum(map(len, [ids] if is_flat else ids)) != len(places.ids):
         raise InputError("The encoding has been changed since the call. Align first, then pad.")
     return places
 
@@ -30,7 +31,9 @@ def _places(encoding: BatchEncoding) -> Places:
 def _kind(encoding: BatchEncoding) -> str | None:
     """Whether the encoding holds lists (None), NumPy arrays or torch tensors."""
     ids = encoding["input_ids"]
-    return None if isinstance(ids, list) else "np" if isinstance(ids, np.ndarray) else "pt"
+    if isinstance(ids, list):
+        return None
+    return "np" if isinstance(ids, np.ndarray) else "pt"
 
 
 def _check_count(places: Places, given: int, name: str) -> None:
@@ -81,7 +84,7 @@ def align_labels(
     if flat.dtype.kind not in "iu":
         raise InputTypeError("Tags must be whole numbers: map their names to ids first.")
     firsts = np.cumsum(places.word_counts) - places.word_counts
-    sources = np.repeat(firsts[places.samples], np.diff(places.rows.offsets)) + places.words
+    sources = np.repeat(firsts[places.samples], np.diff(places.edges)) + places.words
     is_labelled = (places.sequences == 0) & (places.starts_word | label_all_pieces)
     labels = flat[np.where(is_labelled, sources, -1)].astype(np.int64)
     later = labels.copy()
@@ -91,8 +94,8 @@ def align_labels(
     ids = encoding["input_ids"]
     if kind := _kind(encoding):
         return as_tensor(labels.reshape(tuple(ids.shape)), kind, np.int64)
-    has_rows = bool(ids) and isinstance(ids[0], list)
-    return split_list(labels.tolist(), places.rows.offsets) if has_rows else labels.tolist()
+    is_nested = bool(ids) and isinstance(ids[0], list)
+    return split_list(labels.tolist(), places.edges) if is_nested else labels.tolist()
 
 
 def align_answers(
@@ -113,13 +116,13 @@ def align_answers(
     check_choice("sequence_index", sequence_index, (0, 1))
     given = spans.tolist() if hasattr(spans, "tolist") else spans
     is_one = given is None or (len(given) == 2 and isinstance(given[0], int | np.integer))
-    rows = [given] if is_one else list(given)
-    _check_count(places, len(rows), "spans")
-    for number, span in enumerate(rows):
-        if span is not None:
-            _check_span(span, number, places.text_lengths[number, sequence_index])
+    answers = [given] if is_one else list(given)
+    _check_count(places, len(answers), "spans")
+    for number, answer in enumerate(answers):
+        if answer is not None:
+            _check_answer(answer, number, places.text_lengths[number, sequence_index])
     found = [
-        _answer(places, window, rows[sample], sequence_index)
+        _answer(places, window, answers[sample], sequence_index)
         for window, sample in enumerate(places.samples.tolist())
     ]
     positions = np.array(found, np.int64).reshape(-1, 2).T.copy()
@@ -130,36 +133,37 @@ def align_answers(
     }
 
 
-def _check_span(span: Any, row: int, length: int) -> None:
+def _check_answer(answer: Any, sample: int, length: int) -> None:
     if length < 0:
-        raise InputError(f"Row {row} has only one sequence: set sequence_index=0.")
-    is_pair = isinstance(span, Sized) and len(span) == 2 and None not in list(span)  # type: ignore[call-overload]
-    if not is_pair or not 0 <= span[0] < span[1] <= length:
+        raise InputError(f"Row {sample} has only one sequence: set sequence_index=0.")
+    is_pair = isinstance(answer, Sized) and len(answer) == 2 and None not in list(answer)  # type: ignore[call-overload]
+    if not is_pair or not 0 <= answer[0] < answer[1] <= length:
         raise InputError(
-            f"The span in row {row} must be None, or (start, end) with start < end within its "
-            f"context's {length} characters, not {span!r}."
+            f"The span in row {sample} must be None, or (start, end) with start < end within its "
+            f"context's {length} characters, not {answer!r}."
         )
 
 
-def _overlapping(spans: Array, answer: Sequence[int]) -> Array:
-    return (spans[:, 0] < answer[1]) & (spans[:, 1] > answer[0])
+def _overlapping(offsets: Array, answer: Sequence[int]) -> Array:
+    return (offsets[:, 0] < answer[1]) & (offsets[:, 1] > answer[0])
 
 
 def _answer(places: Places, window: int, answer: Any, sequence: int) -> tuple[int, int]:
-    part = places.of_row(window)
-    sources = places.rows.sources[part]
+    part = places.of_example(window)
+    sources = places.sources[part]
     nowhere = int((sources != PAD).argmax()) if len(sources) else 0
     if answer is None:
         return nowhere, nowhere
     in_context = places.sequences[part] == sequence
-    inside = np.flatnonzero(_overlapping(places.spans[part], answer) & in_context)
+    inside = np.flatnonzero(_overlapping(places.offsets[part], answer) & in_context)
     if not len(inside):
         return nowhere, nowhere
     # Whole means that the tokens cut off on either side, if any, are not part of the answer.
-    first, last = int(inside[0]), int(inside[-1])
-    sequences, spans = places.uncut
+    first = int(inside[0])
+    last = int(inside[-1])
+    sequences, offsets = places.uncut
     for outside, edge in ((sources[first] - 1, first), (sources[last] + 1, last)):
-        is_there = 0 <= outside < len(spans) and sequences[outside] == sequences[sources[edge]]
-        if is_there and outside not in sources and _overlapping(spans[[outside]], answer)[0]:
+        is_there = 0 <= outside < len(offsets) and sequences[outside] == sequences[sources[edge]]
+        if is_there and outside not in sources and _overlapping(offsets[[outside]], answer)[0]:
             return nowhere, nowhere
     return first, last

@@ -1,14 +1,14 @@
 """What calling a tokenizer gives: named arrays or lists, and where each token came from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from subword.encoding.framing import Layout
 from subword.errors import InputError, RowError, warn
 from subword.native.arrays import Array
+from subword.stored.pickles import Pickled, Values, reduced
 
 
 class Span(NamedTuple):
@@ -17,40 +17,54 @@ class Span(NamedTuple):
     start: int
     end: int
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reduced(self, self._asdict())
+
 
 @dataclass
 class Places:
-    """Flat arrays with an item for each position of the rows; -1 where there is no token."""
+    """Where each token of a call's examples came from. Pickles hold these fields, by name."""
 
-    rows: Layout
-    samples: Array  # for each row
-    is_batch: bool
-    text_lengths: Array  # for each sample and sequence: its characters, or -1 if there is none
-    tokens: list[str] | dict[int, str]  # by id
+    # For each position of the examples, one after another. Where no text gave it a token,
+    # `sources`, `sequences` and `words` are negative.
+    ids: Array
+    type_ids: Array
+    sources: Array  # the token's number before truncation, or SPECIAL or PAD
     sequences: Array
     words: Array
     starts_word: Array
-    spans: Array
-    uncut: tuple[Array, Array]  # before truncation: each token's sequence number and span
-    word_counts: Array | None  # of each pre-split sample's first sequence
+    offsets: Array  # the start and end of the token's characters
+
+    # For each example
+    edges: Array  # where it starts, and then where the last one ends
+    samples: Array
+
+    # For each sample
+    text_lengths: Array  # of its two sequences, in characters; -1 if there is no second
+    word_counts: Array | None  # of its first sequence, if that came split into words
+
+    is_batch: bool
+    tokens: list[str] | dict[int, str]  # by id
+    uncut: tuple[Array, Array]  # before truncation: each token's sequence number and offsets
     vanished: list[tuple[int, int, str]]  # (sample, index, word): pre-split words without a token
 
-    def of_row(self, row: int) -> slice:
-        if not -len(self.samples) <= row < len(self.samples):
-            raise RowError(f"There is no row {row}: the encoding has {len(self.samples)}.")
-        row %= len(self.samples)
-        return slice(self.rows.offsets[row], self.rows.offsets[row + 1])
+    def of_example(self, example: int) -> slice:
+        count = len(self.samples)
+        if not -count <= example < count:
+            raise RowError(f"There is no row {example}: the encoding has {count}.")
+        example %= count
+        return slice(self.edges[example], self.edges[example + 1])
 
 
 def _optional(values: Array) -> list[int | None]:
     return [None if value < 0 else value for value in values.tolist()]
 
 
-def _row_and_index(first: int, second: int | None) -> tuple[int, int]:
+def _example_and_index(first: int, second: int | None) -> tuple[int, int]:
     return (0, first) if second is None else (first, second)
 
 
-class BatchEncoding(dict[str, Any]):
+class BatchEncoding(Pickled, dict[str, Any]):
     """A dict whose keys are attributes too. The methods are those of transformers' class."""
 
     locate: Callable[[], Places] | None = None  # set by the call that made it
@@ -62,11 +76,19 @@ class BatchEncoding(dict[str, Any]):
         except KeyError:
             raise AttributeError(name) from None
 
-    def __getstate__(self) -> dict[str, Any]:
+    def plain_values(self) -> Values:
         if not self.is_fast:
-            return {}
-        used = {id_: self.places.tokens[id_] for id_ in self.places.rows.ids.tolist()}
-        return {"_places": replace(self.places, tokens=used)}
+            return {"fields": dict(self), "places": None}
+        places = self.places
+        used = {id_: places.tokens[id_] for id_ in places.ids.tolist()}
+        return {"fields": dict(self), "places": vars(places) | {"tokens": used}}
+
+    @classmethod
+    def from_plain_values(cls, values: Values) -> Self:
+        restored = cls(values["fields"])
+        if values["places"] is not None:
+            restored._places = Places(**values["places"])
+        return restored
 
     @property
     def is_fast(self) -> bool:
@@ -109,7 +131,7 @@ class BatchEncoding(dict[str, Any]):
             batch_index: The row.
         """
         places = self.places
-        return [places.tokens[id_] for id_ in places.rows.ids[places.of_row(batch_index)].tolist()]
+        return [places.tokens[id_] for id_ in places.ids[places.of_example(batch_index)].tolist()]
 
     def word_ids(self, batch_index: int = 0) -> list[int | None]:
         """For each token of a row, its word's number in its text; None if it was inserted.
@@ -117,7 +139,7 @@ class BatchEncoding(dict[str, Any]):
         Args:
             batch_index: The row.
         """
-        return _optional(self.places.words[self.places.of_row(batch_index)])
+        return _optional(self.places.words[self.places.of_example(batch_index)])
 
     def sequence_ids(self, batch_index: int = 0) -> list[int | None]:
         """For each token of a row, 0 or 1 for its text of a pair; None if it was inserted.
@@ -125,7 +147,7 @@ class BatchEncoding(dict[str, Any]):
         Args:
             batch_index: The row.
         """
-        return _optional(self.places.sequences[self.places.of_row(batch_index)])
+        return _optional(self.places.sequences[self.places.of_example(batch_index)])
 
     def word_to_tokens(
         self, batch_or_word_index: int, word_index: int | None = None, sequence_index: int = 0
@@ -137,8 +159,9 @@ class BatchEncoding(dict[str, Any]):
             word_index: The word.
             sequence_index: Which text of a pair: 0 or 1.
         """
-        row, word = _row_and_index(batch_or_word_index, word_index)
-        places, part = self.places, self.places.of_row(row)
+        example, word = _example_and_index(batch_or_word_index, word_index)
+        places = self.places
+        part = places.of_example(example)
         found = np.flatnonzero(
             (places.words[part] == word) & (places.sequences[part] == sequence_index)
         )
@@ -154,9 +177,10 @@ class BatchEncoding(dict[str, Any]):
             char_index: The character.
             sequence_index: Which text of a pair: 0 or 1.
         """
-        row, char = _row_and_index(batch_or_char_index, char_index)
-        places, part = self.places, self.places.of_row(row)
-        starts, stops = places.spans[part].T
+        example, char = _example_and_index(batch_or_char_index, char_index)
+        places = self.places
+        part = places.of_example(example)
+        starts, stops = places.offsets[part].T
         covers = (starts <= char) & (char < stops) & (places.sequences[part] == sequence_index)
         return int(covers.argmax()) if covers.any() else None
 
@@ -169,8 +193,8 @@ class BatchEncoding(dict[str, Any]):
             batch_or_token_index: The row or, if `token_index` is left out, the position in row 0.
             token_index: The position.
         """
-        row, token = _row_and_index(batch_or_token_index, token_index)
-        return self.word_ids(row)[token]
+        example, token = _example_and_index(batch_or_token_index, token_index)
+        return self.word_ids(example)[token]
 
     def token_to_sequence(
         self, batch_or_token_index: int, token_index: int | None = None
@@ -181,8 +205,8 @@ class BatchEncoding(dict[str, Any]):
             batch_or_token_index: The row or, if `token_index` is left out, the position in row 0.
             token_index: The position.
         """
-        row, token = _row_and_index(batch_or_token_index, token_index)
-        return self.sequence_ids(row)[token]
+        example, token = _example_and_index(batch_or_token_index, token_index)
+        return self.sequence_ids(example)[token]
 
     def token_to_chars(
         self, batch_or_token_index: int, token_index: int | None = None
@@ -193,9 +217,13 @@ class BatchEncoding(dict[str, Any]):
             batch_or_token_index: The row or, if `token_index` is left out, the position in row 0.
             token_index: The position.
         """
-        row, token = _row_and_index(batch_or_token_index, token_index)
-        places, part = self.places, self.places.of_row(row)
-        return Span(*places.spans[part][token].tolist()) if places.words[part][token] >= 0 else None
+        example, token = _example_and_index(batch_or_token_index, token_index)
+        places = self.places
+        part = places.of_example(example)
+        if places.words[part][token] < 0:
+            return None
+        start, end = places.offsets[part][token].tolist()
+        return Span(start, end)
 
     def word_to_chars(
         self, batch_or_word_index: int, word_index: int | None = None, sequence_index: int = 0
@@ -207,11 +235,12 @@ class BatchEncoding(dict[str, Any]):
             word_index: The word.
             sequence_index: Which text of a pair: 0 or 1.
         """
-        row, word = _row_and_index(batch_or_word_index, word_index)
-        if (tokens := self.word_to_tokens(row, word, sequence_index)) is None:
+        example, word = _example_and_index(batch_or_word_index, word_index)
+        tokens = self.word_to_tokens(example, word, sequence_index)
+        if tokens is None:
             return None
-        spans = self.places.spans[self.places.of_row(row)]
-        return Span(int(spans[tokens.start, 0]), int(spans[tokens.end - 1, 1]))
+        offsets = self.places.offsets[self.places.of_example(example)]
+        return Span(int(offsets[tokens.start, 0]), int(offsets[tokens.end - 1, 1]))
 
     def char_to_word(
         self, batch_or_char_index: int, char_index: int | None = None, sequence_index: int = 0
@@ -223,6 +252,6 @@ class BatchEncoding(dict[str, Any]):
             char_index: The character.
             sequence_index: Which text of a pair: 0 or 1.
         """
-        row, char = _row_and_index(batch_or_char_index, char_index)
-        token = self.char_to_token(row, char, sequence_index)
-        return None if token is None else self.token_to_word(row, token)
+        example, char = _example_and_index(batch_or_char_index, char_index)
+        token = self.char_to_token(example, char, sequence_index)
+        return None if token is None else self.token_to_word(example, token)

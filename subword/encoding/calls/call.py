@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from subword.encoding.calls.batch import BatchEncoding, Places
-from subword.encoding.calls.samples import Samples
+from subword.encoding.calls.samples import Samples, read_samples
 from subword.encoding.calls.template import Template
 from subword.encoding.calls.tensors import (
     as_tensor,
@@ -28,8 +28,14 @@ from subword.native.arrays import Array
 
 INPUT_NAMES = ("input_ids", "token_type_ids", "attention_mask")
 SHORT_TEXT = 2000  # characters
-_TRUNCATIONS = {True: "longest_first", False: None, None: None, "do_not_truncate": None} | {
-    name: name for name in ("longest_first", "only_first", "only_second")
+_TRUNCATIONS = {
+    True: "longest_first",
+    False: None,
+    None: None,
+    "do_not_truncate": None,
+    "longest_first": "longest_first",
+    "only_first": "only_first",
+    "only_second": "only_second",
 }
 
 
@@ -51,9 +57,13 @@ def wanted_fields(
 ) -> list[str]:
     """The keys of a result, in order, from a call's `return_` options. None follows the model."""
     fields = ["input_ids"]
-    if "token_type_ids" in input_names if token_type_ids is None else token_type_ids:
+    if token_type_ids is None:
+        token_type_ids = "token_type_ids" in input_names
+    if attention_mask is None:
+        attention_mask = "attention_mask" in input_names
+    if token_type_ids:
         fields.append("token_type_ids")
-    if "attention_mask" in input_names if attention_mask is None else attention_mask:
+    if attention_mask:
         fields.append("attention_mask")
     if special_tokens_mask:
         fields.append("special_tokens_mask")
@@ -67,7 +77,7 @@ def wanted_fields(
 
 
 @functools.cache
-def _note_long_row(limit: int) -> None:
+def _note_long_example(limit: int) -> None:
     logging.getLogger("subword").warning(
         "A row is longer than model_max_length (%d). Pass truncation=True to cut it.", limit
     )
@@ -91,7 +101,7 @@ class Call:
     tensors: str | None
     dtype: Any
     verbose: bool
-    lists_if_uneven: bool = False  # rows that make no array are not an error
+    lists_if_uneven: bool = False  # examples that make no array are not an error
 
     def __call__(self, samples: Samples) -> BatchEncoding:
         is_one_text = not (samples.is_batch or samples.paired) and samples.word_offsets is None
@@ -105,6 +115,22 @@ class Call:
         ):
             return self._one_text(samples) or self._any(samples)
         return self._any(samples)
+
+    def with_targets(
+        self, text: Any, text_pair: Any, target: Any, target_pair: Any, is_split: bool
+    ) -> BatchEncoding:
+        """The encoded texts, with the targets' ids as `labels`; or, without texts, the targets."""
+        if target is None:
+            raise InputError("text_pair_target is the second text of text_target: pass both.")
+        targets = self(read_samples(target, target_pair, is_split))
+        if text is None:
+            if text_pair is not None:
+                raise InputError("text_pair is the second text of text: pass both.")
+            return targets
+        result = self(read_samples(text, text_pair, is_split))
+        labels = targets["input_ids"]
+        result["labels"] = labels.astype(np.int64) if self.tensors == "np" else labels
+        return result
 
     def _one_text(self, samples: Samples) -> BatchEncoding | None:
         """Plain lists beat arrays for one text. None if it needs more than its special tokens."""
@@ -145,73 +171,80 @@ class Call:
         if self.truncation:
             windows = self.truncation(windows, template, lengths)
             lengths = example_lengths(windows, template)
-        longest, width, pad_id = int(lengths.max(initial=0)), 0, 0
+        longest = int(lengths.max(initial=0))
+        width = pad_id = 0
         if self.verbose and not self.truncation and longest > self.model_max_length:
-            _note_long_row(self.model_max_length)
+            _note_long_example(self.model_max_length)
         if self.padding:
             width = padded_width(self.padding, longest, self.max_length, self.pad_to_multiple_of)
             pad_id = check_pad_id(self.pad_id)
-        rows = lay_out(encoded.ids, windows, template, width, pad_id, self.pad_left)
+        examples = lay_out(encoded.ids, windows, template, width, pad_id, self.pad_left)
 
         result = BatchEncoding()
-        result.locate = lambda: self._places(samples, windows, rows, aligned)
+        result.locate = lambda: self._places(samples, windows, examples, aligned)
         width = max(width, longest)
-        is_even = width * len(windows) == len(rows.ids)
+        is_even = width * len(windows) == len(examples.ids)
         if self.tensors and not (is_even or self.lists_if_uneven):
             raise unequal_rows("input_ids")
         as_tensors = self.tensors and is_even
         for name in self.fields:
             if name in ("length", "overflow_to_sample_mapping"):
-                values = np.diff(rows.offsets) if name == "length" else windows[:, SAMPLE]
+                values = np.diff(examples.offsets) if name == "length" else windows[:, SAMPLE]
                 result[name] = self._tensor(values) if as_tensors else values.tolist()
                 continue
             if name == "offset_mapping":
                 assert aligned is not None
-                values = self._spans(samples, rows, aligned)
+                values = self._offsets(samples, examples, aligned)
             else:
-                values = _field(name, rows)
+                values = _field(name, examples)
             if as_tensors:
                 result[name] = self._tensor(values.reshape(len(windows), width, *values.shape[1:]))
                 continue
-            flat = (
-                values.tolist() if values.ndim == 1 else list(zip(*values.T.tolist(), strict=True))
-            )
-            has_rows = samples.is_batch or "overflow_to_sample_mapping" in self.fields
-            result[name] = split_list(flat, rows.offsets) if has_rows else flat
+            if values.ndim == 1:
+                flat = values.tolist()
+            else:
+                flat = list(zip(*values.T.tolist(), strict=True))
+            is_nested = samples.is_batch or "overflow_to_sample_mapping" in self.fields
+            result[name] = split_list(flat, examples.offsets) if is_nested else flat
         return result
 
     def _tensor(self, values: Array) -> Any:
         assert self.tensors is not None
         return as_tensor(values, self.tensors, self.dtype)
 
-    def _spans(self, samples: Samples, rows: Layout, aligned: Aligned) -> Array:
-        """The span of characters at each position of the rows."""
-        spans = _by_position(aligned.spans, rows, 0)
+    def _offsets(self, samples: Samples, examples: Layout, aligned: Aligned) -> Array:
+        """The offsets at each position of the examples."""
+        offsets = _by_position(aligned.offsets, examples, 0)
         template = self.template
         if not template.trims_offsets:
-            return spans
+            return offsets
         leading, trailing = self.token_spaces.of(aligned, samples.texts)
-        leading, trailing = _by_position(leading, rows, 0), _by_position(trailing, rows, 0)
-        starts, stops = spans.T
+        leading = _by_position(leading, examples, 0)
+        trailing = _by_position(trailing, examples, 0)
+        starts, stops = offsets.T
         if template.keeps_prefix_space:
-            is_first = (starts == 0) | (np.diff(rows.sources, prepend=PAD) != 1)
-            is_first[rows.offsets[:-1][rows.offsets[:-1] < len(is_first)]] = True
-            is_first[1:] |= rows.sources[:-1] < 0
+            is_first = (starts == 0) | (np.diff(examples.sources, prepend=PAD) != 1)
+            is_first[examples.offsets[:-1][examples.offsets[:-1] < len(is_first)]] = True
+            is_first[1:] |= examples.sources[:-1] < 0
             leading[is_first & (leading == 1)] = 0
         starts[:] = np.minimum(starts + leading, stops)
         stops[:] = np.where(stops >= trailing, np.maximum(stops - trailing, starts), stops)
-        return spans
+        return offsets
 
     def _places(
-        self, samples: Samples, windows: Array, rows: Layout, aligned: Aligned | None
+        self, samples: Samples, windows: Array, examples: Layout, aligned: Aligned | None
     ) -> Places:
         aligned = aligned or self.encoder.align(samples.texts)
-        lengths, words, offsets = aligned.rows.lengths, aligned.words, samples.word_offsets
-        sequence_of_text, vanished, word_counts = np.arange(len(samples.texts)), [], None
-        if offsets is not None:
-            word_counts = np.diff(offsets)
+        lengths = aligned.rows.lengths
+        words = aligned.words
+        word_offsets = samples.word_offsets
+        sequence_of_text = np.arange(len(samples.texts))
+        vanished = []
+        word_counts = None
+        if word_offsets is not None:
+            word_counts = np.diff(word_offsets)
             sequence_of_text = np.repeat(np.arange(len(word_counts)), word_counts)
-            word_of_text = np.arange(len(samples.texts)) - offsets[sequence_of_text]
+            word_of_text = np.arange(len(samples.texts)) - word_offsets[sequence_of_text]
             words = np.repeat(word_of_text, lengths)
             vanished = [
                 (int(sequence_of_text[text]), int(word_of_text[text]), samples.texts[text])
@@ -221,31 +254,37 @@ class Call:
         starts_word = np.ones(len(words), bool)
         starts_word[1:] = (words[1:] != words[:-1]) | (sequences[1:] != sequences[:-1])
         return Places(
-            rows=rows,
+            ids=examples.ids,
+            type_ids=examples.type_ids,
+            sources=examples.sources,
+            edges=examples.offsets,
             samples=windows[:, SAMPLE],
             is_batch=samples.is_batch,
             text_lengths=samples.text_lengths(),
             tokens=self.token_spaces.tokens,
-            sequences=_by_position((sequences >= samples.count).astype(np.int8), rows, -1),
-            words=_by_position(words, rows, -1),
-            starts_word=_by_position(starts_word, rows, False),
-            spans=self._spans(samples, rows, aligned),
-            uncut=(sequences, aligned.spans),
+            sequences=_by_position((sequences >= samples.count).astype(np.int8), examples, -1),
+            words=_by_position(words, examples, -1),
+            starts_word=_by_position(starts_word, examples, False),
+            offsets=self._offsets(samples, examples, aligned),
+            uncut=(sequences, aligned.offsets),
             word_counts=word_counts,
             vanished=vanished,
         )
 
 
-def _by_position(values: Array, rows: Layout, filler: int) -> Array:
-    """Spread each token's value over the rows. SPECIAL and PAD, being negative, get `filler`."""
+def _by_position(values: Array, examples: Layout, filler: int) -> Array:
+    """Each token's value, at its positions. SPECIAL and PAD, being negative, get `filler`."""
     table = np.empty((len(values) - PAD, *values.shape[1:]), values.dtype)
-    table[:PAD], table[PAD:] = values, filler
-    return table.take(rows.sources, axis=0)
+    table[:PAD] = values
+    table[PAD:] = filler
+    return table.take(examples.sources, axis=0)
 
 
-def _field(name: str, rows: Layout) -> Array:
+def _field(name: str, examples: Layout) -> Array:
     if name == "input_ids":
-        return rows.ids
+        return examples.ids
     if name == "token_type_ids":
-        return rows.type_ids
-    return (rows.sources != PAD if name == "attention_mask" else rows.sources < 0).view(np.int8)
+        return examples.type_ids
+    if name == "attention_mask":
+        return (examples.sources != PAD).view(np.int8)
+    return (examples.sources < 0).view(np.int8)  # the special tokens' mask

@@ -59,10 +59,10 @@ def read_samples(text: Any, text_pair: Any, is_split: bool) -> Samples:
     if isinstance(text, str) and not is_split:
         if not isinstance(text_pair, str | None):
             check_not_table(text_pair)
-        texts: list[Any] = (
-            [text, text_pair] if isinstance(text_pair, _LISTS) or text_pair else [text]
-        )
-        return Samples(texts, None, 1, [0] * (len(texts) - 1), False)
+        if isinstance(text_pair, _LISTS) or text_pair:
+            pair: list[Any] = [text, text_pair]  # a second that is no string is refused later
+            return Samples(pair, None, 1, [0], False)
+        return Samples([text], None, 1, [], False)
     if not isinstance(text, Iterable):
         check_not_table(text)
         check_text(text, "text")
@@ -70,7 +70,8 @@ def read_samples(text: Any, text_pair: Any, is_split: bool) -> Samples:
     seconds = None if text_pair is None else _as_list(text_pair, "text_pair")
     is_batch = not is_split or (bool(firsts) and isinstance(firsts[0], _LISTS))
     if not is_batch:
-        firsts, seconds = [firsts], [seconds] if seconds else None
+        firsts = [firsts]
+        seconds = [seconds] if seconds else None
 
     if seconds is not None:
         if len(seconds) != len(firsts):

@@ -13,17 +13,18 @@ from subword.native.arrays import Array
 
 TEMPLATES = ("bert", "roberta", "start", "end", "none")  # the layouts for a new tokenizer
 
-_Rows = list[tuple[int, int]]
-_PLAIN_SINGLE, _PLAIN_PAIR = [(FIRST, 0)], [(FIRST, 0), (SECOND, 1)]
+_Layout = list[tuple[int, int]]
+_PLAIN_SINGLE = [(FIRST, 0)]
+_PLAIN_PAIR = [(FIRST, 0), (SECOND, 1)]
 
 
 @dataclass(frozen=True, eq=False)
 class Template:
-    """Rows of (a special token's id or FIRST or SECOND, its type id)."""
+    """Two layouts, whose items are (a special id or FIRST or SECOND, a type id)."""
 
     single: Array
     pair: Array
-    trims_offsets: bool = False  # a token's span leaves out its spaces
+    trims_offsets: bool = False  # a token's offsets leave out its spaces
     keeps_prefix_space: bool = False  # except a single one at the very start
     takes_pairs: bool = True  # False if the file has no usable layout for two sequences
 
@@ -31,10 +32,13 @@ class Template:
         return len(self.pair) - 2 if pair else len(self.single) - 1
 
     def special_mask(self, first: Sized, second: Sized | None) -> list[int]:
-        """For the row that these sequences would make: 1 at each special token."""
+        """For the example that these sequences would make: 1 at each special token."""
         lengths = {FIRST: len(first), SECOND: 0 if second is None else len(second)}
         parts = (self.single if second is None else self.pair)[:, 0].tolist()
-        return [bit for part in parts for bit in ([1] if part >= 0 else [0] * lengths[part])]
+        mask = []
+        for part in parts:
+            mask += [1] if part >= 0 else [0] * lengths[part]
+        return mask
 
     @functools.cached_property
     def frame(self) -> tuple[Array, Array] | None:
@@ -44,21 +48,21 @@ class Template:
         return (ids[:place], ids[place + 1 :]) if len(ids) > 1 else None
 
     def around(self, ids: list[int]) -> tuple[list[int], list[int]]:
-        """The ids and the type ids of the row that a single sequence makes."""
-        row, types, place = self._single_lists
+        """The ids and the type ids of the example that a single sequence makes."""
+        framed, types, place = self._single_lists
         after = place + 1
         return (
-            row[:place] + ids + row[after:],
+            framed[:place] + ids + framed[after:],
             types[:place] + types[place:after] * len(ids) + types[after:],
         )
 
     @functools.cached_property
     def _single_lists(self) -> tuple[list[int], list[int], int]:
-        row, types = self.single.T.tolist()
-        return row, types, row.index(FIRST)
+        framed, types = self.single.T.tolist()
+        return framed, types, framed.index(FIRST)
 
     def without_specials(self) -> "Template":
-        single, pair = (rows[rows[:, 0] < 0] for rows in (self.single, self.pair))
+        single, pair = (layout[layout[:, 0] < 0] for layout in (self.single, self.pair))
         return replace(self, single=single, pair=pair)
 
 
@@ -69,7 +73,7 @@ def read_template(processor: Mapping[str, Any] | None, size: int) -> Template:
     """The template of any post-processor. `size` is that of the vocabulary.
 
     Of a Sequence's steps, one may place special tokens and one may trim offsets. Their order does
-    not matter, since a special token has no span to trim.
+    not matter, since a special token has no offsets to trim.
     """
     steps = list(_steps(processor))
     placing = [step for step in steps if step["type"] != "ByteLevel"]
@@ -102,19 +106,20 @@ def _steps(processor: Mapping[str, Any] | None) -> Iterator[Mapping[str, Any]]:
         yield processor
 
 
-def _sequences(rows: _Rows) -> list[int]:
-    return sorted(id_ for id_, _ in rows if id_ < 0)
+def _sequences(layout: _Layout) -> list[int]:
+    return sorted(id_ for id_, _ in layout if id_ < 0)
 
 
-def _layouts(processor: Mapping[str, Any], size: int) -> tuple[_Rows, _Rows]:
-    """The rows for one sequence, and for two."""
+def _layouts(processor: Mapping[str, Any], size: int) -> tuple[_Layout, _Layout]:
+    """The layout for one sequence, and for two."""
 
     def special(id_: Any) -> int:
         return check_int("the id of a special token in the post-processor", id_, 0, size - 1)
 
-    def rows(pieces: list[dict[str, Any]]) -> _Rows:
+    def layout(pieces: list[dict[str, Any]]) -> _Layout:
         found = []
-        for ((kind, piece),) in (piece.items() for piece in pieces):
+        for entry in pieces:
+            ((kind, piece),) = entry.items()
             type_id = check_int("type_id", piece["type_id"], 0)
             if kind == "Sequence":
                 found.append(({"A": FIRST, "B": SECOND}[piece["id"]], type_id))
@@ -125,10 +130,11 @@ def _layouts(processor: Mapping[str, Any], size: int) -> tuple[_Rows, _Rows]:
 
     kind = processor["type"]
     if kind == "TemplateProcessing":
-        return rows(processor["single"]), rows(processor["pair"])
+        return layout(processor["single"]), layout(processor["pair"])
     if kind not in ("BertProcessing", "RobertaProcessing"):
         raise InputError(f"this {kind} post-processor is not implemented")
-    cls, sep = special(processor["cls"][1]), special(processor["sep"][1])
+    cls = special(processor["cls"][1])
+    sep = special(processor["sep"][1])
     single = [(cls, 0), (FIRST, 0), (sep, 0)]
     if kind == "BertProcessing":
         return single, [*single, (SECOND, 1), (sep, 1)]
@@ -154,8 +160,10 @@ def _ends(template: str, roles: Mapping[str, str]) -> tuple[str | None, str | No
 
 def usual_template(roles: Mapping[str, str]) -> str:
     """The template of the models that have these special tokens."""
-    start, end = roles.get("bos_token"), roles.get("eos_token")
-    cls, sep = roles.get("cls_token"), roles.get("sep_token")
+    start = roles.get("bos_token")
+    end = roles.get("eos_token")
+    cls = roles.get("cls_token")
+    sep = roles.get("sep_token")
     if cls not in (None, start) or sep not in (None, end):
         return "bert"
     if start == end:  # none at all, or one that only parts documents
@@ -191,7 +199,7 @@ def processor_for(
     if template == "start":
         return template_json(before, after, ids)
     between = after if template == "roberta" else []
-    second_type = int(template in ("bert", "none"))
+    second_type = 1 if template in ("bert", "none") else 0
     return _processor(_part(before, "A", after, 0), _part(between, "B", after, second_type), ids)
 
 

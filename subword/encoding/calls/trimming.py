@@ -37,7 +37,7 @@ class TokenSpaces:
         leading, trailing = self._by_id[aligned.rows.ids].T
         # An added token may have swallowed spaces, which only the text shows.
         for token in np.flatnonzero(np.isin(aligned.rows.ids, self.swallowing_ids)):
-            start, stop = aligned.spans[token]
+            start, stop = aligned.offsets[token]
             text = texts[int(aligned.rows.row_offsets.searchsorted(token, "right")) - 1]
             leading[token] = stop - start - len(text[start:stop].lstrip(_WHITESPACE))
             trailing[token] = stop - start - len(text[start:stop].rstrip(_WHITESPACE))

@@ -19,10 +19,11 @@ class Truncation:
     overflow: bool  # what is cut off becomes further windows
 
     def __call__(self, windows: Array, template: Template, lengths: Array) -> Array:
-        """`lengths` are those of the whole rows, with their special tokens."""
+        """`lengths` are those of the whole examples, with their special tokens."""
         if not self.stride and lengths.max(initial=0) <= self.max_length:
             return windows
-        first, second = windows[:, FIRST_LENGTH], np.maximum(windows[:, SECOND_LENGTH], 0)
+        first = windows[:, FIRST_LENGTH]
+        second = np.maximum(windows[:, SECOND_LENGTH], 0)
         budgets = self.max_length - (lengths - first - second)
         self._refuse(budgets < 0, budgets, "max_length is less than its special tokens")
         kept = self._kept(first, second, budgets)
@@ -33,10 +34,11 @@ class Truncation:
             too_tight = (room <= self.stride) & ((lengths > self.max_length) | (self.stride > 0))
             self._refuse(too_tight, room, f"stride={self.stride} is not smaller than the room")
         if self.overflow:
-            rows = zip(windows.tolist(), *(part.tolist() for part in kept), strict=True)
-            return np.array([w for row in rows for w in self._overflowing(*row)], np.int64).reshape(
-                -1, 5
-            )
+            parts = []
+            rooms = zip(kept[0].tolist(), kept[1].tolist(), strict=True)
+            for window, (first_room, second_room) in zip(windows.tolist(), rooms, strict=True):
+                parts += self._overflowing(window, first_room, second_room)
+            return np.array(parts, np.int64).reshape(-1, 5)
         windows = windows.copy()
         if self.from_left:
             windows[:, FIRST_START] += first - kept[0]
@@ -47,10 +49,10 @@ class Truncation:
 
     def _refuse(self, wrong: Array, room: Array, problem: str) -> None:
         if wrong.any():
-            row = int(wrong.argmax())
+            sample = int(wrong.argmax())
             raise InputError(
-                f"Cannot truncate row {row}: {problem}. max_length={self.max_length} leaves "
-                f"a budget of {room[row]} tokens for the text to be cut."
+                f"Cannot truncate row {sample}: {problem}. max_length={self.max_length} leaves "
+                f"a budget of {room[sample]} tokens for the text to be cut."
             )
 
     def _kept(self, first: Array, second: Array, budgets: Array) -> tuple[Array, Array]:
@@ -82,5 +84,7 @@ class Truncation:
         sample, start, length, second_start, second_length = window
         first, *firsts = self._slices(start, length, room)
         seconds = self._slices(second_start, second_length, second_room)
-        pairs = [(first, seconds[0]), *((a, b) for a in firsts for b in seconds)]
-        return [(sample, *a, *b) for a, b in (*pairs, *((first, b) for b in seconds[1:]))]
+        pairs = [(first, seconds[0])]
+        pairs += [(later, second) for later in firsts for second in seconds]
+        pairs += [(first, second) for second in seconds[1:]]
+        return [(sample, *one, *other) for one, other in pairs]

@@ -66,7 +66,8 @@ class EncodedBlock(NamedTuple):
 
 def _empty_output() -> _Output:
     row_ends, row_stops = np.empty((2, _MOST_ROWS + STAGE_SPANS), np.int64)
-    gaps, stage = np.empty(_MOST_GAPS + STAGE_SPANS, _GAP), np.empty(STAGE_SPANS + 1, np.int64)
+    gaps = np.empty(_MOST_GAPS + STAGE_SPANS, _GAP)
+    stage = np.empty(STAGE_SPANS + 1, np.int64)
     return _Output(np.empty(0, np.int32), gaps, row_ends, row_stops, stage)
 
 
@@ -76,8 +77,11 @@ class BlockEncoder:
     def __init__(
         self, cuts: Cuts, encode_spans: Callable[[Array], tuple[Words, Array]], cache: WordCache
     ) -> None:
-        self._cuts, self._encode_spans, self._cache = cuts, encode_spans, cache
-        self._stage, self._out = empty_stage(), _empty_output()
+        self._cuts = cuts
+        self._encode_spans = encode_spans
+        self._cache = cache
+        self._stage = empty_stage()
+        self._out = _empty_output()
         offsets = np.zeros(len(self._out.gaps) + 1, np.int64)
         recent = np.zeros(_RECENT, np.min_scalar_type(len(offsets)))
         self._misses = _Misses(np.empty(0, np.uint8), offsets, recent)
@@ -85,14 +89,16 @@ class BlockEncoder:
     def encode(self, block: Block) -> EncodedBlock:
         # A byte gives at most two bytes of new spans. It may give many ids, so the kernel checks
         # their room, and takes a span that does not fit for new.
-        if len(self._out.ids) < (least := 2 * block.size + _STAGE_IDS):
+        least = 2 * block.size + _STAGE_IDS
+        if len(self._out.ids) < least:
             size = 4 * least  # later blocks are larger
             self._out = self._out._replace(ids=np.empty(size, np.int32))
             self._misses = self._misses._replace(text=np.empty(size, np.uint8))
         position, part = self._encode_part(block, 0)
         if position == block.size:
             return part
-        parts, size = [part], len(part.ids)
+        parts = [part]
+        size = len(part.ids)
         while position < block.size:
             position, part = self._encode_part(block, position)
             parts.append(part._replace(row_ends=part.row_ends + size))

@@ -61,17 +61,20 @@ def _room(entries: int) -> tuple[Array, Array]:
 
 
 def _empty_table(entries: int) -> Table:
-    spans, (text, spill) = empty_strings(entries), _room(entries)
+    spans = empty_strings(entries)
+    text, spill = _room(entries)
     values = spans.slots.view(np.int32)
     return Table(spans._replace(text=text), values, spill, np.zeros(1, np.int64))
 
 
 def _larger_table(table: Table, entries: int) -> Table:
     """The first one takes all the room that text and ids will ever need, so they move only once."""
-    spans, spill = enlarged(table.spans, entries), table.spill
+    spans = enlarged(table.spans, entries)
+    spill = table.spill
     if len(spill) < _IDS_PER_ENTRY * _MOST_ENTRIES:
         text, spill = _room(_MOST_ENTRIES)
-        text[: len(spans.text)], spill[: len(table.spill)] = spans.text, table.spill
+        text[: len(spans.text)] = spans.text
+        spill[: len(table.spill)] = table.spill
         spans = spans._replace(text=text)
     return Table(spans, spans.slots.view(np.int32), spill, table.spilled)
 
@@ -102,7 +105,9 @@ class WordCache:
 
     def _take_in(self, found: NewSpans) -> None:
         # These sizes include the spare room, which `_store` may write to.
-        count, text_bytes, ids = len(found.offsets), len(found.text), len(found.ids)
+        count = len(found.offsets)
+        text_bytes = len(found.text)
+        ids = len(found.ids)
         if _entries_for(count, text_bytes, ids) > _MOST_ENTRIES / 2:
             return  # a huge word is not worth what it would push out
         spans, _, spill, spilled = self.table

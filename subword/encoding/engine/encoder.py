@@ -35,18 +35,19 @@ class Lines(NamedTuple):
 
 
 class Aligned(NamedTuple):
-    """For each token: its id, its word's number in its text, and its span of characters."""
+    """For each token: its id, its word's number in its text, and its characters' offsets."""
 
     rows: RaggedIds
     words: Array
-    spans: Array
+    offsets: Array
 
 
 class Encoder:
     """Safe to share between threads, and to fork."""
 
     def __init__(self, finder: WordFinder, model: Model) -> None:
-        self.finder, self.model = finder.for_model(model.joined_before), model
+        self.finder = finder.for_model(model.joined_before)
+        self.model = model
         self._cache = WordCache()
         self._idle: list[BlockEncoder] = []
 
@@ -103,28 +104,32 @@ class Encoder:
     def align(self, texts: Sequence[str], workers: Workers = ALL_CORES) -> Aligned:
         """Encode with word numbers and offsets. These depend on the place, so nothing is cached."""
         chunks = text_chunks(texts) if texts else [Chunk(b"", END_BYTE)]
-        ids, lengths, words, spans = zip(*workers.map(self.align_rows, chunks), strict=True)
+        ids, lengths, words, offsets = zip(*workers.map(self.align_rows, chunks), strict=True)
         rows = RaggedIds(np.concatenate(ids), offsets_of(np.concatenate(lengths)))
-        return Aligned(rows, np.concatenate(words), np.concatenate(spans))
+        return Aligned(rows, np.concatenate(words), np.concatenate(offsets))
 
     def align_rows(self, rows: Chunk) -> tuple[Array, Array, Array, Array]:
-        """The ids, the rows' lengths, and each token's word and span."""
+        """The ids, the rows' lengths, and each token's word and offsets."""
         data = np.frombuffer(bytearray(rows.data), np.uint8)
-        chars, ranges = found = self.finder.split(decode(data))
+        found = self.finder.split(decode(data))
         tokens = self.model.encode(found)
-        texts, word_texts = np.count_nonzero(data == rows.row_end), ranges["text"]
+        texts = np.count_nonzero(data == rows.row_end)
+        word_texts = found.ranges["text"]
         token_texts = word_texts.take(tokens["word"])
         words = tokens["word"] - word_texts.searchsorted(np.arange(texts)).take(token_texts)
-        origins, spans = chars["origin"], np.empty((len(tokens), 2), np.int32)
-        spans[:, 0], spans[:, 1] = origins[tokens["start"]], origins[tokens["stop"] - 1] + 1
-        return tokens["id"], np.bincount(token_texts, minlength=texts), words, spans
+        origins = found.chars["origin"]
+        offsets = np.empty((len(tokens), 2), np.int32)
+        offsets[:, 0] = origins[tokens["start"]]
+        offsets[:, 1] = origins[tokens["stop"] - 1] + 1
+        return tokens["id"], np.bincount(token_texts, minlength=texts), words, offsets
 
 
 def without_blank_rows(block: Block, encoded: EncodedBlock) -> Lines:
     """It works in place, so `encoded` is of no use afterwards."""
     ids, row_ends, row_stops = encoded
-    arguments = (block.data, block.continues_a_row, unicode_table())
-    size, rows, breaks = _drop_blank_rows(*arguments, ids, row_ends, row_stops)
+    size, rows, breaks = _drop_blank_rows(
+        block.data, block.continues_a_row, unicode_table(), ids, row_ends, row_stops
+    )
     return Lines(ids[:size], row_ends[:rows], row_stops[:breaks])
 
 
@@ -165,11 +170,15 @@ def _drop_blank_rows(
     """In place; the breaks overwrite `row_stops`. Return how many ids, rows and breaks."""
     position = start = size = rows = breaks = 0
     for row in range(len(row_ends)):
-        stop, row_stop = row_ends[row], row_stops[row]
+        stop = row_ends[row]
+        row_stop = row_stops[row]
         if is_blank(data, position, row_stop, table) and not (row == 0 and continues_a_row):
-            row_stops[breaks], breaks = rows, breaks + 1
+            row_stops[breaks] = rows
+            breaks += 1
         else:  # ids move only after blank rows that had some, as byte-level ones do
             size = stop if size == start else _copy(ids, start, stop, ids, size)
-            row_ends[rows], rows = size, rows + 1
-        position, start = row_stop + 1, stop
+            row_ends[rows] = size
+            rows += 1
+        position = row_stop + 1
+        start = stop
     return _copy(ids, start, len(ids), ids, size), rows, breaks

@@ -20,7 +20,7 @@ BYTE_TOKENS = tuple(f"<0x{byte:02X}>" for byte in range(256))
 NO_LIMIT = 2**31 - 1  # on the length of a word or a token
 
 
-class Merge(NamedTuple):
+class MergeStep(NamedTuple):
     """A step of BPE: two tokens were joined by the merge of this rank."""
 
     left: str
@@ -38,7 +38,9 @@ class Choice(NamedTuple):
 class Model(Protocol):
     """Immutable, and pickled without its compiled tables."""
 
-    file_type: ClassVar[str]
+    file_type: ClassVar[str]  # model.type in tokenizer.json
+    splits_words: ClassVar[bool]  # False if each word is one token
+    allows_clean_up: ClassVar[bool]  # whether decoding obeys `clean_up_tokenization_spaces`
 
     @property
     def algorithm(self) -> str: ...
@@ -53,6 +55,10 @@ class Model(Protocol):
     @property
     def byte_fallback(self) -> bool:
         """Whether a character without a token is spelt in the tokens `<0x00>` to `<0xFF>`."""
+
+    @property
+    def drops_unknown(self) -> bool:
+        """Whether a character without a token is left out, with no trace and no error."""
 
     @classmethod
     def from_json(cls, model: dict[str, Any], shadowed: Mapping[int, str] | None = None) -> "Model":
@@ -85,7 +91,7 @@ class Model(Protocol):
         `learned` lists the pairs that were joined to make the new tokens, in order.
         """
 
-    def explain(self, word: Words) -> Sequence[Merge] | Sequence[Choice]:
+    def explain(self, word: Words) -> Sequence[MergeStep] | Sequence[Choice]:
         """The steps that decide one word's tokens, in order; none if the tokens say it all."""
 
 

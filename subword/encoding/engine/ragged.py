@@ -10,12 +10,13 @@ from typing import Any, overload
 import numpy as np
 
 from subword.native.arrays import Array, offsets_of, ranges
+from subword.stored.pickles import Pickled, Values
 
 _MOST_RESERVED = 1 << 28
 
 
 @dataclass(frozen=True, eq=False)
-class RaggedIds:
+class RaggedIds(Pickled):
     """Row i is `ids[row_offsets[i] : row_offsets[i + 1]]`. Index it for a row, or slice it.
 
     Attributes:
@@ -26,6 +27,9 @@ class RaggedIds:
     ids: Array
     row_offsets: Array
 
+    def plain_values(self) -> Values:
+        return {"ids": self.ids, "row_offsets": self.row_offsets}
+
     def __len__(self) -> int:
         return len(self.row_offsets) - 1
 
@@ -35,7 +39,8 @@ class RaggedIds:
     def __getitem__(self, rows: slice) -> "RaggedIds": ...
     def __getitem__(self, rows: Any) -> Any:
         if isinstance(rows, slice):
-            starts, lengths = self.row_offsets[:-1][rows], self.lengths[rows]
+            starts = self.row_offsets[:-1][rows]
+            lengths = self.lengths[rows]
             return RaggedIds(self.ids[ranges(starts, lengths)], offsets_of(lengths))
         row = range(len(self))[operator.index(rows)]
         return self.ids[self.row_offsets[row] : self.row_offsets[row + 1]]
@@ -62,13 +67,16 @@ def join_parts(parts: Iterable[tuple[Array, Array]], text_bytes: int = 0) -> Rag
 
     There is room at first for an id to each byte of the text, so that they seldom move.
     """
-    ids, size, offsets = np.empty(0, np.int32), 0, [np.zeros(1, np.int64)]
+    ids = np.empty(0, np.int32)
+    size = 0
+    offsets = [np.zeros(1, np.int64)]
     with suppress(MemoryError):  # the address space may be limited
         ids = np.empty(min(text_bytes, _MOST_RESERVED), np.int32)
     for part, row_ends in parts:
         if size + len(part) > len(ids):
-            ids, smaller = np.empty(2 * size + len(part), np.int32), ids
-            ids[:size] = smaller[:size]
+            larger = np.empty(2 * size + len(part), np.int32)
+            larger[:size] = ids[:size]
+            ids = larger
         ids[size : size + len(part)] = part
         offsets.append(row_ends + size)
         size += len(part)

@@ -26,6 +26,9 @@ class WordModel:
     vocabulary: Vocabulary
     unk_token: str
     file_type: ClassVar[str] = "WordLevel"
+    splits_words: ClassVar[bool] = False
+    allows_clean_up: ClassVar[bool] = True
+    drops_unknown: ClassVar[bool] = False
     algorithm: ClassVar[str] = "word"
     prefix: ClassVar[str] = ""
     byte_fallback: ClassVar[bool] = False
@@ -69,5 +72,7 @@ def _encode(chars: Array, ranges: Array, edges: Array, unknown: int, tokens: Arr
     for number in range(len(ranges)):
         word = ranges[number]
         found, stop = longest_match(edges, ROOT, chars, word.start, word.stop)
-        id_ = word.added if word.added >= 0 else found if stop == word.stop else unknown
+        id_ = found if stop == word.stop else unknown
+        if word.added >= 0:
+            id_ = word.added
         add_token(tokens, number, id_, word.start, word.stop, number)

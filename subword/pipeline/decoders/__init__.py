@@ -1,10 +1,22 @@
-"""The steps that turn tokens back into text, under their names in tokenizer.json."""
+"""The steps that turn tokens back into text: tokenizer.json's decoders."""
 
-from subword.pipeline.decoders.by_token import ByteLevel, Metaspace, WordPiece
-from subword.pipeline.decoders.on_lists import BPEDecoder, ByteFallback, Fuse, Replace, Strip
+from subword.pipeline.decoders.by_token import ByteLevelDecoder, MetaspaceDecoder, WordPieceDecoder
+from subword.pipeline.decoders.on_lists import (
+    BPEDecoder,
+    ByteFallback,
+    Fuse,
+    ReplaceDecoder,
+    StripDecoder,
+)
 from subword.pipeline.step import DecoderStep
 
 DECODERS: tuple[type[DecoderStep], ...] = (
-    *(WordPiece, ByteLevel, Metaspace),
-    *(BPEDecoder, ByteFallback, Fuse, Replace, Strip),
+    WordPieceDecoder,
+    ByteLevelDecoder,
+    MetaspaceDecoder,
+    BPEDecoder,
+    ByteFallback,
+    Fuse,
+    ReplaceDecoder,
+    StripDecoder,
 )

@@ -34,9 +34,10 @@ class Spaces(ByToken):
 
 
 @dataclass(frozen=True)
-class WordPiece(ByToken):
+class WordPieceDecoder(ByToken):
     prefix: str
     cleanup: bool
+    name_in_file = "WordPiece"
 
     def piece(self, token: str, is_first: bool) -> bytes:
         if not is_first:
@@ -46,16 +47,20 @@ class WordPiece(ByToken):
         return token.encode()
 
 
-class Metaspace(MetaspaceOptions, ByToken):
+class MetaspaceDecoder(MetaspaceOptions, ByToken):
     """The first token loses every mark, unless none was put before it."""
+
+    name_in_file = "Metaspace"
 
     def piece(self, token: str, is_first: bool) -> bytes:
         drops = is_first and self.prepend_scheme != "never"
         return token.replace(self.replacement, "" if drops else " ").encode()
 
 
-class ByteLevel(ByToken):
+class ByteLevelDecoder(ByToken):
     """A character's bytes may lie in several tokens, so the result is one string."""
+
+    name_in_file = "ByteLevel"
 
     def piece(self, token: str, is_first: bool) -> bytes:
         return token_bytes(token)

@@ -46,9 +46,10 @@ class Fuse(DecoderStep):
 
 
 @dataclass(frozen=True)
-class Replace(DecoderStep):
+class ReplaceDecoder(DecoderStep):
     pattern: Pattern
     content: str
+    name_in_file = "Replace"
 
     @classmethod
     def from_json(cls, entry: Mapping[str, Any]) -> Self:
@@ -66,12 +67,13 @@ class Replace(DecoderStep):
 
 
 @dataclass(frozen=True)
-class Strip(DecoderStep):
+class StripDecoder(DecoderStep):
     """Takes up to so many of one character from the start, and from the end, of each token."""
 
     content: str
     start: int
     stop: int
+    name_in_file = "Strip"
     characters = ("content",)
 
     def apply(self, tokens: list[str]) -> list[str]:

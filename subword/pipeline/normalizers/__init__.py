@@ -11,6 +11,16 @@ from subword.pipeline.normalizers.strip import Strip
 from subword.pipeline.step import Normalizer
 
 NORMALIZERS: tuple[type[Normalizer], ...] = (
-    *(NFC, NFD, NFKC, NFKD, Lowercase, StripAccents, Strip, Replace, Prepend),
-    *(Nmt, Precompiled, BertNormalizer),
+    NFC,
+    NFD,
+    NFKC,
+    NFKD,
+    Lowercase,
+    StripAccents,
+    Strip,
+    Replace,
+    Prepend,
+    Nmt,
+    Precompiled,
+    BertNormalizer,
 )

@@ -40,13 +40,15 @@ class BertNormalizer(Normalizer):
         return dict.fromkeys(order) | super().to_json()
 
     def apply(self, chars: Array) -> Array:
-        cleaned = (DELETED | WHITESPACE) * self.clean_text | CJK * self.handle_chinese_chars
+        cleaned = DELETED | WHITESPACE if self.clean_text else 0
+        if self.handle_chinese_chars:
+            cleaned |= CJK
         if cleaned:
             chars = transformed(_clean, chars, self.growth * len(chars), unicode_table(), cleaned)
         if self.strips_accents:
             chars = NFD().apply(chars)
         if self.strips_accents or self.lowercase:
-            chars = folded(chars, ACCENT * self.strips_accents, self.lowercase)
+            chars = folded(chars, ACCENT if self.strips_accents else 0, self.lowercase)
         return chars
 
     def limit_cuts(self, seam: Seam) -> None:

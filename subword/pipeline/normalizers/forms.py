@@ -37,7 +37,8 @@ class _Form(Normalizer):
         only_composes = self.composes and not self.is_compatible
         if highest(chars) < (_FIRST_COMBINING if only_composes else _FIRST_DECOMPOSABLE):
             return chars
-        table, out = unicode_table(), room_for(self.growth * len(chars))
+        table = unicode_table()
+        out = room_for(self.growth * len(chars))
         size, in_order, has_marks = _decompose(
             chars, out, table, self.is_compatible, _remade(self.composes, self.is_compatible)
         )
@@ -90,10 +91,13 @@ def _remade(composes: bool, is_compatible: bool) -> Array:
 
 def _with_marks_in_order(chars: Array) -> Array:
     """Marks out of order are rare, so NumPy sorts them, in n log n even for a flood."""
-    table, codes, origins = unicode_table(), chars["code"], chars["origin"]
+    table = unicode_table()
+    codes = chars["code"]
+    origins = chars["origin"]
     combining = table.traits["combining"][table.kinds[np.maximum(codes, 0)]]
     # Only the marks move, each within its run.
-    marks, order = np.flatnonzero(combining), np.arange(len(chars))
+    marks = np.flatnonzero(combining)
+    order = np.arange(len(chars))
     order[marks] = marks[np.lexsort((combining[marks], marks - np.arange(len(marks))))]
     # As in Hugging Face, the origins keep their order, and each first part takes the next one.
     is_first = np.ones(len(chars), bool)

@@ -97,7 +97,8 @@ class Precompiled(Normalizer):
         seam.forbid_fine_cuts()
 
     def _starts_a_key(self, character: str) -> bool:
-        units, position = self._charsmap.units, 0
+        units = self._charsmap.units
+        position = 0
         for byte in character.encode():
             position ^= _offset.py_func(int(units[position])) ^ byte  # type: ignore[attr-defined]
             if position >= len(units) or units[position] & (_LEAF | 0xFF) != byte:

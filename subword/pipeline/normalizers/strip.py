@@ -18,11 +18,14 @@ class Strip(Normalizer):
     strip_right: bool
 
     def apply(self, chars: Array) -> Array:
-        table, codes = unicode_table(), chars["code"]
+        table = unicode_table()
+        codes = chars["code"]
         is_space = (table.traits["flags"] & WHITESPACE != 0)[table.kinds[np.maximum(codes, 0)]]
         # For each space, the first character after its run. The last of all is a marker.
-        others, after = np.flatnonzero(~is_space), np.cumsum(~is_space)[is_space]
-        is_marker, goes = codes[others] < 0, is_space.copy()
+        others = np.flatnonzero(~is_space)
+        after = np.cumsum(~is_space)[is_space]
+        is_marker = codes[others] < 0
+        goes = is_space.copy()
         goes[is_space] = (
             is_marker[after - 1] & self.strip_left | is_marker[after] & self.strip_right
         )

@@ -57,8 +57,14 @@ class BasicTokenizer(WithBertOptions):
             strip_accents: Whether to remove every non-spacing mark. None follows `do_lower_case`.
             nfc: Whether to compose the text when accents are kept, which BERT does not.
         """
-        options = do_lower_case, never_split, tokenize_chinese_chars, strip_accents, nfc
-        return cls(*options, clean_text="bert")
+        return cls(
+            do_lower_case,
+            never_split,
+            tokenize_chinese_chars,
+            strip_accents,
+            nfc,
+            clean_text="bert",
+        )
 
     @property
     def has_berts_rules(self) -> bool:
@@ -69,6 +75,7 @@ class BasicTokenizer(WithBertOptions):
         return Pipeline(self.normalizers(), (BertPreTokenizer(),))
 
     def stands_alone(self, text: str) -> Array:
-        return super().stands_alone(text) | (
-            flags_of(text) & CJK * self.tokenize_chinese_chars != 0
-        )
+        alone = super().stands_alone(text)
+        if self.tokenize_chinese_chars:
+            alone |= flags_of(text) & CJK != 0
+        return alone

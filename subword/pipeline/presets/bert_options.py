@@ -22,9 +22,13 @@ class WithBertOptions(PreTokenizer):
     clean_text: bool | str
 
     def __post_init__(self) -> None:
-        for name in (*_SETTINGS, "nfc", "clean_text"):
-            if (name, getattr(self, name)) not in (("strip_accents", None), ("clean_text", "bert")):
-                object.__setattr__(self, name, check_switch(name, getattr(self, name)))
+        switches = ["do_lower_case", "tokenize_chinese_chars", "nfc"]
+        if self.strip_accents is not None:
+            switches.append("strip_accents")
+        if self.clean_text != "bert":
+            switches.append("clean_text")
+        for name in switches:
+            object.__setattr__(self, name, check_switch(name, getattr(self, name)))
         words = word_list("never_split", () if self.never_split is None else self.never_split)
         object.__setattr__(self, "never_split", words)
         seen: dict[str, str] = {}
@@ -59,7 +63,3 @@ class WithBertOptions(PreTokenizer):
         if len(changed.normalizers()) > len(self.normalizers()):
             return dataclasses.replace(changed, nfc=False)  # type: ignore[type-var]
         return changed
-
-    def upgraded(self, options: dict[str, Any]) -> dict[str, Any]:
-        cleans = options.get("clean_text", type(self).clean_text)
-        return options | {"clean_text": "bert" if cleans else False}

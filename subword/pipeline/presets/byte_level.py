@@ -61,14 +61,12 @@ class ByteLevelTokenizer(PreTokenizer):
             source = NAMED[self.pattern].source if self.pattern in NAMED else self.pattern
             # ByteLevel's own prefix space would go before every match.
             splitters = (Split(Pattern(source), "Isolated"), ByteLevel(False, use_regex=False))
-            splitters = (PREFIX_SPACE,) * self.add_prefix_space + splitters
-        return Pipeline((NFC(),) * self.nfc, splitters)
+            if self.add_prefix_space:
+                splitters = (PREFIX_SPACE, *splitters)
+        return Pipeline((NFC(),) if self.nfc else (), splitters)
 
     def across_words(self) -> "ByteLevelTokenizer":
         return replace(self, pattern=with_phrases(self.pattern))
-
-    def upgraded(self, options: dict[str, Any]) -> dict[str, Any]:
-        return {"pattern": "gpt2"} | options
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import functools
 from dataclasses import dataclass, field
-from typing import Any
 
 from subword.errors import check_choice
 from subword.pipeline.normalizers.forms import NFC, NFKC
@@ -40,6 +39,3 @@ class MetaspaceTokenizer(PreTokenizer):
     def pipeline(self) -> Pipeline:
         splitter = Metaspace(prepend_scheme=self.prepend_scheme)
         return Pipeline(NORMALIZATIONS[self.normalization], (splitter,))
-
-    def upgraded(self, options: dict[str, Any]) -> dict[str, Any]:
-        return options | {"prepend_scheme": "always"}

@@ -28,7 +28,8 @@ _CAPITAL_CLASS = regex.compile(r"\\p\{(?:\w+=)?(?:L[ut]|Upper\w*)\}|\[:upper:\]"
 _CODE = regex.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4}))")
 # Capitals that stand for none: in the names of classes and groups, in escapes, and in flags.
 _SYNTAX = regex.compile(r"\\[pPN]\{[^}]*\}|\\[pP].|\\U\w{8}|\\.|\(\?P?[<=]\w+[>)]|\(\?V\d\)")
-_CLASS, _RANGE = regex.compile(r"\[[^\]]*\]"), regex.compile(r"([^\[])-([^\]])")
+_CLASS = regex.compile(r"\[[^\]]*\]")
+_RANGE = regex.compile(r"([^\[])-([^\]])")
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,8 @@ class PatternTokenizer(WithBertOptions):
     def _warn_of_letters_never_seen(self) -> None:
         """Some part of the pattern may match only what normalisation has already removed."""
         for atom in sorted(self._pattern.atoms):
-            if not (letters := regex.findall(atom, _common_characters(), regex.VERSION1)):
+            letters = regex.findall(atom, _common_characters(), regex.VERSION1)
+            if not letters:
                 continue
             if self.do_lower_case and all(letter != letter.lower() for letter in letters):
                 problem = "is lower-cased first. Pass do_lower_case=False (--cased)"

@@ -14,6 +14,13 @@ from subword.pipeline.splitters.split import Split
 from subword.pipeline.step import Splitter
 
 SPLITTERS: tuple[type[Splitter], ...] = (
-    *(BertPreTokenizer, ByteLevel, Metaspace, Whitespace, WhitespaceSplit, Punctuation, Digits),
-    *(CharDelimiterSplit, Split),
+    BertPreTokenizer,
+    ByteLevel,
+    Metaspace,
+    Whitespace,
+    WhitespaceSplit,
+    Punctuation,
+    Digits,
+    CharDelimiterSplit,
+    Split,
 )

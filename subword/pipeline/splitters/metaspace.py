@@ -46,7 +46,8 @@ class Metaspace(MetaspaceOptions, Splitter):
         return spelling if keeps else Spelling(space=self.replacement)
 
     def apply(self, words: Words) -> Words:
-        mark, scheme = self.replacement, _SCHEMES.index(self.prepend_scheme)
+        mark = self.replacement
+        scheme = _SCHEMES.index(self.prepend_scheme)
         words = rewritten_by(_mark_spaces, words, self.growth, ord(mark), scheme)
         return split_by_roles(words, roles_with(mark, LEADS)) if self.split else words
 

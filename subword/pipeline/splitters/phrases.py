@@ -28,9 +28,11 @@ from subword.pipeline.unicode import (
 from subword.pipeline.words import Words, add_word, split_by
 
 _MOST_LEADERS = 4  # without a limit, a regex would search a long run of dots again from each one
-_APOSTROPHE, _CURLY_APOSTROPHE = ord("'"), ord("’")
+_APOSTROPHE = ord("'")
+_CURLY_APOSTROPHE = ord("’")
 _IN_WORD = LETTER | REGEX_MARK
-_WORD, _PUNCTUATION = r"[\p{L}\p{M}]+", r"[^\s\p{L}\p{M}\p{N}]"
+_WORD = r"[\p{L}\p{M}]+"
+_PUNCTUATION = r"[^\s\p{L}\p{M}\p{N}]"
 PHRASE = rf"(?: ?{_PUNCTUATION}){{0,{_MOST_LEADERS}}} ?{_WORD}(?:[ '’]{_WORD})*"
 
 

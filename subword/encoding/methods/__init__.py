@@ -1,1 +1,0 @@
-"""The methods of `Tokenizer`, a class for each job."""
