@@ -49,6 +49,13 @@ def default_algorithm(pre_tokenizer: Any) -> str:
     return "bpe" if pre_tokenizer.spelling.in_bytes else "unigram"
 
 
+def usual_rivals(pre_tokenizer: Any) -> list[str]:
+    """Those that a comparison trains if none is named. The way of splitting may be None."""
+    if pre_tokenizer is not None and pre_tokenizer.spelling.in_bytes:
+        return ["bpe"]
+    return ["bpe", "wordpiece"]
+
+
 def train_like(tokenizer: Any, corpus: Any, vocab_size: int, **options: Any) -> Any:
     """`subword.training.like.train_like`, for the layers below training."""
     return _resolve("subword.training.like:train_like")(tokenizer, corpus, vocab_size, **options)

@@ -6,10 +6,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-MOVED = {
-    "subword.text.corpus": "subword.reading.corpus",
-    "subword.text.sources": "subword.reading.sources",
-}
+MOVED: dict[str, str] = {}
 
 
 class _Finder:

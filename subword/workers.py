@@ -35,6 +35,11 @@ class Workers:
         return track(self.progress, title, total, unit)
 
     @property
+    def keywords(self) -> dict[str, Any]:
+        """For a call of another public function."""
+        return {"threads": self.threads, "progress": self.progress, "client": self.client}
+
+    @property
     def aside(self) -> "Workers":
         """For a small job within the call: the same threads, with no progress and no cluster."""
         return replace(self, progress=False, client=None)

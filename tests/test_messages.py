@@ -15,14 +15,11 @@ from subword import (
     PatternTokenizer,
     SubwordError,
     SubwordWarning,
-    TokenDataset,
     count_words,
     extend,
-    mlm_batches,
 )
 from subword.cluster import _run
 from subword.errors import warn
-from tests.samples import ENGLISH, quietly
 from wordpiece import WordPieceTrainer
 
 
@@ -56,7 +53,7 @@ def test_tasks_on_a_workers_threads_each_keep_their_own_warnings():
     assert results == [(None, [name]) for name in "abcd"]
 
 
-@pytest.mark.parametrize("progress", [print, "no", 2])
+@pytest.mark.parametrize("progress", [print, "no", 2, None])
 def test_progress_is_true_or_false(progress):
     with pytest.raises(SubwordError, match="progress must be True or False"):
         count_words(iter(["a"]), progress=progress)
@@ -75,16 +72,6 @@ def test_output_survives_any_encoding(wordpiece, tmp_path):
     assert b"PYTHONIOENCODING=utf-8" in printed.stderr
     found = json.loads(run("café 猫 😀", "--json").stdout.decode())
     assert all(word in str(found) for word in ("café", "猫", "😀"))
-
-
-def test_none_switches_an_option_off(capsys):
-    with quietly():
-        tokenizer = WordPieceTrainer(vocab_size=300, progress=None).train(ENGLISH)
-        off = dict.fromkeys(["fill_unused", "add_characters", "progress"])
-        assert extend(tokenizer, ENGLISH, 5, **off)[1] == extend(tokenizer, ENGLISH, 5)[1]
-    assert not capsys.readouterr().err
-    dataset = TokenDataset.from_texts(["a cat"], tokenizer)
-    assert mlm_batches(dataset, tokenizer, short_seq_prob=None).num_examples == 1
 
 
 def test_slots_that_are_added_tokens_are_said_not_to_count(hub):

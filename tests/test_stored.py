@@ -12,7 +12,7 @@ from subword import BasicTokenizer, SubwordError, TokenDataset, WordCounts, load
 from subword.files.fingerprints import fingerprint, has_fingerprint
 from tests.kinds import trained_as_at_first as trained
 from tests.samples import quietly
-from tests.stored.uses import TEXT, used
+from tests.stored.uses import TEXT, still_asked, used
 
 STORED = Path(__file__).parent / "stored" / "version1"
 ANSWERS = json.loads((STORED / "pickles.json").read_bytes())
@@ -67,7 +67,7 @@ def test_pickles(name, monkeypatch):
     stored = pickle.loads((STORED / "pickles" / f"{name}.pickle").read_bytes())
     again = pickle.loads(pickle.dumps(stored))
     with quietly():
-        assert used(name, stored) == used(name, again) == ANSWERS[name]
+        assert used(name, stored) == used(name, again) == still_asked(name, ANSWERS[name])
 
 
 @pytest.mark.parametrize("kind", FINGERPRINTS["trained"])
@@ -142,4 +142,4 @@ def test_the_second_releases_pickles(name, answer, monkeypatch):
         if name == "learner_llama":  # the same ids, and its special tokens are recognised
             roles = {"bos_token": "<|begin_of_text|>", "eos_token": "<|end_of_text|>"}
             answer = answer | {"roles": roles}
-        assert used(name, stored) == used(name, again) == answer
+        assert used(name, stored) == used(name, again) == still_asked(name, answer)

@@ -1,35 +1,38 @@
 """Comparing tokenizers on text that they were not trained on."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Any
 
 import numpy as np
 
 import subword
+from subword.algorithms import usual_rivals
 from subword.analysis import splits
-from subword.analysis.contenders import Contender, Setup, methods, passes_needed, train_all
+from subword.analysis.contenders import Contender, methods, passes_needed, train_all
 from subword.analysis.heldout import HeldOut, hold_out, why_not_parallel
-from subword.analysis.losses import Loss, text_lost
+from subword.analysis.losses import text_lost
 from subword.analysis.metrics import Morphemes, entries, overlap
 from subword.analysis.page import write_page
-from subword.analysis.results import Overlap, Result, measure, with_costs
+from subword.analysis.results import Findings, Overlap, Result, Setup, measure, with_costs
 from subword.analysis.tables import comparison_tables, render
-from subword.errors import InputError, InputTypeError, check_int, warn
+from subword.errors import InputError, InputTypeError, check_int
 from subword.output import PathLike
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus, as_texts
 from subword.tokenizer import Tokenizer
 from subword.workers import Workers
 
-FORMAT, VERSION = "subword-comparison", 1
-_DEFAULT_NAME, _DEFAULT_SIZE, _DEFAULT_ALGORITHMS = "held-out", 30_000, ("bpe", "wordpiece")
+FORMAT = "subword-comparison"
+VERSION = 1
+_DEFAULT_NAME = "held-out"
+_DEFAULT_SIZE = 30_000
 _FILES_NAMED = 5
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Findings):
     """`print` it for tables. `comparison[name]` is a tokenizer's result on the first text.
 
     Args:
@@ -44,15 +47,7 @@ class Comparison:
             None if they can.
     """
 
-    results: list[Result]
-    overlaps: list[Overlap]
-    disagreements: list[splits.Disagreement]
-    examples: list[splits.Example]
     tokenizers: dict[str, Tokenizer]
-    # Older pickles lack these, and get the defaults.
-    losses: Sequence[Loss] = ()
-    setup: Setup | None = None
-    not_parallel: str | None = None
 
     def __getitem__(self, name: str) -> Result:
         for result in self.results:
@@ -100,6 +95,7 @@ def compare(
     examples: int = 3,
     client: Any = None,
     threads: int | None = None,
+    progress: bool = False,
     **trainer_options: Any,
 ) -> Comparison:
     """Measure `tokenizers`, and those trained on `corpus`, on `heldout`.
@@ -108,7 +104,7 @@ def compare(
         tokenizers: Finished tokenizers to measure, by name.
         heldout: A list of texts, a path or a `Corpus`, or a mapping from names to those. Without
             it, a tenth of `corpus` is held out.
-        corpus: The text to train on. Without it, nothing is trained.
+        corpus: The text to train on. Without it, the options for training are refused.
         vocab_sizes: The sizes to train; by default 30,000.
         algorithms: Any of "bpe", "wordpiece", "unigram", "char" and "word"; by default the first
             two. Each splits text in its own default way, unless `pre_tokenizer` is given.
@@ -118,39 +114,46 @@ def compare(
         examples: How many lines of each held-out text to show.
         client: A Dask client, whose workers count the corpus.
         threads: By default, one for each core, up to 16.
+        progress: Show progress on standard error.
         **trainer_options: Each goes to the trainers that have it, and is refused if none has.
     """
     given = _given(tokenizers)
     check_int("examples", examples, 0)
-    workers = Workers(threads)
+    workers = Workers(threads, progress, client)
     sources = _named_texts(heldout)
-    asked = {"algorithms": algorithms, "scores": scores, "encoders": encoders}
-    chosen = {name: _as_list(values) for name, values in asked.items()}
+    wanted = {
+        "algorithms": _as_list(algorithms),
+        "scores": _as_list(scores),
+        "encoders": _as_list(encoders),
+    }
     if corpus is None:
         if not (given and sources):
             raise InputError("Give a corpus to train on, or tokenizers and held-out text.")
-        if names := list(trainer_options):
-            raise InputTypeError(f"Unknown option {names[0]!r}: nothing is trained.")
-        idle = {"vocab_sizes": vocab_sizes is not None, "client": client is not None, **chosen}
-        if names := [name for name, is_given in idle.items() if is_given]:
-            warn(f"Without a corpus nothing is trained, so {' and '.join(names)} can do nothing.")
+        own_options: dict[str, Any] = {name: values or None for name, values in wanted.items()}
+        own_options |= {"vocab_sizes": vocab_sizes, "client": client}
+        _refuse_training(own_options, trainer_options)
     gold = None if morphemes is None else Morphemes.read(morphemes)
     lines = {name: [line for line in source if line.strip()] for name, source in sources.items()}
 
-    sizes, by_size = [], list[list[Contender]]([[]])
+    sizes: list[int] = []
+    by_size: list[list[Contender]] = [[]]
     if corpus is not None:
         corpus = as_corpus(corpus)
         _check_apart(corpus, sources.values())
-        if not sources and client is not None:
+        if not sources and workers.client is not None:
             raise InputError("On a cluster, name the held-out text with --heldout.")
         sizes = _sizes(vocab_sizes, trainer_options)
-        if not any(chosen.values()):
-            chosen["algorithms"] = list(_DEFAULT_ALGORITHMS)
-        options = trainer_options | {"vocab_size": sizes[0], "threads": threads}
-        plan = methods(**chosen, options=options)
-        kept = None if sources else lines.setdefault(_DEFAULT_NAME, [])
-        by_size = train_all(plan, sizes, _reader(corpus, passes_needed(plan, sizes), kept), client)
-    everyone = [contender for group in (*by_size, given) for contender in group]
+        if not any(wanted.values()):
+            wanted["algorithms"] = usual_rivals(None)
+        shared = {"vocab_size": sizes[0], "threads": workers.threads, "progress": workers.progress}
+        plan = methods(**wanted, options=trainer_options | shared)
+        taken_out = None
+        if not sources:
+            taken_out = lines[_DEFAULT_NAME] = []
+        read = _reader(corpus, passes_needed(plan, sizes), taken_out)
+        by_size = train_all(plan, sizes, read, workers.client)
+
+    everyone = [*chain.from_iterable(by_size), *given]
     if len({contender.name for contender in everyone}) < len(everyone):
         raise InputError("Two tokenizers have the same name: rename the one that you gave.")
     setup = Setup(
@@ -162,8 +165,16 @@ def compare(
         vocab_sizes=sizes,
         morphemes=None if morphemes is None else str(morphemes),
     )
-    texts = [HeldOut.of(name, each, workers) for name, each in lines.items()]
+    texts = [HeldOut.of(name, each, workers.aside) for name, each in lines.items()]
     return _compared(everyone, by_size[-1] + given, texts, setup, gold, examples, workers)
+
+
+def _refuse_training(own_options: dict[str, Any], trainer_options: dict[str, Any]) -> None:
+    for name in trainer_options:
+        raise InputTypeError(f"Unknown option {name!r}: nothing is trained.")
+    for name, value in own_options.items():
+        if value is not None:
+            raise InputError(f"Without a corpus nothing is trained: leave {name} out.")
 
 
 def _given(tokenizers: Any) -> list[Contender]:
@@ -176,8 +187,10 @@ def _given(tokenizers: Any) -> list[Contender]:
 
 
 def _named_texts(heldout: Any) -> dict[str, Corpus]:
+    if heldout is None:
+        return {}
     if not isinstance(heldout, Mapping):
-        heldout = {} if heldout is None else {_DEFAULT_NAME: heldout}
+        heldout = {_DEFAULT_NAME: heldout}
     return {name: as_texts(source) for name, source in heldout.items()}
 
 
@@ -197,13 +210,15 @@ def _sizes(vocab_sizes: Any, trainer_options: dict[str, Any]) -> list[int]:
 
 def _names_of(corpora: Iterable[Corpus]) -> str:
     names = list(dict.fromkeys(file.name for corpus in corpora for file in corpus.files()))
-    more = len(names) - _FILES_NAMED
-    return ", ".join(names[:_FILES_NAMED]) + f" and {more:,} more" * (more > 0)
+    listed = ", ".join(names[:_FILES_NAMED])
+    if len(names) > _FILES_NAMED:
+        listed += f" and {len(names) - _FILES_NAMED:,} more"
+    return listed
 
 
 def _check_apart(corpus: Corpus, heldout: Iterable[Corpus]) -> None:
     trained_on = {source.identity for source in corpus.sources}
-    for source in (source for text in heldout for source in text.sources):
+    for source in chain.from_iterable(text.sources for text in heldout):
         if source.identity in trained_on:
             raise InputError(f"{source.name} is in the training corpus too, so it is not held out.")
 
@@ -234,26 +249,45 @@ def _compared(
 ) -> Comparison:
     """Examples and overlaps are for the `featured` only: those given, and the largest trained."""
     shown = {contender.name: contender.tokenizer for contender in featured}
-    f1 = {each.name: gold.f1(each.tokenizer, workers) if gold else None for each in everyone}
-    vocabularies = {name: entries(tokenizer) for name, tokenizer in shown.items()}
-    overlaps = [
-        Overlap(a, b, overlap(vocabularies[a], vocabularies[b])) for a, b in combinations(shown, 2)
-    ]
-    results, losses, disagreements, lines = [], [], [], []
-    for text in texts:
-        encoded = [c.tokenizer.blueprint.encoder().align(text.lines, workers) for c in everyone]
-        longest = int(max(np.percentile(aligned.rows.lengths, 99) for aligned in encoded))
-        for contender, aligned in zip(everyone, encoded, strict=True):
-            name = contender.name
-            lost = text_lost(name, contender.tokenizer, text, aligned)
-            results.append(measure(contender, text, aligned, longest, lost.share, f1[name]))
-            losses += lost.examples if name in shown else []
-        disagreements += splits.disagreements(text, shown, max(10 // len(texts), 3), workers)
-        lines += splits.examples(text, shown, examples)
+    f1 = {}
+    if gold is not None:
+        f1 = {each.name: gold.f1(each.tokenizer, workers.aside) for each in everyone}
+    results = []
+    losses = []
+    disagreements = []
+    split_lines = []
+    words_per_text = max(10 // len(texts), 3)
+    with workers.track("Measuring", len(texts) * len(everyone), "results") as advance:
+        for text in texts:
+            encoded = [text.encoded_by(each.tokenizer, workers.aside) for each in everyone]
+            longest = int(max(np.percentile(aligned.rows.lengths, 99) for aligned in encoded))
+            for contender, aligned in zip(everyone, encoded, strict=True):
+                name = contender.name
+                lost = text_lost(name, contender.tokenizer, text, aligned)
+                results.append(measure(contender, text, aligned, longest, lost.share, f1.get(name)))
+                if name in shown:
+                    losses += lost.examples
+                advance(1)
+            disagreements += splits.disagreements(text, shown, words_per_text, workers.aside)
+            split_lines += splits.examples(text, shown, examples)
     not_parallel = why_not_parallel(texts)
     if len(texts) > 1:
         results = with_costs(results, not_parallel is None)
-    tokenizers = {contender.name: contender.tokenizer for contender in everyone}
     return Comparison(
-        results, overlaps, disagreements, lines, tokenizers, losses, setup, not_parallel
+        results=results,
+        overlaps=_overlaps(shown),
+        disagreements=disagreements,
+        examples=split_lines,
+        losses=losses,
+        setup=setup,
+        not_parallel=not_parallel,
+        tokenizers={contender.name: contender.tokenizer for contender in everyone},
     )
+
+
+def _overlaps(tokenizers: dict[str, Tokenizer]) -> list[Overlap]:
+    vocabularies = {name: entries(tokenizer) for name, tokenizer in tokenizers.items()}
+    return [
+        Overlap(first, second, overlap(vocabularies[first], vocabularies[second]))
+        for first, second in combinations(tokenizers, 2)
+    ]

@@ -21,29 +21,6 @@ _WARM_UP = ["abcdefgh hgfedcba aceg bdfh e\u0301\xad [UNK]"] * 2
 
 
 @dataclass(frozen=True)
-class Setup:
-    """What was compared.
-
-    Args:
-        version: The version of subword.
-        heldout: Where the held-out text came from.
-        settings: A description of each tokenizer, by its name without the size.
-        corpus: The names of the training files, or None if nothing was trained.
-        corpus_bytes: Their size as stored, if that is known.
-        vocab_sizes: The sizes that were asked for.
-        morphemes: The file of morphemes, if one was given.
-    """
-
-    version: str
-    heldout: str
-    settings: dict[str, str]
-    corpus: str | None
-    corpus_bytes: int | None
-    vocab_sizes: list[int]
-    morphemes: str | None
-
-
-@dataclass(frozen=True)
 class Contender:
     name: str
     family: str  # the same for one method at several sizes

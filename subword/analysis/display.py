@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from subword.analysis.contenders import Setup
 from subword.analysis.losses import Loss
-from subword.analysis.results import Findings, Result, grouped
+from subword.analysis.results import Findings, Result, Setup, grouped
 
 CLEARLY_MORE = 0.001  # of the text's characters
 LOSSY_MARK = "†"
@@ -104,30 +103,31 @@ def loss_beside_cost(result: Result) -> str:
     return f"{lost:.0%} lost" if lost >= _LOSS_BESIDE_A_COST else ""
 
 
-def loss_rows(findings: Findings) -> list[tuple[str, str, list[Loss]]]:
+def grouped_losses(findings: Findings) -> list[tuple[str, str, list[Loss]]]:
     """A text, the tokenizers that lose it in the same way, and their examples."""
-    rows, texts = [], grouped(findings.losses, "heldout")
+    texts = grouped(findings.losses, "heldout")
+    found = []
     for heldout, losses in texts.items():
         alike: dict[Any, list[list[Loss]]] = {}
         for examples in grouped(losses, "tokenizer").values():
             shown = examples if len(texts) <= _TEXTS_WITH_ALL_EXAMPLES else examples[:1]
             alike.setdefault(tuple((x.original, x.returned) for x in shown), []).append(shown)
         for group in alike.values():
-            rows.append((heldout, ", ".join(each[0].tokenizer for each in group), group[0]))
-    return rows
+            found.append((heldout, ", ".join(each[0].tokenizer for each in group), group[0]))
+    return found
 
 
-def setup_rows(setup: Setup) -> list[tuple[str, str]]:
+def setup_in_words(setup: Setup) -> list[tuple[str, str]]:
     """What was compared, as labels and sentences."""
-    rows = []
+    facts = []
     if setup.corpus is not None:
         size = f", {_size(setup.corpus_bytes)}" if setup.corpus_bytes else ""
-        rows.append(("corpus", setup.corpus + size))
-        rows.append(("sizes", " / ".join(f"{size:,}" for size in setup.vocab_sizes)))
-    rows.append(("held out", setup.heldout))
+        facts.append(("corpus", setup.corpus + size))
+        facts.append(("sizes", " / ".join(f"{size:,}" for size in setup.vocab_sizes)))
+    facts.append(("held out", setup.heldout))
     if setup.morphemes:
-        rows.append(("morphemes", setup.morphemes))
-    return [*rows, *setup.settings.items(), ("version", f"subword {setup.version}")]
+        facts.append(("morphemes", setup.morphemes))
+    return [*facts, *setup.settings.items(), ("version", f"subword {setup.version}")]
 
 
 def _size(size: int) -> str:

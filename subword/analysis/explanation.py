@@ -32,11 +32,13 @@ def explain(tokenizer: Tokenizer, text: str) -> Explanation:
     """Run the tokenizer's steps on `text` one at a time, and keep what each gives."""
     blueprint = tokenizer.blueprint
     words = blueprint.encoder().finder.split(decode(join_rows([text])))
-    origins, explained = words.chars["origin"], []
+    origins = words.chars["origin"]
+    explained = []
     for number, spelling in enumerate(words.strings(blueprint.vocabulary.tokens)):
         start, stop, _, added = words.ranges[number].tolist()
         word = words._replace(ranges=words.ranges[number : number + 1])
-        ids, steps = blueprint.model.encode(word)["id"].tolist(), blueprint.model.explain(word)
+        ids = blueprint.model.encode(word)["id"].tolist()
+        steps = blueprint.model.explain(word)
         explained.append(
             ExplainedWord(
                 original=text[origins[start] : origins[stop - 1] + 1],
@@ -49,10 +51,12 @@ def explain(tokenizer: Tokenizer, text: str) -> Explanation:
             )
         )
     # Special tokens are found before normalisation, which therefore leaves them alone.
-    normalized, done = "", 0
+    normalized = ""
+    done = 0
     for start, stop, _, added in words.ranges[words.ranges["added"] >= 0].tolist():
         normalized += blueprint.pre_tokenizer.normalize(text[done : origins[start]])
-        normalized, done = normalized + blueprint.vocabulary.tokens[added], origins[stop - 1] + 1
+        normalized += blueprint.vocabulary.tokens[added]
+        done = origins[stop - 1] + 1
     normalized += blueprint.pre_tokenizer.normalize(text[done:])
     ids = tokenizer.encode_array(text).tolist()
     return Explanation(text, normalized, explained, tokenizer.convert_ids_to_tokens(ids), ids)

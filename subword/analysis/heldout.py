@@ -18,6 +18,7 @@ from subword.pipeline.pretokenizer import word_finder_for
 from subword.progress import Advance
 from subword.reading.corpus import Corpus
 from subword.reading.rows import NEWLINE, Chunk, Stream, split_rows, text_chunks
+from subword.tokenizer import Tokenizer
 from subword.workers import Workers
 
 _SHARE = 0.1
@@ -32,15 +33,17 @@ def hold_out(corpus: Corpus, heldout: list[str]) -> Corpus:
 
     A line's own hash decides, so a repeated line is never on both sides, and order is no matter.
     """
-    return _Training(corpus, heldout)
+    return _NotHeldOut(corpus, heldout)
 
 
-class _Training(Corpus):
+class _NotHeldOut(Corpus):
     """What is left of a text file still runs on, so it is learnt as `train` would learn it."""
 
     def __init__(self, corpus: Corpus, heldout: list[str]) -> None:
         super().__init__([])
-        self._whole, self._heldout, self._held_size = corpus, heldout, 0
+        self._whole = corpus
+        self._heldout = heldout
+        self._held_size = 0
         self._bar = 2**32 * min(_SHARE, _MOST_HELD_OUT / (corpus.size or 1))
 
     def streams(self, advance: Advance, **options: Any) -> Iterator[Stream]:
@@ -81,7 +84,7 @@ class HeldOut:
     @classmethod
     def of(cls, name: str, lines: list[str], workers: Workers) -> "HeldOut":
         starts = offsets_of(lengths_of(lines))[:-1]
-        words = spans_in_text(_yardstick().align(lines, workers), starts)
+        words = offsets_in_text(_yardstick().align(lines, workers), starts)
         if not len(words):
             raise InputError(
                 f"The text {name!r} has no words to measure on. With only a few lines, none may be "
@@ -89,9 +92,12 @@ class HeldOut:
             )
         return cls(name, lines, sum(len(line.encode()) for line in lines), starts, words)
 
+    def encoded_by(self, tokenizer: Tokenizer, workers: Workers) -> Aligned:
+        return tokenizer.blueprint.encoder().align(self.lines, workers)
 
-def spans_in_text(aligned: Aligned, line_starts: Array) -> Array:
-    """The tokens' spans, counted from the start of the first line instead of from their own."""
+
+def offsets_in_text(aligned: Aligned, line_starts: Array) -> Array:
+    """The tokens' offsets, counted from the start of the first line instead of from their own."""
     return aligned.offsets + np.repeat(line_starts, aligned.rows.lengths)[:, None]
 
 
@@ -99,11 +105,11 @@ def why_not_parallel(texts: Sequence[HeldOut]) -> str | None:
     """None if the texts look like translations of each other, line for line."""
     first, *others = texts
     for other in others:
-        counts, both = (len(first.lines), len(other.lines)), f"{first.name} and {other.name}"
-        if counts[0] != counts[1]:
-            return f"{both} have {counts[0]:,} and {counts[1]:,} lines"
+        both = f"{first.name} and {other.name}"
+        if len(first.lines) != len(other.lines):
+            return f"{both} have {len(first.lines):,} and {len(other.lines):,} lines"
         lengths = np.log([lengths_of(first.lines), lengths_of(other.lines)])
-        can_tell = counts[0] >= _FEWEST_LINES_TO_CORRELATE and np.ptp(lengths, axis=1).all()
+        can_tell = len(first.lines) >= _FEWEST_LINES_TO_CORRELATE and np.ptp(lengths, axis=1).all()
         if can_tell and np.corrcoef(lengths)[0, 1] < _LEAST_CORRELATION:
             return f"the lengths of the lines in {both} do not go together"
     return None

@@ -17,17 +17,18 @@ from subword.analysis.heldout import HeldOut
 from subword.analysis.metrics import suffix_of, unknown_id
 from subword.encoding.engine.encoder import Aligned
 from subword.native.arrays import Array
+from subword.stored.pickles import PickledFields
 from subword.tokenizer import Tokenizer
 from subword.workers import Workers
 
 _EXAMPLES = 3
 _CANDIDATES = 20
 _SHOWN = 40  # characters of an example
-_SHORT_RUN = re.compile(r"(?<!\S)\S{1,16}(?!\S)|\S{1,5}")  # a word, or a bit of a longer run
+_SHORT_PIECE = re.compile(r"(?<!\S)\S{1,16}(?!\S)|\S{1,5}")  # a word, or a bit of a longer one
 
 
 @dataclass(frozen=True)
-class Loss:
+class Loss(PickledFields):
     """A character that a tokenizer often loses, with a place in the text where it does.
 
     Args:
@@ -50,9 +51,12 @@ class Loss:
     def note(self) -> str:
         """The character, for a reader to whom the two words look alike."""
         forms = {unicodedata.normalize("NFC", w.lower()) for w in (self.original, self.returned)}
-        is_seen_alone = unicodedata.category(self.character)[0] not in "CM"
-        named = f"{self.character} " * is_seen_alone + f"U+{ord(self.character):04X}"
-        return named + ", composed differently" * (len(forms) == 1)
+        note = f"U+{ord(self.character):04X}"
+        if unicodedata.category(self.character)[0] not in "CM":  # it can be seen alone
+            note = f"{self.character} {note}"
+        if len(forms) == 1:
+            note += ", composed differently"
+        return note
 
 
 class Lost(NamedTuple):
@@ -72,7 +76,8 @@ class _Folding(dict[int, str | None]):
 
 def _decoded(tokenizer: Tokenizer, ids: Array) -> str:
     """CLIP's decoder leaves each `</w>` in, and its letter would make up for a lost one."""
-    text, suffix = tokenizer.blueprint.decoder.decode(ids.tolist()), suffix_of(tokenizer)
+    text = tokenizer.blueprint.decoder.decode(ids.tolist())
+    suffix = suffix_of(tokenizer)
     return text.replace(suffix, " ") if suffix else text
 
 
@@ -80,7 +85,10 @@ def _lost_characters(
     tokenizer: Tokenizer, lines: list[str], aligned: Aligned
 ) -> tuple[list[Counter[str]], int]:
     """The characters that each line loses, and the number of all that could have been."""
-    unknown, folding, lost, total = unknown_id(tokenizer), _Folding(), [], 0
+    unknown = unknown_id(tokenizer)
+    folding = _Folding()
+    lost = []
+    total = 0
     for line, ids, first in zip(lines, aligned.rows, aligned.rows.row_offsets, strict=False):
         survives = ids != unknown
         for place in np.flatnonzero(~survives):  # a text may spell the unknown token itself
@@ -96,28 +104,30 @@ def _lost_characters(
 def text_lost(name: str, tokenizer: Tokenizer, text: HeldOut, aligned: Aligned) -> Lost:
     """The share of `text` that is lost, and examples of the characters that are lost most."""
     by_line, total = _lost_characters(tokenizer, text.lines, aligned)
-    counts, places = Counter[str](), dict[str, str]()
+    counts: Counter[str] = Counter()
+    first_lines: dict[str, str] = {}
     for line, lost in zip(text.lines, by_line, strict=True):
         counts.update(lost)
-        places.update((character, line) for character in lost if character not in places)
+        for character in lost:
+            first_lines.setdefault(character, line)
     examples: dict[str, Loss] = {}
     for character, count in counts.most_common(_CANDIDATES):
-        word = _word_that_loses(tokenizer, places[character], character)
+        word = _word_that_loses(tokenizer, first_lines[character], character)
         if word and len(examples) < _EXAMPLES:
             ids = tokenizer.encode_array(word, add_special_tokens=False)
-            shown = map(_shortened, (word, _decoded(tokenizer, ids).strip()))
-            examples.setdefault(word, Loss(text.name, name, character, count, *shown))
+            returned = _decoded(tokenizer, ids).strip()
+            loss = Loss(text.name, name, character, count, _shortened(word), _shortened(returned))
+            examples.setdefault(word, loss)
     return Lost(counts.total() / max(total, 1), list(examples.values()))
 
 
 def _word_that_loses(tokenizer: Tokenizer, line: str, character: str) -> str | None:
     """A short piece if one will do. A word may also be lost only because it is so long."""
     folding = _Folding()
-    pieces = chain(_SHORT_RUN.findall(line), line.split())
+    pieces = chain(_SHORT_PIECE.findall(line), line.split())
     words = list(islice((w for w in pieces if character in w.translate(folding)), 50 * _CANDIDATES))
-    lost, _ = _lost_characters(
-        tokenizer, words, tokenizer.blueprint.encoder().align(words, Workers(1))
-    )
+    aligned = tokenizer.blueprint.encoder().align(words, Workers(1))
+    lost, _ = _lost_characters(tokenizer, words, aligned)
     return next((word for word, gone in zip(words, lost, strict=True) if character in gone), None)
 
 

@@ -44,24 +44,33 @@ def suffix_of(tokenizer: Tokenizer) -> str:
 
 
 def are_blank(tokenizer: Tokenizer, ids: Array) -> Array:
-    """Which are only spaces. A lone `▁` that was added has the span of the letter after it."""
-    spelling, tokens = tokenizer.blueprint.spelling, tokenizer.blueprint.vocabulary.tokens
+    """Which are only spaces. A lone `▁` that was added has the offsets of the letter after it."""
+    spelling = tokenizer.blueprint.spelling
+    tokens = tokenizer.blueprint.vocabulary.tokens
     used = np.flatnonzero(np.bincount(ids)).tolist()
     return np.isin(ids, [id_ for id_ in used if spelling.bytes_of(tokens[id_]).isspace()])
 
 
 def entries(tokenizer: Tokenizer) -> set[str]:
     """The ordinary tokens, spelt as BERT would, so that vocabularies can be compared."""
-    model, spelling = tokenizer.blueprint.model, tokenizer.blueprint.spelling
-    tokens, prefix = set(tokenizer.vocab) - {"", *tokenizer.all_special_tokens}, model.prefix
+    model = tokenizer.blueprint.model
+    spelling = tokenizer.blueprint.spelling
+    tokens = set(tokenizer.vocab) - {"", *tokenizer.all_special_tokens}
     if model.byte_fallback:
         tokens -= set(BYTE_TOKENS)
     if suffix := suffix_of(tokenizer):  # nothing then shows which tokens continue a word
         return {spelling.bytes_of(t.removesuffix(suffix)).decode(errors="replace") for t in tokens}
     if spelling.space:
-        texts = {spelling.bytes_of(token).decode(errors="replace") for token in tokens}
-        return {text[1:] if text[0] == " " else "##" * text[0].isalnum() + text for text in texts}
+        return {_as_bert(spelling.bytes_of(token).decode(errors="replace")) for token in tokens}
+    prefix = model.prefix
     return {"##" + t[len(prefix) :] if prefix and t.startswith(prefix) else t for t in tokens}
+
+
+def _as_bert(text: str) -> str:
+    """A token of a pipeline that keeps spaces. BERT's punctuation never continues a word."""
+    if text[0] == " ":
+        return text[1:]
+    return "##" + text if text[0].isalnum() else text
 
 
 def overlap(first: set[str], second: set[str]) -> float:
@@ -82,13 +91,19 @@ def boundaries(
 ) -> list[frozenset[int] | None]:
     """The places inside each word where a token ends, or None if it has an unknown token."""
     lead = in_running_text(tokenizer)
-    rows, _, spans = tokenizer.blueprint.encoder().align([lead + word for word in words], workers)
-    stops = np.where(are_blank(tokenizer, rows.ids), 0, spans[:, 1] - len(lead))
-    by_word, unknown = split_list(stops.tolist(), rows.row_offsets), unknown_id(tokenizer)
+    rows, _, offsets = tokenizer.blueprint.encoder().align([lead + word for word in words], workers)
+    stops = np.where(are_blank(tokenizer, rows.ids), 0, offsets[:, 1] - len(lead))
+    by_word = split_list(stops.tolist(), rows.row_offsets)
+    unknown = unknown_id(tokenizer)
     return [
         None if unknown in ids else frozenset(stop for stop in ends[:-1] if 0 < stop < len(word))
         for word, ids, ends in zip(words, rows.tolist(), by_word, strict=True)
     ]
+
+
+def _unquoted(cell: str) -> str:
+    is_quoted = len(cell) > 2 and cell[0] == cell[-1] == '"'
+    return cell[1:-1] if is_quoted else cell
 
 
 @dataclass(frozen=True)
@@ -99,12 +114,13 @@ class Morphemes:
     @classmethod
     def read(cls, path: PathLike) -> "Morphemes":
         """Lines of a word, a tab, and its morphemes with spaces between."""
-        words, gold, unusable = [], [], []
+        words = []
+        gold = []
+        unusable = []
         for number, line in enumerate(Corpus(path, format="text"), 1):
             if not line.strip():
                 continue
-            fields = line.lower().split("\t")
-            word, *rest = (f[1:-1] if len(f) > 2 and f[0] == f[-1] == '"' else f for f in fields)
+            word, *rest = map(_unquoted, line.lower().split("\t"))
             if not rest:
                 raise InputError(
                     f"{path}, line {number}: expected a word, a tab, and its morphemes with "

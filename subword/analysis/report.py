@@ -15,6 +15,7 @@ from subword.pipeline.blocks import Block, blank_rows, blocks
 from subword.pipeline.chars import decode
 from subword.pipeline.pretokenizer import PreTokenizer, word_finder_for
 from subword.reading.corpus import Corpus, CorpusLike, as_texts
+from subword.stored.pickles import PickledFields
 from subword.tokenizer import Tokenizer, check_tokenizer
 from subword.training.alphabet import character_counts
 from subword.training.counting import check_pre_tokenizer
@@ -23,7 +24,7 @@ from subword.workers import Workers
 
 
 @dataclass(frozen=True)
-class Line:
+class Line(PickledFields):
     """A place in a corpus.
 
     Args:
@@ -39,7 +40,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class CorpusReport:
+class CorpusReport(PickledFields):
     """What a corpus holds. Lengths are those of its non-blank lines, without special tokens.
 
     Args:
@@ -89,23 +90,25 @@ class CorpusReport:
         return {name: value for name, value in asdict(self).items() if name != "lengths"}
 
 
-class _Measured(NamedTuple):
+class _MeasuredBlock(NamedTuple):
     lengths: Array  # of a block's rows, and then of what follows the last
     blank: Array
     found: Any
 
 
-class _Tokens:
+class _TokenUnit:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._encoder = tokenizer.blueprint.encoder()
         self._tokens = tokenizer.blueprint.vocabulary.tokens
-        self._counts, self.cuts = np.zeros(len(tokenizer), np.int64), self._encoder.finder.cuts
+        self._counts = np.zeros(len(tokenizer), np.int64)
+        self.cuts = self._encoder.finder.cuts
 
-    def measure(self, block: Block) -> _Measured:
+    def measure(self, block: Block) -> _MeasuredBlock:
         ids, row_ends, row_stops = self._encoder.encode_block(block)
-        lengths, blank = np.diff(row_ends, prepend=0, append=len(ids)), blank_rows(block, row_stops)
+        lengths = np.diff(row_ends, prepend=0, append=len(ids))
+        blank = blank_rows(block, row_stops)
         ids = ids[np.repeat(np.append(~blank, True), lengths)]
-        return _Measured(lengths, blank, np.bincount(ids, minlength=len(self._counts)))
+        return _MeasuredBlock(lengths, blank, np.bincount(ids, minlength=len(self._counts)))
 
     def add(self, found: Array) -> None:
         self._counts += found
@@ -114,30 +117,34 @@ class _Tokens:
         return {self._tokens[id_]: int(self._counts[id_]) for id_ in np.flatnonzero(self._counts)}
 
 
-class _Words:
+class _WordUnit:
     """Words, or their characters. A special token or a never_split word is one of either."""
 
     def __init__(self, pre_tokenizer: PreTokenizer, by_characters: bool) -> None:
         self._finder = word_finder_for(pre_tokenizer, DEFAULT_SPECIAL_TOKENS)
-        self._by_characters, self.cuts = by_characters, self._finder.cuts
-        self._words, self._added = Tally(), Counter[int]()
+        self._by_characters = by_characters
+        self._words = Tally()
+        self._added: Counter[int] = Counter()
+        self.cuts = self._finder.cuts
 
-    def measure(self, block: Block) -> _Measured:
+    def measure(self, block: Block) -> _MeasuredBlock:
         data = np.append(block.data[: block.size], np.uint8(block.row_end))
         row_stops = np.flatnonzero(data == block.row_end)
         blank = blank_rows(block, row_stops[:-1])
         words = self._finder.split(decode(data, block.row_end))
         words = words._replace(ranges=words.ranges[np.append(~blank, True)[words.ranges["text"]]])
-        added, sizes = words.ranges["added"], words.ranges["stop"] - words.ranges["start"]
+        added = words.ranges["added"]
+        sizes = words.ranges["stop"] - words.ranges["start"]
         weights = np.where(added < 0, sizes, 1) if self._by_characters else None
         lengths = np.bincount(words.ranges["text"], weights, len(row_stops)).astype(np.int64)
         ordinary = words.ordinary()
         counted = Counted(*ordinary.utf8(), np.ones(len(ordinary.ranges), np.int64))
-        return _Measured(lengths, blank, (counted, added[added >= 0]))
+        return _MeasuredBlock(lengths, blank, (counted, added[added >= 0]))
 
     def add(self, found: tuple[Counted, Array]) -> None:
-        self._words.add(found[0])
-        self._added.update(found[1].tolist())
+        ordinary, added = found
+        self._words.add(ordinary)
+        self._added.update(added.tolist())
 
     def counts(self) -> dict[str, int]:
         words = self._words.counted()
@@ -183,16 +190,17 @@ def corpus_report(
             )
     specials = tokenizer.num_special_tokens_to_add() if tokenizer else 0
     room = None if max_length is None else check_int("max_length", max_length, specials) - specials
-    unit: _Tokens | _Words
+    unit: _TokenUnit | _WordUnit
     if tokenizer:
-        unit, by = _Tokens(tokenizer), "tokens"
+        unit = _TokenUnit(tokenizer)
+        by = "tokens"
     else:
-        unit = _Words(check_pre_tokenizer(pre_tokenizer), by == "characters")
+        unit = _WordUnit(check_pre_tokenizer(pre_tokenizer), by == "characters")
     rows = _read(as_texts(corpus), unit, Workers(threads, progress))
     return _summary(by, rows, unit.counts(), top, max_length, room)
 
 
-class _Rows(NamedTuple):
+class _MeasuredRows(NamedTuple):
     """The arrays but `file_starts` have an item for every row of a corpus, blank or not."""
 
     lengths: Array
@@ -208,9 +216,12 @@ class _Rows(NamedTuple):
         return Line(self.file_names[file], int(row - self.file_starts[file]) + 1, length)
 
 
-def _read(corpus: Corpus, unit: _Tokens | _Words, workers: Workers) -> _Rows:
-    all_lengths, all_blank, files = [np.zeros(0, np.int64)], [np.zeros(0, bool)], corpus.files()
-    sizes, carried = np.zeros(len(files), np.int64), 0
+def _read(corpus: Corpus, unit: _TokenUnit | _WordUnit, workers: Workers) -> _MeasuredRows:
+    files = corpus.files()
+    all_lengths = [np.zeros(0, np.int64)]
+    all_blank = [np.zeros(0, bool)]
+    sizes = np.zeros(len(files), np.int64)
+    carried = 0  # the length so far of a row that crosses blocks
     with workers.track("Measuring", corpus.size, "MB") as advance:
         for number, file in enumerate(files):
             todo = blocks(file.chunks(advance), unit.cuts)
@@ -221,25 +232,27 @@ def _read(corpus: Corpus, unit: _Tokens | _Words, workers: Workers) -> _Rows:
                 all_blank.append(blank)
                 sizes[number] += len(blank)
                 carried = lengths[-1]
-    lengths, blank = np.concatenate(all_lengths), np.concatenate(all_blank)
+    lengths = np.concatenate(all_lengths)
+    blank = np.concatenate(all_blank)
     if blank.all():
         raise InputError("The corpus is empty: it has no line with text.")
     is_empty = np.where(blank, not corpus.adds_blank_rows, lengths == 0)
     starts_document = corpus.document_starts(blank, sizes.tolist())
     names = [file.name for file in files]
-    return _Rows(lengths, blank, is_empty, starts_document, names, offsets_of(sizes)[:-1])
+    return _MeasuredRows(lengths, blank, is_empty, starts_document, names, offsets_of(sizes)[:-1])
 
 
 def _summary(
     unit: str,
-    rows: _Rows,
+    rows: _MeasuredRows,
     counts: dict[str, int],
     top: int,
     max_length: int | None,
     room: int | None,
 ) -> CorpusReport:
     lengths = rows.lengths[~rows.blank]
-    tokens, (low, high) = int(lengths.sum()), np.percentile(lengths, [25, 75])
+    tokens = int(lengths.sum())
+    low, high = np.percentile(lengths, [25, 75])
     # Tukey's "far out", and twice the usual.
     long_above = int(max(high + 3 * (high - low), 2 * high))
     long = np.flatnonzero((rows.lengths > long_above) & ~rows.blank)

@@ -2,24 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
-from subword.analysis.contenders import Contender, Setup
-from subword.analysis.heldout import HeldOut, spans_in_text
+from subword.analysis.contenders import Contender
+from subword.analysis.heldout import HeldOut, offsets_in_text
 from subword.analysis.losses import Loss
 from subword.analysis.metrics import are_blank, percentiles, renyi_efficiency, unknown_id
 from subword.analysis.splits import Disagreement, Example
 from subword.encoding.engine.encoder import Aligned
 from subword.errors import InputError
+from subword.stored.pickles import PickledFields
 from subword.tokenizer import Tokenizer
 
 _BINS = 30
 
 
 @dataclass(frozen=True)
-class Result:
+class Result(PickledFields):
     """One tokenizer on one held-out text. Shares are from 0 to 1.
 
     Args:
@@ -32,8 +33,6 @@ class Result:
         tokens: Its tokens, without those that a template adds.
         tokens_per_word: `tokens` over `words`.
         bytes_per_token: The lines' UTF-8 bytes over `tokens`.
-        split_words: The share of the tokenizer's own words that have several tokens. To compare
-            tokenizers that split text differently, use `shared_words_split`.
         unknown_rate: The share of tokens that are the unknown token.
         vocabulary_use: The share of entries that occur.
         renyi_efficiency: How evenly the entries are used; 1 is perfectly even.
@@ -58,7 +57,6 @@ class Result:
     tokens: int
     tokens_per_word: float
     bytes_per_token: float
-    split_words: float
     unknown_rate: float
     vocabulary_use: float
     renyi_efficiency: float
@@ -67,14 +65,13 @@ class Result:
     histogram: list[int]
     boundary_f1: float | None
     training_seconds: float | None
-    # Older pickles lack these, and get the defaults.
-    text_lost: float | None = None
-    shared_words_split: float | None = None
-    relative_cost: float | None = None
+    text_lost: float | None
+    shared_words_split: float | None
+    relative_cost: float | None
 
 
 @dataclass(frozen=True)
-class Overlap:
+class Overlap(PickledFields):
     """How alike two vocabularies are.
 
     Args:
@@ -88,23 +85,40 @@ class Overlap:
     share: float
 
 
-class Findings(Protocol):
-    """What the tables and the page show."""
+@dataclass(frozen=True)
+class Setup(PickledFields):
+    """What was compared.
 
-    @property
-    def results(self) -> list[Result]: ...
-    @property
-    def overlaps(self) -> list[Overlap]: ...
-    @property
-    def disagreements(self) -> list[Disagreement]: ...
-    @property
-    def examples(self) -> list[Example]: ...
-    @property
-    def losses(self) -> Sequence[Loss]: ...
-    @property
-    def setup(self) -> Setup | None: ...
-    @property
-    def not_parallel(self) -> str | None: ...
+    Args:
+        version: The version of subword.
+        heldout: Where the held-out text came from.
+        settings: A description of each tokenizer, by its name without the size.
+        corpus: The names of the training files, or None if nothing was trained.
+        corpus_bytes: Their size as stored, if that is known.
+        vocab_sizes: The sizes that were asked for.
+        morphemes: The file of morphemes, if one was given.
+    """
+
+    version: str
+    heldout: str
+    settings: dict[str, str]
+    corpus: str | None
+    corpus_bytes: int | None
+    vocab_sizes: list[int]
+    morphemes: str | None
+
+
+@dataclass(frozen=True)
+class Findings(PickledFields):
+    """What the tables and the page show. `Comparison` documents each part."""
+
+    results: list[Result]
+    overlaps: list[Overlap]
+    disagreements: list[Disagreement]
+    examples: list[Example]
+    losses: list[Loss]
+    setup: Setup | None
+    not_parallel: str | None
 
 
 def measure(
@@ -116,10 +130,13 @@ def measure(
     boundary_f1: float | None,
 ) -> Result:
     """`aligned` is the contender's encoding of `text`. The histogram reaches to `longest`."""
-    tokenizer, ids, lengths = contender.tokenizer, aligned.rows.ids, aligned.rows.lengths
+    tokenizer = contender.tokenizer
+    ids = aligned.rows.ids
+    lengths = aligned.rows.lengths
     if not len(ids):
         raise InputError(f"{contender.name} finds no token in {text.name}.")
-    counts, bin_width = np.bincount(ids, minlength=len(tokenizer)), longest // _BINS + 1
+    counts = np.bincount(ids, minlength=len(tokenizer))
+    bin_width = longest // _BINS + 1
     bins = np.minimum(lengths // bin_width, _BINS - 1)
     return Result(
         tokenizer=contender.name,
@@ -131,7 +148,6 @@ def measure(
         tokens=len(ids),
         tokens_per_word=len(ids) / len(text.words),
         bytes_per_token=text.size / len(ids),
-        split_words=_own_words_split(aligned),
         unknown_rate=float((ids == unknown_id(tokenizer)).mean()),
         vocabulary_use=float((counts > 0).mean()),
         renyi_efficiency=renyi_efficiency(counts),
@@ -142,21 +158,15 @@ def measure(
         training_seconds=contender.seconds,
         text_lost=text_lost,
         shared_words_split=_shared_words_split(tokenizer, text, aligned),
+        relative_cost=None,
     )
-
-
-def _own_words_split(aligned: Aligned) -> float:
-    rows = aligned.rows
-    starts_word = np.diff(aligned.words, prepend=-1) != 0
-    starts_word[rows.row_offsets[:-1][rows.lengths > 0]] = True
-    return float((np.diff(np.flatnonzero(starts_word), append=len(rows.ids)) > 1).mean())
 
 
 def _shared_words_split(tokenizer: Tokenizer, text: HeldOut, aligned: Aligned) -> float:
     """A token lies in a word if it starts before the word's end, and has not ended by its start."""
-    spans = spans_in_text(aligned, text.line_starts)[~are_blank(tokenizer, aligned.rows.ids)]
-    begun = np.sort(spans[:, 0]).searchsorted(text.words[:, 1], "left")
-    ended = np.sort(spans[:, 1]).searchsorted(text.words[:, 0], "right")
+    offsets = offsets_in_text(aligned, text.line_starts)[~are_blank(tokenizer, aligned.rows.ids)]
+    begun = np.sort(offsets[:, 0]).searchsorted(text.words[:, 1], "left")
+    ended = np.sort(offsets[:, 1]).searchsorted(text.words[:, 0], "right")
     return float((begun - ended > 1).mean())
 
 

@@ -9,6 +9,7 @@ from subword.analysis.metrics import boundaries, in_running_text, unknown_id
 from subword.pipeline.presets.basic import BasicTokenizer
 from subword.pipeline.spelling import Spelling
 from subword.reading.corpus import Corpus
+from subword.stored.pickles import PickledFields
 from subword.tokenizer import Tokenizer
 from subword.training.counting import count_words
 from subword.workers import Workers
@@ -19,7 +20,7 @@ _NEIGHBOURS = 40
 
 
 @dataclass(frozen=True)
-class Piece:
+class Piece(PickledFields):
     """A token, as it is shown.
 
     Args:
@@ -34,7 +35,7 @@ class Piece:
 
 
 @dataclass(frozen=True)
-class Example:
+class Example(PickledFields):
     """A line, as each tokenizer splits it.
 
     Args:
@@ -49,7 +50,7 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Disagreement:
+class Disagreement(PickledFields):
     """A frequent word that the tokenizers cut at different places.
 
     Args:
@@ -74,7 +75,9 @@ def readable(token: str, spelling: Spelling) -> str:
 
 def pieces_of(tokenizer: Tokenizer, text: str) -> list[Piece]:
     rows, words, _ = tokenizer.blueprint.encoder().align([text])
-    unknown, spelling, pieces = unknown_id(tokenizer), tokenizer.blueprint.spelling, []
+    unknown = unknown_id(tokenizer)
+    spelling = tokenizer.blueprint.spelling
+    pieces = []
     for place, id_ in enumerate(rows.ids.tolist()):
         token = tokenizer.id_to_token(id_)
         # Some pipelines take a whole phrase or line as one word.
@@ -92,15 +95,17 @@ def _shortened(text: str) -> str:
 
 def examples(heldout: HeldOut, tokenizers: Mapping[str, Tokenizer], count: int) -> list[Example]:
     """Lines spread evenly over the text. Of a few neighbours, the one split in most ways."""
-    name, texts = heldout.name, heldout.lines
-    full = [text for text in texts if 2 * len(text.encode()) > _EXAMPLE_BYTES] or texts
+    lines = [line for line in heldout.lines if 2 * len(line.encode()) > _EXAMPLE_BYTES]
+    lines = lines or heldout.lines
+    places = min(count, len(lines))
     found = {}
-    for number in range(min(count, len(full))):
-        start = len(full) * number // min(count, len(full))
-        nearby = [
-            Example(name, text, {key: pieces_of(each, text) for key, each in tokenizers.items()})
-            for text in map(_shortened, full[start : start + _NEIGHBOURS][: len(full) // count + 1])
-        ]
+    for number in range(places):
+        start = len(lines) * number // places
+        stop = start + min(_NEIGHBOURS, len(lines) // count + 1)
+        nearby = []
+        for text in map(_shortened, lines[start:stop]):
+            pieces = {name: pieces_of(tokenizer, text) for name, tokenizer in tokenizers.items()}
+            nearby.append(Example(heldout.name, text, pieces))
         best = max(nearby, key=lambda example: len(set(map(len, example.pieces.values()))))
         found[best.text] = best
     return list(found.values())
@@ -113,7 +118,7 @@ def _common_words(
     apart = all(tokenizer.pre_tokenizer.stands_alone("学").all() for tokenizer in tokenizers)
     splitter = BasicTokenizer(do_lower_case=False, tokenize_chinese_chars=apart)
     corpus = Corpus.from_texts(texts)
-    words = count_words(corpus, pre_tokenizer=splitter, special_tokens=(), threads=workers.threads)
+    words = count_words(corpus, pre_tokenizer=splitter, special_tokens=(), **workers.keywords)
     return words.most_common(_WORDS_LOOKED_AT)
 
 
@@ -136,7 +141,11 @@ def disagreements(
         if rank is not None and len(ranks) < count:
             ranks.setdefault(common[rank][0].lower(), rank)
     found = []
-    for word, seen in map(common.__getitem__, sorted(ranks.values())):
-        pieces = {k: pieces_of(t, in_running_text(t) + word) for k, t in tokenizers.items()}
+    for rank in sorted(ranks.values()):
+        word, seen = common[rank]
+        pieces = {
+            name: pieces_of(tokenizer, in_running_text(tokenizer) + word)
+            for name, tokenizer in tokenizers.items()
+        }
         found.append(Disagreement(heldout.name, word, seen, pieces))
     return found

@@ -27,7 +27,7 @@ def decompressed(stored: IO[bytes], compression: str) -> IO[bytes]:
     if compression == "zstd":
         return _zstd_file(stored)
     start = bz2.BZ2Decompressor if compression == "bz2" else lzma.LZMADecompressor
-    return io.BufferedReader(_Streams(stored, start))
+    return io.BufferedReader(_JoinedStreams(stored, start))
 
 
 def _zstd_file(stored: IO[bytes]) -> Any:
@@ -40,14 +40,16 @@ def _zstd_file(stored: IO[bytes]) -> Any:
     return zstd.ZstdFile(stored, options={window: window.bounds()[1]})
 
 
-class _Streams(io.RawIOBase):
+class _JoinedStreams(io.RawIOBase):
     """One stream after another, with any zero bytes between them.
 
     `BZ2File` and `LZMAFile` stop in silence at a later stream that they cannot read.
     """
 
     def __init__(self, stored: IO[bytes], start: Callable[[], Any]) -> None:
-        self._stored, self._start, self._stream = stored, start, start()
+        self._stored = stored
+        self._start = start
+        self._stream = start()
 
     def readable(self) -> bool:
         return True
@@ -57,17 +59,21 @@ class _Streams(io.RawIOBase):
         while not data:
             packed = b""
             if self._stream.eof:
-                if not (packed := self._after_padding(self._stream.unused_data)):
+                packed = self._after_padding(self._stream.unused_data)
+                if not packed:
                     return 0
                 self._stream = self._start()
-            elif self._stream.needs_input and not (packed := self._stored.read(_READ_BYTES)):
-                raise EOFError("it ends in the middle of a stream")
+            elif self._stream.needs_input:
+                packed = self._stored.read(_READ_BYTES)
+                if not packed:
+                    raise EOFError("it ends in the middle of a stream")
             data = self._stream.decompress(packed, len(buffer))
         buffer[: len(data)] = data
         return len(data)
 
     def _after_padding(self, packed: bytes) -> bytes:
-        while not (packed := packed.lstrip(b"\0")):
-            if not (packed := self._stored.read(_READ_BYTES)):
+        while not packed.lstrip(b"\0"):
+            packed = self._stored.read(_READ_BYTES)
+            if not packed:
                 break
-        return packed
+        return packed.lstrip(b"\0")

@@ -1,11 +1,10 @@
 """The one reader behind every command."""
 
-import copy
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Any, Union
+from typing import Any, Self, Union
 
 import numpy as np
 
@@ -15,10 +14,11 @@ from subword.progress import Advance
 from subword.reading import formats
 from subword.reading.documents import has_one_row_each, is_code, record_documents, rule_for
 from subword.reading.finding import find_sources
-from subword.reading.options import Options
+from subword.reading.options import ReadingOptions
 from subword.reading.records import python_texts
 from subword.reading.rows import Chunk, Stream, check_iterable, split_rows
 from subword.reading.sources import Source
+from subword.stored.pickles import Pickled, Values, field_values
 
 _SUFFIXES = "|".join(map(re.escape, formats.FORMAT_OF_SUFFIX))
 _FILE_NAME = re.compile(rf".{{1,255}}({_SUFFIXES})(\.\w+)?", re.I)
@@ -27,7 +27,7 @@ RANGE_BYTES = 1 << 26
 CorpusLike = Union["Corpus", str, os.PathLike[str], Iterable[Any]]
 
 
-class Corpus:
+class Corpus(Pickled):
     """Rows of text: the lines of text files, or one field of records.
 
     Files are found at once, and read as a stream each time that the corpus is used. For strings
@@ -56,8 +56,6 @@ class Corpus:
             `documents="files"`, make each line of a file a row.
     """
 
-    _was_read = False
-
     def __init__(
         self,
         paths: str | os.PathLike[str] | Iterable[Any],
@@ -73,7 +71,7 @@ class Corpus:
         documents: str | None = None,
         split_lines: bool = False,
     ) -> None:
-        self._options = Options(
+        self._options = ReadingOptions(
             field=field,
             format=format,
             encoding=encoding,
@@ -86,6 +84,7 @@ class Corpus:
             split_lines=split_lines,
         )
         self._texts: Any = None
+        self._was_read = False
         self._sources: list[Source] = []
         if hasattr(paths, "column_names"):
             self._hold(paths)
@@ -125,12 +124,21 @@ class Corpus:
         formats.warn_of_unused(self._options, {"memory"})
         self._texts = texts
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_options" not in state:  # an older pickle, with an attribute for each option
-            names = [name for name in state if name not in ("_texts", "_sources")]
-            options = {name[1:]: state.pop(name) for name in names}
-            state["_options"] = Options(**{"documents": "blank-lines", **options})
-        vars(self).update(state)
+    def plain_values(self) -> Values:
+        """The files as they were found, so that a worker reads the same ones."""
+        return {
+            "options": field_values(self._options),
+            "sources": [field_values(source) for source in self._sources],
+            "texts": self._texts,
+        }
+
+    @classmethod
+    def from_plain_values(cls, values: Values) -> Self:
+        corpus = cls.__new__(cls)
+        Corpus.__init__(corpus, [], **values["options"])
+        corpus._sources = [Source(**source) for source in values["sources"]]  # noqa: SLF001
+        corpus._texts = values["texts"]  # noqa: SLF001
+        return corpus
 
     def __iter__(self) -> Iterator[str]:
         """Every row, the blank ones too."""
@@ -169,7 +177,8 @@ class Corpus:
             is_blank: For each row, whether it is blank.
             rows_by_file: How many rows each of `files()` has.
         """
-        may_start, first = np.append(True, is_blank), 0
+        may_start = np.append(True, is_blank)
+        first = 0
         sources: Sequence[Source | None] = self._sources
         for source, count in zip(sources or (None,), rows_by_file, strict=True):
             kind = "memory" if source is None else formats.format_of(source, self._options)
@@ -184,8 +193,8 @@ class Corpus:
         return may_start[:-1] & ~is_blank
 
     def _of(self, source: Source) -> "Corpus":
-        part = copy.copy(self)
-        part._sources = [source]  # noqa: SLF001
+        part = object.__new__(type(self))  # a copy would go through every source
+        vars(part).update(vars(self), _sources=[source])
         return part
 
     def files(self) -> list["Corpus"]:
@@ -202,9 +211,11 @@ class Corpus:
             raise InputError("A cluster reads files, not standard input or texts in memory.")
         parts = []
         for source in self._sources:
-            is_cut = (source.size or 0) > RANGE_BYTES and formats.can_be_cut(source, self._options)
-            is_before = before_line_ends and formats.runs_on(source, self._options)
-            parts += source.ranges(RANGE_BYTES, is_before) if is_cut else [source]
+            if (source.size or 0) > RANGE_BYTES and formats.can_be_cut(source, self._options):
+                is_before = before_line_ends and formats.runs_on(source, self._options)
+                parts += source.ranges(RANGE_BYTES, is_before)
+            else:
+                parts.append(source)
         return [self._of(part) for part in parts]
 
     def chunks(
@@ -236,7 +247,8 @@ class Corpus:
         """
         if self._texts is not None:
             yield Stream(self._chunks_in_memory(advance, breaks))
-        options, noticed = self._options, set[str]()
+        options = self._options
+        noticed: set[str] = set()
         for source in self._sources:
             chunks = formats.read_rows(
                 source, options, advance, noticed, breaks=breaks, whole_code=whole_code
@@ -255,9 +267,12 @@ class Corpus:
 
 
 def _sources_of(paths: Any) -> list[Source]:
-    is_one = isinstance(paths, str | os.PathLike) or not isinstance(paths, Iterable)
+    if isinstance(paths, str | os.PathLike) or not isinstance(paths, Iterable):
+        paths = [paths]
+    elif isinstance(paths, set):
+        paths = sorted(paths)
     sources = []
-    for path in [paths] if is_one else sorted(paths) if isinstance(paths, set) else paths:
+    for path in paths:
         if not isinstance(path, str | os.PathLike):
             raise InputTypeError(
                 f"Expected a path, not {type(path).__name__}. For texts in memory, use "

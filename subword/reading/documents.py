@@ -19,7 +19,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from subword.native.strings import END_BYTE
-from subword.reading.options import Options
+from subword.reading.options import ReadingOptions
 from subword.reading.plain import lines_of
 from subword.reading.rows import NEWLINE, Chunk, text_chunks
 from subword.reading.sources import Source
@@ -33,13 +33,15 @@ _MARKUP = "adoc htm html markdown md mdx rst tex toml xml yaml yml"
 CODE_SUFFIXES = frozenset(f".{name}" for name in f"{_CODE} {_MARKUP}".split())
 
 
-def is_code(source: Source | None, kind: str, options: Options) -> bool:
+def is_code(source: Source | None, kind: str, options: ReadingOptions) -> bool:
     """Whether a file is one document because it is source code or markup."""
     is_named = source is not None and source.suffix in CODE_SUFFIXES
     return is_named and kind == "text" and options.documents is None
 
 
-def rule_for(source: Source | None, kind: str, options: Options, whole_code: bool) -> Options:
+def rule_for(
+    source: Source | None, kind: str, options: ReadingOptions, whole_code: bool
+) -> ReadingOptions:
     """The options, with the `documents` that a file of this format is read by.
 
     Code is read by lines, like any text, unless `whole_code` asks for it as one row.
@@ -53,12 +55,12 @@ def rule_for(source: Source | None, kind: str, options: Options, whole_code: boo
     return replace(options, documents="blank-lines" if kind in ("text", "conllu") else "records")
 
 
-def keeps_line_ends(options: Options) -> bool:
+def keeps_line_ends(options: ReadingOptions) -> bool:
     """Whether a text file is one row, with its line ends in it."""
     return options.documents == "files" and not options.split_lines
 
 
-def has_one_row_each(options: Options, is_text: bool) -> bool:
+def has_one_row_each(options: ReadingOptions, is_text: bool) -> bool:
     """Whether each document of a text file, or else of a file of records, is one row."""
     if options.documents == "files":
         return is_text and keeps_line_ends(options)
@@ -67,12 +69,12 @@ def has_one_row_each(options: Options, is_text: bool) -> bool:
 
 
 def text_documents(
-    pieces: Iterable[bytes], source: Source, options: Options, breaks: bool
+    pieces: Iterable[bytes], source: Source, options: ReadingOptions, breaks: bool
 ) -> Iterator[Chunk]:
     """The rows of a text file, from its pieces. Its records are its lines."""
     if keeps_line_ends(options):
         yield from (Chunk(piece, END_BYTE, source.name) for piece in pieces)
-        yield Chunk(_END * (1 + breaks), END_BYTE, source.name)
+        yield Chunk(_END + _END if breaks else _END, END_BYTE, source.name)
     elif options.documents == "files":
         yield from record_documents(lines_of(pieces, source), options, breaks)
     else:
@@ -82,9 +84,12 @@ def text_documents(
             yield Chunk(piece, NEWLINE, source.name)
 
 
-def record_documents(texts: Iterable[str], options: Options, breaks: bool) -> Iterator[Chunk]:
+def record_documents(
+    texts: Iterable[str], options: ReadingOptions, breaks: bool
+) -> Iterator[Chunk]:
     """The rows of one file's records."""
-    documents, split_lines = options.documents, options.split_lines
+    documents = options.documents
+    split_lines = options.split_lines
     row_end = _END * 2 if breaks and has_one_row_each(options, is_text=False) else _END
     for chunk in text_chunks(texts):
         if documents == "blank-lines":

@@ -31,7 +31,7 @@ def find_sources(location: str | os.PathLike[str]) -> list[Source]:
         else:
             filesystem = fsspec.filesystem("file")
             path = fsspec.core.strip_protocol(f"file://{name}")
-        found = _Finder(filesystem).find(path, name) if name else []
+        found = _FolderWalker(filesystem).find(path, name) if name else []
     except (SubwordError, Warning):
         raise
     except ImportError as error:
@@ -41,7 +41,7 @@ def find_sources(location: str | os.PathLike[str]) -> list[Source]:
             raise FileError(f"Cannot read {name[:200]}: {error.__cause__ or error}.") from error
         found = []
     if not found:
-        hint = " If this is a text, pass Corpus.from_texts(texts)." * (name.count(" ") > 1)
+        hint = " If this is a text, pass Corpus.from_texts(texts)." if name.count(" ") > 1 else ""
         raise MissingFileError(f"No file found at {name[:200]}. Check the path.{hint}")
     return found
 
@@ -50,25 +50,29 @@ def _is_glob(path: str) -> bool:
     return bool(set(path) & set("*?["))
 
 
-class _Finder:
+class _FolderWalker:
     """Walks folders and globs by the same rules: links are followed, hidden names left out."""
 
     def __init__(self, filesystem: Any) -> None:
-        self._filesystem, self._is_local = filesystem, has_protocol(filesystem, "file")
+        self._filesystem = filesystem
+        self._is_local = has_protocol(filesystem, "file")
         self._reported: set[str] = set()
         self._real_folder = functools.cache(os.path.realpath)
 
     def find(self, path: str, name: str) -> list[Source]:
         """Each file once: a pattern may match a folder and its files, and links add names."""
         first: dict[str, Source] = {}
-        linked = [
-            (source, same)
-            for source in self._all(path, name)
-            if (same := first.setdefault(self._real(source.path), source)).path != source.path
-        ]
-        for source, same in linked[:1]:
-            others = f", as are {len(linked) - 1:,} more that have two names" * (len(linked) > 1)
-            warn(f"{source.name} is the same file as {same.name}, so it is read once{others}.")
+        linked = []
+        for source in self._all(path, name):
+            same = first.setdefault(self._real(source.path), source)
+            if same.path != source.path:
+                linked.append((source, same))
+        if linked:
+            source, same = linked[0]
+            message = f"{source.name} is the same file as {same.name}, so it is read once"
+            if len(linked) > 1:
+                message += f", as are {len(linked) - 1:,} more that have two names"
+            warn(f"{message}.")
         return list(first.values())
 
     def _all(self, path: str, name: str) -> Iterator[Source]:
@@ -94,7 +98,8 @@ class _Finder:
         if web.is_url(path) or not self._filesystem.isdir(path):
             yield Source(name, self._filesystem, path, self._filesystem.size(path) or None)
             return
-        if (real := self._real(path)) in above:
+        real = self._real(path)
+        if real in above:
             return  # a link back up, whose files are read anyway
         for base, child in self._children(path).items():
             child_name = f"{name.rstrip('/')}/{base}"
@@ -115,7 +120,8 @@ class _Finder:
 
     def _is_wanted(self, match: str, pattern: str) -> bool:
         """A glob takes a hidden name only if a part of it spells the dot, as in a shell."""
-        parts, names = pattern.split("/"), match.split("/")
+        parts = pattern.split("/")
+        names = match.split("/")
         for depth, base in enumerate(names, 1):
             if not base.startswith((".", "_")):
                 continue
@@ -134,7 +140,9 @@ class _Finder:
         if any("**" in part and part != "**" for part in parts):
             raise ValueError("** must stand alone between slashes, as in data/**/*.txt")
         plain = len(list(takewhile(lambda part: not _is_glob(part), parts)))
-        root = "/".join(parts[:plain]) or "/" * pattern.startswith("/")
+        root = "/".join(parts[:plain])
+        if not root and pattern.startswith("/"):
+            root = "/"
         return self._matches(root, [part for part in parts[plain:] if part not in ("", ".")])
 
     def _matches(self, path: str, parts: list[str], above: tuple[str, ...] = ()) -> Iterator[str]:
@@ -148,9 +156,12 @@ class _Finder:
             yield from self._matches(f"{path}/..", parts[1:])
         elif parts[0] != "**":
             children = self._searched(path)
-            for name in [parts[0]] if parts[0] in children else children:
-                if name == parts[0] or fnmatchcase(name, parts[0]):
-                    yield from self._matches(children[name], parts[1:])
+            if parts[0] in children:  # a name that exists is never a glob
+                names = [parts[0]]
+            else:
+                names = [name for name in children if fnmatchcase(name, parts[0])]
+            for name in names:
+                yield from self._matches(children[name], parts[1:])
         elif (real := self._real(path)) not in above:
             yield from self._matches(path, parts[1:])
             for child in self._searched(path).values():

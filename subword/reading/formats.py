@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from dataclasses import fields
 
 from subword.errors import InputError, warn
 from subword.native.strings import END_BYTE
@@ -17,43 +17,17 @@ from subword.reading.documents import (
     text_documents,
 )
 from subword.reading.json_records import is_array, json_texts
-from subword.reading.options import Options
+from subword.reading.options import FORMATS, OPTIONS_IN_MEMORY, ReadingOptions
 from subword.reading.plain import is_utf8, lines_of, read_text
 from subword.reading.records import parquet_texts
 from subword.reading.rows import NEWLINE, Chunk
 from subword.reading.sources import Source
 from subword.reading.tables import table_texts
 
-FORMAT_OF_SUFFIX = {
-    ".txt": "text",
-    ".text": "text",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".parquet": "parquet",
-    ".pq": "parquet",
-    ".conllu": "conllu",
-}
-RECORD_FORMATS = {"jsonl", "csv", "tsv", "parquet", "memory"}
+FORMAT_OF_SUFFIX = {suffix: name for name in FORMATS for suffix in FORMATS[name].suffixes}
 _OUR_FILES = {
     ".counts": "only train, count and extend take word counts, each file by its own name",
     ".npy": "only mlm and causal take a dataset, and only one",
-}
-_TABLES = {"csv", "tsv"}
-_DECODED = {"text", "jsonl", "wikiextractor", "conllu", *_TABLES}
-# The options that only some formats have a use for.
-_USED_BY = {
-    "field": RECORD_FORMATS,
-    "format": {"parquet", *_DECODED},
-    "encoding": _DECODED,
-    "errors": _DECODED,
-    "delimiter": _TABLES,
-    "skip_rows": _TABLES,
-    "quotes": _TABLES,
-    "header": _TABLES,
-    "split_lines": {"wikiextractor", "conllu", *RECORD_FORMATS},
 }
 # How files start that are plainly not prose: the pattern, what the file is, and what to do.
 _TELL_TALES = [
@@ -72,15 +46,15 @@ _TELL_TALES = [
 _TELL_TALE_BYTES = 1 << 12
 
 
-def format_of(source: Source, options: Options) -> str:
+def format_of(source: Source, options: ReadingOptions) -> str:
     """The format that was asked for, or else the one that the extension names, or else text."""
     return options.format or FORMAT_OF_SUFFIX.get(source.suffix, "text")
 
 
-def check_sources(sources: Sequence[Source], options: Options) -> None:
+def check_sources(sources: Sequence[Source], options: ReadingOptions) -> None:
     """Refuse files that are no corpus, and warn of options that these files have no use for."""
-    for source in sources if options.format is None else ():
-        if source.suffix in _OUR_FILES:
+    for source in sources:
+        if options.format is None and source.suffix in _OUR_FILES:
             raise InputError(f"{source.name} is not text: {_OUR_FILES[source.suffix]}.")
     texts = [source for source in sources if format_of(source, options) == "text"]
     unnamed = [s for s in texts if options.format is None and s.suffix not in FORMAT_OF_SUFFIX]
@@ -97,26 +71,30 @@ def check_sources(sources: Sequence[Source], options: Options) -> None:
 
 
 def _some(sources: Sequence[Source]) -> str:
-    return sources[0].name + f", like {len(sources) - 1:,} more," * (len(sources) > 1)
+    if len(sources) == 1:
+        return sources[0].name
+    return f"{sources[0].name}, like {len(sources) - 1:,} more,"
 
 
-def warn_of_unused(options: Options, formats: set[str], has_code: bool = False) -> None:
+def warn_of_unused(options: ReadingOptions, formats: set[str], has_code: bool = False) -> None:
     """Warn of each option that is given, but means nothing in any of these formats."""
-    for name, used_by in _USED_BY.items():
-        is_given = getattr(options, name) != getattr(Options, name)
-        if name == "split_lines" and (options.documents == "files" or has_code):
-            continue  # which a text file obeys too
-        if name == "encoding" and is_utf8(options.encoding):
-            continue
-        if is_given and not formats & used_by:
-            read_as = " and ".join(sorted(formats)).replace("memory", "texts in memory")
-            warn(
-                f"{name}={getattr(options, name)!r} has no effect, since the corpus is read as "
-                f"{read_as}.{' If it is something else, give its --format.' * ('text' in formats)}"
-            )
+    used = {"documents"}
+    for kind in formats:
+        used |= OPTIONS_IN_MEMORY if kind == "memory" else FORMATS[kind].options
+    if options.documents == "files" or has_code:
+        used.add("split_lines")
+    if is_utf8(options.encoding):
+        used.add("encoding")
+    read_as = " and ".join(sorted(formats)).replace("memory", "texts in memory")
+    hint = " If it is something else, give its --format." if "text" in formats else ""
+    for field in fields(options):
+        value = getattr(options, field.name)
+        if value != field.default and field.name not in used:
+            given = f"{field.name}={value!r}"
+            warn(f"{given} has no effect, since the corpus is read as {read_as}.{hint}")
 
 
-def can_be_cut(source: Source, options: Options) -> bool:
+def can_be_cut(source: Source, options: ReadingOptions) -> bool:
     """Whether any range of the file's lines can be read alone, with the same rows and documents."""
     kind = format_of(source, options)
     is_one_document = options.documents == "files" or is_code(source, kind, options)
@@ -125,7 +103,7 @@ def can_be_cut(source: Source, options: Options) -> bool:
     return kind == "text" or (kind == "jsonl" and not is_array(source, options))
 
 
-def runs_on(source: Source, options: Options) -> bool:
+def runs_on(source: Source, options: ReadingOptions) -> bool:
     """Whether the file's rows are the lines of a running text, and not texts by themselves."""
     kind = format_of(source, options)
     return kind == "text" and rule_for(source, kind, options, False).documents == "blank-lines"
@@ -133,7 +111,7 @@ def runs_on(source: Source, options: Options) -> bool:
 
 def read_rows(
     source: Source,
-    options: Options,
+    options: ReadingOptions,
     advance: Advance,
     noticed: set[str],
     *,
@@ -145,33 +123,40 @@ def read_rows(
     rule = rule_for(source, kind, options, whole_code)
     if kind == "text":
         pieces = read_text(source, options, advance, end_last_line=not keeps_line_ends(rule))
-        if options.format is None and not source.start and (first := next(pieces, b"")):
-            _warn_if_not_prose(first[:_TELL_TALE_BYTES], source, noticed)
-            pieces = chain([first], pieces)
+        if options.format is None and not source.start:
+            pieces = _watched(pieces, source, noticed)
         yield from text_documents(pieces, source, rule, breaks)
     else:
         texts = _nulls_as_blanks(_texts(source, kind, options, advance), source)
         yield from record_documents(texts, rule, breaks)
-    if (
-        breaks
-        and source.ends_file
-        and options.documents is None
-        and rule.documents == "blank-lines"
-    ):
+    end_parts_documents = options.documents is None and rule.documents == "blank-lines"
+    if breaks and source.ends_file and end_parts_documents:
         row_end = NEWLINE if kind == "text" else END_BYTE
         yield Chunk(bytes([row_end]), row_end, source.name)
 
 
-def _texts(source: Source, kind: str, options: Options, advance: Advance) -> Iterator[str | None]:
+def _texts(
+    source: Source, kind: str, options: ReadingOptions, advance: Advance
+) -> Iterator[str | None]:
     if kind == "parquet":
         return parquet_texts(source, options.field, advance)
     pieces = read_text(source, options, advance)
     if kind == "jsonl":
         return json_texts(pieces, source, options)
     lines = lines_of(pieces, source)
-    if kind in _TABLES:
+    if kind in ("csv", "tsv"):
         return table_texts(lines, source, options, "," if kind == "csv" else "\t")
-    return (article_texts if kind == "wikiextractor" else sentence_texts)(lines, source)
+    if kind == "wikiextractor":
+        return article_texts(lines, source)
+    return sentence_texts(lines, source)
+
+
+def _watched(pieces: Iterator[bytes], source: Source, noticed: set[str]) -> Iterator[bytes]:
+    """The same pieces, with a warning if the first has a tell-tale."""
+    if first := next(pieces, b""):
+        _warn_if_not_prose(first[:_TELL_TALE_BYTES], source, noticed)
+        yield first
+        yield from pieces
 
 
 def _warn_if_not_prose(start: bytes, source: Source, noticed: set[str]) -> None:
@@ -189,7 +174,8 @@ def _warn_if_not_prose(start: bytes, source: Source, noticed: set[str]) -> None:
 def _nulls_as_blanks(texts: Iterator[str | None], source: Source) -> Iterator[str]:
     nulls = 0
     for text in texts:
-        nulls += text is None
+        if text is None:
+            nulls += 1
         yield text or ""
     if nulls:
         warn(f"{source.name} has {nulls:,} null texts, which were read as blank rows.")

@@ -1,17 +1,36 @@
-"""How a corpus is read. `Corpus` documents each option."""
+"""The formats, and the options of reading. `Corpus` documents each option."""
 
 import contextlib
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from subword.errors import InputError, InputTypeError, check_choice, check_int, check_switch
 
-FORMATS = ("text", "jsonl", "csv", "tsv", "parquet", "wikiextractor", "conllu")
+
+class FileFormat(NamedTuple):
+    suffixes: tuple[str, ...]
+    options: set[str]  # those that it has a use for, beside `documents`
+
+
+_TEXT = {"format", "encoding", "errors"}
+_RECORDS = {"format", "field", "split_lines"}
+_TABLE = {*_TEXT, *_RECORDS, "delimiter", "skip_rows", "quotes", "header"}
+FORMATS = {
+    "text": FileFormat((".txt", ".text"), _TEXT),
+    "jsonl": FileFormat((".jsonl", ".ndjson", ".json"), _TEXT | _RECORDS),
+    "csv": FileFormat((".csv",), _TABLE),
+    "tsv": FileFormat((".tsv",), _TABLE),
+    "parquet": FileFormat((".parquet", ".pq"), _RECORDS),
+    "wikiextractor": FileFormat((), {*_TEXT, "split_lines"}),
+    "conllu": FileFormat((".conllu",), {*_TEXT, "split_lines"}),
+}
+OPTIONS_IN_MEMORY = {"field", "split_lines"}
 DOCUMENTS = ("blank-lines", "records", "files", "lines")
 Field = str | int | None
 
 
 @dataclass
-class Options:
+class ReadingOptions:
     """The options of a `Corpus`, checked."""
 
     field: Field = None
@@ -35,8 +54,8 @@ class Options:
         _check_codec(self.encoding, self.errors)
         self.delimiter = _checked_delimiter(self.delimiter)
         self.skip_rows = check_int("skip_rows", self.skip_rows, 0)
-        self.quotes = check_switch("quotes", self.quotes or False)
-        self.split_lines = check_switch("split_lines", self.split_lines or False)
+        self.quotes = check_switch("quotes", self.quotes)
+        self.split_lines = check_switch("split_lines", self.split_lines)
         if self.header is not None:
             self.header = check_switch("header", self.header)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from subword.errors import InputError
 from subword.progress import Advance
-from subword.reading.options import Options
+from subword.reading.options import ReadingOptions
 from subword.reading.rows import NEWLINE
 from subword.reading.sources import Source
 
@@ -31,7 +31,7 @@ def lines_before(source: Source) -> int:
     if not source.start:
         return 0
     earlier = replace(source, start=0, stop=source.start, ends_file=False)
-    any_bytes = Options(encoding="latin-1", errors="replace")
+    any_bytes = ReadingOptions(encoding="latin-1", errors="replace")
     return sum(data.count(b"\n") for data in read_text(earlier, any_bytes))
 
 
@@ -40,7 +40,8 @@ def _read(source: Source, advance: Advance) -> Iterator[bytes]:
         done = 0
         while source.stop is None or source.start + done < source.stop:
             left = _READ_BYTES if source.stop is None else source.stop - source.start - done
-            if not (raw := file.read(min(_READ_BYTES, left))):
+            raw = file.read(min(_READ_BYTES, left))
+            if not raw:
                 break
             # A compressed file's progress is measured in its stored bytes, as its size is.
             step = stored.tell() - done if source.compression and source.size else len(raw)
@@ -56,39 +57,37 @@ def _read(source: Source, advance: Advance) -> Iterator[bytes]:
 
 def read_text(
     source: Source,
-    options: Options,
+    options: ReadingOptions,
     advance: Advance = lambda amount: None,
     end_last_line: bool = True,
 ) -> Iterator[bytes]:
     """Pieces of the file, cut anywhere. By default, a last line with no end is given one."""
-    encoding, errors = options.encoding, options.errors
-    decoder = codecs.getincrementaldecoder("utf-8" if is_utf8(encoding) else encoding)(errors)
-    as_stored = is_utf8(encoding) and errors == "strict"
-    lines, is_first, after_cr, ended = 0, not source.start, False, True
+    encoding = options.encoding
+    decoder = codecs.getincrementaldecoder("utf-8" if is_utf8(encoding) else encoding)(
+        options.errors
+    )
+    as_stored = is_utf8(encoding) and options.errors == "strict"
+    lines = 0
+    is_first = not source.start
+    after_cr = False
+    ended = True
     for raw in _read(source, advance):
         try:
             text = decoder.decode(raw, final=not raw)
             data = raw if as_stored else text.encode()
         except UnicodeError as error:
-            good = getattr(error, "object", b"")[: getattr(error, "start", 0)]
-            good = good.decode(encoding, "ignore") if isinstance(good, bytes) else good
-            line = (
-                lines_before(source)
-                + lines
-                + len((good + ".").encode(errors="replace").splitlines())
-            )
+            line = lines_before(source) + lines + _line_in_piece(error, encoding)
             raise InputError(
                 f"{source.name}, line {line}: this is not {encoding} text. {_WAY_OUT}"
             ) from error
         if is_first:
-            data, start = data.removeprefix(codecs.BOM_UTF8), text[:8192]
-            is_binary = start.count("\0") > _BINARY_SHARE_OF_NULS * len(start)
-            is_utf16 = is_utf8(encoding) and raw[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-            if is_utf16 or (is_binary and errors == "strict"):
+            if _is_binary(raw, text, options):
                 raise InputError(f"{source.name} is binary, or not {encoding} text. {_WAY_OUT}")
+            data = data.removeprefix(codecs.BOM_UTF8)
+            is_first = False
         if after_cr:
             data = data.removeprefix(b"\n")
-        is_first, after_cr = False, data.endswith(b"\r")
+        after_cr = data.endswith(b"\r")
         if b"\r" in data:
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if data:
@@ -97,6 +96,22 @@ def read_text(
             yield data
     if end_last_line and source.ends_file and not ended:
         yield b"\n"
+
+
+def _line_in_piece(error: UnicodeError, encoding: str) -> int:
+    """The line that has the error, from 1."""
+    before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
+    if isinstance(before, bytes):
+        before = before.decode(encoding, "ignore")
+    return len(f"{before}.".encode(errors="replace").splitlines())
+
+
+def _is_binary(raw: bytes, text: str, options: ReadingOptions) -> bool:
+    """Judged by the file's first piece, as it is stored and as it was decoded."""
+    if is_utf8(options.encoding) and raw[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return True
+    start = text[:8192]
+    return options.errors == "strict" and start.count("\0") > _BINARY_SHARE_OF_NULS * len(start)
 
 
 def lines_of(pieces: Iterable[bytes], source: Source) -> Iterator[str]:

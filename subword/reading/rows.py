@@ -97,7 +97,9 @@ def text_chunks(texts: Iterable[str]) -> Iterator[Chunk]:
         yield from _list_chunks(texts)
         return
     # How many are taken at once follows their size, so that few long ones wait in memory.
-    remaining, row, count = iter(texts), 0, 4
+    remaining = iter(texts)
+    row = 0
+    count = 4
     while batch := list(islice(remaining, count)):
         data = utf8_rows(batch, row)
         yield Chunk(data, END_BYTE)
@@ -106,7 +108,8 @@ def text_chunks(texts: Iterable[str]) -> Iterator[Chunk]:
 
 
 def _list_chunks(texts: list[str]) -> Iterator[Chunk]:
-    buffer, row = np.empty(_CHUNK_BYTES, np.uint8), 0
+    buffer = np.empty(_CHUNK_BYTES, np.uint8)
+    row = 0
     while row < len(texts):
         stop, size = copy_strings(texts, row, buffer)
         if stop == row:  # a long text, or a bad one

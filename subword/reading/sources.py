@@ -74,7 +74,7 @@ class Source:
             raise
         except Exception as error:  # each codec and file system has errors of its own
             cause = str(getattr(error, "strerror", None) or error).strip().rstrip(".")
-            hint = " If it is cut off or damaged, fetch it again." * bool(self.compression)
+            hint = " If it is cut off or damaged, fetch it again." if self.compression else ""
             raise FileError(
                 f"Cannot read {self.name}: {cause or type(error).__name__}.{hint}"
             ) from error
@@ -94,7 +94,9 @@ class Source:
         if self.start:
             file.seek(self.start)
         is_remote = self.filesystem is not None and not self.is_local and self.stop is None
-        return web.whole(file, self.size) if is_remote else file, self.compression
+        if is_remote:
+            file = web.whole(file, self.size)
+        return file, self.compression
 
     @contextmanager
     def open(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
@@ -113,7 +115,8 @@ class Source:
         Parquet compresses its own columns, and pandas' users say so in the name: `a.parquet.gz`.
         """
         with self._reading() as stack:
-            file, compression = self._file(stack), self.compression
+            file = self._file(stack)
+            compression = self.compression
             if not _can_seek(file):
                 if has_protocol(self.filesystem, "http"):
                     file, compression = self._stream(stack)
@@ -133,7 +136,8 @@ class Source:
             return [self]
         edges = [0]
         with self._reading() as stack:
-            if not _can_seek(file := self._file(stack)):
+            file = self._file(stack)
+            if not _can_seek(file):
                 return [self]
             for guess in range(size, self.size, size):
                 file.seek(guess)
@@ -149,7 +153,10 @@ class Source:
 
 def _next_line_ends(file: IO[bytes]) -> re.Match[bytes] | None:
     data = b""
-    while len(data) < _LINE_SEARCH_BYTES and (more := file.read(len(data) or _PEEK_BYTES)):
+    while len(data) < _LINE_SEARCH_BYTES:
+        more = file.read(len(data) or _PEEK_BYTES)
+        if not more:
+            break
         data += more
         if found := _LINE_ENDS.search(data):
             return found

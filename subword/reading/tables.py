@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from subword.errors import InputError, warn
-from subword.reading.fields import DEFAULT_FIELD, column_numbered, columns_called, pick_column
-from subword.reading.options import Options
+from subword.reading.options import ReadingOptions
 from subword.reading.plain import MAX_RECORD_BYTES
+from subword.reading.records import DEFAULT_FIELD, column_numbered, columns_called, pick_column
 from subword.reading.sources import Source
 
 _LAYOUT_HINT = (
@@ -23,41 +23,43 @@ _NUMBER = re.compile(r"[-+]?\d[\d.,]*")
 
 
 def table_texts(
-    lines: Iterable[str], source: Source, options: Options, delimiter: str
+    lines: Iterable[str], source: Source, options: ReadingOptions, delimiter: str
 ) -> Iterator[str]:
-    """The text of each row. A row of empty cells gives a blank text."""
-    rows = _rows(lines, source, options, delimiter)
-    line, first = next(((line, row) for line, row in rows if row), (0, None))
+    """The text of each record. One of empty cells gives a blank text."""
+    records = _records(lines, source, options, delimiter)
+    line, first = next(((line, cells) for line, cells in records if cells), (0, None))
     if first is None:
         return
     where = f"{source.name}, line {line}"
     if options.header is False:
-        column, doubt = _column_without_header(first, options, where), None
+        column = _column_without_header(first, options, where)
+        doubt = None
         yield first[column]
     else:
         column, doubt = _column_under_header(first, options, where)
     may_be_title = options.header is not False and not columns_called(first, DEFAULT_FIELD)
-    for number, (line, row) in enumerate(rows):
-        if row and (len(row) <= column or "".join(row[len(first) :]).strip()):
+    for number, (line, cells) in enumerate(records):
+        if cells and (len(cells) <= column or "".join(cells[len(first) :]).strip()):
             raise InputError(
-                f"{source.name}, line {line}: the row has {len(row)} fields, but the "
+                f"{source.name}, line {line}: the row has {len(cells)} fields, but the "
                 f"{'first' if options.header is False else 'header'} has {len(first)}. Put quotes "
                 f"around text that holds the delimiter. {_LAYOUT_HINT}"
             )
-        text = row[column] if row else ""
+        text = cells[column] if cells else ""
         if may_be_title and number < 5 and text.strip().casefold() == DEFAULT_FIELD:
+            is_title = f"{where}: the header seems to be a title. {_LAYOUT_HINT}"
             if options.field is None:
-                raise InputError(f"{where}: the header seems to be a title. {_LAYOUT_HINT}")
-            doubt = doubt or f"{where}: the header seems to be a title. {_LAYOUT_HINT}"
+                raise InputError(is_title)
+            doubt = doubt or is_title
         yield text
     if doubt:  # only now, since an error above would have been the better explanation
         warn(doubt)
 
 
-def _rows(
-    lines: Iterable[str], source: Source, options: Options, delimiter: str
+def _records(
+    lines: Iterable[str], source: Source, options: ReadingOptions, delimiter: str
 ) -> Iterator[tuple[int, list[str]]]:
-    """Each row with the number of its first line. A blank row has no cells."""
+    """Each record's cells, with the number of its first line. A blank one has no cells."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
     reader = csv.reader(
         islice(lines, options.skip_rows, None),
@@ -65,11 +67,13 @@ def _rows(
         delimiter=options.delimiter or delimiter,
         quoting=csv.QUOTE_MINIMAL if options.quotes else csv.QUOTE_NONE,
     )
-    line, warned = options.skip_rows + 1, False
+    line = options.skip_rows + 1
+    warned = False
     try:
-        for row in reader:
-            joined, last = "".join(row), options.skip_rows + reader.line_num
-            yield line, row if joined.strip() else []
+        for cells in reader:
+            joined = "".join(cells)
+            last = options.skip_rows + reader.line_num
+            yield line, cells if joined.strip() else []
             if last > line and "\t" in joined and not warned:
                 warned = True
                 warn(
@@ -84,7 +88,7 @@ def _rows(
         ) from error
 
 
-def _column_without_header(first: list[str], options: Options, where: str) -> int:
+def _column_without_header(first: list[str], options: ReadingOptions, where: str) -> int:
     column = column_numbered(first, options.field or (1 if len(first) == 1 else None))
     if column is None:
         cells = ", ".join(f"{n}: {cell[:30]!r}" for n, cell in enumerate(first[:20], 1))
@@ -95,20 +99,25 @@ def _column_without_header(first: list[str], options: Options, where: str) -> in
     return column
 
 
-def _column_under_header(header: list[str], options: Options, where: str) -> tuple[int, str | None]:
+def _column_under_header(
+    header: list[str], options: ReadingOptions, where: str
+) -> tuple[int, str | None]:
     """The column, and a warning if the header may be a row of text, which would be lost."""
-    field, hints = options.field, f"{_LAYOUT_HINT} {_HEADER_HINT}"
+    field = options.field
+    hints = f"{_LAYOUT_HINT} {_HEADER_HINT}"
     is_sure = options.header or columns_called(header, DEFAULT_FIELD)
     if not is_sure and field in (None, 1, "1") and len(header) == 1:
         return 0, _doubt_about_only_column(header[0].strip(), where)
-    if is_sure or not (data := _data_cells(header)):
+    data = _data_cells(header)
+    if is_sure or not data:
         place = pick_column(header, field, f"{where}: the header", hints)
         is_named = is_sure or columns_called(header, str(field))
         return place, None if is_named else _doubt_about_name(header[place].strip(), where)
     doubt = f"{where} does not look like a header: it holds {header[data[-1]][:60]!r}."
     if field is None:
         raise InputError(f"{doubt} {_HEADER_HINT} If it has, name the field. {_LAYOUT_HINT}")
-    if (column := column_numbered(header, field)) is None:
+    column = column_numbered(header, field)
+    if column is None:
         column = pick_column(header, field, f"{where}: the header", hints)
         # A name may well stand beside years, or beside a survey's questions.
         is_name = column not in data and not _is_sentence(header[data[-1]])

@@ -76,12 +76,14 @@ def download(
 
 def whole(file: IO[bytes], size: int | None) -> io.BufferedReader:
     """The file, with an error in place of an end that comes before `size` bytes."""
-    return io.BufferedReader(_Counted(file, size or 0))
+    return io.BufferedReader(_WholeDownload(file, size or 0))
 
 
-class _Counted(io.RawIOBase):
+class _WholeDownload(io.RawIOBase):
     def __init__(self, file: IO[bytes], size: int) -> None:
-        self._file, self._size, self._arrived = file, size, 0
+        self._file = file
+        self._size = size
+        self._arrived = 0
 
     def readable(self) -> bool:
         return True

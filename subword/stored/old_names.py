@@ -16,7 +16,11 @@ from subword.stored.pickles import KINDS, class_of
 
 _HELD = {
     "analysis.comparison": "Comparison compare",
-    "analysis.report": "CorpusReport corpus_report",
+    "analysis.contenders": "Setup",
+    "analysis.losses": "Loss",
+    "analysis.report": "CorpusReport Line corpus_report",
+    "analysis.results": "Overlap Result",
+    "analysis.splits": "Disagreement Example Piece",
     "encoding.added_token": "AddedToken",
     "encoding.alignment": "align_answers align_labels",
     "encoding.batch": "BatchEncoding Span",
@@ -54,11 +58,6 @@ _HELD = {
     "transformers.tokenizer": "SubwordTokenizer",
 }
 _INNER = {
-    "analysis.contenders": "Setup",
-    "analysis.losses": "Loss",
-    "analysis.report": "Line",
-    "analysis.results": "Overlap Result",
-    "analysis.splits": "Disagreement Example Piece",
     "encoding.batch": "Places",
     "encoding.blueprint": "Blueprint",
     "encoding.calls.batch": "Places",

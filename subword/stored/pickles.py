@@ -5,6 +5,7 @@ gave us. Nothing cached is among them, so a pickle is the same before and after 
 needs that, to find its own cache again.
 """
 
+import dataclasses
 import pkgutil
 from typing import Any, Self
 
@@ -17,9 +18,17 @@ Values = dict[str, Any]
 # releases pickled. A named tuple needs no such migration.
 KINDS: dict[str, tuple[str, str | None]] = {
     # Corpora and comparisons
-    "Corpus": ("subword.reading.corpus", None),
-    "Comparison": ("subword.analysis.comparison", None),
-    "CorpusReport": ("subword.analysis.report", None),
+    "Corpus": ("subword.reading.corpus", "corpora:corpus"),
+    "CorpusReport": ("subword.analysis.report", "corpora:unchanged"),
+    "Line": ("subword.analysis.report", "corpora:unchanged"),
+    "Comparison": ("subword.analysis.comparison", "corpora:comparison"),
+    "Result": ("subword.analysis.results", "corpora:result"),
+    "Overlap": ("subword.analysis.results", "corpora:unchanged"),
+    "Setup": ("subword.analysis.results", "corpora:unchanged"),
+    "Loss": ("subword.analysis.losses", "corpora:unchanged"),
+    "Disagreement": ("subword.analysis.splits", "corpora:unchanged"),
+    "Example": ("subword.analysis.splits", "corpora:unchanged"),
+    "Piece": ("subword.analysis.splits", "corpora:unchanged"),
     # Pre-tokenizers
     "BasicTokenizer": ("subword.pipeline.presets.basic", "tokenizers:with_bert_options"),
     "ByteLevelTokenizer": ("subword.pipeline.presets.byte_level", "tokenizers:byte_level"),
@@ -100,3 +109,15 @@ class Pickled:
         kind = next(base.__name__ for base in type(self).__mro__ if _is_listed(base))
         migrate = pkgutil.resolve_name(f"subword.stored.{KINDS[kind][1]}")
         vars(self).update(vars(self.from_plain_values(migrate(attributes))))
+
+
+def field_values(held: Any) -> Values:
+    """A dataclass's fields. Unlike `asdict`, this does not take their values apart."""
+    return {field.name: getattr(held, field.name) for field in dataclasses.fields(held)}
+
+
+class PickledFields(Pickled):
+    """The base of a dataclass whose fields are its plain values."""
+
+    def plain_values(self) -> Values:
+        return field_values(self)

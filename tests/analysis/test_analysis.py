@@ -1,9 +1,11 @@
 import json
 import math
+import pickle
 import re
 import warnings
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -109,7 +111,7 @@ def test_each_metric(tiny, tmp_path):
     # the cat ##s / unk ##ind ##ness [UNK] the
     assert (result.lines, result.words, result.tokens) == (2, 5, 8)
     assert (result.tokens_per_word, result.bytes_per_token) == (8 / 5, 26 / 8)
-    assert (result.split_words, result.unknown_rate, result.vocabulary_use) == (
+    assert (result.shared_words_split, result.unknown_rate, result.vocabulary_use) == (
         2 / 5,
         1 / 8,
         7 / 10,
@@ -225,3 +227,24 @@ def test_one_mistyped_path_among_real_ones_warns_but_a_text_that_names_a_file_do
 def test_an_unknown_name_lists_the_known_ones(wordpiece):
     with pytest.raises(KeyError, match="mine"):
         compare({"mine": wordpiece}, ["Some text."])["other"]
+
+
+def test_each_part_of_the_findings_pickles_alone(tiny):
+    found = compare({"a": tiny, "b": trained("byte-level")}, ["the cats, café"])
+    report = corpus_report(["a b", ""])
+    parts = [found.results, found.overlaps, found.disagreements, found.examples, found.losses]
+    for part in [*(items[0] for items in parts), found.setup, report, report.empty_lines[0]]:
+        pickled = pickle.dumps(part)
+        assert b"subword.analysis" not in pickled
+        assert pickle.loads(pickled) == part
+
+
+@pytest.mark.parametrize("release", ["version1", "version2"])
+def test_a_stored_comparison_is_shown_whole(release, tmp_path):
+    path = Path(__file__).parents[1] / "stored" / release / "pickles" / "comparison.pickle"
+    found = pickle.loads(path.read_bytes())
+    found.save_html(tmp_path / "page.html")
+    figure = f"{found.results[0].tokens_per_word:.3f}"
+    assert figure in str(found)
+    assert figure in (tmp_path / "page.html").read_text("utf-8")
+    assert (found.setup is None) == (found.results[0].text_lost is None) == (release == "version1")

@@ -41,7 +41,7 @@ def unsplit():
 def test_a_text_that_is_one_word_is_judged_by_the_shared_words():
     comparison = compare({"split": metaspace(), "unsplit": unsplit()}, lines_of(ENGLISH)[200:230])
     split, whole = comparison.results
-    assert whole.split_words > 0.9 > split.split_words
+    assert 0 < split.shared_words_split < 0.9
     assert (whole.shared_words_split, whole.text_lost) == (split.shared_words_split, 0)
     assert (comparison.disagreements, comparison.overlaps[0].share) == ([], 1)
     assert comparison.examples[0].pieces["split"] == comparison.examples[0].pieces["unsplit"]

@@ -15,7 +15,6 @@ from subword import (
     ByteLevelTokenizer,
     PatternTokenizer,
     SubwordError,
-    SubwordWarning,
     compare,
     load,
 )
@@ -99,13 +98,9 @@ def test_words_split_is_counted_on_the_same_words():
         by_letter = BPETrainer(pre_tokenizer=PatternTokenizer(r"\S")).train(iter(["the cat a"]))
         raw = BPETrainer(pre_tokenizer=ByteLevelTokenizer()).train(iter(["the", "cat"] * 2))
     comparison = compare({"letters": by_letter, "raw": raw}, ["the cat a", "cat 猫"])
-    assert (comparison["letters"].split_words, comparison["letters"].shared_words_split) == (
-        0,
-        3 / 5,
-    )
-    assert (
-        comparison["raw"].shared_words_split == 1 / 5
-    )  # 猫 is three bytes; a space splits nothing
+    assert comparison["letters"].shared_words_split == 3 / 5
+    # 猫 is three bytes; a space splits nothing.
+    assert comparison["raw"].shared_words_split == 1 / 5
 
 
 def test_parallel_texts_cost_their_tokens(tiny):
@@ -142,7 +137,7 @@ def test_it_says_what_was_compared(tiny):
     [{"vocab_sizes": [9]}, {"algorithms": ["bpe"]}, {"scores": ["ratio"]}, {"client": object()}],
 )
 def test_training_options_need_a_corpus(tiny, option):
-    with pytest.warns(SubwordWarning, match=next(iter(option))):
+    with pytest.raises(SubwordError, match=next(iter(option))):
         compare({"t": tiny}, ["the cat"], **option)
     with pytest.raises(SubwordError, match="min_frequency"):
         compare({"t": tiny}, ["the cat"], min_frequency=1)
@@ -182,3 +177,10 @@ def test_an_option_goes_to_the_trainers_that_have_it():
     assert "score='frequency'" in compare(**options).setup.settings["wordpiece"]
     with pytest.raises(SubwordError, match=r"Unknown option 'score'.*add the algorithm wordpiece"):
         compare(algorithms=["bpe"], **options)
+
+
+def test_progress_is_shown_though_nothing_is_trained(tiny, capsys):
+    compare({"a": tiny, "b": tiny}, ["the cat"])
+    assert not capsys.readouterr().err
+    compare({"a": tiny, "b": tiny}, ["the cat"], progress=True)
+    assert capsys.readouterr().err.startswith("Measuring: 2 results")

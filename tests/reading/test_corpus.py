@@ -1,10 +1,13 @@
+import copy
 import csv
 import io
 import json
 import os
+import pickle
 import sys
 import threading
 import unicodedata
+from pathlib import Path
 
 import pyarrow
 import pyarrow.parquet
@@ -181,3 +184,32 @@ def test_paths_and_texts_are_told_apart():
     assert dict(count_words(iter([".", "a"]))) == {".": 1, "a": 1}
     with pytest.raises(SubwordError, match="No file found"):
         count_words(iter(["missing.txt", str(ITALIAN)]))
+
+
+@pytest.mark.parametrize("switch", ["quotes", "split_lines"])
+def test_a_switch_is_true_or_false(switch):
+    with pytest.raises(SubwordError, match=f"{switch} must be True or False"):
+        Corpus(ITALIAN, **{switch: None})
+
+
+def test_a_pickle_has_the_files_that_were_found_and_no_trace_of_use(tmp_path, monkeypatch):
+    monkeypatch.setattr("subword.reading.corpus.RANGE_BYTES", 500)
+    written(tmp_path, "a.jsonl", FORMATS[".jsonl"])
+    files = Corpus(tmp_path, field="TEXT")
+    written(tmp_path, "later.jsonl", '{"TEXT": "not found"}')
+    for corpus in (files, Corpus.from_texts(ROWS)):
+        unused = pickle.dumps(corpus)
+        assert list(corpus) == list(pickle.loads(unused)) == list(copy.deepcopy(corpus)) == ROWS
+        assert pickle.dumps(corpus) == unused
+        assert b"subword.reading" not in unused
+    parts = pickle.loads(pickle.dumps(files.parts()))
+    assert len(parts) > 10
+    assert [row for part in parts for row in part] == ROWS
+
+
+@pytest.mark.parametrize("release", ["version1", "version2"])
+def test_a_stored_corpus_keeps_its_rule_for_documents(release):
+    path = Path(__file__).parents[1] / "stored" / release / "pickles" / "corpus_of_texts.pickle"
+    stored = pickle.loads(path.read_bytes())
+    assert corpus_report(pickle.loads(pickle.dumps(stored))).documents == 2
+    assert corpus_report(list(stored)).documents == 4

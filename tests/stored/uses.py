@@ -9,7 +9,7 @@ import numpy as np
 TEXT = "Hugs, C++ pün"
 TEXTS = [TEXT, "hug pug pun bun", "", "hugs hug, pun", "bun bun pug"]
 ROW = list(range(5, 20))
-RESULT_FIELDS = ("tokenizer", "tokens", "words", "split_words", "unknown_rate", "histogram")
+RESULT_FIELDS = ("tokenizer", "tokens", "words", "unknown_rate", "histogram")
 # Whatever a change of defaults could reach: marks, joiners, separators, long words and specials.
 PROBES = [
     *TEXTS,
@@ -95,3 +95,11 @@ _USES = {
 def used(name, stored):
     answer = _USES[name.partition("_")[0]](stored)
     return json.loads(json.dumps(answer, default=lambda array: np.asarray(array).tolist()))
+
+
+def still_asked(name, answer):
+    """A stored answer, without the fourth figure of each result: `split_words`, which none has."""
+    if name != "comparison":
+        return answer
+    figures, *rest = answer
+    return [[each[:3] + each[4:] for each in figures], *rest]
