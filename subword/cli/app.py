@@ -1,30 +1,28 @@
-"""The commands, and how their errors and warnings reach the user."""
+"""The commands: how flags reach them, and how help, errors and warnings reach the user."""
 
 import atexit
+import dataclasses
+import functools
 import gc
+import inspect
 import os
+import re
 import signal
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from subword import __version__
 from subword.cli import causal, compare, count, decode, encode, explain, extend, mlm, stats, train
-from subword.cli.flags.common import with_groups
 from subword.cli.printing import escape_what_stdout_lacks
 from subword.errors import SubwordError, SubwordWarning
 from subword.terminal import printable
 
-app = typer.Typer(
-    help="Train BPE, WordPiece and Unigram tokenizers, compare them, and make pre-training data.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for _command in (
+_COMMANDS: list[Callable[..., None]] = [
     train.train,
     compare.compare,
     mlm.mlm,
@@ -35,10 +33,85 @@ for _command in (
     decode.decode,
     explain.explain,
     extend.extend,
-):
-    # An id such as -100 is an argument, not an option.
-    _settings = {"ignore_unknown_options": _command is decode.decode}
-    app.command(context_settings=_settings)(with_groups(_command))
+]
+_TYPE = re.compile(r"<(?:list\[)?(\w+)(?: range)?\]?>")  # as Typer shows it: <int>, <list[str]>
+_PLAIN_WORDS = {"int": "N", "float": "NUMBER", "str": "TEXT"}
+_UNBROKEN_HYPHEN = "\u2011"
+
+
+class _CommandWithSections(TyperCommand):
+    """Typer's plain help has one list of all flags, and gives their values as Python's types."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
+        parameters: list[Any] = self.get_params(ctx)
+        for parameter in parameters:
+            label, text = parameter.get_help_record(ctx)
+            if parameter.param_type_name == "argument":
+                title = "Arguments"
+                label = label.split()[0]
+            else:
+                title = getattr(parameter, "rich_help_panel", None) or "Options"
+                label = _TYPE.sub(lambda found: _PLAIN_WORDS.get(found[1], found[1].upper()), label)
+                label = label.replace("<", "[").replace(">", "]")  # around choices
+            # A line of the text must not end inside a flag that it names.
+            sections.setdefault(title, []).append((label, text.replace("-", _UNBROKEN_HYPHEN)))
+        for title, entries in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(entries, col_max=24)
+
+    def get_help(self, ctx: Any) -> str:
+        return super().get_help(ctx).replace(_UNBROKEN_HYPHEN, "-")
+
+
+def _announce_compiling() -> None:
+    print("Compiling this command's kernels, for some seconds. They are kept.", file=sys.stderr)
+
+
+def _with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Let Typer see the fields of a command's groups of flags as its options."""
+    groups: dict[str, Any] = {}
+    flags: list[inspect.Parameter] = []
+    for parameter in inspect.signature(command).parameters.values():
+        if dataclasses.is_dataclass(parameter.annotation):
+            groups[parameter.name] = parameter.annotation
+            flags += inspect.signature(groups[parameter.name]).parameters.values()
+        else:
+            flags.append(parameter)
+
+    @functools.wraps(command)
+    def run(**options: Any) -> None:
+        from subword.native.jit import on_first_compile
+
+        if not options.get("quiet"):
+            on_first_compile(_announce_compiling)
+        given = {}
+        for name, group in groups.items():
+            values = {field.name: options.pop(field.name) for field in dataclasses.fields(group)}
+            given[name] = group(**values)
+        command(**options, **given)
+
+    keywords = [flag.replace(kind=flag.KEYWORD_ONLY) for flag in flags]
+    run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    run.__annotations__ = {flag.name: flag.annotation for flag in flags}
+    return run
+
+
+app = typer.Typer(
+    help="Train BPE, WordPiece and Unigram tokenizers, compare them, and make pre-training data.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Rich's tables cut long flags short
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in _COMMANDS:
+    app.command(
+        cls=_CommandWithSections,
+        short_help=_command.__doc__,  # or the list of commands would cut it short
+        # An id such as -100 is an argument, not an option.
+        context_settings={"ignore_unknown_options": _command is decode.decode},
+    )(_with_groups(_command))
 
 
 def _print_version(wanted: bool) -> None:

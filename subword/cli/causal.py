@@ -15,7 +15,7 @@ from subword.cli.examples import (
     rows_per_batch,
     try_on_a_toy,
 )
-from subword.cli.flags.common import Paths, Running, Scheduler, TokenizerName
+from subword.cli.flags.common import Paths, Running, TokenizerName
 from subword.cli.flags.reading import Reading
 from subword.pretraining import defaults
 
@@ -33,14 +33,13 @@ def causal(
     seed: Seed = 0,
     show: Show = 0,
     split_special_tokens: SplitSpecialTokens = None,
-    scheduler: Scheduler = None,
     reading: Reading,
     running: Running,
 ) -> None:
     """Write rows for next-token prediction as .npy arrays, from text or from a dataset."""
     options: dict[str, Any] = {"max_length": max_length, "shuffle": shuffle, "seed": seed}
     options["start_token"] = start_token
-    job = Job(corpus, output, split_special_tokens, scheduler, reading, running)
+    job = Job(corpus, output, split_special_tokens, reading, running)
     job.check(settings := options | {"examples": "causal"})
     loaded, options["batch_size"] = subword.load(tokenizer), rows_per_batch(max_length)
     batches_of = functools.partial(subword.causal_batches, tokenizer=loaded, **options)

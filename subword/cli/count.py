@@ -28,7 +28,7 @@ def count(
 
     # A counts file may be added to: it is read whole before it is written.
     check_file(output, COUNTS, [name for name in corpus if not is_counts_argument(name)])
-    counting.check_reading(corpus, reading)
+    counting.check_reading(corpus, reading, running)
     options = specials.options()
     counts = counting.counts(corpus, reading, running, splitting.pre_tokenizer(), options)
     if not counts:

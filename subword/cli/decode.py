@@ -7,7 +7,7 @@ import typer
 
 import subword
 from subword.cli.flags.common import TokenizerName
-from subword.errors import InputError, warn
+from subword.errors import InputError
 from subword.terminal import printable
 
 _IDS = re.compile(r"[-\d\s,\[\]]*")
@@ -18,13 +18,14 @@ def decode(
     ids: Annotated[
         list[str] | None,
         typer.Argument(
-            help="Ids, or files with a row of ids on each line; by default, standard input."
+            metavar="IDS",
+            help="Ids, or files with a text's ids on each line; by default, standard input.",
         ),
     ] = None,
     skip_special_tokens: Annotated[
         bool, typer.Option("--skip-special-tokens", help="Leave out special tokens.")
     ] = False,
-    encoding: Annotated[str, typer.Option(help="The files' encoding.")] = "utf-8",
+    encoding: Annotated[str, typer.Option(metavar="NAME", help="The files' encoding.")] = "utf-8",
 ) -> None:
     """Turn ids back into text."""
     from subword.files.loading import load_blueprint
@@ -36,23 +37,25 @@ def decode(
     loaded = subword.Tokenizer(blueprint)
     if ids and ids != ["-"] and _IDS.fullmatch(" ".join(ids)):
         if encoding != "utf-8":
-            warn("--encoding has no effect: it is for files of ids.")
+            raise InputError("--encoding is for files of ids. Leave it out.")
         files = [subword.Corpus.from_texts([" ".join(ids)])]
     else:
         files = subword.Corpus(ids or ["-"], format="text", encoding=encoding).files()
     for file in files:
         for number, line in enumerate(file, 1):
             try:
-                text = loaded.decode(_row(line), skip_special_tokens)
+                text = loaded.decode(_ids_in(line), skip_special_tokens)
             except InputError as error:
-                where = f"{file.name}, line {number}: " * bool(file.sources)
-                raise InputError(f"{where}{error}") from error
+                if not file.sources:
+                    raise
+                raise InputError(f"{file.name}, line {number}: {error}") from error
             print(printable(text) if sys.stdout.isatty() else text)
 
 
-def _row(line: str) -> list[int]:
+def _ids_in(line: str) -> list[int]:
     """Ids with spaces or commas between, perhaps in a list's brackets."""
     parts = re.findall(r"[^\s,\[\]]+", line)
-    if wrong := [part for part in parts if not re.fullmatch(r"-?\d{1,18}", part)]:
-        raise InputError(f"{wrong[0][:30]!r} is not an id.")
+    for part in parts:
+        if not re.fullmatch(r"-?\d{1,18}", part):
+            raise InputError(f"{part[:30]!r} is not an id.")
     return list(map(int, parts))

@@ -14,7 +14,6 @@ import subword
 from subword.cli.flags.common import Running, output_option
 from subword.cli.flags.reading import Reading
 from subword.cli.printing import print_tables, say
-from subword.cluster import connect
 from subword.errors import InputError, SubwordWarning
 from subword.output import PARTIAL, check_folder, nearest_existing
 
@@ -56,7 +55,6 @@ class Job:
     corpus: list[str]
     output: Path
     split_special_tokens: bool | None
-    scheduler: str | None
     reading: Reading
     running: Running
 
@@ -68,13 +66,13 @@ class Job:
         if datasets and len(self.corpus) > 1:
             raise InputError(f"{datasets[0]} is a dataset, so it must be the only input.")
         if datasets:
-            self.reading.warn_if_given("a dataset")
+            self.reading.refuse_if_given("a dataset")
             if self.split_special_tokens is not None:
                 flag = "--split" if self.split_special_tokens else "--no-split"
                 raise InputError(
                     f"{flag}-special-tokens is for encoding, and {datasets[0]} is encoded."
                 )
-            if self.scheduler:
+            if self.running.scheduler:
                 raise InputError(f"--scheduler is for encoding, and {datasets[0]} is encoded.")
         check_folder(
             self.output, examples_in(self.output, settings), () if datasets else self.corpus
@@ -116,9 +114,8 @@ class Job:
             return
         texts, nearest = self.reading.corpus(self.corpus), nearest_existing(self.output)
         with tempfile.TemporaryDirectory(None, PARTIAL, nearest, True) as folder:
-            with connect(self.scheduler) as client:
-                options = {"client": client, **self.running.options()}
-                options["split_special_tokens"] = self.split_special_tokens
+            with self.running.workers() as workers:
+                options = {"split_special_tokens": self.split_special_tokens, **workers.keywords}
                 dataset = subword.TokenDataset.from_corpus(texts, tokenizer, folder, **options)
             yield dataset
 

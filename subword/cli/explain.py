@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def explain(
     tokenizer: TokenizerName,
-    text: Annotated[str, typer.Argument(help="The text, in quotes.")],
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="The text, in quotes.")],
     json: Json = False,
 ) -> None:
     """Show a text at each stage: normalised, words, pieces, ids, and merges or scores."""
@@ -34,10 +34,12 @@ def _listed(tokens: Iterable[str]) -> str:
     return " ".join(token.replace(" ", "␣") for token in tokens)
 
 
-def _note(word: "ExplainedWord") -> str:
+def _cells(word: "ExplainedWord") -> list[str]:
     merges = [f"{left} + {right} (#{rank + 1})" for left, right, rank in word.merges]
     scores = [f"{token} ({score:.2f})" for token, score in word.scores]
-    return "kept whole" if word.is_added else ", ".join(merges + scores)
+    note = "kept whole" if word.is_added else ", ".join(merges + scores)
+    ids = " ".join(map(str, word.ids))
+    return [word.original, _listed([word.word]), _listed(word.tokens), ids, note]
 
 
 def _tables(found: "Explanation", spelling: "Spelling") -> Iterator[Any]:
@@ -54,11 +56,10 @@ def _tables(found: "Explanation", spelling: "Spelling") -> Iterator[Any]:
         stages["tokens as text"] = " ".join(readable(token, spelling) for token in found.tokens)
     stages["ids"] = " ".join(map(str, found.ids))
     yield table(["", ""], stages.items())
-    rows = [
-        (w.original, _listed([w.word]), _listed(w.tokens), " ".join(map(str, w.ids)), _note(w))
-        for w in found.words
-    ]
-    last = "merges, in the order applied (#rank)" if any(w.merges for w in found.words) else ""
-    last = last or "scores, whose sum no other split beats" * any(w.scores for w in found.words)
+    last_header = ""
+    if any(word.merges for word in found.words):
+        last_header = "merges, in the order applied (#rank)"
+    elif any(word.scores for word in found.words):
+        last_header = "scores, whose sum no other split beats"
     yield heading("Word by word")
-    yield table(["text", "word", "pieces", "ids", last], rows)
+    yield table(["text", "word", "pieces", "ids", last_header], map(_cells, found.words))

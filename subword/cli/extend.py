@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 
 import subword
-from subword.cli.flags.common import Running, TokenizerName, output_option
+from subword.cli.flags.common import Running, TokenizerName, given_flags, output_option
 from subword.cli.flags.counting import Counting
 from subword.cli.flags.reading import Reading
 from subword.cli.printing import say
@@ -17,7 +17,7 @@ def extend(
     tokenizer: TokenizerName,
     corpus: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[CORPUS]", help="Files, folders, globs or URLs to learn from."),
+        typer.Argument(metavar="CORPUS", help="Files, folders, globs or URLs to learn from."),
     ] = None,
     *,
     output: Annotated[Path, output_option("The folder to write.")],
@@ -34,9 +34,7 @@ def extend(
     add_characters: Annotated[
         bool | None,
         typer.Option(
-            "--add-characters/--no-add-characters",
-            help="Add the characters that it lacks. By default, those that would be unknown.",
-            show_default=False,
+            help="Add the characters that it lacks. By default, those that would be unknown."
         ),
     ] = None,
     min_frequency: Annotated[int, typer.Option(help="The least count of a new entry.")] = 2,
@@ -49,21 +47,37 @@ def extend(
     from subword.files.saving import NEW_TOKENS_FILE, check_tokenizer_folder, save
     from subword.training.extending import check_sources
 
-    longest = max_word_length or None
-    limits: dict[str, Any] = {"min_frequency": min_frequency, "max_word_length": longest}
+    limits: dict[str, Any] = {
+        "min_frequency": min_frequency,
+        "max_word_length": max_word_length or None,
+    }
     check_sources(corpus or None, new_tokens, terms, limits)
-    if not corpus and (counting, reading) != (Counting(), Reading()):
+    if not corpus and (given_flags(counting) or given_flags(reading) or running.scheduler):
         raise InputError("The flags for reading and counting apply to a corpus, not to --terms.")
-    check_tokenizer_folder(output, [*(corpus or []), *([terms] if terms else [])])
-    old, listed_terms, counts = subword.load(tokenizer), None, None
+    inputs = list(corpus or ())
+    if terms:
+        inputs.append(terms)
+    check_tokenizer_folder(output, inputs)
+
+    old = subword.load(tokenizer)
+    listed_terms = None
     if terms is not None:
         listed_terms = [line for line in subword.Corpus(terms, format="text") if line.strip()]
+    counts = None
     if corpus:
-        counting.check_reading(corpus, reading)
+        counting.check_reading(corpus, reading, running)
         specials = {"special_tokens": old.all_special_tokens}
         counts = counting.counts(corpus, reading, running, old.pre_tokenizer, specials)
-    options = {"fill_unused": fill_unused, "add_characters": add_characters, **running.options()}
-    new, pieces = subword.extend(old, counts, new_tokens, terms=listed_terms, **limits, **options)
+    new, pieces = subword.extend(
+        old,
+        counts,
+        new_tokens,
+        terms=listed_terms,
+        fill_unused=fill_unused,
+        add_characters=add_characters,
+        **limits,
+        **running.options(),
+    )
 
     listed = [
         {"id": id_, "token": new.id_to_token(id_), "old_ids": ids} for id_, ids in pieces.items()

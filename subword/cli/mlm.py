@@ -17,7 +17,7 @@ from subword.cli.examples import (
     rows_per_batch,
     try_on_a_toy,
 )
-from subword.cli.flags.common import Paths, Running, Scheduler, TokenizerName, in_panel
+from subword.cli.flags.common import Paths, Running, TokenizerName, in_panel
 from subword.cli.flags.reading import Reading
 from subword.cli.printing import say
 from subword.errors import InputError, check_share
@@ -123,12 +123,11 @@ def mlm(
     show: Show = 0,
     options: Options,
     split_special_tokens: SplitSpecialTokens = None,
-    scheduler: Scheduler = None,
     reading: Reading,
     running: Running,
 ) -> None:
     """Write masked examples as .npy arrays, from text or from a dataset."""
-    job = Job(corpus, output, split_special_tokens, scheduler, reading, running)
+    job = Job(corpus, output, split_special_tokens, reading, running)
     job.check(settings := options.settings() | {"examples": kind.name()})
     keywords: dict[str, Any] = {"batch_size": rows_per_batch(options.max_length), **settings}
     loaded = subword.load(tokenizer)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 import subword
-from subword.cli.flags.common import Json, Paths, Running
+from subword.cli.flags.common import Json, Paths, RunningHere
 from subword.cli.flags.reading import Reading
 from subword.cli.flags.splitting import Splitting
 from subword.cli.printing import print_json, print_tables
@@ -19,13 +19,15 @@ def stats(
     corpus: Paths,
     *,
     by: Annotated[Literal["words", "characters"], typer.Option(help="What to count.")] = "words",
-    tokenizer: Annotated[str | None, typer.Option(help="Count this tokenizer's tokens.")] = None,
+    tokenizer: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Count this tokenizer's tokens.")
+    ] = None,
     max_length: Annotated[int | None, typer.Option(help="Show what this length would cut.")] = None,
     top: Annotated[int, typer.Option(help="How many tokens and places to list.")] = 10,
     json: Json = False,
     splitting: Splitting,
     reading: Reading,
-    running: Running,
+    running: RunningHere,
 ) -> None:
     """Describe a corpus: lines, documents, lengths and the commonest tokens."""
     pre_tokenizer = splitting.pre_tokenizer()
@@ -54,34 +56,42 @@ def _tables(report: "CorpusReport", spelling: "Spelling") -> Iterator[Any]:
     from subword.analysis.splits import readable
     from subword.analysis.tables import heading, table
 
-    rows = [
+    totals = [
         ("lines", f"{report.lines:,}"),
         ("documents", f"{report.documents:,}"),
         (report.unit, f"{report.tokens:,}"),
         (f"distinct {report.unit}", f"{report.distinct:,}"),
     ]
     if report.cut_at is not None:
-        rows.append((f"lines cut at {report.cut_at}", f"{report.lines_cut:.1%}"))
-        rows.append((f"{report.unit} lost at {report.cut_at}", f"{report.tokens_cut:.1%}"))
-    yield table(["", ""], rows, [1])
+        totals.append((f"lines cut at {report.cut_at}", f"{report.lines_cut:.1%}"))
+        totals.append((f"{report.unit} lost at {report.cut_at}", f"{report.tokens_cut:.1%}"))
+    yield table(["", ""], totals, [1])
+
     yield heading(f"Line length in {report.unit}")
-    lengths = {"min": report.min_length, "mean": round(report.mean_length, 1)}
-    lengths |= {f"{p}%": n for p, n in report.percentiles.items()} | {"max": report.max_length}
+    lengths = {
+        "min": report.min_length,
+        "mean": round(report.mean_length, 1),
+        **{f"{percent}%": length for percent, length in report.percentiles.items()},
+        "max": report.max_length,
+    }
     yield table(list(lengths), [[f"{n:,}" for n in lengths.values()]], range(len(lengths)))
+
     yield heading(f"Commonest {report.unit}")
-    common = [
-        (token.replace(" ", "␣"), f"{n:,}", f"{n / report.tokens:.2%}")
-        + (readable(token, spelling),) * spelling.in_bytes
-        for token, n in report.commonest
-    ]
-    yield table([""] * (3 + spelling.in_bytes), common, [1, 2])
+    commonest = []
+    for token, count in report.commonest:
+        cells = [token.replace(" ", "␣"), f"{count:,}", f"{count / report.tokens:.2%}"]
+        if spelling.in_bytes:
+            cells.append(readable(token, spelling))
+        commonest.append(cells)
+    yield table([""] * (4 if spelling.in_bytes else 3), commonest, [1, 2])
+
     yield heading(f"Empty lines: {report.empty_count:,}")
     if report.empty_lines:
         yield table([""], [[f"{line.source}:{line.line}"] for line in report.empty_lines])
+
     yield heading(
         f"Unusually long lines, over {report.long_above:,} {report.unit}: {report.long_count:,}"
     )
     if report.long_lines:
-        yield table(
-            ["", ""], [(f"{x.source}:{x.line}", f"{x.length:,}") for x in report.long_lines], [1]
-        )
+        places = [(f"{line.source}:{line.line}", f"{line.length:,}") for line in report.long_lines]
+        yield table(["", ""], places, [1])

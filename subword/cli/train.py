@@ -13,7 +13,6 @@ from subword.cli.flags.learning import Algorithm, AlgorithmOptions, ForModel, Le
 from subword.cli.flags.reading import Reading
 from subword.cli.flags.splitting import Splitting
 from subword.cli.printing import say
-from subword.cluster import connect
 from subword.errors import InputError
 
 if TYPE_CHECKING:
@@ -45,7 +44,7 @@ def train(
 
     inputs = balancing.inputs(corpus)
     check_tokenizer_folder(output, [*inputs, like] if like else inputs)
-    counting.check_reading(inputs, reading)
+    counting.check_reading(inputs, reading, running)
     options = learning.options() | for_model.options() | running.options()
     if like is None:
         pre_tokenizer = splitting.pre_tokenizer()
@@ -64,17 +63,17 @@ def train(
 
     source = ""
     if balancing.is_asked:
-        found = balancing.balance(trainer, corpus, counting, reading)
+        found = balancing.balance(trainer, corpus, counting, reading, running)
         tokenizer = found.tokenizer
         for line in str(found).split("\n"):
             say(line)
     elif trainer.needs_text:
         if not counting.is_plain_text(corpus):
             trainer.check_counts_suffice()
-        with connect(counting.scheduler) as client:
-            tokenizer = trainer.train(reading.corpus(corpus), client=client)
+        with running.workers() as workers:
+            tokenizer = trainer.train(reading.corpus(corpus), client=workers.client)
     else:
-        counts = counting.counts_for(trainer, corpus, reading)
+        counts = counting.counts_for(trainer, corpus, reading, running)
         tokenizer = trainer.train_from_counts(counts)
         source = f", from {counts.total():,} words ({len(counts):,} distinct)"
     tokenizer.save_pretrained(output)

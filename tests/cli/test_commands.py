@@ -1,17 +1,21 @@
 import io
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+import typer
 
 from subword import TokenDataset, WordCounts, count_words, load
+from subword.cli.app import app
 from tests.samples import ENGLISH, ITALIAN, contents, lines_of
 
 SUBWORD = [sys.executable, "-m", "subword"]
+COMMANDS = typer.main.get_command(app).commands
 
 
 @pytest.fixture
@@ -24,6 +28,27 @@ def test_help_does_not_import_numba():
     code = "import sys, subword.cli; sys.exit(bool({'numba', 'numpy'} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", code], check=True)
     assert b"compare" in subprocess.check_output([*SUBWORD, "--help"])
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_at_80_columns_is_whole_and_plain(run, monkeypatch, name):
+    monkeypatch.setenv("COLUMNS", "80")
+    printed = run(name, "--help")
+    assert max(map(len, printed.splitlines())) <= 80
+    assert not re.findall(r"<\w|\b(?:bool|str|int|float)\b|list\[|…", printed)
+    words = set(re.findall(r"[\w-]+", printed))
+    flowing = " ".join(printed.split())
+    for parameter in COMMANDS[name].params:
+        if parameter.param_type_name == "option":
+            assert {*parameter.opts, *parameter.secondary_opts} <= words
+        assert parameter.help in flowing
+    assert COMMANDS[name].help in " ".join(run("--help").split())
+
+
+def test_help_lists_flags_under_their_headings(run):
+    sections = {part.partition(":")[0]: part for part in run("train", "--help").split("\n\n")}
+    assert "--scheduler ADDRESS" in sections["Running"]
+    assert "--skip-rows N" in sections["Reading"]
 
 
 @pytest.mark.parametrize("algorithm", ["wordpiece", "bpe", "char", "word"])
@@ -58,7 +83,7 @@ def test_count_then_train(run, tmp_path):
     )
     assert mixed == expected.limited(9000)
     assert f"dropped {len(expected) - 9000:,}" in printed
-    assert "--no-header" in run("train", "en.counts", "-o", "a", "--no-header")
+    assert "--no-header" in run("train", "en.counts", "-o", "a", "--no-header", fails=True)
     run("train", "en.counts", "-o", "a", "--vocab-size", 700)
     run("train", ENGLISH, "-o", "b", "--vocab-size", 700, "--cased")
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
@@ -144,6 +169,12 @@ def test_compare_stats_explain_and_extend(run, saved, tmp_path):
         ("train good.txt -o tok --documents record", "documents must be one of"),
         ("decode tok --skip-specials 5", "No such option: --skip-specials"),
         ("decode tok good.txt", "good.txt, line 1"),
+        ("decode tok 5 --encoding cp1252", "--encoding is for files"),
+        ("encode tok --text a --no-quotes", "--no-quotes says how to read a corpus"),
+        ("encode tok good.txt --scheduler unused", "--scheduler is for writing"),
+        ("extend tok --terms good.txt -o out --scheduler unused", "not to --terms"),
+        ("compare --tokenizer tok --heldout good.txt --scheduler unused", "need a corpus"),
+        ("compare --tokenizer tok --heldout good.txt --cased", "need a corpus"),
     ],
 )
 def test_errors_are_one_line_and_change_nothing(run, saved, tmp_path, command, message):

@@ -119,7 +119,7 @@ def test_flags_are_obeyed_or_refused(run, dataset):
         "the only input": ["a.jsonl"],
     }.items():
         assert message in run("mlm", "tok", "data", "-o", "a", *flags, fails=True)
-    assert "no use" in run("mlm", "tok", "data", "-o", "b", "--documents", "lines")
+    assert "no use" in run("mlm", "tok", "data", "-o", "b", "--documents", "lines", fails=True)
     assert not Path("a").exists()
 
 

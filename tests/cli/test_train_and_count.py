@@ -202,12 +202,15 @@ def test_our_output_is_replaced_unless_it_is_read(run):
     assert "lies inside the corpus" in run("train", "news", "-o", "news", fails=True)
 
 
-@pytest.mark.filterwarnings("default")
-def test_reading_flags_where_no_corpus_is_read_get_a_warning(run, tmp_path):
+def test_reading_flags_where_no_corpus_is_read_are_refused(run, tmp_path):
     (tmp_path / "a.txt").write_text("the cat sat\n" * 3)
     run("count", "a.txt", "-o", "a.counts")
-    assert "no use with counts" in run("train", "a.counts", "--encoding", "latin-1", "-o", "new")
-    assert "no use with --text" in run("encode", "new", "--text", "a", "--encoding", "cp1252")
+    assert "no use with counts" in run(
+        "train", "a.counts", "--encoding", "latin-1", "-o", "new", fails=True
+    )
+    assert "no use with --text" in run(
+        "encode", "new", "--text", "a", "--encoding", "cp1252", fails=True
+    )
 
 
 @pytest.mark.parametrize("command", ["train", "count", "encode t", "mlm t", "causal t", "extend t"])
@@ -215,8 +218,8 @@ def test_an_empty_output_is_not_the_current_folder(run, command):
     assert "it is empty" in run(*command.split(), "en.txt", "-o", "", fails=True)
 
 
-def test_a_dash_as_the_output_is_a_file_and_says_so(run):
-    assert "not standard output" in run("count", "en.txt", "-o", "-")
+def test_a_dash_as_the_output_is_refused(run):
+    assert "not standard output" in run("count", "en.txt", "-o", "-", fails=True)
     assert "not standard output" not in run("count", "en.txt", "-o", "./-")
     assert Path("-").is_file()
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from subword.cli.flags.common import in_panel
+from subword.cli.flags.common import Running, in_panel
 from subword.cli.flags.counting import Counting
 from subword.cli.flags.reading import Reading
 from subword.errors import InputError
@@ -24,7 +24,8 @@ class Balancing:
         list[str] | None,
         _balancing(
             "The same content for each corpus, to even out their tokens: NAME=PATH, repeated, or "
-            "a folder with a file for each name."
+            "a folder with a file for each name.",
+            metavar="PATH",
         ),
     ] = None
     alpha: Annotated[
@@ -40,14 +41,20 @@ class Balancing:
         if self.is_asked:
             return [_name_and_path(given)[1] for given in (*corpus, *(self.parallel or ()))]
         for given in corpus:
-            if (path := _name_and_path(given)[1]) != given and Path(path).exists():
+            path = _name_and_path(given)[1]
+            if path != given and Path(path).exists():
                 raise InputError(
                     f"{given} names a corpus for balancing: add --parallel or --alpha."
                 )
         return corpus
 
     def balance(
-        self, trainer: "Trainer", corpus: list[str], counting: Counting, reading: Reading
+        self,
+        trainer: "Trainer",
+        corpus: list[str],
+        counting: Counting,
+        reading: Reading,
+        running: Running,
     ) -> "Balance":
         from subword.training.balancing import check_balancing
 
@@ -60,7 +67,7 @@ class Balancing:
         parallel = {name: reading.corpus(files) for name, files in paths.items()} if paths else None
         splitting = trainer.pre_tokenizer or counting.saved_splitting(self.inputs(corpus))
         counts = {
-            name: counting.counts_for(trainer, files, reading, splitting)
+            name: counting.counts_for(trainer, files, reading, running, splitting)
             for name, files in corpora.items()
         }
         return trainer.balance(counts, parallel=parallel, alpha=self.alpha)

@@ -1,17 +1,16 @@
-"""The arguments that most commands take, and how a group of flags reaches a command."""
+"""The arguments that most commands take, and what all groups of flags share."""
 
 import dataclasses
-import functools
-import inspect
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from subword.errors import warn
+from subword.cluster import connect
+from subword.workers import Workers
 
 Paths = Annotated[
     list[str],
@@ -28,7 +27,7 @@ def _output_path(given: str) -> Path:
     if not given:  # as from a shell variable that is not set; Path would make it "."
         raise typer.BadParameter("it is empty. For the current folder, give -o .")
     if given == "-":
-        warn("-o - is not standard output: it writes under the name -, as -o ./- does.")
+        raise typer.BadParameter("- is not standard output here. For that name, give -o ./-")
     return Path(given)
 
 
@@ -37,16 +36,36 @@ def output_option(text: str) -> Any:
 
 
 def in_panel(panel: str) -> Callable[..., Any]:
-    return lambda text, *names, **more: typer.Option(
-        *names, help=text, rich_help_panel=panel, **more
-    )
+    """Gives a maker of options, which the help lists under this heading."""
+
+    def option(text: str, *names: str, **more: Any) -> Any:
+        return typer.Option(*names, help=text, rich_help_panel=panel, **more)
+
+    return option
+
+
+def given_flags(group: Any) -> dict[str, Any]:
+    """The fields of a group that differ from their defaults."""
+    return {
+        field.name: getattr(group, field.name)
+        for field in dataclasses.fields(group)
+        if getattr(group, field.name) != field.default
+    }
+
+
+def flag_for(name: str, value: Any) -> str:
+    """The flag that gives a field this value, as a message names it."""
+    start = "--no-" if value is False else "--"
+    return start + name.replace("_", "-")
 
 
 _running = in_panel("Running")
 
 
 @dataclass
-class Running:
+class RunningHere:
+    """For a command whose work no cluster can share."""
+
     threads: Annotated[int | None, _running("By default, one for each core, up to 16.")] = None
     quiet: Annotated[bool, _running("Show no progress.", "--quiet", "-q")] = False
 
@@ -54,31 +73,14 @@ class Running:
         return {"threads": self.threads, "progress": not self.quiet}
 
 
-Scheduler = Annotated[str | None, _running("A Dask scheduler's address, to work on a cluster.")]
+@dataclass
+class Running(RunningHere):
+    scheduler: Annotated[
+        str | None, _running("A Dask scheduler's address, to work on a cluster.", metavar="ADDRESS")
+    ] = None
 
-
-def _announce_compiling() -> None:
-    print("Compiling this command's kernels, for some seconds. They are kept.", file=sys.stderr)
-
-
-def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Let Typer see the fields of a command's groups as its options."""
-    parameters = inspect.signature(command).parameters.values()
-    groups: dict[str, Any] = {
-        p.name: p.annotation for p in parameters if dataclasses.is_dataclass(p.annotation)
-    }
-    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
-
-    @functools.wraps(command)
-    def run(**options: Any) -> None:
-        from subword.native.jit import on_first_compile
-
-        if not options.get("quiet"):
-            on_first_compile(_announce_compiling)
-        given = {name: groups[name](*map(options.pop, fields[name])) for name in groups}
-        command(**options, **given)
-
-    flat = [q for p in parameters for q in (fields[p.name].values() if p.name in groups else [p])]
-    run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])  # type: ignore[attr-defined]
-    run.__annotations__ = {p.name: p.annotation for p in flat}
-    return run
+    @contextmanager
+    def workers(self) -> Iterator[Workers]:
+        """All three flags as one value, connected to the scheduler if there is one."""
+        with connect(self.scheduler) as client:
+            yield Workers(self.threads, not self.quiet, client)

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import subword
-from subword.cli.flags.common import Running, Scheduler
+from subword.cli.flags.common import Running
 from subword.cli.flags.reading import Reading
-from subword.cluster import connect
-from subword.errors import InputError, warn
+from subword.errors import InputError
 
 if TYPE_CHECKING:
     from subword.pipeline.pretokenizer import PreTokenizer
@@ -35,18 +34,17 @@ class Counting:
     max_words: Annotated[int | None, typer.Option(min=1, help="Keep the most frequent words.")] = (
         None
     )
-    scheduler: Scheduler = None
 
     def is_plain_text(self, paths: list[str]) -> bool:
         """Whether nothing here makes it necessary to train on counts."""
         return not (self.weight or self.max_words or any(map(is_counts_argument, paths)))
 
-    def check_reading(self, paths: list[str], reading: Reading) -> None:
-        """Warn of the flags for reading text, if there is none to read."""
+    def check_reading(self, paths: list[str], reading: Reading, running: Running) -> None:
+        """Refuse the flags for reading text, if there is none to read."""
         if all(map(is_counts_argument, paths)):
-            reading.warn_if_given("counts files")
-            if self.scheduler:
-                warn("--scheduler has no effect: a cluster counts text, and these are counts.")
+            reading.refuse_if_given("counts files")
+            if running.scheduler:
+                raise InputError("--scheduler is for counting text, and these are counts.")
 
     @functools.cached_property
     def _opened(self) -> dict[str, "WordCounts"]:
@@ -67,13 +65,13 @@ class Counting:
         trainer: "Trainer",
         paths: list[str],
         reading: Reading,
+        running: Running,
         pre_tokenizer: "PreTokenizer | None" = None,
     ) -> "WordCounts":
         """Split as the trainer says, or else as the counts files were, or else in its usual way."""
         pre_tokenizer = trainer.pre_tokenizer or pre_tokenizer
         if pre_tokenizer is None and not any(map(is_counts_argument, paths)):
             trainer.check_with(pre_tokenizer := trainer.default_pre_tokenizer())
-        running = Running(threads=trainer.threads, quiet=not trainer.progress)
         specials = {"special_tokens": trainer.special_tokens}
         return self.counts(paths, reading, running, pre_tokenizer, specials)
 
@@ -101,13 +99,8 @@ class Counting:
                 texts.setdefault(weight, []).append(name)
         corpora = {weight: reading.corpus(names) for weight, names in texts.items()}
         parts = [(saved[name], w) for name, w in zip(paths, weights, strict=True) if name in saved]
-        with connect(self.scheduler) as client:
-            options = {
-                "pre_tokenizer": pre_tokenizer,
-                "client": client,
-                **specials,
-                **running.options(),
-            }
+        with running.workers() as workers:
+            options = {"pre_tokenizer": pre_tokenizer, **specials, **workers.keywords}
             parts += [(subword.count_words(corpus, **options), w) for w, corpus in corpora.items()]
         return self._limited(add_counts([part if w == 1 else part * w for part, w in parts]))
 

@@ -1,13 +1,12 @@
 """The flags that say what is learned."""
 
-import dataclasses
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from subword.algorithms import ALGORITHMS, own_options, trainer_class
-from subword.cli.flags.common import in_panel
+from subword.cli.flags.common import flag_for, given_flags, in_panel
 from subword.errors import InputError
 
 _learning = in_panel("Learning")
@@ -37,12 +36,6 @@ Superwords = Annotated[
 ]
 
 
-def _given(group: Any) -> dict[str, Any]:
-    """The flags of a group that differ from their defaults."""
-    values = ((field, getattr(group, field.name)) for field in dataclasses.fields(group))
-    return {field.name: value for field, value in values if value != field.default}
-
-
 @dataclass
 class AlgorithmOptions:
     """The options that only some trainers have."""
@@ -60,22 +53,27 @@ class AlgorithmOptions:
 
     def options(self, algorithm: str) -> dict[str, Any]:
         """Those that were given, which must all be this algorithm's."""
-        for name in _given(self):
+        options = given_flags(self)
+        for name, value in options.items():
             if name not in own_options(algorithm):
                 owners = [other for other in ALGORITHMS if name in own_options(other)]
-                titles = (trainer_class(o).__name__.replace("Trainer", "'s") for o in owners)
+                titles = [
+                    trainer_class(owner).__name__.replace("Trainer", "'s") for owner in owners
+                ]
                 raise InputError(
-                    f"--{name.replace('_', '-')} is {' and '.join(titles)}. Leave it out, or give "
+                    f"{flag_for(name, value)} is {' and '.join(titles)}. Leave it out, or give "
                     f"--algorithm {' or '.join(owners)}."
                 )
-        return _given(self)
+        return options
 
 
 @dataclass
 class Specials:
     special_token: Annotated[
         list[str] | None,
-        _learning("A special token, or ROLE=TOKEN, in place of BERT's five. Repeatable."),
+        _learning(
+            "A special token, or ROLE=TOKEN, in place of BERT's five. Repeatable.", metavar="TOKEN"
+        ),
     ] = None
 
     def options(self) -> dict[str, Any]:
@@ -83,17 +81,16 @@ class Specials:
 
         if not self.special_token:
             return {}
-        pairs = [given.partition("=") for given in self.special_token]
-        named = [
-            bool(token) and f"{role.removesuffix('_token')}_token" in ROLES
-            for role, _, token in pairs
-        ]
-        if any(named) and not all(named):
+        roles = {}
+        for given in self.special_token:
+            role, _, token = given.partition("=")
+            if token and f"{role.removesuffix('_token')}_token" in ROLES:
+                if role in roles:
+                    raise InputError("Two --special-token flags name the same role.")
+                roles[role] = token
+        if roles and len(roles) < len(self.special_token):
             raise InputError("Give every --special-token as ROLE=TOKEN, or none.")
-        roles = {role: token for role, _, token in pairs}
-        if all(named) and len(roles) < len(pairs):
-            raise InputError("Two --special-token flags name the same role.")
-        return {"special_tokens": roles if all(named) else self.special_token}
+        return {"special_tokens": roles or self.special_token}
 
 
 @dataclass
@@ -122,10 +119,12 @@ class Learning:
 
     def options(self) -> dict[str, Any]:
         """Only those that were given, since a tokenizer to imitate may decide the others."""
-        options = _given(self)
+        options = given_flags(self)
         if "prefix" in options:
             options["continuing_subword_prefix"] = options.pop("prefix")
-        return options | ({"max_word_length": None} if self.max_word_length == 0 else {})
+        if self.max_word_length == 0:
+            options["max_word_length"] = None
+        return options
 
 
 @dataclass
@@ -146,7 +145,7 @@ class ForModel:
     size_multiple: Annotated[int, _for_model("Round the size up to a multiple, such as 64.")] = 1
 
     def options(self) -> dict[str, Any]:
-        options = _given(self)
+        options = given_flags(self)
         if self.model_input_names is not None:
             options["model_input_names"] = self.model_input_names.replace(",", " ").split()
         return options

@@ -1,11 +1,10 @@
 """The flags that say how text is split into words."""
 
-import dataclasses
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import subword
-from subword.cli.flags.common import in_panel
+from subword.cli.flags.common import flag_for, given_flags, in_panel
 from subword.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,12 +34,15 @@ class Splitting:
     nfc: Annotated[
         bool | None, _splitting("Compose accents that are kept; by default not with --byte-level.")
     ] = None
-    never_split: Annotated[list[str] | None, _splitting("A word to keep whole. Repeatable.")] = None
+    never_split: Annotated[
+        list[str] | None, _splitting("A word to keep whole. Repeatable.", metavar="WORD")
+    ] = None
     pattern: Annotated[
         str | None,
         _splitting(
             "A regex whose matches are the words. With --byte-level, also qwen35 (the default), "
-            "gpt2, llama3, qwen2, cl100k or o200k."
+            "gpt2, llama3, qwen2, cl100k or o200k.",
+            metavar="REGEX",
         ),
     ] = None
     byte_level: Annotated[
@@ -70,24 +72,28 @@ class Splitting:
 
     def pre_tokenizer(self) -> "PreTokenizer | None":
         """None if no option was given, so that a counts file's settings can stand."""
-        if self == Splitting():
+        if not given_flags(self):
             return None
         if self.byte_level:
             self._allow_only(
-                "--byte-level changes no text", "byte_level", "pattern", "nfc", "add_prefix_space"
+                "--byte-level changes no text", ["byte_level", "pattern", "nfc", "add_prefix_space"]
             )
-            options = _given(pattern=self.pattern, nfc=self.nfc)
+            options = _without_none(pattern=self.pattern, nfc=self.nfc)
             return subword.ByteLevelTokenizer(self.add_prefix_space, **options)
         if self.metaspace or self.normalization or self.prepend_scheme:
-            own = "metaspace", "normalization", "prepend_scheme"
-            self._allow_only("--metaspace has only --normalization and --prepend-scheme", *own)
-            options = _given(normalization=self.normalization, prepend_scheme=self.prepend_scheme)
+            self._allow_only(
+                "--metaspace has only --normalization and --prepend-scheme",
+                ["metaspace", "normalization", "prepend_scheme"],
+            )
+            options = _without_none(
+                normalization=self.normalization, prepend_scheme=self.prepend_scheme
+            )
             if self.normalization == "none":
                 options["normalization"] = None
             return subword.MetaspaceTokenizer(**options)
         if self.add_prefix_space:
             raise InputError("--add-prefix-space needs --byte-level.")
-        options = _given(
+        options = _without_none(
             do_lower_case=None if self.cased is None else not self.cased,
             never_split=self.never_split,
             strip_accents=self.strip_accents,
@@ -103,8 +109,9 @@ class Splitting:
     def asks_nothing_of(self, usual: "PreTokenizer") -> bool:
         """Whether only `--cased` or `--keep-accents` is given, where nothing is lost anyway."""
         loses_nothing = self.cased is not False and not self.strip_accents
-        others = dataclasses.replace(self, cased=None, strip_accents=None)
-        return loses_nothing and bool(usual.spelling.space) and others == Splitting() != self
+        given = set(given_flags(self))
+        asks_only_that = bool(given) and given <= {"cased", "strip_accents"}
+        return asks_only_that and loses_nothing and bool(usual.spelling.space)
 
     def _pattern_tokenizer(self, pattern: str, options: dict[str, Any]) -> "PreTokenizer":
         from subword.pipeline.presets.byte_level import PATTERN_NAMES
@@ -116,16 +123,14 @@ class Splitting:
             raise InputError(f"--pattern {pattern} is a byte-level pattern: add --byte-level.")
         return subword.PatternTokenizer(pattern, **options)
 
-    def _allow_only(self, reason: str, *names: str) -> None:
+    def _allow_only(self, reason: str, names: list[str]) -> None:
         """`--cased` and `--keep-accents` pass too, since they ask for what is done anyway."""
-        for field in dataclasses.fields(self):
-            value = getattr(self, field.name)
-            is_moot = (field.name, value) in (("cased", True), ("strip_accents", False))
-            if field.name not in names and value != field.default and not is_moot:
-                flag = "--" + "no-" * (value is False) + field.name.replace("_", "-")
-                flag = "--uncased" if field.name == "cased" else flag
+        for name, value in given_flags(self).items():
+            is_moot = (name, value) in (("cased", True), ("strip_accents", False))
+            if name not in names and not is_moot:
+                flag = "--uncased" if name == "cased" else flag_for(name, value)
                 raise InputError(f"{reason}, so it takes no {flag}.")
 
 
-def _given(**options: Any) -> dict[str, Any]:
+def _without_none(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
