@@ -207,9 +207,11 @@ def test_a_pickle_has_the_files_that_were_found_and_no_trace_of_use(tmp_path, mo
     assert [row for part in parts for row in part] == ROWS
 
 
-@pytest.mark.parametrize("release", ["version1", "version2"])
-def test_a_stored_corpus_keeps_its_rule_for_documents(release):
+@pytest.mark.parametrize(
+    ("release", "documents", "records"), [("version1", 2, 4), ("version2", 1, 3)]
+)
+def test_a_stored_corpus_keeps_its_rule_for_documents(release, documents, records):
     path = Path(__file__).parents[1] / "stored" / release / "pickles" / "corpus_of_texts.pickle"
     stored = pickle.loads(path.read_bytes())
-    assert corpus_report(pickle.loads(pickle.dumps(stored))).documents == 2
-    assert corpus_report(list(stored)).documents == 4
+    assert corpus_report(pickle.loads(pickle.dumps(stored))).documents == documents
+    assert corpus_report(list(stored)).documents == records

@@ -94,7 +94,8 @@ def test_a_record_keeps_its_line_ends_and_gets_no_blank_row():
 
 def test_whole_files_let_line_ends_be_learnt(tmp_path, small_blocks):
     path = written(tmp_path, "a.py", "if a:\r\n    b\r\n\r\n" * 100)
-    counts = count_words(Corpus(path, documents="files"), pre_tokenizer=ByteLevelTokenizer())
+    gpt2 = ByteLevelTokenizer(pattern="gpt2")
+    counts = count_words(Corpus(path, documents="files"), pre_tokenizer=gpt2)
     assert (counts["ĊĠĠĠ"], counts["Ċ"], counts["ĊĊ"]) == (100, 198, 1)
 
 
