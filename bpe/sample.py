@@ -6,21 +6,14 @@ highest tier is dropped whenever the room is outgrown, and its later lines are p
 the outcome is a property of the whole set of lines, samples of parts can be added.
 """
 
-import copy
 import zlib
 from bisect import bisect
 from collections.abc import Iterable
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
-from subword.cluster import reduce_as_tree
-from subword.pipeline.pretokenizer import PreTokenizer
-from subword.progress import track
-from subword.reading.corpus import Corpus
 from subword.reading.rows import Chunk
-from subword.training.running import TrainingText
 from subword.training.tally import Counted
 
 LONGEST_LINE = 4096  # bytes; a longer one is cut, so that a corpus of one line is sampled too
@@ -84,30 +77,3 @@ def _parts(line: bytes) -> Iterable[bytes]:
         yield line[start:stop]
         start = stop
     yield line[start:]
-
-
-def sample_on_cluster(
-    corpus: Corpus, pre_tokenizer: PreTokenizer, room: int, client: Any, progress: bool
-) -> Sample:
-    """The same sample as one machine would take, from a Dask `client`'s workers."""
-    text = TrainingText.of(pre_tokenizer)
-    shared, parts = (text, room), text.parts(corpus)
-    with track(progress, "Sampling lines", corpus.size, "MB") as advance:
-        return reduce_as_tree(
-            client, _sample_part, shared, parts, _added, lambda part: advance(part.size or 0)
-        )
-
-
-def _sample_part(shared: tuple[TrainingText, int], part: Corpus, number: int) -> Sample:
-    text, room = shared
-    sample = Sample(room)
-    for chunk in text.chunks(part):
-        sample.add(chunk)
-    return sample
-
-
-def _added(samples: list[Sample]) -> Sample:
-    total = copy.deepcopy(samples[0])  # Dask may run a task again, on the same inputs
-    for sample in samples[1:]:
-        total += sample
-    return total

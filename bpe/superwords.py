@@ -12,20 +12,32 @@ Here (`␣one`, `␣of`) occurs twice, so `␣one␣of` is learned first. The re
 under the pattern for phrases, which is ordinary BPE to any reader of tokenizer.json.
 """
 
+import copy
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
 import numpy as np
 
 from bpe.model import BPEModel
+from bpe.sample import Sample
 from subword.encoding.vocabulary import Vocabulary
+from subword.errors import InputError, warn
 from subword.native.arrays import Array, lengths_of
-from subword.native.threads import ordered_map
 from subword.pipeline.chars import decode
-from subword.pipeline.pretokenizer import WordFinder
+from subword.pipeline.presets.byte_level import ByteLevelTokenizer
+from subword.pipeline.pretokenizer import PreTokenizer, word_finder_for
+from subword.pipeline.splitters.phrases import with_phrases
+from subword.reading.rows import Chunk
 from subword.training.alphabet import BREAK, Spelt
+from subword.training.counting import WordCounter
+from subword.training.counts import WordCounts
 from subword.training.engine import Engine, build_engine
 from subword.training.frequency import ByFrequency
 from subword.training.merging import learn
+from subword.training.plan import Plan
 from subword.training.tally import Counted
-from subword.training.trainer import MergeTrainer
+from subword.workers import Workers
 
 MOST_TOKENS = 4  # that a superword is made of, and so the most words that it can hold
 # With this much text for each, the last superword is still seen some dozens of times.
@@ -37,18 +49,87 @@ def sample_room(superwords: int) -> int:
     return min(max(_SAMPLE_BYTES_EACH * superwords, _LEAST_SAMPLE), _MOST_SAMPLE)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class _SampledCounts(WordCounts):
+    """Counts with a sample of their text. Adding or weighting gives plain ones."""
+
+    sample: Sample
+
+    @classmethod
+    def of(cls, counts: WordCounts, sample: Sample) -> "_SampledCounts":
+        parts = counts.words, counts.pre_tokenizer, counts.special_tokens, counts.lost_accents
+        return cls(*parts, sample)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Only between a cluster's machines."""
+        parts = self.words, self.pre_tokenizer, self.special_tokens, self.lost_accents
+        return type(self), (*parts, self.sample)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SamplingCounter(WordCounter):
+    """Counts and samples in one pass, since a stream has no second."""
+
+    room: int  # bytes
+
+    def count_chunks(self, chunks: Iterable[Chunk], workers: Workers) -> WordCounts:
+        sample = Sample(self.room)
+
+        def sampled() -> Iterator[Chunk]:
+            for chunk in chunks:
+                sample.add(chunk)
+                yield chunk
+
+        return _SampledCounts.of(super().count_chunks(sampled(), workers), sample)
+
+    def added(self, parts: list[Any]) -> WordCounts:
+        sample = copy.deepcopy(parts[0].sample)  # Dask may run a task again, on the same inputs
+        for part in parts[1:]:
+            sample += part.sample
+        return _SampledCounts.of(super().added(parts), sample)
+
+
+def lines_of(counts: WordCounts) -> Counted:
+    """The sample that a `SamplingCounter` took. Other counts are refused."""
+    if not isinstance(counts, _SampledCounts):
+        raise InputError(
+            "superwords learns from the order of words, which counts have lost. Train on the text "
+            "itself, without weights, balancing or a limit on distinct words."
+        )
+    return counts.sample.lines()
+
+
+def across_words(pre_tokenizer: PreTokenizer) -> PreTokenizer:
+    """The same, but for taking a phrase as one word."""
+    if not isinstance(pre_tokenizer, ByteLevelTokenizer):
+        raise InputError(
+            "superwords needs a ByteLevelTokenizer (--byte-level), whose pattern can be loosened "
+            f"to let tokens cross spaces, not {pre_tokenizer!r}."
+        )
+    return replace(pre_tokenizer, pattern=with_phrases(pre_tokenizer.pattern))
+
+
 def with_superwords(
-    model: BPEModel, lines: Counted, phrases: WordFinder, wanted: int, trainer: MergeTrainer
+    model: BPEModel, lines: Counted, plan: Plan, wanted: int, workers: Workers
 ) -> BPEModel:
     """`model` and up to `wanted` more tokens, from the pairs that are commonest in `lines`."""
     tokens = model.vocabulary.tokens
-    engine = _engine(model, lines, phrases, trainer)
-    known = model.vocabulary.ids
-    learned = learn(engine, ByFrequency(), tokens, "", known, wanted, trainer.progress)
+    engine = _engine(model, lines, plan, workers)
+    learned = learn(engine, ByFrequency(), tokens, "", model.vocabulary.ids, wanted, workers)
+    reached = len(tokens) + len(learned.tokens)
+    if reached < plan.vocab_size:
+        warn(
+            f"Training stopped at {reached:,} of {plan.vocab_size:,} entries, with "
+            f"{len(learned.tokens):,} of {wanted:,} superwords: no pair is left that occurs "
+            f"min_frequency={max(plan.min_frequency, 1)} times and is short enough. Use more text, "
+            "or a smaller vocab_size."
+        )
     return model.extended(Vocabulary(tokens + learned.tokens), learned.pairs())
 
 
-def _engine(model: BPEModel, lines: Counted, phrases: WordFinder, trainer: MergeTrainer) -> Engine:
+def _engine(model: BPEModel, lines: Counted, plan: Plan, workers: Workers) -> Engine:
+    phrases = word_finder_for(plan.pre_tokenizer, plan.special_tokens)
+
     def spell(batch: Counted) -> tuple[Spelt, Array]:
         """The batch's phrases as tokens, and how often each occurs."""
         words = phrases.split(decode(batch.text)).ordinary()
@@ -58,12 +139,12 @@ def _engine(model: BPEModel, lines: Counted, phrases: WordFinder, trainer: Merge
         return Spelt(symbols, sizes + 1), batch.counts[words.ranges["text"]]
 
     model.prepare()
-    parts = list(ordered_map(spell, lines.batches(), trainer.threads))
+    parts = list(workers.map(spell, lines.batches()))
     spelt = [part for part, _ in parts]
     counts = np.concatenate([np.zeros(0, np.int64), *(counts for _, counts in parts)])
     size = sum(len(part.symbols) for part in spelt)
-    lengths, limit = _lengths(model.vocabulary.tokens, trainer.max_token_length)
-    return build_engine(spelt, counts, size, lengths, trainer.min_frequency, limit)
+    lengths, limit = _lengths(model.vocabulary.tokens, plan.max_token_length)
+    return build_engine(spelt, counts, size, lengths, plan.min_frequency, limit)
 
 
 def _lengths(tokens: list[str], max_token_length: int | None) -> tuple[Array, int]:

@@ -4,27 +4,30 @@ On hug×10, pug×5, pun×12, bun×4 and hugs×5, the pair (`##u`, `##g`) occurs 
 other, so `##ug` is learned first. Then come `##un` (16), `hug` (15) and `pun` (12).
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 from bpe.model import BPEModel
-from bpe.sample import Sample, sample_on_cluster
-from bpe.superwords import sample_room, with_superwords
-from subword.encoding.roles import read_special_tokens
+from bpe.superwords import SamplingCounter, across_words, lines_of, sample_room, with_superwords
+from subword.encoding.engine.model import NO_LIMIT
 from subword.encoding.vocabulary import Vocabulary
-from subword.errors import InputError, check_share, check_switch, warn
+from subword.errors import InputError, check_share, check_switch
 from subword.pipeline.presets.byte_level import ByteLevelTokenizer
-from subword.pipeline.pretokenizer import PreTokenizer, word_finder_for
+from subword.pipeline.pretokenizer import PreTokenizer
 from subword.pipeline.spelling import token_bytes
-from subword.reading.corpus import Corpus
 from subword.tokenizer import Tokenizer
-from subword.training.job import Job
+from subword.training.counting import WordCounter
+from subword.training.counts import WordCounts
+from subword.training.frequency import ByFrequency
+from subword.training.merging import Growth, Learned, Merge, grow
+from subword.training.plan import Plan
 from subword.training.tally import Counted
-from subword.training.trainer import MergeTrainer
+from subword.training.trainer import Trainer, check_mapping, usual_plan
+from subword.workers import Workers
 
 
 @dataclass(frozen=True, kw_only=True)
-class BPETrainer(MergeTrainer):
+class BPETrainer(Trainer):
     """Learns a byte-pair encoding. It takes every trainer's options, and those below.
 
     With a `ByteLevelTokenizer`, the alphabet is the 256 bytes, and there is no prefix.
@@ -39,6 +42,7 @@ class BPETrainer(MergeTrainer):
 
     byte_fallback: bool | None = None
     superwords: float = 0.0
+    growth = Growth(needs_every_merge=True)
 
     def __post_init__(self) -> None:
         if check_share("superwords", self.superwords) == 1:
@@ -47,90 +51,92 @@ class BPETrainer(MergeTrainer):
             check_switch("byte_fallback", self.byte_fallback)
         super().__post_init__()
 
-    def upgraded(self, options: dict[str, Any]) -> dict[str, Any]:
-        return {"byte_fallback": False} | super().upgraded(options)
+    def plan(self, pre_tokenizer: PreTokenizer) -> Plan:
+        spelling = pre_tokenizer.spelling
+        if self.superwords:
+            across_words(pre_tokenizer)
+        if spelling.in_bytes:
+            if self.byte_fallback:
+                raise InputError("Byte-level BPE has every byte already: leave byte_fallback out.")
+            plan = usual_plan(self, pre_tokenizer, needs_unknown=False)
+            for token in plan.special_tokens:
+                if token_bytes(token) != token.encode():
+                    raise InputError(
+                        f"The special token {token!r} is also how other bytes are spelt."
+                    )
+            return plan
+        falls_back = bool(spelling.space if self.byte_fallback is None else self.byte_fallback)
+        plan = usual_plan(self, pre_tokenizer, falls_back)
+        if falls_back and plan.prefix:  # tokenizer.json's BPE would spell the prefix in bytes too
+            raise InputError(
+                "BPE's byte_fallback cannot be used with a prefix such as ##. Use it with "
+                "MetaspaceTokenizer (--metaspace)."
+            )
+        return plan
 
-    def first_pre_tokenizer(self, options: dict[str, Any]) -> PreTokenizer:
-        if options.get("superwords"):
-            return ByteLevelTokenizer(pattern="gpt2")
-        return super().first_pre_tokenizer(options)
+    def learn(self, plan: Plan, words: Counted, workers: Workers) -> BPEModel:
+        if self.superwords:  # only a tokenizer like another comes here, past `train_on`
+            raise InputError("superwords would change how the tokenizer splits text.")
+        model = _model(plan, *_merge(plan, words, plan.vocab_size, workers))
+        plan.warn_if_short(len(model.vocabulary))
+        return model
 
-    def falls_back_with(self, pre_tokenizer: PreTokenizer) -> bool:
-        if self.byte_fallback is None:
-            return bool(pre_tokenizer.spelling.space) and not pre_tokenizer.spelling.in_bytes
-        return bool(self.byte_fallback)
+    def merge_history(self, counts: Mapping[str, int]) -> list[Merge]:
+        """The merges that `train_from_counts` makes, in order.
+
+        Args:
+            counts: As for `train_from_counts`.
+        """
+        workers = Workers(self.threads, self.progress)
+        counts = self.counts_of(check_mapping(counts), workers)
+        if self.superwords:
+            lines_of(counts)
+        plan, words = self.prepare(counts)
+        first, learned = _merge(plan, words, plan.vocab_size, workers)
+        plan.warn_if_short(len(first) + len(learned.tokens))
+        return learned.history()
+
+    # With superwords, counting keeps a sample of the text, and merging goes on across its words.
+
+    @property
+    def _superword_entries(self) -> int:
+        return round(self.superwords * self.vocab_size)
 
     def default_pre_tokenizer(self) -> PreTokenizer:
         return ByteLevelTokenizer() if self.superwords else super().default_pre_tokenizer()
 
-    @property
-    def needs_text(self) -> str:
-        return "superwords" if self.superwords else ""
-
-    def check_with(self, pre_tokenizer: PreTokenizer) -> None:
-        if self.superwords:
-            _across_words(pre_tokenizer)
-        if not pre_tokenizer.spelling.in_bytes:
-            super().check_with(pre_tokenizer)
-            # tokenizer.json's BPE would spell the prefix in bytes too, as if it were text.
-            if self.byte_fallback and self.prefix_with(pre_tokenizer):
-                raise InputError(
-                    "BPE's byte_fallback cannot be used with a prefix such as ##. Use it with "
-                    "MetaspaceTokenizer (--metaspace)."
-                )
-            return
-        if self.byte_fallback:
-            raise InputError("Byte-level BPE has every byte already: leave byte_fallback out.")
-        if self.limit_alphabet is not None:
-            raise InputError("Byte-level BPE needs all 256 bytes: leave limit_alphabet out.")
-        for token in read_special_tokens(self.special_tokens)[0]:
-            if token_bytes(token) != token.encode():
-                raise InputError(f"The special token {token!r} is also how other bytes are spelt.")
-
-    def learn_model(self, job: Job, size: int | None = None) -> BPEModel:
-        base, learned = self.merged(job, size)
-        merges = list(dict.fromkeys(learned.pairs()))
-        vocabulary = Vocabulary(base + learned.tokens)
-        return BPEModel(
-            vocabulary, merges, job.unk_token, job.prefix, byte_fallback=job.byte_fallback
-        )
-
-    def train_from_corpus(self, corpus: Corpus, client: Any = None) -> Tokenizer:
+    def counter(self) -> WordCounter:
+        usual = super().counter()
         if not self.superwords:
-            return super().train_from_corpus(corpus, client)
-        wanted = round(self.superwords * self.vocab_size)
-        job, lines = self._read(corpus, sample_room(wanted), client)
-        ordinary = self.learn_model(job, self.vocab_size - wanted)
-        if (least := len(ordinary.vocabulary)) > self.vocab_size - wanted:
+            return usual
+        room = sample_room(self._superword_entries)
+        return SamplingCounter(usual.pre_tokenizer, usual.special_tokens, room=room)
+
+    def train_on(self, counts: WordCounts, workers: Workers) -> Tokenizer:
+        if not self.superwords:
+            return super().train_on(counts, workers)
+        lines = lines_of(counts)
+        plan, words = self.prepare(counts)
+        size = self.vocab_size - self._superword_entries
+        ordinary = _model(plan, *_merge(plan, words, size, workers))
+        if len(ordinary.vocabulary) > size:
             raise InputError(
-                f"superwords={self.superwords} leaves {self.vocab_size - wanted} entries, and the "
-                f"special tokens and the bytes need {least}. Lower it, or raise vocab_size."
+                f"superwords={self.superwords} leaves {size} entries, and the special tokens and "
+                f"the bytes need {len(ordinary.vocabulary)}. Lower it, or raise vocab_size."
             )
-        looser = _across_words(job.pre_tokenizer)
-        phrases = word_finder_for(looser, read_special_tokens(self.special_tokens)[0])
-        model = with_superwords(ordinary, lines, phrases, wanted, self)
-        if (reached := len(model.vocabulary)) < self.vocab_size:
-            warn(
-                f"Training stopped at {reached:,} of {self.vocab_size:,} entries, with "
-                f"{reached - least:,} of {wanted:,} superwords: no pair is left that occurs "
-                f"min_frequency={max(self.min_frequency, 1)} times and is short enough. Use more "
-                "text, or a smaller vocab_size."
-            )
-        return self.assemble(replace(job, pre_tokenizer=looser), model)
-
-    def _read(self, corpus: Corpus, room: int, client: Any) -> tuple[Job, Counted]:
-        """Count and sample in one pass, since a stream has no second. A cluster reads files."""
-        sample = Sample(room)
-        job = self.make_job(self.count(corpus, client, sample.add))
-        if client is not None:
-            sample = sample_on_cluster(corpus, job.pre_tokenizer, room, client, self.progress)
-        return job, sample.lines()
+        plan = replace(plan, pre_tokenizer=across_words(plan.pre_tokenizer))
+        model = with_superwords(ordinary, lines, plan, self._superword_entries, workers)
+        return self.finish(self.assemble(plan, model))
 
 
-def _across_words(pre_tokenizer: PreTokenizer) -> PreTokenizer:
-    if (looser := pre_tokenizer.across_words()) is None:
-        raise InputError(
-            "superwords needs a ByteLevelTokenizer (--byte-level), whose pattern can be loosened "
-            f"to let tokens cross spaces, not {pre_tokenizer!r}."
-        )
-    return looser
+def _merge(plan: Plan, words: Counted, size: int, workers: Workers) -> tuple[list[str], Learned]:
+    """Start from the alphabet, and merge the most frequent pair until there are `size` tokens."""
+    return grow(plan, words, ByFrequency(), size, plan.max_token_length or NO_LIMIT, workers)
+
+
+def _model(plan: Plan, first: list[str], learned: Learned) -> BPEModel:
+    vocabulary = Vocabulary(first + learned.tokens)
+    merges = list(dict.fromkeys(learned.pairs()))
+    return BPEModel(
+        vocabulary, merges, plan.unk_token, plan.prefix, byte_fallback=plan.byte_fallback
+    )

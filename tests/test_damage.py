@@ -198,7 +198,9 @@ def test_the_scanner_on_any_bytes(tmp_path, splitter, small_blocks):
     for size in range(1, 700, 3):
         path.write_bytes(data := rng.randbytes(size))
         lines = [line.decode(errors="replace") for line in data.splitlines()]
-        counts = count_words(Corpus(path, errors="replace"), pre_tokenizer=splitter)
+        counts = count_words(
+            Corpus(path, errors="replace", documents="lines"), pre_tokenizer=splitter
+        )
         assert counts.total() == sum(len(counts.pre_tokenizer.tokenize(line)) for line in lines)
 
 

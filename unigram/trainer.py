@@ -8,20 +8,18 @@ Take ▁hug×10, ▁pug×5, ▁pun×12, ▁bun×4 and ▁hugs×5, with room for 
    no split uses; then `▁hugs`, since `▁hug s` is only one token more; then the rare `▁bun`.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
 
-from subword.algorithms import trainer_class
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import check_choice, check_int, check_switch
 from subword.pipeline.presets.metaspace import MetaspaceTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer
-from subword.training.alphabet import Alphabet, has_room_for
+from subword.training.alphabet import Alphabet
 from subword.training.engine import check_size
-from subword.training.job import Job
-from subword.training.pieces import cut_for_pieces, with_marks
-from subword.training.trainer import MergeTrainer, Trainer
+from subword.training.merging import Growth
+from subword.training.plan import Plan
+from subword.training.tally import Counted
+from subword.training.trainer import Trainer, check_not_in_bytes, usual_plan
 from subword.workers import Workers
 from unigram.model import LONGEST_TOKEN, UnigramModel
 from unigram.pruning import OBJECTIVES, prune
@@ -49,7 +47,10 @@ class UnigramTrainer(Trainer):
 
     objective: str = "length"
     byte_fallback: bool = True
-    needs_every_merge: ClassVar[bool] = False
+    # New pieces join frequent neighbours, as BPE's do, so that the old scores can stay.
+    growth = Growth(
+        needs_every_merge=False, longest_term=LONGEST_TOKEN, longest_token=LONGEST_TOKEN
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -61,60 +62,44 @@ class UnigramTrainer(Trainer):
     def default_pre_tokenizer(self) -> PreTokenizer:
         return MetaspaceTokenizer()
 
-    def first_pre_tokenizer(self, options: dict[str, Any]) -> PreTokenizer:
-        return MetaspaceTokenizer("nfkc", prepend_scheme="always")
+    def plan(self, pre_tokenizer: PreTokenizer) -> Plan:
+        """Unigram has no `##`, so only a mark before each word lets decoding put spaces back."""
+        check_not_in_bytes(pre_tokenizer)
+        marking = pre_tokenizer if pre_tokenizer.spelling.space else pre_tokenizer.with_metaspace()
+        plan = usual_plan(self, marking, bool(self.byte_fallback))
+        if pre_tokenizer.has_berts_rules:
+            return replace(plan, wishes_for_ascii=False, long_words=self.long_words or "drop")
+        return plan
 
-    def falls_back_with(self, pre_tokenizer: PreTokenizer) -> bool:
-        return bool(self.byte_fallback)
+    def learn(self, plan: Plan, words: Counted, workers: Workers) -> UnigramModel:
+        check_size(len(words.text))
+        if plan.byte_fallback:
+            # The text of a reserved token needs another spelling, or that token would be chosen.
+            plan = replace(plan, initial_alphabet=plan.initial_alphabet + "".join(plan.reserved))
+        alphabet = plan.alphabet_of(words)
+        objective = OBJECTIVES[self.objective]
 
-    def prefix_with(self, pre_tokenizer: PreTokenizer) -> str:
-        return super().prefix_with(_marking_spaces(pre_tokenizer))
+        # Seeds are sought for all the room there could be: ASCII may then take what they leave.
+        room = plan.vocab_size - len(replace(plan, wishes_for_ascii=False).first_tokens(alphabet))
+        seeds = _seeds(plan, words, alphabet, objective.seeds * room, workers)
+        first = plan.first_tokens(alphabet, learnable=len(seeds))
+        characters = first[len(plan.reserved) :]
+        scores = prune(characters, seeds, plan.vocab_size - len(first), words, objective, workers)
+        plan.warn_if_short(len(plan.reserved) + len(scores), "piece")
 
-    def make_job(self, counts: Mapping[str, int]) -> Job:
-        job = super().make_job(counts)
-        if (marking := _marking_spaces(job.pre_tokenizer)) is job.pre_tokenizer:
-            return job
-        mark = marking.spelling.space
-        words = cut_for_pieces(with_marks(job.words, mark), mark)
-        return replace(job, words=words, pre_tokenizer=marking)
-
-    def learn_model(self, job: Job) -> UnigramModel:
-        check_size(len(job.words.text))
-        alphabet = Alphabet(job.words, job.pre_tokenizer, "", self.limit_alphabet)
-        # The text of a reserved token needs another spelling, or that token would still be chosen.
-        letters = "".join(job.reserved) if job.byte_fallback else ""
-        characters = sorted({*alphabet.symbols, *letters, *job.required} - {*job.reserved})
-        self.check_room(len(job.reserved) + len(characters), job)
-
-        objective, running = OBJECTIVES[self.objective], (Workers(self.threads, self.progress),)
-        room = self.vocab_size - len(job.reserved) - len(characters)
-        seeds = self._seeds(job, alphabet, objective.seeds * room)
-        wished = set(job.wished) - {*characters, *job.reserved}
-        if has_room_for(len(wished), room, len(seeds)):
-            characters = sorted([*characters, *wished])
-            room -= len(wished)
-        scores = prune(characters, seeds, room, job.words, objective, *running)
-        self.warn_if_short(len(job.reserved) + len(scores), "piece")
-
-        entries = {token: _NEVER_CHOSEN * len(token) for token in job.reserved}
+        entries = {token: _NEVER_CHOSEN * len(token) for token in plan.reserved}
         entries |= sorted(scores.items(), key=lambda entry: -entry[1])
         vocabulary = Vocabulary(entries)
-        return UnigramModel(vocabulary, list(entries.values()), job.unk_token, job.byte_fallback)
-
-    def _seeds(self, job: Job, alphabet: Alphabet, wanted: int) -> list[str]:
-        """The `wanted` best substrings that are not reserved tokens."""
-        reserved = set(job.reserved)
-        limits = self.min_frequency, self.max_token_length or _DEFAULT_TOKEN_LENGTH
-        running = (Workers(self.threads, self.progress),)
-        seeds = find_seeds(job.words, alphabet, wanted + len(reserved), *limits, *running)
-        return [seed for seed in seeds if seed not in reserved][:wanted]
-
-    @classmethod
-    def extender(cls, **options: Any) -> MergeTrainer:
-        """New pieces join frequent neighbours, as BPE's do, so that the old scores can stay."""
-        return trainer_class("bpe")(max_token_length=LONGEST_TOKEN, **options)
+        return UnigramModel(vocabulary, list(entries.values()), plan.unk_token, plan.byte_fallback)
 
 
-def _marking_spaces(pre_tokenizer: PreTokenizer) -> PreTokenizer:
-    """Unigram has no `##`, so only a mark before each word lets decoding put the spaces back."""
-    return pre_tokenizer if pre_tokenizer.spelling.space else pre_tokenizer.with_metaspace()
+def _seeds(
+    plan: Plan, words: Counted, alphabet: Alphabet, wanted: int, workers: Workers
+) -> list[str]:
+    """The `wanted` best substrings that are not reserved tokens."""
+    reserved = set(plan.reserved)
+    longest = plan.max_token_length or _DEFAULT_TOKEN_LENGTH
+    seeds = find_seeds(
+        words, alphabet, wanted + len(reserved), plan.min_frequency, longest, workers
+    )
+    return [seed for seed in seeds if seed not in reserved][:wanted]

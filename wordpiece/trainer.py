@@ -4,15 +4,19 @@ On hug×10, pug×5, pun×12, bun×4 and hugs×5, "frequency" learns `##ug` first
 "ratio" learns `##gs`, because `##s` never occurs without `##g`.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
+from subword.encoding.engine.model import NO_LIMIT
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import check_choice
+from subword.pipeline.pretokenizer import PreTokenizer
 from subword.pipeline.splitters.stretches import LONGEST_STRETCH
-from subword.training.job import NO_LIMIT, Job
-from subword.training.merging import Picker
-from subword.training.trainer import MergeTrainer
+from subword.training.frequency import ByFrequency
+from subword.training.merging import Growth, Learned, Merge, Picker, grow
+from subword.training.plan import Plan
+from subword.training.tally import Counted
+from subword.training.trainer import Trainer, check_mapping
 from subword.workers import Workers
 from wordpiece.model import WordPieceModel
 from wordpiece.pruning import prune
@@ -24,10 +28,13 @@ SCORES = ("likelihood", "frequency", "ratio")
 _SURPLUS = 1.75
 # Pruning tries every position of every word, so its time grows with the longest token.
 _LONGEST_PRUNED_TOKEN = 100
+_GROWTH = Growth(
+    needs_every_merge=False, longest_token=_LONGEST_PRUNED_TOKEN, surplus=_SURPLUS, prune=prune
+)
 
 
 @dataclass(frozen=True, kw_only=True)
-class WordPieceTrainer(MergeTrainer):
+class WordPieceTrainer(Trainer):
     """Trains WordPiece, as BERT uses. It takes the options of every `Trainer`, and two more.
 
     Args:
@@ -38,46 +45,50 @@ class WordPieceTrainer(MergeTrainer):
 
     score: str = "likelihood"
     prune: bool | None = None
-    needs_every_merge = False
+    growth = _GROWTH
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_choice("score", self.score, SCORES)
         check_choice("prune", self.prune, (None, True, False))
 
-    @classmethod
-    def extender(cls, **options: Any) -> MergeTrainer:
-        """By frequency, whatever made the old entries: the aim is fewer tokens on the new text."""
-        return cls(score="frequency", **options)
-
-    @property
-    def _prunes(self) -> bool:
-        return self.score != "ratio" if self.prune is None else self.prune
-
-    def picker(self) -> Picker:
-        return super().picker() if self.score == "frequency" else ByScore(self.score)
-
-    def merge_limits(self, size: int) -> tuple[int, int]:
-        size, max_length = super().merge_limits(size)
-        if not self._prunes:
-            return size, max_length
-        return int(_SURPLUS * size), min(max_length, _LONGEST_PRUNED_TOKEN)
-
-    def choose(self, base: list[str], merged: list[str], size: int, job: Job) -> list[str]:
-        return prune(
-            base, merged, size, job.prefix, job.words, Workers(self.threads, self.progress)
-        )
-
-    def learn_model(self, job: Job) -> WordPieceModel:
-        base, learned = self.merged(job)
-        tokens = self.choose(base, learned.tokens, self.vocab_size - len(base), job)
-        assert job.unk_token is not None
-        is_limited = self.stretch_length(job) or self.long_words_with(job.pre_tokenizer) == "drop"
-        limit = self.max_word_length if is_limited else None
-        vocabulary = Vocabulary(base + tokens)
-        return WordPieceModel(vocabulary, job.unk_token, job.prefix, int(limit or NO_LIMIT))
-
-    def stretch_length(self, job: Job) -> int | None:
+    def plan(self, pre_tokenizer: PreTokenizer) -> Plan:
+        plan = super().plan(pre_tokenizer)
         length = int(self.max_word_length or NO_LIMIT)
-        is_cut = self.long_words_with(job.pre_tokenizer) == "stretches"
-        return length if is_cut and length <= LONGEST_STRETCH else None
+        if plan.long_words == "stretches" and length <= LONGEST_STRETCH:
+            return replace(plan, stretch_length=length)
+        return plan
+
+    def learn(self, plan: Plan, words: Counted, workers: Workers) -> WordPieceModel:
+        first, learned = self._merge(plan, words, workers)
+        room = plan.vocab_size - len(first)
+        tokens = prune(first, learned.tokens, room, plan.prefix, words, workers)
+        # The model takes a longer word as unknown. Cut into stretches, none is.
+        is_limited = plan.stretch_length or plan.long_words == "drop"
+        longest = plan.max_word_length if is_limited else None
+        assert plan.unk_token is not None
+        vocabulary = Vocabulary(first + tokens)
+        return WordPieceModel(vocabulary, plan.unk_token, plan.prefix, int(longest or NO_LIMIT))
+
+    def _merge(self, plan: Plan, words: Counted, workers: Workers) -> tuple[list[str], Learned]:
+        """Start from the alphabet, and merge: past the size, if pruning is to follow."""
+        size = plan.vocab_size
+        max_length = plan.max_token_length or NO_LIMIT
+        prunes = self.score != "ratio" if self.prune is None else self.prune
+        if prunes:
+            size = int(_SURPLUS * size)
+            max_length = min(max_length, _LONGEST_PRUNED_TOKEN)
+        picker: Picker = ByFrequency() if self.score == "frequency" else ByScore(self.score)
+        first, learned = grow(plan, words, picker, size, max_length, workers)
+        plan.warn_if_short(len(first) + len(learned.tokens))
+        return first, learned
+
+    def merge_history(self, counts: Mapping[str, int]) -> list[Merge]:
+        """The merges that `train_from_counts` makes, in order, before any pruning.
+
+        Args:
+            counts: As for `train_from_counts`.
+        """
+        workers = Workers(self.threads, self.progress)
+        plan, words = self.prepare(self.counts_of(check_mapping(counts), workers))
+        return self._merge(plan, words, workers)[1].history()

@@ -13,7 +13,9 @@ from subword.errors import InputError, InputTypeError, SubwordWarning, check_cho
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.reading.corpus import Corpus
 from subword.tokenizer import Tokenizer
+from subword.training.counting import WordCounter
 from subword.training.counts import WordCounts
+from subword.workers import Workers
 
 ENCODERS = ("merges", "longest-match")
 _SAID_ELSEWHERE = ("vocab_size", "pre_tokenizer", "threads", "progress")
@@ -44,7 +46,7 @@ class Method:
 
     @property
     def pre_tokenizer(self) -> PreTokenizer:
-        return self.trainer.pre_tokenizer or self.trainer.default_pre_tokenizer()
+        return self.trainer.counter().pre_tokenizer
 
     @property
     def settings(self) -> str:
@@ -56,7 +58,7 @@ class Method:
             for name, value in options.items()
             if value != getattr(usual, name) and name not in _SAID_ELSEWHERE
         )
-        encoder = ", encoding by its merges" * self.encodes_by_merges
+        encoder = ", encoding by its merges" if self.encodes_by_merges else ""
         return f"{type(trainer).__name__}({changed}) on {self.pre_tokenizer!r}{encoder}"
 
 
@@ -95,8 +97,7 @@ def _check_options(options: dict[str, Any], known: list[str]) -> None:
 
 def passes_needed(plan: list[Method], sizes: list[int]) -> int:
     """How often `train_all` reads the corpus."""
-    counted = {method.pre_tokenizer for method in plan if not method.trainer.needs_text}
-    return len(counted) + len(sizes) * sum(bool(method.trainer.needs_text) for method in plan)
+    return len({replace(m.trainer, vocab_size=size).counter() for m in plan for size in sizes})
 
 
 def train_all(
@@ -104,20 +105,19 @@ def train_all(
 ) -> list[list[Contender]]:
     """The contenders of each size. Methods that split text alike share one count of the corpus."""
     _load_kernels(plan)
-    counted: dict[PreTokenizer, tuple[WordCounts, float]] = {}
+    counted: dict[WordCounter, tuple[WordCounts, float]] = {}
 
     def train(method: Method, size: int) -> Contender:
         trainer = replace(method.trainer, vocab_size=size)
-        if trainer.needs_text:
-            tokenizer, seconds = _timed(lambda: trainer.train(read(), client=client))
-        else:
-            if method.pre_tokenizer not in counted:
-                counted[method.pre_tokenizer] = _timed(lambda: trainer.count(read(), client))
-            counts, counting = counted[method.pre_tokenizer]
-            tokenizer, seconds = _timed(lambda: trainer.train_from_counts(counts))
-            seconds += counting
-            if method.encodes_by_merges:
-                tokenizer = _encoding_by_merges(tokenizer, trainer, counts)
+        counter = trainer.counter()
+        if counter not in counted:
+            workers = Workers(trainer.threads, trainer.progress, client)
+            counted[counter] = _timed(lambda: trainer.counts_of(read(), workers))
+        counts, counting = counted[counter]
+        tokenizer, seconds = _timed(lambda: trainer.train_from_counts(counts))
+        seconds += counting
+        if method.encodes_by_merges:
+            tokenizer = _encoding_by_merges(tokenizer, trainer, counts)
         name = f"{method.family} {size}" if sizes[1:] else method.family
         return Contender(name, method.family, tokenizer, method.settings, seconds)
 

@@ -23,8 +23,7 @@ def count(
 ) -> None:
     """Count words once, to train from many times. Counts files given as corpora are added."""
     from subword.encoding.roles import read_special_tokens
-    from subword.training.counts import COUNTS
-    from subword.training.job import warn_of_missed_specials
+    from subword.training.counts import COUNTS, warn_of_missed_specials
 
     # A counts file may be added to: it is read whole before it is written.
     check_file(output, COUNTS, [name for name in corpus if not is_counts_argument(name)])

@@ -67,11 +67,6 @@ def train(
         tokenizer = found.tokenizer
         for line in str(found).split("\n"):
             say(line)
-    elif trainer.needs_text:
-        if not counting.is_plain_text(corpus):
-            trainer.check_counts_suffice()
-        with running.workers() as workers:
-            tokenizer = trainer.train(reading.corpus(corpus), client=workers.client)
     else:
         counts = counting.counts_for(trainer, corpus, reading, running)
         tokenizer = trainer.train_from_counts(counts)

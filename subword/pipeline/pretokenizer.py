@@ -141,10 +141,6 @@ class PreTokenizer(Frozen, Pickled):
         )
         return Pipeline(self.pipeline.normalizers, splitters, tuple(self.never_split))
 
-    def across_words(self) -> "PreTokenizer | None":
-        """The same, but for taking a phrase as one word; None if it has no such form."""
-        return None
-
     def warn_unless_portable(self) -> None:
         """Warn if tokenizers may make other words from the saved file."""
 

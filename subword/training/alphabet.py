@@ -1,5 +1,6 @@
 """The characters that a vocabulary starts from, and words spelt in them."""
 
+import functools
 import string
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -60,18 +61,11 @@ def _characters(words: Counted, pre_tokenizer: PreTokenizer, limit: int | None) 
     return "".join(commonest(counts, limit))
 
 
+@functools.lru_cache(maxsize=16)
 def printable_ascii(pre_tokenizer: PreTokenizer) -> str:
     """Those of ASCII's characters that a pre-tokenizer lets through: no capitals, if uncased."""
     text = " ".join(f"{character} {3 * character}" for character in _ASCII)
     return "".join(sorted(set(_ASCII) & set("".join(pre_tokenizer.tokenize(text)))))
-
-
-def has_room_for(wished: int, free: int, learnable: int | None = None) -> bool:
-    """Whether so many entries that the corpus does not need may take some of the `free` ones.
-
-    They may take up to half, or whatever is left once all that is `learnable` has its place.
-    """
-    return 2 * wished <= free or (learnable is not None and wished + learnable <= free)
 
 
 class Alphabet:

@@ -8,24 +8,26 @@ this serves every trainer.
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from subword.errors import InputError, InputTypeError, check_share, collecting_warnings, warn
 from subword.native.arrays import Array
 from subword.pipeline.chars import decode
+from subword.pipeline.pretokenizer import PreTokenizer
 from subword.pipeline.words import whole_texts
-from subword.progress import track
 from subword.reading.corpus import Corpus, CorpusLike, as_texts
 from subword.reading.rows import join_rows
+from subword.stored.pickles import Pickled, Values, reduced
 from subword.tokenizer import Tokenizer
 from subword.training.alphabet import character_counts
-from subword.training.counting import Counter
+from subword.training.counting import WordCounter
 from subword.training.counts import WordCounts, add_counts, check_total
-from subword.training.job import Job
+from subword.training.plan import Plan
 from subword.training.tally import Counted, added_up
+from subword.workers import Workers
 
 _ROUNDS = 6
 _POWER = 5.0  # a corpus's tokens fall by a tenth at most when its weight doubles
@@ -36,19 +38,11 @@ _LEAST_WEIGHT = 0.03
 
 
 class Trains(Protocol):
-    """What balancing needs of a `Trainer`, which is a frozen dataclass."""
+    """What balancing needs of a `Trainer`."""
 
-    __dataclass_fields__: ClassVar[dict[str, Any]]
-
-    @property
-    def threads(self) -> int | None: ...
-    @property
-    def progress(self) -> bool: ...
-    def count(self, corpus: CorpusLike, client: Any) -> WordCounts: ...
-    def as_counts(self, counts: Mapping[str, int]) -> WordCounts: ...
-    def words_of(self, counts: WordCounts) -> Counted: ...
-    def make_job(self, counts: Mapping[str, int]) -> Job: ...
-    def train_from_counts(self, counts: Mapping[str, int]) -> Tokenizer: ...
+    def counts_of(self, corpus: CorpusLike, workers: Workers) -> WordCounts: ...
+    def plan(self, pre_tokenizer: PreTokenizer) -> Plan: ...
+    def train_on(self, counts: WordCounts, workers: Workers) -> Tokenizer: ...
 
 
 class Share(NamedTuple):
@@ -66,9 +60,12 @@ class Share(NamedTuple):
     tokens: int
     cost: float
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reduced(self, self._asdict())
+
 
 @dataclass(frozen=True)
-class Balance:
+class Balance(Pickled):
     """What `Trainer.balance` found. Print it for a table.
 
     Attributes:
@@ -78,6 +75,9 @@ class Balance:
 
     tokenizer: Tokenizer
     corpora: dict[str, Share]
+
+    def plain_values(self) -> Values:
+        return {"tokenizer": self.tokenizer, "corpora": self.corpora}
 
     def __str__(self) -> str:
         total = sum(share.size * share.weight for share in self.corpora.values())
@@ -120,9 +120,9 @@ class _Mixture:
         """
         return np.round(weights * self.sizes.sum() / math.fsum(weights * self.sizes), 6)
 
-    def trial(self, trainer: Trains, weights: Array) -> _Trial:
+    def trial(self, trainer: Trains, weights: Array, workers: Workers) -> _Trial:
         with collecting_warnings() as warnings:
-            tokenizer = trainer.train_from_counts(self._all.with_words(self._weighted(weights)))
+            tokenizer = trainer.train_on(self._all.with_words(self._weighted(weights)), workers)
         return _Trial(weights, tokenizer, warnings)
 
     def _weighted(self, weights: Array) -> Counted:
@@ -146,22 +146,22 @@ def balance(
     corpora: Mapping[str, CorpusLike | Mapping[str, int]],
     parallel: Mapping[str, CorpusLike] | None,
     alpha: float | None,
-    client: Any,
+    workers: Workers,
 ) -> Balance:
     """What `Trainer.balance` does."""
     check_balancing(corpora, parallel, alpha)
     names = sorted(corpora)  # so that their order changes nothing
     texts = _parallel_texts(parallel, names) if parallel is not None else []
-    parts = [_counts_of(trainer, name, corpora[name], client) for name in names]
+    parts = [_counts_of(trainer, name, corpora[name], workers) for name in names]
     mixture = _Mixture(parts)
     if alpha is None:
-        trial, tokens = _search(trainer, mixture, texts)
+        trial, tokens = _search(trainer, mixture, texts, workers)
         costs = tokens
     else:
-        trial = mixture.trial(trainer, mixture.scaled(mixture.sizes ** (float(alpha) - 1)))
-        with collecting_warnings():  # the trial has them
-            jobs = map(trainer.make_job, parts)
-            tokens = np.array([_tokens(trial.tokenizer, job.words) for job in jobs])
+        weights = mixture.scaled(mixture.sizes ** (float(alpha) - 1))
+        trial = mixture.trial(trainer, weights, workers)
+        plan = trainer.plan(parts[0].pre_tokenizer)
+        tokens = np.array([_tokens(trial.tokenizer, plan.words_of(part)) for part in parts])
         costs = tokens / mixture.sizes
     for message in trial.warnings:
         warn(message)
@@ -170,15 +170,19 @@ def balance(
     return Balance(trial.tokenizer, {name: shares[name] for name in corpora})
 
 
-def _search(trainer: Trains, mixture: _Mixture, texts: list[list[str]]) -> tuple[_Trial, Array]:
+def _search(
+    trainer: Trains, mixture: _Mixture, texts: list[list[str]], workers: Workers
+) -> tuple[_Trial, Array]:
     """The most even of some trials, and each text's tokens in it."""
-    quiet, results = replace(trainer, progress=False), []
-    weights, powers, last = np.ones(len(texts)), np.full(len(texts), _POWER), np.ones(len(texts))
+    results = []
+    weights = np.ones(len(texts))
+    powers = np.full(len(texts), _POWER)
+    last = np.ones(len(texts))
     words: list[Counted] = []
-    with track(trainer.progress, "Balancing", _ROUNDS, "rounds") as advance:
+    with workers.track("Balancing", _ROUNDS, "rounds") as advance:
         for _ in range(_ROUNDS):
-            trial = mixture.trial(quiet, weights)
-            words = words or [_words_of(text, trial.tokenizer, quiet.threads) for text in texts]
+            trial = mixture.trial(trainer, weights, workers.aside)
+            words = words or [_words_of(text, trial.tokenizer, workers.aside) for text in texts]
             tokens = np.array([_tokens(trial.tokenizer, some) for some in words])
             results.append((trial, tokens))
             advance(1)
@@ -186,14 +190,14 @@ def _search(trainer: Trains, mixture: _Mixture, texts: list[list[str]]) -> tuple
                 break
             relative = tokens / tokens.mean()
             powers[(relative - 1) * (last - 1) < 0] /= 2  # it crossed the mean: a step too long
-            weights, last = weights * relative**powers, relative
-            weights = mixture.scaled(weights).clip(_LEAST_WEIGHT, None)
+            weights = mixture.scaled(weights * relative**powers).clip(_LEAST_WEIGHT, None)
+            last = relative
     return min(results, key=lambda result: result[1].max() / result[1].min())
 
 
-def _words_of(text: list[str], tokenizer: Tokenizer, threads: int | None) -> Counted:
-    splitting = tokenizer.pre_tokenizer, tuple(tokenizer.all_special_tokens)
-    return Counter(*splitting).run(Corpus.from_texts(text), threads, progress=False).words
+def _words_of(text: list[str], tokenizer: Tokenizer, workers: Workers) -> Counted:
+    counter = WordCounter(tokenizer.blueprint.splitting, tuple(tokenizer.all_special_tokens))
+    return counter.count(Corpus.from_texts(text), workers).words
 
 
 def _tokens(tokenizer: Tokenizer, words: Counted) -> int:
@@ -242,9 +246,9 @@ def _parallel_texts(parallel: Mapping[str, CorpusLike], names: list[str]) -> lis
     return list(texts.values())
 
 
-def _counts_of(trainer: Trains, name: str, corpus: Any, client: Any) -> WordCounts:
-    is_counted = isinstance(corpus, Mapping)
-    counts = trainer.as_counts(corpus) if is_counted else trainer.count(corpus, client)
+def _counts_of(trainer: Trains, name: str, corpus: Any, workers: Workers) -> WordCounts:
+    counts = trainer.counts_of(corpus, workers)
     if not counts:
         raise InputError(f"The corpus {name} is empty: it has no words to train on.")
-    return counts.with_words(trainer.words_of(counts))  # cut once, and not in every trial
+    words = trainer.plan(counts.pre_tokenizer).cut_words(counts)
+    return counts.with_words(words)  # cut once, and not in every trial

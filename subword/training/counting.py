@@ -5,7 +5,8 @@ and split into words: 110 MB of English has 24 million words, but few distinct o
 """
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,23 +14,21 @@ import numpy as np
 from subword.cluster import reduce_as_tree
 from subword.encoding.roles import DEFAULT_SPECIAL_TOKENS, read_special_tokens
 from subword.errors import InputTypeError, check_int
-from subword.native.threads import ordered_map
 from subword.pipeline.blocks import Block, blocks
 from subword.pipeline.chars import decode
 from subword.pipeline.presets.basic import BasicTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer, word_finder_for
-from subword.progress import Advance, track
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus
 from subword.reading.rows import Chunk, join_rows
 from subword.training.counts import MAX_CHARACTERS, WordCounts, add_counts, check_total
 from subword.training.marks import LostAccents, find_accents
 from subword.training.running import TrainingText
 from subword.training.tally import Counted, Tally
+from subword.workers import Workers
 
 # Past either, a thread's spans are turned into words, so that its table stays small.
 _MOST_SPANS = 400_000
 _MOST_SPAN_BYTES = 1 << 24
-Watch = Callable[[Chunk], None]
 
 
 def check_pre_tokenizer(pre_tokenizer: Any) -> PreTokenizer:
@@ -63,72 +62,80 @@ def count_words(
         progress: Whether to show progress on standard error.
         client: A Dask client, whose workers then count.
     """
-    counter = Counter(check_pre_tokenizer(pre_tokenizer), read_special_tokens(special_tokens)[0])
-    return counter.run(as_corpus(corpus), threads, progress, client)
+    specials = read_special_tokens(special_tokens)[0]
+    counter = WordCounter(check_pre_tokenizer(pre_tokenizer), specials)
+    return counter.count(as_corpus(corpus), Workers(threads, progress, client))
 
 
-def _count_part(shared: tuple[Any, ...], part: Corpus, number: int) -> WordCounts:
-    *options, threads = shared
-    return Counter(*options).count(part, threads, lambda amount: None)
+@dataclass(frozen=True)
+class WordCounter:
+    """A way to count. Equal ones give equal counts, so they can share the work."""
 
+    pre_tokenizer: PreTokenizer
+    special_tokens: tuple[str, ...]
+    by_lines: bool = False  # no line end of a text file is counted
 
-class Counter:
-    """One run of counting. With `by_lines`, no line end of a text file is counted."""
-
-    def __init__(
-        self, pre_tokenizer: PreTokenizer, specials: tuple[str, ...], by_lines: bool = False
-    ) -> None:
-        self._pre_tokenizer, self._specials = pre_tokenizer, specials
-        self._finder = word_finder_for(pre_tokenizer, specials)
-        self._text = TrainingText() if by_lines else TrainingText.of(pre_tokenizer)
-        self._idle: list[Tally] = []
-        self._words, self._lock = Tally(), threading.Lock()
-        self._accented, self._lost = Tally(), LostAccents()
-
-    def run(
-        self,
-        corpus: Corpus,
-        threads: int | None,
-        progress: bool,
-        client: Any = None,
-        watch: Watch | None = None,
-    ) -> WordCounts:
-        """Count here, or on a Dask `client`'s workers, whose text `watch` does not see."""
-        with track(progress, "Counting words", corpus.size, "MB") as advance:
-            if client is None or not (parts := self._text.parts(corpus)):
-                return self.count(corpus, threads, advance, watch)
-            shared = (
-                self._pre_tokenizer,
-                self._specials,
-                not self._text.has_line_ends,
-                threads or 1,
-            )
+    def count(self, corpus: Corpus, workers: Workers) -> WordCounts:
+        """Count here, or in parts on a cluster."""
+        text = TrainingText() if self.by_lines else TrainingText.of(self.pre_tokenizer)
+        parts = [] if workers.client is None else text.parts(corpus)
+        with workers.track("Counting words", corpus.size, "MB") as advance:
+            if not parts:
+                return self.count_chunks(text.chunks(corpus, advance), workers)
             return reduce_as_tree(
-                client, _count_part, shared, parts, add_counts, lambda part: advance(part.size or 0)
+                workers.client,
+                _count_part,
+                (self, text, workers.in_task),
+                parts,
+                self.added,
+                lambda part: advance(part.size or 0),
             )
 
-    def count(
-        self, corpus: Corpus, threads: int | None, advance: Advance, watch: Watch | None = None
-    ) -> WordCounts:
-        """`watch` is shown each chunk of the text, on the thread that reads it."""
+    def count_chunks(self, chunks: Iterable[Chunk], workers: Workers) -> WordCounts:
+        """Count the rows that one machine reads."""
+        tallies = _Tallies(self.pre_tokenizer, self.special_tokens, workers)
+        return tallies.count_chunks(chunks)
 
-        def chunks() -> Iterator[Chunk]:
-            for chunk in self._text.chunks(corpus, advance):
-                if watch:
-                    watch(chunk)
-                yield chunk
+    def added(self, parts: list[WordCounts]) -> WordCounts:
+        """The sum of what `count_chunks` gave on several machines."""
+        return add_counts(parts)
 
-        todo = blocks(chunks(), self._finder.cuts)
-        for _ in ordered_map(self._count_block, todo, threads):
-            pass
-        return self._finish(self._joined_spans(), threads)
-
-    def count_mapping(self, texts: Mapping[str, int], threads: int | None) -> WordCounts:
+    def count_mapping(self, texts: Mapping[str, int], workers: Workers) -> WordCounts:
         """Each text stands for so many copies of itself."""
         counts = [check_int(f"The count of {t!r}", n, 0, MAX_CHARACTERS) for t, n in texts.items()]
         spans = Counted.of_text(join_rows(list(texts)), np.array(counts, np.int64))
         check_total(spans)
-        return self._finish(spans.take(np.flatnonzero(spans.counts)), threads, were_cut=False)
+        tallies = _Tallies(self.pre_tokenizer, self.special_tokens, workers)
+        return tallies.finish(spans.take(np.flatnonzero(spans.counts)), were_cut=False)
+
+
+def _count_part(
+    shared: tuple[WordCounter, TrainingText, Workers], part: Corpus, number: int
+) -> WordCounts:
+    counter, text, workers = shared
+    return counter.count_chunks(text.chunks(part), workers)
+
+
+class _Tallies:
+    """The tables of one run of counting."""
+
+    def __init__(
+        self, pre_tokenizer: PreTokenizer, specials: tuple[str, ...], workers: Workers
+    ) -> None:
+        self._pre_tokenizer = pre_tokenizer
+        self._specials = specials
+        self._workers = workers
+        self._finder = word_finder_for(pre_tokenizer, specials)
+        self._idle: list[Tally] = []  # of spans: each thread takes one, and puts it back
+        self._lock = threading.Lock()  # for the three below
+        self._words = Tally()
+        self._accented = Tally()
+        self._lost = LostAccents()
+
+    def count_chunks(self, chunks: Iterable[Chunk]) -> WordCounts:
+        for _ in self._workers.map(self._count_block, blocks(chunks, self._finder.cuts)):
+            pass
+        return self.finish(self._joined_spans())
 
     def _joined_spans(self) -> Counted:
         """Threads meet mostly the same spans, and joining one is quicker than splitting it."""
@@ -137,14 +144,13 @@ class Counter:
             spans.add(self._idle.pop().counted())
         return spans.counted()
 
-    def _finish(self, spans: Counted, threads: int | None, were_cut: bool = True) -> WordCounts:
+    def finish(self, spans: Counted, were_cut: bool = True) -> WordCounts:
+        """Turn the last spans into words, and give all the counts."""
         self._words.expect(len(spans.counts), 0)
-        for _ in ordered_map(
-            lambda some: self._add_words(some, were_cut), spans.batches(), threads
-        ):
+        for _ in self._workers.map(lambda some: self._add_words(some, were_cut), spans.batches()):
             pass
         lost = self._lost.with_examples(self._accented.counted())
-        return WordCounts(self._words.counted(), self._pre_tokenizer, self._specials, *lost)
+        return WordCounts(self._words.counted(), self._pre_tokenizer, self._specials, lost)
 
     def _count_block(self, block: Block) -> None:
         try:
@@ -164,8 +170,10 @@ class Counter:
             with self._lock:
                 self._lost = LostAccents.sum([self._lost, lost])
                 self._accented.add(accented)
-        finder, text = self._finder, spans.text
-        words = (finder.split_spans(text) if were_cut else finder.split(decode(text))).ordinary()
+        if were_cut:
+            words = self._finder.split_spans(spans.text).ordinary()
+        else:
+            words = self._finder.split(decode(spans.text)).ordinary()
         counted = Counted(*words.utf8(), spans.counts[words.ranges["text"]])
         with self._lock:
             self._words.add(counted)

@@ -5,36 +5,36 @@ import json
 import math
 import numbers
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from subword.errors import FileError, InputError, MissingFileError, check_int
+from subword.errors import FileError, InputError, MissingFileError, check_int, warn
 from subword.native.arrays import Array
 from subword.native.strings import END_BYTE
 from subword.output import OutputKind, PathLike, check_format, new_file
 from subword.pipeline.pretokenizer import PreTokenizer, word_list
 from subword.pipeline.serialization import pre_tokenizer_from_json, pre_tokenizer_to_json
-from subword.training.marks import LostAccents
+from subword.stored.pickles import Pickled, Values
+from subword.stored.training import counts_header
+from subword.training.marks import LostAccents, warn_of_lost_accents, warn_of_parted_marks
 from subword.training.tally import Counted, added_up
 
-FORMAT, VERSION = "subword-counts", 2  # version 1 has no latin_marks_lost or accented_word
+FORMAT, VERSION = "subword-counts", 2
 MAX_CHARACTERS = 2**53  # in the whole corpus, so that every score is exact in a float64
 
 
 def check_total(counted: Counted, scale: float = 1.0) -> None:
-    if (
-        scale * float((counted.counts * np.diff(counted.offsets).astype(float)).sum())
-        >= MAX_CHARACTERS
-    ):
+    size = float((counted.counts * np.diff(counted.offsets).astype(float)).sum())
+    if scale * size >= MAX_CHARACTERS:
         raise InputError("The counts stand for 2**53 bytes of text or more: scale them down.")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class WordCounts(Mapping[str, int]):
+class WordCounts(Pickled, Mapping[str, int]):
     """A mapping from word to count, commonest first. Made by `count_words` or `WordCounts.load`.
 
     `a + b` adds two, and `a * 2.5` weights one.
@@ -47,10 +47,22 @@ class WordCounts(Mapping[str, int]):
     _words: Counted
     pre_tokenizer: PreTokenizer
     special_tokens: tuple[str, ...]
-    # The fields of `LostAccents`.
-    _marks_lost: int = 0
-    _latin_marks_lost: int = 0
-    _accented_words: tuple[tuple[str, int], ...] = ()
+    lost_accents: LostAccents  # what accent stripping changed, for training to warn of
+
+    def plain_values(self) -> Values:
+        return {
+            "text": self._words.text,
+            "counts": self._words.counts,
+            "pre_tokenizer": self.pre_tokenizer,
+            "special_tokens": self.special_tokens,
+            "lost_accents": tuple(self.lost_accents),
+        }
+
+    @classmethod
+    def from_plain_values(cls, values: Values) -> Self:
+        words = Counted.of_text(values["text"], values["counts"])
+        lost = LostAccents(*values["lost_accents"])
+        return cls(words, values["pre_tokenizer"], values["special_tokens"], lost)
 
     def __len__(self) -> int:
         return len(self._words.counts)
@@ -80,11 +92,6 @@ class WordCounts(Mapping[str, int]):
             words: What takes the place of `self.words`.
         """
         return replace(self, _words=words)
-
-    @property
-    def lost_accents(self) -> LostAccents:
-        """What the pre-tokenizer's accent stripping changed, for training to warn of."""
-        return LostAccents(self._marks_lost, self._latin_marks_lost, self._accented_words)
 
     def total(self) -> int:
         """The number of words in the corpus, with repeats."""
@@ -121,7 +128,7 @@ class WordCounts(Mapping[str, int]):
         counts = np.maximum(np.rint(self._words.counts * float(weight)), 1).astype(np.int64)
         words = self._words._replace(counts=counts)
         lost = self.lost_accents.times(float(weight))
-        return WordCounts(words, self.pre_tokenizer, self.special_tokens, *lost)
+        return WordCounts(words, self.pre_tokenizer, self.special_tokens, lost)
 
     __rmul__ = __mul__
 
@@ -132,15 +139,16 @@ class WordCounts(Mapping[str, int]):
             path: The file to write. An existing one is replaced only if it holds counts.
         """
         words = self._words.commonest(len(self))
+        lost = self.lost_accents
         header = {
             "format": FORMAT,
             "version": VERSION,
             **pre_tokenizer_to_json(self.pre_tokenizer),
             "never_split": self.pre_tokenizer.never_split,
             "special_tokens": self.special_tokens,
-            "marks_lost": self._marks_lost,
-            "latin_marks_lost": self._latin_marks_lost,
-            "accented_word": self._accented_words[0][0] if self._accented_words else None,
+            "marks_lost": lost.beyond_latin,
+            "latin_marks_lost": lost.latin,
+            "accented_word": lost.examples[0][0] if lost.examples else None,
         }
         encoded = np.frombuffer(json.dumps(header).encode(), np.uint8)
         with new_file(path, COUNTS) as partial, partial.open("wb") as file:
@@ -184,14 +192,14 @@ class WordCounts(Mapping[str, int]):
         check_total(words)
         pre_tokenizer = pre_tokenizer_from_json(header, header["never_split"])
         specials = word_list("special_tokens", header["special_tokens"])
-        return cls(words, pre_tokenizer, specials, *_lost_accents(header))
+        return cls(words, pre_tokenizer, specials, _lost_accents(counts_header(header)))
 
 
 def _lost_accents(header: dict[str, Any]) -> LostAccents:
     beyond_latin, latin = (
-        check_int(key, header.get(key, 0), 0, 2**63) for key in ("marks_lost", "latin_marks_lost")
+        check_int(key, header[key], 0, 2**63) for key in ("marks_lost", "latin_marks_lost")
     )
-    word = header.get("accented_word")
+    word = header["accented_word"]
     example = word_list("accented_word", [] if word is None else [word])
     return LostAccents(beyond_latin, latin, tuple((w, beyond_latin + latin) for w in example))
 
@@ -205,6 +213,23 @@ def check_split_with(counts: WordCounts, pre_tokenizer: PreTokenizer) -> None:
         )
 
 
+def check_counts(counts: WordCounts, pre_tokenizer: PreTokenizer, specials: Iterable[str]) -> None:
+    """Refuse counts that were split otherwise, and warn of what their splitting harmed."""
+    check_split_with(counts, pre_tokenizer)
+    warn_of_missed_specials(counts, specials)
+    warn_of_lost_accents(counts.lost_accents, counts.words, pre_tokenizer)
+    warn_of_parted_marks(counts.words, pre_tokenizer)
+
+
+def warn_of_missed_specials(counts: WordCounts, specials: Iterable[str]) -> None:
+    """A special token that counting did not know of has been taken for words."""
+    if missed := [token for token in specials if token not in counts.special_tokens]:
+        warn(
+            f"The words were counted without knowing of {', '.join(missed)}. If the corpus has "
+            "those, count again with the same special_tokens, to leave their pieces out."
+        )
+
+
 def add_counts(parts: list[WordCounts]) -> WordCounts:
     """The sum of counts that were all split alike."""
     if len(parts) == 1:
@@ -212,10 +237,11 @@ def add_counts(parts: list[WordCounts]) -> WordCounts:
     first = parts[0]
     for part in parts:
         check_split_with(part, first.pre_tokenizer)
-    check_total(words := added_up(part.words for part in parts))
+    words = added_up(part.words for part in parts)
+    check_total(words)
     shared = tuple(t for t in first.special_tokens if all(t in p.special_tokens for p in parts))
     lost = LostAccents.sum(part.lost_accents for part in parts)
-    return WordCounts(words, first.pre_tokenizer, shared, *lost)
+    return WordCounts(words, first.pre_tokenizer, shared, lost)
 
 
 def is_counts_file(path: Path) -> bool:

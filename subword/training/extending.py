@@ -1,28 +1,42 @@
-"""Adding entries to a tokenizer that a model has already been trained with."""
+"""Adding entries to a tokenizer that a model has already been trained with.
 
-from collections.abc import Iterable
+The new text is encoded with the old tokenizer, and merging goes on from there. If `▁para cet amol`
+is frequent, `▁paracet` and then `▁paracetamol` are learnt. So every new entry is a run of old
+tokens, whose embeddings can give it its first one.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from subword.algorithms import trainer_class
 from subword.encoding.blueprint import Blueprint
+from subword.encoding.engine.model import BYTE_TOKENS, NO_LIMIT, Model
+from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, check_int, check_switch, warn
+from subword.native.arrays import Array, lengths_of
+from subword.pipeline.chars import decode
 from subword.pipeline.pretokenizer import word_list
-from subword.reading.corpus import CorpusLike
+from subword.pipeline.words import whole_texts
+from subword.reading.corpus import CorpusLike, as_corpus
 from subword.reading.rows import check_not_table
+from subword.stored.pickles import reduced
 from subword.tokenizer import Tokenizer, check_tokenizer
-from subword.training.counting import Counter, count_words
-from subword.training.counts import WordCounts
-from subword.training.entries import (
-    entries_for_words,
-    frequent_entries,
-    split_words,
-    unused_slots,
-    with_entries,
-)
-from subword.training.job import NO_LIMIT, check_counts
-from subword.training.like import long_words_for
+from subword.training.alphabet import BREAK, Spelt
+from subword.training.counting import WordCounter
+from subword.training.counts import WordCounts, check_counts
+from subword.training.engine import build_engine
+from subword.training.frequency import ByFrequency
+from subword.training.like import drops_long_words
+from subword.training.merging import Growth, Learned, learn
+from subword.training.plan import trainable_words
+from subword.training.spares import spare_ids
 from subword.training.tally import Counted
 from subword.training.trainer import Trainer
+from subword.workers import Workers
 
 _EXAMPLES = 3  # in a warning
 
@@ -37,6 +51,15 @@ class Extension(NamedTuple):
 
     tokenizer: Tokenizer
     old_pieces: dict[int, list[int]]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reduced(self, self._asdict())
+
+
+class _NewEntries(NamedTuple):
+    characters: list[str]
+    tokens: list[str]  # of two characters or more
+    learned: Learned  # the merges that made them, from the old tokens and then `characters`
 
 
 def extend(
@@ -80,18 +103,19 @@ def extend(
     if add_characters is None:
         add_characters = not blueprint.model.byte_fallback
     check_switch("add_characters", add_characters)
-    options = {"min_frequency": min_frequency, "max_word_length": max_word_length}
-    family = trainer_class(blueprint.model.algorithm)
-    lengths: dict[str, Any] = {"long_words": long_words_for(blueprint)}
-    if blueprint.stretch_length:  # its model never sees more of a word
-        lengths["max_word_length"] = min(max_word_length or NO_LIMIT, blueprint.stretch_length)
-    trainer = family.extender(**options | lengths, threads=threads, progress=progress)
-    if trainer is None:
+    check_switch("fill_unused", fill_unused)
+    check_int("min_frequency", min_frequency, 0, 2**53)
+    if max_word_length is not None:
+        check_int("max_word_length", max_word_length, 1)
+    workers = Workers(threads, progress, client)
+    growth = trainer_class(blueprint.model.algorithm).growth
+    if growth is None:
         raise InputError(
             f"Only a tokenizer of subwords can be extended, not {blueprint.model.algorithm}."
         )
+    options = {"min_frequency": min_frequency, "max_word_length": max_word_length}
     check_sources(corpus, new_tokens, terms, options, client)
-    if check_switch("fill_unused", fill_unused or False) and not unused_slots(blueprint):
+    if fill_unused and not _unused_slots(blueprint):
         warn(
             "The tokenizer has no free [unused] slots, so the new entries go at its end. Those "
             "that are added tokens, as ModernBERT's are, do not count."
@@ -99,15 +123,20 @@ def extend(
 
     old_pieces: dict[int, list[int]] = {}
     if terms is not None:
-        words = _words_of_terms(terms, blueprint, threads)
-        entries = entries_for_words(blueprint, words, trainer, family.needs_every_merge)
-        blueprint, old_pieces = with_entries(blueprint, entries, fill_unused)
-        if split := split_words(blueprint.model, words):
+        words = _words_of_terms(terms, blueprint, workers.aside)
+        entries = _entries_for_terms(blueprint, words, growth, workers.aside)
+        blueprint, old_pieces = _with_entries(blueprint, entries, fill_unused)
+        if split := _split_words(blueprint.model, words):
             warn(f"This tokenizer's rules keep some terms from being one token: {_some(split)}.")
     if corpus is not None and new_tokens is not None:
-        words = _words_of_corpus(corpus, blueprint, trainer, client)
-        entries = frequent_entries(blueprint, words, new_tokens, add_characters, trainer)
-        blueprint, pieces = with_entries(blueprint, entries, fill_unused)
+        words = _words_of_corpus(corpus, blueprint, max_word_length, workers)
+        characters = []
+        if add_characters:
+            characters = _frequent_characters(blueprint.model, words, new_tokens, min_frequency)
+        entries = _frequent_entries(
+            blueprint, characters, words, new_tokens, min_frequency, growth, workers
+        )
+        blueprint, pieces = _with_entries(blueprint, entries, fill_unused)
         for id_, ids in pieces.items():
             old_pieces[id_] = [old for piece in ids for old in old_pieces.get(piece, [piece])]
     return Extension(Tokenizer(blueprint), old_pieces)
@@ -128,36 +157,38 @@ def check_sources(
     if terms is None:
         raise InputError("Give a corpus to learn from, or terms= (--terms) to add.")
     given = [name for name, value in options.items() if value != getattr(Trainer, name)]
-    given += ["new_tokens"] * (new_tokens is not None) + ["client"] * (client is not None)
+    for name, value in (("new_tokens", new_tokens), ("client", client)):
+        if value is not None:
+            given.append(name)
     if given:
         raise InputError(f"{given[0]} applies to a corpus, and there are only terms: leave it out.")
 
 
+# The words to learn from
+
+
+def _counter(blueprint: Blueprint) -> WordCounter:
+    return WordCounter(blueprint.pre_tokenizer, tuple(Tokenizer(blueprint).all_special_tokens))
+
+
 def _words_of_corpus(
-    corpus: CorpusLike | WordCounts, blueprint: Blueprint, trainer: Trainer, client: Any
+    corpus: CorpusLike | WordCounts, blueprint: Blueprint, longest: int | None, workers: Workers
 ) -> Counted:
-    specials = _specials(blueprint)
+    counter = _counter(blueprint)
     if not isinstance(corpus, WordCounts):
-        corpus = count_words(
-            corpus,
-            pre_tokenizer=blueprint.pre_tokenizer,
-            special_tokens=specials,
-            threads=trainer.threads,
-            progress=trainer.progress,
-            client=client,
-        )
-    check_counts(corpus, blueprint.pre_tokenizer, specials)
-    return trainer.words_of(corpus)
+        corpus = counter.count(as_corpus(corpus), workers)
+    check_counts(corpus, counter.pre_tokenizer, counter.special_tokens)
+    if blueprint.stretch_length:  # its model never sees more of a word
+        longest = min(longest or NO_LIMIT, blueprint.stretch_length)
+    return trainable_words(corpus, longest, drops_long_words(blueprint))
 
 
-def _specials(blueprint: Blueprint) -> tuple[str, ...]:
-    return tuple(Tokenizer(blueprint).all_special_tokens)
-
-
-def _words_of_terms(terms: Iterable[str], blueprint: Blueprint, threads: int | None) -> Counted:
+def _words_of_terms(terms: Iterable[str], blueprint: Blueprint, workers: Workers) -> Counted:
     """The words that the terms make, at the start of a text and after a space."""
-    pre_tokenizer, texts, phrases = blueprint.pre_tokenizer, [], []
-    space, added = pre_tokenizer.spelling.space, {token.content for token in blueprint.added}
+    pre_tokenizer = blueprint.pre_tokenizer
+    added = {token.content for token in blueprint.added}
+    texts = []
+    phrases = []
     check_not_table(terms)
     if not (terms := word_list("terms", terms)):
         raise InputError("There are no terms to add.")
@@ -166,17 +197,174 @@ def _words_of_terms(terms: Iterable[str], blueprint: Blueprint, threads: int | N
             continue
         if not (words := pre_tokenizer.tokenize(term)):
             raise InputError(f"The term {term!r} has no character that this tokenizer keeps.")
-        texts += [term] if words[0].startswith(space) else [term, " " + term]
-        phrases += [term] * (len(words) > 1)
+        texts.append(term)
+        if not words[0].startswith(pre_tokenizer.spelling.space):
+            texts.append(" " + term)
+        if len(words) > 1:
+            phrases.append(term)
     if phrases:
         warn(
             f"This tokenizer splits some terms into several words, each of which becomes a token: "
             f"{_some(phrases)}. To make such a term one token, use add_tokens."
         )
-    counter = Counter(pre_tokenizer, _specials(blueprint))
-    return counter.count_mapping(dict.fromkeys(texts, 1), threads).words
+    return _counter(blueprint).count_mapping(dict.fromkeys(texts, 1), workers).words
 
 
 def _some(terms: list[str]) -> str:
-    more = len(terms) - _EXAMPLES
-    return ", ".join(map(repr, terms[:_EXAMPLES])) + f" and {more:,} more" * (more > 0)
+    shown = ", ".join(map(repr, terms[:_EXAMPLES]))
+    return f"{shown} and {len(terms) - _EXAMPLES:,} more" if len(terms) > _EXAMPLES else shown
+
+
+# Finding the entries
+
+
+def _frequent_characters(model: Model, words: Counted, count: int, min_frequency: int) -> list[str]:
+    """Up to `count` of the characters that the model lacks, commonest first."""
+    if model.byte_fallback:
+        return _missing_characters(model, words, min_frequency)[:count]
+    missing = _missing_characters(model, words, 1)
+    if len(missing) > count:
+        warn(
+            f"The characters that the tokenizer lacks need {len(missing):,} entries, so the rarest "
+            f"stay unknown with {count:,}. Raise new_tokens (-n)."
+        )
+    return missing[:count]
+
+
+def _frequent_entries(
+    blueprint: Blueprint,
+    characters: list[str],
+    words: Counted,
+    count: int,
+    min_frequency: int,
+    growth: Growth,
+    workers: Workers,
+) -> _NewEntries:
+    """`count` entries: the `characters`, and then those that shorten the words most."""
+    room = count - len(characters)
+    size = int(growth.surplus * room)
+    learned = _merge(
+        blueprint, characters, words, size, min_frequency, growth.longest_token, workers
+    )
+    tokens = learned.tokens
+    if growth.prune:
+        known = [*filter(None, blueprint.vocabulary.ids), *characters]
+        tokens = growth.prune(known, tokens, room, blueprint.model.prefix, words, workers)
+    if len(tokens) < room:
+        warn(
+            f"Only {len(characters) + len(tokens):,} of {count:,} entries were learned: no pair is "
+            f"left that occurs min_frequency={min_frequency} times."
+        )
+    return _NewEntries(characters, tokens, learned)
+
+
+def _entries_for_terms(
+    blueprint: Blueprint, words: Counted, growth: Growth, workers: Workers
+) -> _NewEntries:
+    """The entries that make each word one token: merging goes on until no pair is left."""
+    characters = _missing_characters(blueprint.model, words, 1)
+    learned = _merge(blueprint, characters, words, len(words.text), 1, growth.longest_term, workers)
+    whole = set(words.strings())
+    tokens = [token for token in learned.tokens if growth.needs_every_merge or token in whole]
+    return _NewEntries(characters, tokens, learned)
+
+
+def _merge(
+    blueprint: Blueprint,
+    characters: list[str],
+    words: Counted,
+    size: int,
+    min_frequency: int,
+    max_length: int,
+    workers: Workers,
+) -> Learned:
+    """Learn `size` tokens, starting from the old ones and the `characters`."""
+    start = _with_more(blueprint.vocabulary, characters, [])
+    prefix = blueprint.model.prefix
+    lengths = lengths_of([token.removeprefix(prefix) for token in start.tokens])
+    spelt = _spell(blueprint.model.extended(start, []), words)
+    engine = build_engine(spelt, words.counts, len(words.text), lengths, min_frequency, max_length)
+    return learn(engine, ByFrequency(), start.tokens, prefix, start.ids, size, workers)
+
+
+def _tokens_of(model: Model, batch: Counted) -> tuple[Array, Array]:
+    """The tokens of some words, and which of them stand for characters without an entry."""
+    tokens = model.encode(whole_texts(decode(batch.text)))
+    ids = model.vocabulary.ids
+    stand_ins = [model.unk_token, *(BYTE_TOKENS if model.byte_fallback else ())]
+    return tokens, np.isin(tokens["id"], [ids[token] for token in stand_ins if token in ids])
+
+
+def _missing_characters(model: Model, words: Counted, min_frequency: int) -> list[str]:
+    """The one-character tokens that unknown words need, commonest first."""
+    missing = Counter[str]()
+    for batch in words.batches():
+        tokens, is_unknown = _tokens_of(model, batch)
+        unknown = batch.take(np.unique(tokens["word"][is_unknown]))
+        for word, count in zip(unknown.strings(), unknown.counts.tolist(), strict=True):
+            for form in (word[0], *(model.prefix + character for character in word[1:])):
+                if form not in model.vocabulary.ids:
+                    missing[form] += count
+    frequent = [form for form, count in missing.items() if count >= min_frequency]
+    return sorted(frequent, key=lambda form: (-missing[form], form))
+
+
+def _spell(model: Model, words: Counted) -> Iterator[Spelt]:
+    for batch in words.batches():
+        tokens, is_unknown = _tokens_of(model, batch)
+        lengths = np.bincount(tokens["word"], minlength=len(batch.counts))
+        symbols = np.where(is_unknown, np.int32(BREAK), tokens["id"])
+        yield Spelt(np.insert(symbols, lengths.cumsum(), BREAK), lengths + 1)
+
+
+# Putting them into the tokenizer
+
+
+def _with_entries(
+    blueprint: Blueprint, entries: _NewEntries, fill_unused: bool
+) -> tuple[Blueprint, dict[int, list[int]]]:
+    """The longer tokenizer, and for each new id the old ids that spell it."""
+    old = blueprint.vocabulary
+    model = blueprint.model
+    learned = entries.learned
+    pieces = [[id_] for id_ in range(len(old))]
+    pieces += [_stand_ins_for(form[-1], model) for form in entries.characters]
+    for left, right, _, _ in learned.merges.tolist():
+        pieces.append(pieces[left] + pieces[right])
+    pieces_of = dict(zip(learned.names, pieces, strict=True))
+    added = entries.characters + entries.tokens
+    vocabulary = _with_more(old, added, _unused_slots(blueprint) if fill_unused else [])
+    extended = replace(blueprint, model=model.extended(vocabulary, learned.pairs()))
+    return extended, {vocabulary.ids[token]: pieces_of[token] for token in added}
+
+
+def _unused_slots(blueprint: Blueprint) -> list[int]:
+    """The ids of BERT's placeholders, but for those that have been made added tokens."""
+    in_use = set(blueprint.added.values())
+    return [id_ for id_ in spare_ids(blueprint) if id_ not in in_use]
+
+
+def _split_words(model: Model, words: Counted) -> list[str]:
+    """Those of the words that are not one known token."""
+    tokens, is_unknown = _tokens_of(model, words)
+    is_split = np.bincount(tokens["word"], 1 + is_unknown, len(words.counts)) != 1
+    return words.take(np.flatnonzero(is_split)).strings()
+
+
+def _with_more(old: Vocabulary, added: list[str], slots: list[int]) -> Vocabulary:
+    tokens = old.tokens + added[len(slots) :]
+    ids = dict(old.ids)
+    for slot, token in zip([*slots, *range(len(old), len(tokens))], added, strict=False):
+        ids.pop(tokens[slot], None)
+        tokens[slot] = token
+        ids[token] = slot
+    return Vocabulary(tokens, ids)
+
+
+def _stand_ins_for(character: str, model: Model) -> list[int]:
+    """The ids that a character without an entry has had."""
+    ids = model.vocabulary.ids
+    in_bytes = [BYTE_TOKENS[byte] for byte in character.encode()]
+    if model.byte_fallback and all(token in ids for token in in_bytes):
+        return [ids[token] for token in in_bytes]
+    return [ids[model.unk_token or ""]]

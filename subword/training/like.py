@@ -8,17 +8,18 @@ from typing import Any
 from subword.algorithms import trainer_class
 from subword.encoding.added_token import read_tokens
 from subword.encoding.blueprint import Blueprint
-from subword.encoding.engine.model import Model
+from subword.encoding.engine.model import NO_LIMIT, Model
 from subword.errors import InputError, InputTypeError
 from subword.pipeline.added import AddedEntry
 from subword.pipeline.pretokenizer import PreTokenizer, word_list
 from subword.reading.corpus import Corpus, as_texts
 from subword.reading.rows import check_not_table
 from subword.tokenizer import Tokenizer, check_tokenizer
-from subword.training.counts import WordCounts
-from subword.training.job import NO_LIMIT, Job
+from subword.training.counting import WordCounter
+from subword.training.plan import Plan
 from subword.training.tally import Counted
-from subword.training.trainer import Trainer
+from subword.training.trainer import Trainer, usual_plan
+from subword.workers import Workers
 
 # The options that the original tokenizer decides.
 _KEPT = (
@@ -43,42 +44,39 @@ class LikeTrainer(Trainer):
     added: tuple[AddedEntry, ...]  # the original's, renamed, and then the new special tokens
     renamed: Mapping[str, str]
 
-    def check_with(self, pre_tokenizer: PreTokenizer) -> None:
-        if pre_tokenizer.spelling.in_bytes and self.limit_alphabet is not None:
-            raise InputError(
-                "A byte-level tokenizer needs all 256 bytes: leave limit_alphabet out."
-            )
+    def counter(self) -> WordCounter:
+        return replace(super().counter(), by_lines=self.learner.counter().by_lines)
 
-    def prefix_with(self, pre_tokenizer: PreTokenizer) -> str:
-        return self.original.model.prefix
-
-    def falls_back_with(self, pre_tokenizer: PreTokenizer) -> bool:
-        return self.original.model.byte_fallback
-
-    def wishes_for_ascii(self, pre_tokenizer: PreTokenizer) -> bool:
-        """Whatever its splitting is, since nobody chose that for this corpus."""
-        return self.initial_alphabet is None and self.limit_alphabet is None
-
-    def words_of(self, counts: WordCounts) -> Counted:
-        return self.learner.words_of(counts)
-
-    def make_job(self, counts: Mapping[str, int]) -> Job:
-        job, unknown = super().make_job(counts), self.original.model.unk_token
+    def plan(self, pre_tokenizer: PreTokenizer) -> Plan:
+        model = self.original.model
+        plan = usual_plan(self, pre_tokenizer, model.byte_fallback, needs_unknown=False)
         # The original's template may use ordinary tokens, and its unknown token may be one.
         tokens = self.original.vocabulary.tokens
-        framing = [tokens[id_] for id_ in self.original.template.pair[:, 0].tolist() if id_ >= 0]
-        needed = [*framing, *self.original.all_roles.values(), *([unknown] if unknown else [])]
-        reserved = dict.fromkeys([*job.reserved, *map(self._new_name, needed)])
-        return replace(job, reserved=list(reserved), unk_token=unknown and self._new_name(unknown))
+        needed = [tokens[id_] for id_ in self.original.template.pair[:, 0].tolist() if id_ >= 0]
+        needed += self.original.all_roles.values()
+        if model.unk_token:
+            needed.append(model.unk_token)
+        learners = self.learner.plan(self.learner.default_pre_tokenizer())
+        return replace(
+            plan,
+            reserved=list(dict.fromkeys([*plan.reserved, *map(self._new_name, needed)])),
+            unk_token=model.unk_token and self._new_name(model.unk_token),
+            prefix=model.prefix,
+            # Even under BERT's rules, since nobody chose those for this corpus.
+            wishes_for_ascii=learners.wishes_for_ascii,
+            long_words="drop" if drops_long_words(self.original) else learners.long_words,
+            cuts_by_script=learners.cuts_by_script,
+        )
 
-    def learn_model(self, job: Job) -> Model:
-        model = replace(self.learner, progress=self.progress).learn_model(job)
+    def learn(self, plan: Plan, words: Counted, workers: Workers) -> Model:
+        model = self.learner.learn(plan, words, workers)
         return type(model).from_json(model.to_json() | _settings(self.original.model))
 
-    def assemble(self, job: Job, model: Model) -> Tokenizer:
-        old, ids = self.original, model.vocabulary.ids
+    def assemble(self, plan: Plan, model: Model) -> Blueprint:
+        old = self.original
+        ids = model.vocabulary.ids
         extra = [token.content for token in self.added[len(old.added) :]]
-        blueprint = replace(
+        return replace(
             old,
             model=model,
             added={token: ids[token.content] for token in self.added},
@@ -87,7 +85,6 @@ class LikeTrainer(Trainer):
             named_tokens=old.named_tokens and self._new_names(old.named_tokens),
             extra_tokens=(*map(self._new_name, old.extra_special_tokens), *extra),
         )
-        return self.finished(blueprint)
 
     def _new_name(self, token: str) -> str:
         return self.renamed.get(token, token)
@@ -129,7 +126,7 @@ def trainer_like(
 ) -> Trainer:
     """A trainer whose tokenizers differ from `tokenizer` only in their vocabulary."""
     original = check_tokenizer(tokenizer)
-    algorithm, settings = original.model.algorithm, _settings(original.model)
+    settings = _settings(original.model)
     if suffix := settings.get("end_of_word_suffix"):
         raise InputError(
             f"This tokenizer marks the ends of words with {suffix}, as CLIP does. Training with "
@@ -140,11 +137,8 @@ def trainer_like(
     if _WORD_LIMIT in settings:
         if "max_word_length" in options:
             raise InputError("A WordPiece tokenizer like another keeps its max_word_length.")
-        options["max_word_length"] = min(max(settings[_WORD_LIMIT], 1), 2**31 - 1)
-    options["long_words"] = long_words_for(original)
-    learner = trainer_class(algorithm)(vocab_size=vocab_size, **options)
-    if learner.needs_text:
-        raise InputError(f"{learner.needs_text} would change how the tokenizer splits text.")
+        options["max_word_length"] = min(max(settings[_WORD_LIMIT], 1), NO_LIMIT)
+    learner = trainer_class(original.model.algorithm)(vocab_size=vocab_size, **options)
     renamed = _renaming(original, special_tokens_map)
     added = _added_tokens(original, renamed, new_special_tokens)
     shared = {field.name: getattr(learner, field.name) for field in fields(Trainer)}
@@ -153,10 +147,10 @@ def trainer_like(
     return LikeTrainer(original=original, learner=learner, added=added, renamed=renamed, **shared)
 
 
-def long_words_for(blueprint: Blueprint) -> str:
-    """Long words are learnt from, unless the tokenizer takes them as unknown."""
+def drops_long_words(blueprint: Blueprint) -> bool:
+    """Whether the tokenizer takes long words as unknown, so that nothing can be learnt of them."""
     is_limited = _settings(blueprint.model).get(_WORD_LIMIT, NO_LIMIT) < NO_LIMIT
-    return "drop" if is_limited and not blueprint.stretch_length else "stretches"
+    return is_limited and not blueprint.stretch_length
 
 
 def _renaming(original: Blueprint, names: Mapping[str, str] | None) -> dict[str, str]:

@@ -114,7 +114,7 @@ def warn_of_lost_accents(lost: LostAccents, words: Counted, pre_tokenizer: PreTo
         and changed <= _WORRYING_SHARE_OF_LETTERS * (words.counts @ (np.diff(words.offsets) - 1))
     ):
         return
-    example = ""  # counts files of version 1 have none
+    example = ""
     for word, _ in lost.examples[:1]:
         stripped = pre_tokenizer.normalize(word)
         if any("가" <= letter <= "힣" for letter in word):  # jamo are drawn as their syllable

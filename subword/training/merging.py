@@ -1,12 +1,18 @@
-"""Driving the merge engine, and spelling what it learns."""
+"""Growing a vocabulary by merging pairs: driving the engine, and spelling what it learns."""
 
-from collections.abc import Container
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Container
+from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
+from subword.encoding.engine.model import NO_LIMIT
 from subword.errors import warn
 from subword.native.arrays import Array
-from subword.progress import track
-from subword.training.engine import Engine, with_room
+from subword.stored.pickles import reduced
+from subword.training.engine import Engine, build_engine, with_room
+from subword.training.plan import Plan
+from subword.training.tally import Counted
+from subword.workers import Workers
 
 _MERGES_PER_CALL = 2048
 _WORRYING_LENGTH = 1000  # tokens that grow a character at a time cost the square of their length
@@ -25,6 +31,9 @@ class Merge(NamedTuple):
     count: int  # type: ignore[assignment]
     score: float
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return reduced(self, self._asdict())
+
 
 class Picker(Protocol):
     """A loop that chooses pairs. One serves one engine."""
@@ -39,13 +48,43 @@ class Learned(NamedTuple):
     merges: Array
 
     def pairs(self) -> list[tuple[str, str]]:
-        sides = (map(self.names.__getitem__, self.merges[s].tolist()) for s in ("left", "right"))
-        return list(zip(*sides, strict=True))
+        lefts = self.merges["left"].tolist()
+        rights = self.merges["right"].tolist()
+        return [(self.names[a], self.names[b]) for a, b in zip(lefts, rights, strict=True)]
 
     def history(self) -> list[Merge]:
-        return list(
-            map(Merge, self.pairs(), *(self.merges[k].tolist() for k in ("count", "score")))
-        )
+        counts = self.merges["count"].tolist()
+        scores = self.merges["score"].tolist()
+        return list(map(Merge, self.pairs(), counts, scores))
+
+
+class Growth(NamedTuple):
+    """How `extend` adds to a vocabulary of some kind. It always merges by frequency."""
+
+    needs_every_merge: bool  # whether encoding reaches a token only through its parts
+    longest_term: int = NO_LIMIT
+    longest_token: int = NO_LIMIT  # of those that are learnt from a corpus
+    surplus: float = 1.0  # it merges so many times the entries that are wanted,
+    prune: Callable[..., list[str]] | None = None  # and this takes them back to that number
+
+
+def grow(
+    plan: Plan, words: Counted, picker: Picker, size: int, max_length: int, workers: Workers
+) -> tuple[list[str], Learned]:
+    """Choose the alphabet, and merge up to `size` tokens. Give the first tokens, and the rest."""
+    alphabet = plan.alphabet_of(words)
+    first = plan.first_tokens(alphabet)
+    engine = build_engine(
+        alphabet.spell(words),
+        words.counts,
+        len(words.text),
+        np.ones(len(alphabet.symbols), np.int32),
+        plan.min_frequency,
+        max_length,
+    )
+    wanted = max(size - len(first), 0)
+    learned = learn(engine, picker, alphabet.symbols, plan.prefix, set(first), wanted, workers)
+    return plan.first_tokens(alphabet, learnable=len(learned.tokens)), learned
 
 
 def learn(
@@ -55,28 +94,31 @@ def learn(
     prefix: str,
     known: Container[str],
     wanted: int,
-    progress: bool,
+    workers: Workers,
 ) -> Learned:
     """Merge until there are `wanted` tokens that are not `known`, or no pair is left.
 
     Two merges can spell the same string, or a special token. It then keeps its one id.
     """
-    names, skip, has_more = list(symbols), len(prefix), True
+    names = list(symbols)
     tokens: dict[str, None] = {}
+    has_more = True
     has_warned = False
-    with track(progress, "Merging", wanted, "tokens") as advance:
+    with workers.track("Merging", wanted, "tokens") as advance:
         while has_more and len(tokens) < wanted:
-            before, step = len(tokens), min(wanted - len(tokens), _MERGES_PER_CALL)
+            before = len(tokens)
+            step = min(wanted - before, _MERGES_PER_CALL)
             engine = with_room(engine, step)
             has_more = picker.run(engine, len(names) + step)
             made = engine.merges[len(names) : engine.totals["symbols"][0]]
             for left, right in zip(made["left"].tolist(), made["right"].tolist(), strict=True):
-                name = names[left] + names[right][skip:]
+                name = names[left] + names[right][len(prefix) :]
                 names.append(name)
                 if name not in known:
                     tokens[name] = None
             advance(len(tokens) - before)
-            if not has_warned and (length := engine.symbols["length"].max()) > _WORRYING_LENGTH:
+            length = engine.symbols["length"].max()
+            if length > _WORRYING_LENGTH and not has_warned:
                 has_warned = True
                 warn(
                     f"A token has grown to {length:,} characters, and such tokens take much time "

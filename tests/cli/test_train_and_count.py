@@ -150,6 +150,7 @@ def test_balancing(run, arguments, options):
         ("en.txt --metaspace --never-split C++", "takes no --never-split"),
         ("en.txt --pattern o200k", "add --byte-level"),
         ("en.txt --byte-level --uncased", "takes no --uncased"),
+        ("en.txt --byte-level --prefix @@", "take no prefix"),
         ("en.txt --metaspace --bert", "takes no --bert"),
         ("en.txt --bert --pattern a", "two ways to split"),
         ("en.txt --add-prefix-space", "needs --byte-level"),
@@ -229,13 +230,6 @@ def test_a_vocabulary_of_special_tokens_alone_is_reported(run, algorithm):
     command = ["train", "en.txt", "-o", "tok", "--algorithm", algorithm, "--min-frequency"]
     assert "only the special tokens" in run(*command, 5_000_000)
     assert "only the special tokens" not in run(*command, 2)
-
-
-def test_a_prefix_for_bytes_is_reported_and_changes_nothing(run):
-    command = ["train", "en.txt", "--byte-level", "--vocab-size", 300]
-    assert "take no prefix" in run(*command, "--prefix", "@@", "-o", "with")
-    run(*command, "-o", "without")
-    assert contents(Path("with")) == contents(Path("without"))
 
 
 def test_a_gpt_is_told_that_it_lacks_a_mask_token(run):

@@ -15,9 +15,10 @@ from subword import (
     extend,
 )
 from subword.reading.rows import NEWLINE, Chunk, split_rows
-from subword.training.counting import Counter
+from subword.training.counting import WordCounter
 from subword.training.counts import add_counts
 from subword.training.running import TrainingText, running_rows
+from subword.workers import Workers
 from tests.naive import running as naive
 from tests.reading.files import written
 from tests.samples import quietly
@@ -58,7 +59,7 @@ def test_parts_count_as_the_whole_does(tmp_path, monkeypatch, splitter, line_end
     corpus = Corpus(written(tmp_path, "a.txt", (random_text(0) + "end").replace("\n", line_end)))
     parts = TrainingText.of(splitter).parts(corpus)
     assert len(parts) > 10
-    total = add_counts([Counter(splitter, ()).run(part, 1, False) for part in parts])
+    total = add_counts([WordCounter(splitter, ()).count(part, Workers(1)) for part in parts])
     assert dict(total) == dict(count_words(corpus, pre_tokenizer=splitter))
 
 

@@ -60,7 +60,6 @@ class Balancing:
 
         if counting.weight:
             raise InputError("Balancing finds the weights itself: leave --weight out.")
-        trainer.check_counts_suffice()
         corpora = _by_name(corpus)
         paths = _by_name(self._parallel_paths(corpora)) if self.parallel else None
         check_balancing(corpora, paths, self.alpha)

@@ -35,8 +35,8 @@ class Counting:
         None
     )
 
-    def is_plain_text(self, paths: list[str]) -> bool:
-        """Whether nothing here makes it necessary to train on counts."""
+    def _is_plain_text(self, paths: list[str]) -> bool:
+        """Whether the counts are just those of some text, with nothing added or taken away."""
         return not (self.weight or self.max_words or any(map(is_counts_argument, paths)))
 
     def check_reading(self, paths: list[str], reading: Reading, running: Running) -> None:
@@ -69,9 +69,13 @@ class Counting:
         pre_tokenizer: "PreTokenizer | None" = None,
     ) -> "WordCounts":
         """Split as the trainer says, or else as the counts files were, or else in its usual way."""
+        if pre_tokenizer is None and self._is_plain_text(paths):
+            with running.workers() as workers:
+                return trainer.counts_of(reading.corpus(paths), workers)
         pre_tokenizer = trainer.pre_tokenizer or pre_tokenizer
         if pre_tokenizer is None and not any(map(is_counts_argument, paths)):
-            trainer.check_with(pre_tokenizer := trainer.default_pre_tokenizer())
+            pre_tokenizer = trainer.default_pre_tokenizer()
+            trainer.plan(pre_tokenizer)  # so that a wrong option is refused before any reading
         specials = {"special_tokens": trainer.special_tokens}
         return self.counts(paths, reading, running, pre_tokenizer, specials)
 

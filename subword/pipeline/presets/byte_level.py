@@ -1,7 +1,7 @@
 """The pre-tokenizer of GPT-2 and its descendants."""
 
 import functools
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import regex
@@ -12,7 +12,6 @@ from subword.pipeline.patterns import Pattern
 from subword.pipeline.pretokenizer import Pipeline, PreTokenizer
 from subword.pipeline.splitters.byte_level import PREFIX_SPACE, ByteLevel
 from subword.pipeline.splitters.named import NAMED
-from subword.pipeline.splitters.phrases import with_phrases
 from subword.pipeline.splitters.split import Split
 from subword.pipeline.step import Splitter
 
@@ -64,9 +63,6 @@ class ByteLevelTokenizer(PreTokenizer):
             if self.add_prefix_space:
                 splitters = (PREFIX_SPACE, *splitters)
         return Pipeline((NFC(),) if self.nfc else (), splitters)
-
-    def across_words(self) -> "ByteLevelTokenizer":
-        return replace(self, pattern=with_phrases(self.pattern))
 
     @property
     def settings(self) -> dict[str, Any]:

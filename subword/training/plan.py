@@ -1,0 +1,124 @@
+"""What a trainer's options come to with one pre-tokenizer: the words, and the first tokens."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from subword.encoding.engine.model import NO_LIMIT
+from subword.errors import InputError, warn
+from subword.native.arrays import lengths_of
+from subword.pipeline.pretokenizer import PreTokenizer
+from subword.pipeline.spelling import Spelling
+from subword.training.alphabet import Alphabet, printable_ascii
+from subword.training.counts import WordCounts
+from subword.training.pieces import cut_for_pieces, cut_long_words, with_marks
+from subword.training.tally import Counted
+
+LONG_WORDS = ("stretches", "whole", "drop")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """All that is decided before any word is looked at. `Trainer` describes the options."""
+
+    pre_tokenizer: PreTokenizer  # of the new tokenizer
+    special_tokens: tuple[str, ...]
+    reserved: list[str]  # special tokens, never_split words, spare tokens, then any BYTE_TOKENS
+    unk_token: str | None
+    prefix: str
+    byte_fallback: bool
+    vocab_size: int
+    min_frequency: int
+    max_token_length: int | None
+    limit_alphabet: int | None
+    initial_alphabet: str
+    wishes_for_ascii: bool
+    max_word_length: int | None
+    long_words: str
+    cuts_by_script: bool = True  # whether Metaspace's words are cut by SentencePiece's rules
+    stretch_length: int | None = None  # to which the new tokenizer cuts long words
+
+    def cut_words(self, counts: WordCounts) -> Counted:
+        """The words, cut where no token may cross."""
+        drops_long = self.long_words == "drop"
+        return trainable_words(counts, self.max_word_length, drops_long, self.cuts_by_script)
+
+    def words_of(self, counts: WordCounts) -> Counted:
+        """The words to learn from, as the new tokenizer will spell them."""
+        words = self.cut_words(counts)
+        mark = self.pre_tokenizer.spelling.space
+        if mark and not counts.pre_tokenizer.spelling.space:
+            return cut_for_pieces(with_marks(words, mark), mark)
+        return words
+
+    def alphabet_of(self, words: Counted) -> Alphabet:
+        return Alphabet(words, self.pre_tokenizer, self.prefix, self.limit_alphabet)
+
+    def first_tokens(self, alphabet: Alphabet, learnable: int | None = None) -> list[str]:
+        """The reserved tokens and the alphabet, with printable ASCII if there is room.
+
+        There is, if it takes at most half of the free entries, or if it fits beside all that is
+        `learnable` from the corpus.
+        """
+        needed = self._tokens_with(alphabet, self.initial_alphabet)
+        free = self.vocab_size - len(needed)
+        if free < 0:
+            of_bytes = " Of those entries, byte_fallback takes 256." if self.byte_fallback else ""
+            raise InputError(
+                f"vocab_size={self.vocab_size} is too small: the special tokens and the alphabet "
+                f"need at least {len(needed)}. Raise it, or keep fewer characters with "
+                f"limit_alphabet (--limit-alphabet).{of_bytes}"
+            )
+        if not self.wishes_for_ascii or self.byte_fallback or self.pre_tokenizer.spelling.in_bytes:
+            return needed
+        wider = self._tokens_with(alphabet, printable_ascii(self.pre_tokenizer))
+        more = len(wider) - len(needed)
+        is_left_over = learnable is not None and more + learnable <= free
+        return wider if 2 * more <= free or is_left_over else needed
+
+    def _tokens_with(self, alphabet: Alphabet, characters: str) -> list[str]:
+        return list(dict.fromkeys([*self.reserved, *alphabet.symbols_with(characters)]))
+
+    def warn_if_short(self, reached: int, noun: str = "pair") -> None:
+        """Warn if the corpus gave fewer entries than were asked for."""
+        if reached >= self.vocab_size:
+            return
+        fits = "" if self.max_token_length is None else " and fits max_token_length"
+        warn(
+            f"Training stopped at {reached:,} of {self.vocab_size:,} entries: no {noun} is left "
+            f"that occurs min_frequency={max(self.min_frequency, 1)} times{fits}. Use more text, "
+            "or a smaller vocab_size."
+        )
+
+
+def trainable_words(
+    counts: WordCounts, max_word_length: int | None, drops_long: bool, cuts_by_script: bool = True
+) -> Counted:
+    """The words, cut where no token may cross. A long one is cut into stretches, or left out."""
+    words = counts.words
+    spelling = counts.pre_tokenizer.spelling
+    if drops_long:
+        words = _short_words(words, max_word_length or NO_LIMIT, spelling)
+    if cuts_by_script and spelling.space and not spelling.in_bytes:
+        words = cut_for_pieces(words, spelling.space)
+    if max_word_length and not drops_long:
+        words = cut_long_words(words, max_word_length, spelling)
+    if not len(words.counts):
+        raise InputError("The corpus is empty: it has no words to train on.")
+    return words
+
+
+def _short_words(words: Counted, limit: int, spelling: Spelling) -> Counted:
+    """The words of up to `limit` characters, with a warning if that is not all."""
+    suspects = np.flatnonzero(np.diff(words.offsets) - 1 > limit)
+    texts = [spelling.bytes_of(w).decode(errors="replace") for w in words.take(suspects).strings()]
+    too_long = suspects[lengths_of(texts) > limit]
+    if not len(too_long):
+        return words
+    warn(
+        f"{words.counts[too_long].sum():,} words ({len(too_long):,} distinct) are longer than "
+        f"max_word_length={limit}, and were left out of training. A new vocabulary of subwords "
+        'learns from them with long_words="stretches" (--long-words stretches), and any new one '
+        "with max_word_length=None (--max-word-length 0)."
+    )
+    return words.take(np.delete(np.arange(len(words.counts)), too_long))
