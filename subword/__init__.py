@@ -7,7 +7,6 @@ takes a good part of a second.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from subword import moved
 from subword.stored import old_names
 
 if TYPE_CHECKING:
@@ -72,7 +71,6 @@ _MODULES = {
     "to_arrays": "pretraining.arrays",
 }
 __all__ = list(_MODULES)
-moved.install()
 old_names.install()
 
 

@@ -1,14 +1,14 @@
 """The one table through which subword reaches its algorithms, imported on use."""
 
 import dataclasses
-import importlib
 import re
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from subword.errors import OWN_PACKAGES, InputError, check_choice
 
 
-class _Row(NamedTuple):
+class _Algorithm(NamedTuple):
     trainer: str
     model: str
     file_type: str  # model.type in tokenizer.json
@@ -17,28 +17,26 @@ class _Row(NamedTuple):
 _BASELINES = "subword.training.baselines"
 _WORD_LEVEL = "subword.encoding.engine.word_level"
 ALGORITHMS = {
-    "wordpiece": _Row("wordpiece:WordPieceTrainer", "wordpiece.model:WordPieceModel", "WordPiece"),
-    "bpe": _Row("bpe:BPETrainer", "bpe.model:BPEModel", "BPE"),
-    "unigram": _Row("unigram:UnigramTrainer", "unigram.model:UnigramModel", "Unigram"),
-    "char": _Row(f"{_BASELINES}:CharTrainer", "bpe.model:BPEModel", "BPE"),
-    "word": _Row(f"{_BASELINES}:WordTrainer", f"{_WORD_LEVEL}:WordModel", "WordLevel"),
+    "wordpiece": _Algorithm(
+        "wordpiece:WordPieceTrainer", "wordpiece.model:WordPieceModel", "WordPiece"
+    ),
+    "bpe": _Algorithm("bpe:BPETrainer", "bpe.model:BPEModel", "BPE"),
+    "unigram": _Algorithm("unigram:UnigramTrainer", "unigram.model:UnigramModel", "Unigram"),
+    "char": _Algorithm(f"{_BASELINES}:CharTrainer", "bpe.model:BPEModel", "BPE"),
+    "word": _Algorithm(f"{_BASELINES}:WordTrainer", f"{_WORD_LEVEL}:WordModel", "WordLevel"),
 }
-OWN_PACKAGES.update(re.split("[.:]", row.trainer)[0] for row in ALGORITHMS.values())
-
-
-def _resolve(target: str) -> Any:
-    module, name = target.split(":")
-    return getattr(importlib.import_module(module), name)
+OWN_PACKAGES.update(re.split("[.:]", algorithm.trainer)[0] for algorithm in ALGORITHMS.values())
 
 
 def trainer_class(algorithm: str) -> Any:
     check_choice("algorithm", algorithm, ALGORITHMS)
-    return _resolve(ALGORITHMS[algorithm].trainer)
+    return resolve_name(ALGORITHMS[algorithm].trainer)
 
 
 def own_options(algorithm: str) -> set[str]:
     """The options of an algorithm's trainer that not every trainer has."""
-    own, shared = trainer_class(algorithm), _resolve("subword.training.trainer:Trainer")
+    own = trainer_class(algorithm)
+    shared = resolve_name("subword.training.trainer:Trainer")
     return {f.name for f in dataclasses.fields(own)} - {f.name for f in dataclasses.fields(shared)}
 
 
@@ -58,15 +56,17 @@ def usual_rivals(pre_tokenizer: Any) -> list[str]:
 
 def train_like(tokenizer: Any, corpus: Any, vocab_size: int, **options: Any) -> Any:
     """`subword.training.like.train_like`, for the layers below training."""
-    return _resolve("subword.training.like:train_like")(tokenizer, corpus, vocab_size, **options)
+    return resolve_name("subword.training.like:train_like")(
+        tokenizer, corpus, vocab_size, **options
+    )
 
 
 def model_class(algorithm: str) -> Any:
-    return _resolve(ALGORITHMS[algorithm].model)
+    return resolve_name(ALGORITHMS[algorithm].model)
 
 
 def model_class_for_file(file_type: str) -> Any:
-    for row in ALGORITHMS.values():
-        if row.file_type == file_type:
-            return _resolve(row.model)
+    for algorithm in ALGORITHMS.values():
+        if algorithm.file_type == file_type:
+            return resolve_name(algorithm.model)
     raise InputError(f"the {file_type} model is not implemented")

@@ -7,11 +7,7 @@ from subword.errors import ReadOnlyError, check_keywords
 
 
 class Frozen:
-    """Names a misspelt option, and pickles as its fields alone.
-
-    Without what it has cached, the pickle is the same before and after use. `datasets.map` needs
-    that, to find its own cache again.
-    """
+    """Names a misspelt option, and goes to another process without what it has cached."""
 
     def __new__(cls, *_: Any, **options: Any) -> Self:
         check_keywords(options, [field.name for field in dataclasses.fields(cls)])  # type: ignore[arg-type]
@@ -19,21 +15,6 @@ class Frozen:
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
-
-
-class Versioned(Frozen):
-    """Options whose defaults have changed. A pickle without a version has the first defaults."""
-
-    def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"version": 2}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        is_first = state.pop("version", 1) == 1
-        vars(self).update(self.upgraded(state) if is_first else state)
-
-    def upgraded(self, options: dict[str, Any]) -> dict[str, Any]:
-        """The options that give what these gave under the first defaults."""
-        return options
 
 
 class FrozenIds(dict[str, int]):

@@ -48,12 +48,12 @@ def train(
     options = learning.options() | for_model.options() | running.options()
     if like is None:
         pre_tokenizer = splitting.pre_tokenizer()
-        algorithm = algorithm or default_algorithm(
-            pre_tokenizer or counting.saved_splitting(inputs)
-        )
+        if algorithm is None:
+            algorithm = default_algorithm(pre_tokenizer or counting.saved_splitting(inputs))
         options |= specials.options() | own.options(algorithm)
         trainer = trainer_class(algorithm)(vocab_size=vocab_size, **options)
-        if splitting.asks_nothing_of(usual := trainer.default_pre_tokenizer()):
+        usual = trainer.default_pre_tokenizer()
+        if splitting.asks_nothing_of(usual):
             pre_tokenizer = usual
         trainer = replace(trainer, pre_tokenizer=pre_tokenizer)
     elif algorithm or splitting != Splitting():

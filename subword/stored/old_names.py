@@ -11,7 +11,6 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-from subword.moved import MOVED
 from subword.stored.pickles import KINDS, class_of
 
 _HELD = {
@@ -132,7 +131,7 @@ class _OldNames:
     """A finder and loader. A module that is still there is loaded as ever; any other is empty."""
 
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        if (name not in _MODULES and name not in _PACKAGES) or name in MOVED:
+        if name not in _MODULES and name not in _PACKAGES:
             return None
         spec: Any = PathFinder.find_spec(name, path)
         if spec is None or spec.loader is None:  # the latter is a folder that an upgrade left
