@@ -5,7 +5,6 @@ With the merges (`##u`, `##g`) and then (`h`, `##ug`), "hugs" goes from `h ##u #
 """
 
 import functools
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
@@ -123,15 +122,6 @@ class BPEModel(Frozen):
             "ignore_merges": self.ignore_merges,
             "vocab": self.vocabulary.ids,
             "merges": self.merges,
-        }
-
-    def plain_files(self) -> dict[str, str]:
-        lines = "".join(f"{left} {right}\n" for left, right in self.merges)
-        if not lines.count(" ") == lines.count("\n") == len(self.merges) or "\r" in lines:
-            return {}  # merges.txt cannot hold tokens with spaces or line ends
-        return {
-            "vocab.json": json.dumps(self.vocabulary.ids, ensure_ascii=False) + "\n",
-            "merges.txt": "#version: 0.2\n" + lines,
         }
 
     @functools.cached_property

@@ -84,12 +84,13 @@ def _check_replaceable(
     with _reporting(destination):
         read = _among_inputs(files, inputs)
         # An empty file, such as mktemp leaves, has nothing to lose.
-        foreign = [file for file in files if file.stat().st_size and not kind.includes(file)]
+        others = [file for file in files if file not in read and file.stat().st_size]
+        foreign = [file for file in others if not kind.includes(file)]
     problems = []
     if read:
         inputs_too = _listed(read, "is an input too", "are inputs too")
         problems.append(f"{inputs_too}, so the output lies inside the corpus.")
-    if foreign := [file for file in foreign if file not in read]:
+    if foreign:
         problems.append(f"{_listed(foreign, 'does', 'do')} not belong to {kind.noun}.")
     if problems:
         raise InputError(
@@ -153,7 +154,8 @@ def new_files(folder: PathLike, kind: OutputKind) -> Iterator[Path]:
     """
     check_folder(folder, kind)
     folder = Path(folder)
-    partial, existed = folder / _partial_name(), folder.exists()
+    partial = folder / _partial_name()
+    existed = folder.exists()
     with _reporting(folder):
         try:
             _make_folder(folder)

@@ -29,6 +29,7 @@ from subword.errors import (
     warn,
 )
 from subword.files.loading import load_blueprint
+from subword.files.options import keywords_given
 from subword.files.saving import save
 from subword.files.tokenizer_json import read_tokenizer_json, tokenizer_json
 from subword.native.arrays import Array
@@ -624,16 +625,65 @@ class Tokenizer(Pickled):
 
     @classmethod
     def from_pretrained(
-        cls, pretrained_model_name_or_path: PathLike, *, revision: str | None = None, **options: Any
+        cls,
+        pretrained_model_name_or_path: PathLike,
+        *,
+        revision: str | None = None,
+        extra_special_tokens: Iterable[Any] | None = None,
+        add_bos_token: bool | None = None,
+        add_eos_token: bool | None = None,
+        model_max_length: int | None = None,
+        padding_side: str | None = None,
+        truncation_side: str | None = None,
+        model_input_names: list[str] | None = None,
+        split_special_tokens: bool | None = None,
+        clean_up_tokenization_spaces: bool | None = None,
+        trim_offsets: bool | None = None,
+        chat_template: str | Mapping[str, str] | None = None,
+        do_lower_case: bool | None = None,
+        strip_accents: bool | None = None,
+        tokenize_chinese_chars: bool | None = None,
+        add_prefix_space: bool | None = None,
+        pre_tokenizer: PreTokenizer | None = None,
+        pattern: str | None = None,
+        token: str | bool | None = None,
+        cache_dir: PathLike | None = None,
+        subfolder: PathLike = "",
+        local_files_only: bool = False,
+        force_download: bool = False,
+        **options: Any,
     ) -> "Tokenizer":
         """`load`, under transformers' name.
 
         Args:
             pretrained_model_name_or_path: A folder, a file, or the name of a model on the Hub.
             revision: As for `load`.
+            extra_special_tokens: As for `load`.
+            add_bos_token: As for `load`.
+            add_eos_token: As for `load`.
+            model_max_length: As for `load`.
+            padding_side: As for `load`.
+            truncation_side: As for `load`.
+            model_input_names: As for `load`.
+            split_special_tokens: As for `load`.
+            clean_up_tokenization_spaces: As for `load`.
+            trim_offsets: As for `load`.
+            chat_template: As for `load`.
+            do_lower_case: As for `load`.
+            strip_accents: As for `load`.
+            tokenize_chinese_chars: As for `load`.
+            add_prefix_space: As for `load`.
+            pre_tokenizer: As for `load`.
+            pattern: As for `load`.
+            token: As for `load`.
+            cache_dir: As for `load`.
+            subfolder: As for `load`.
+            local_files_only: As for `load`.
+            force_download: As for `load`.
             **options: As for `load`.
         """
-        return cls(load_blueprint(pretrained_model_name_or_path, revision, options))
+        keywords = keywords_given(locals())
+        return cls(load_blueprint(pretrained_model_name_or_path, revision, keywords))
 
     def save_pretrained(self, save_directory: PathLike) -> tuple[str, ...]:
         """Write the files that `load` and transformers read, and return their paths.
@@ -690,27 +740,71 @@ class Tokenizer(Pickled):
         return self.__copy__()
 
 
-def load(source: PathLike, *, revision: str | None = None, **options: Any) -> Tokenizer:
+def load(
+    source: PathLike,
+    *,
+    revision: str | None = None,
+    extra_special_tokens: Iterable[Any] | None = None,
+    add_bos_token: bool | None = None,
+    add_eos_token: bool | None = None,
+    model_max_length: int | None = None,
+    padding_side: str | None = None,
+    truncation_side: str | None = None,
+    model_input_names: list[str] | None = None,
+    split_special_tokens: bool | None = None,
+    clean_up_tokenization_spaces: bool | None = None,
+    trim_offsets: bool | None = None,
+    chat_template: str | Mapping[str, str] | None = None,
+    do_lower_case: bool | None = None,
+    strip_accents: bool | None = None,
+    tokenize_chinese_chars: bool | None = None,
+    add_prefix_space: bool | None = None,
+    pre_tokenizer: PreTokenizer | None = None,
+    pattern: str | None = None,
+    token: str | bool | None = None,
+    cache_dir: PathLike | None = None,
+    subfolder: PathLike = "",
+    local_files_only: bool = False,
+    force_download: bool = False,
+    **options: Any,
+) -> Tokenizer:
     """Load a tokenizer from files, or from the Hugging Face Hub.
+
+    Options override the files, and None leaves a setting to them.
 
     Args:
         source: A folder, a tokenizer.json, vocab.txt, vocab.json or SentencePiece model, or the
             name of a model on the Hub.
         revision: The branch, tag or commit of a model on the Hub.
-        **options: Settings that override the files, and the Hub's keywords.
-
-            - Special tokens: the roles (`pad_token=...`), `extra_special_tokens`, `add_bos_token`
-              and `add_eos_token`.
-            - Calls: `model_max_length`, `padding_side`, `truncation_side`, `model_input_names`,
-              `split_special_tokens`, `trim_offsets`, `clean_up_tokenization_spaces` and
-              `chat_template`.
-            - Splitting: `do_lower_case`, `strip_accents`, `tokenize_chinese_chars`,
-              `add_prefix_space`, and a whole `pre_tokenizer` or `pattern`.
-            - The Hub: `token`, `cache_dir`, `subfolder`, `local_files_only` and `force_download`.
-              `use_fast` and `trust_remote_code` are accepted: there is one implementation, and no
-              remote code ever runs.
+        extra_special_tokens: Further special tokens, as a list, or as a dict by their names.
+        add_bos_token: Replace the template by one that starts with `bos_token`, or does not.
+        add_eos_token: The same for `eos_token`, at the end.
+        model_max_length: The length to which a call truncates or pads, unless it gives one.
+        padding_side: "left" or "right".
+        truncation_side: "left" or "right".
+        model_input_names: The fields that a call returns.
+        split_special_tokens: Read a special token that a text spells as ordinary text.
+        clean_up_tokenization_spaces: Take out the space before punctuation when decoding.
+        trim_offsets: Whether RoBERTa's offsets leave out a token's space.
+        chat_template: One template, or several by name.
+        do_lower_case: Whether BERT's normalizer lower-cases.
+        strip_accents: Whether it strips accents.
+        tokenize_chinese_chars: Whether it makes each CJK character a word.
+        add_prefix_space: Whether a space is put before the text, where tokens hold spaces.
+        pre_tokenizer: Split text with this, in place of the files' own.
+        pattern: Split text into this regex's matches, with case kept.
+        token: An access token for the Hub.
+        cache_dir: The folder of the Hub's cache.
+        subfolder: The folder inside `source` that has the files.
+        local_files_only: Use the cache, and do not ask the Hub.
+        force_download: Fetch the files again, even if they are cached.
+        **options: Special tokens by their roles, such as `pad_token`, or by names of the model's
+            own, such as `image_token`. A role that is given as None has no token. transformers'
+            `additional_special_tokens`, `use_auth_token`, `use_fast` and `trust_remote_code` are
+            accepted too: there is one implementation, and no remote code ever runs.
     """
-    return Tokenizer(load_blueprint(source, revision, options))
+    keywords = keywords_given(locals())
+    return Tokenizer(load_blueprint(source, revision, keywords))
 
 
 def check_tokenizer(tokenizer: Any) -> Blueprint:

@@ -110,9 +110,6 @@ class UnigramModel(Frozen):
             "byte_fallback": bool(self.byte_fallback),
         }
 
-    def plain_files(self) -> dict[str, str]:
-        return {}
-
     @functools.cached_property
     def _trie(self) -> ScoredTrie:
         scores = parsed_scores(np.asarray(self.scores))

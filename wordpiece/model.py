@@ -67,11 +67,6 @@ class WordPieceModel(Frozen):
             "vocab": self.vocabulary.ids,
         }
 
-    def plain_files(self) -> dict[str, str]:
-        text = "".join(token + "\n" for token in self.vocabulary.tokens)
-        fits_on_lines = text.count("\n") == len(self.vocabulary) and "\r" not in text
-        return {"vocab.txt": text} if fits_on_lines else {}
-
     def extended(self, vocabulary: Vocabulary, learned: Sequence[Any]) -> "WordPieceModel":
         return replace(self, vocabulary=vocabulary)
 

@@ -44,7 +44,8 @@ def extend(
     running: Running,
 ) -> None:
     """Give a tokenizer more entries, from a corpus or a list of terms. Old ids stay."""
-    from subword.files.saving import NEW_TOKENS_FILE, check_tokenizer_folder, save
+    from subword.files.folder import NEW_TOKENS_FILE
+    from subword.files.saving import check_tokenizer_folder, save
     from subword.training.extending import check_sources
 
     limits: dict[str, Any] = {

@@ -1,1 +1,1 @@
-"""Finding, reading and writing a tokenizer's files."""
+"""A tokenizer's files. Start at `loading.py` and `saving.py`; each format has a module."""

@@ -37,9 +37,10 @@ _ROBERTA = _LLAMA | _roles(sep="</s>", pad="<pad>", cls="<s>", mask="<mask>")
 _GPT2 = _roles(bos=_END, eos=_END, unk=_END)
 _BRACKETED_ENDS = _BERT | _roles(bos="[CLS]", eos="[SEP]")
 _TYPES_LAST = (*WITHOUT_TYPES, "token_type_ids")
-_PLAIN, _SENTENCEPIECE = ("plain",), ("sentencepiece",)
+_PLAIN = ("plain",)
+_SENTENCEPIECE = ("sentencepiece",)
 
-NO_CLASS = Family(inputs=None, older_files=_PLAIN + _SENTENCEPIECE)
+_NO_CLASS = Family(inputs=None, older_files=_PLAIN + _SENTENCEPIECE)
 _OTHER_CLASS = Family(inputs=None)
 _GENERIC = Family({}, older_files=_PLAIN + _SENTENCEPIECE, follows_file=True)
 
@@ -111,16 +112,22 @@ _SAME_AS = {
     "MT5": "T5",
 }
 # These models' files often name LlamaTokenizer, and transformers does not believe them.
-NOT_LLAMAS = ("jamba", "llava", "llava_next", "ministral", "mistral", "mixtral", "phi3", "phimoe")
+_NOT_LLAMAS = ("jamba", "llava", "llava_next", "ministral", "mistral", "mixtral", "phi3", "phimoe")
 
 
-def short_name(tokenizer_class: str) -> str:
+def _short_name(tokenizer_class: str) -> str:
     """`BertTokenizerFast` gives `Bert`."""
     return tokenizer_class.removesuffix("Fast").removesuffix("Tokenizer")
 
 
-def class_for_model(model_type: str | None) -> str | None:
-    """The tokenizer class that the `model_type` of a config.json implies, if we know it."""
+def is_llama(tokenizer_class: str) -> bool:
+    return _short_name(tokenizer_class) == "Llama"
+
+
+def class_for_model(stated: str | None, model_type: str | None) -> str | None:
+    """The class that the files state, or else that config.json's `model_type` implies, if known."""
+    if stated:
+        return GENERIC_CLASS if is_llama(stated) and model_type in _NOT_LLAMAS else stated
     for name, family in _FAMILIES.items():
         if model_type in family.model_types.split():
             return GENERIC_CLASS if family.follows_file else f"{name}Tokenizer"
@@ -130,6 +137,6 @@ def class_for_model(model_type: str | None) -> str | None:
 def family_of(tokenizer_class: str | None) -> Family:
     """The defaults of a class of transformers, by its name."""
     if not tokenizer_class:
-        return NO_CLASS
-    name = short_name(tokenizer_class)
+        return _NO_CLASS
+    name = _short_name(tokenizer_class)
     return _FAMILIES.get(_SAME_AS.get(name, name), _OTHER_CLASS)

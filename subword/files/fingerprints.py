@@ -27,25 +27,12 @@ def _fingerprints(blueprint: Blueprint) -> Iterator[str]:
     """The hash of the tokenizer as it is written, then those of its other spellings."""
     file = tokenizer_json(blueprint)
     model = file["model"] | {"vocab": sorted(blueprint.model.vocabulary.ids.items())}
+    # What is hashed is one JSON list of four parts. The last two are long, and are spelt once.
     tail = json.dumps([file["pre_tokenizer"], model], sort_keys=True)[1:].encode()
     for normalizer in _normalizer_spellings(file["normalizer"]):
-        for tokens in _mask_spellings(file["added_tokens"], blueprint):
-            for added in _added_spellings(tokens, normalizer):
-                head = json.dumps([added, normalizer], sort_keys=True)[:-1] + ", "
-                yield hashlib.sha256(head.encode() + tail).hexdigest()
-
-
-def _mask_spellings(tokens: list[Json], blueprint: Blueprint) -> Iterator[list[Json]]:
-    """Stored datasets know byte-level tokenizers whose mask token left the space before it.
-
-    Training again gives one that takes the space, but in which every id means the same.
-    """
-    yield tokens
-    mask = blueprint.roles.get("mask_token")
-    if blueprint.spelling.in_bytes:
-        earlier = [t | {"lstrip": False} if t["content"] == mask else t for t in tokens]
-        if earlier != tokens:
-            yield earlier
+        for added in _added_spellings(file["added_tokens"], normalizer):
+            head = json.dumps([added, normalizer], sort_keys=True)[:-1] + ", "
+            yield hashlib.sha256(head.encode() + tail).hexdigest()
 
 
 def _normalizer_spellings(step: Json | None) -> list[Json | None]:

@@ -1,21 +1,23 @@
-"""Reading the older files: BERT's vocab.txt, and GPT-2's vocab.json with merges.txt.
+"""BERT's vocab.txt, and GPT-2's vocab.json with merges.txt, in both directions.
 
-They hold only a model. The rest comes from the settings, or from the vocabulary itself.
+They hold only a model. The rest comes from the config, or from the vocabulary itself.
 """
 
+import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from subword.algorithms import model_class_for_file
-from subword.encoding.blueprint import Blueprint
 from subword.encoding.engine.model import Model
 from subword.encoding.roles import roles_from_spellings
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, warn
-from subword.files.locating import TokenizerFiles, read_text
-from subword.files.settings import Settings
+from subword.files.config import Config
+from subword.files.folder import TokenizerFolder, read_bytes, read_json, read_text
+from subword.files.parts import Parts
+from subword.files.tokenizer_json import read_whole
 from subword.pipeline.presets.basic import BasicTokenizer
 from subword.pipeline.presets.byte_level import ByteLevelTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer
@@ -34,7 +36,7 @@ _OTHER_LISTS = {
 }
 
 
-def lines_of(path: Path) -> list[str]:
+def _lines_of(path: Path) -> list[str]:
     """A file's lines. A CR inside a line is part of it, unless the file has no other line ends."""
     text = read_text(path)
     end = "\n" if "\n" in text else "\r"
@@ -52,7 +54,7 @@ def _is_bracketed(token: str) -> bool:
     return len(token) > 2 and token[0] + token[-1] in ("[]", "<>")
 
 
-def spelt_roles(tokens: Iterable[str]) -> dict[str, str]:
+def _spelt_roles(tokens: Iterable[str]) -> dict[str, str]:
     """The roles that a vocabulary's spellings imply."""
     bracketed = [token for token in tokens if _is_bracketed(token)]
     # BERT's own vocabularies hold look-alikes, such as <S>, and in chemistry [S] is sulphur.
@@ -60,16 +62,16 @@ def spelt_roles(tokens: Iterable[str]) -> dict[str, str]:
     return square if "unk_token" in square else roles_from_spellings(bracketed)
 
 
-def _unknown_token(vocabulary: Vocabulary, settings: Settings) -> str:
-    stated = settings.roles().get("unk_token")
-    return stated.content if stated else spelt_roles(vocabulary.ids).get("unk_token", "[UNK]")
+def _unknown_token(vocabulary: Vocabulary, config: Config) -> str:
+    stated = config.roles().get("unk_token")
+    return stated.content if stated else _spelt_roles(vocabulary.ids).get("unk_token", "[UNK]")
 
 
-def _basic_tokenizer(vocabulary: Vocabulary, settings: Settings) -> BasicTokenizer:
+def _basic_tokenizer(vocabulary: Vocabulary, config: Config) -> BasicTokenizer:
     words = [token for token in vocabulary.ids if not _is_bracketed(token)]
     capitals = sum(word != word.lower() for word in words)
     is_cased = capitals > _CASED_SHARE * len(words)
-    lower = settings.get("do_lower_case")
+    lower = config.get("do_lower_case")
     if lower is None:
         lower = not is_cased
         if is_cased:
@@ -83,20 +85,20 @@ def _basic_tokenizer(vocabulary: Vocabulary, settings: Settings) -> BasicTokeniz
         warn("do_lower_case=False, but no token has a capital: words with one will be unknown.")
     return BasicTokenizer.bert(
         do_lower_case=lower,
-        tokenize_chinese_chars=settings.get("tokenize_chinese_chars", True),
-        strip_accents=settings.get("strip_accents"),
+        tokenize_chinese_chars=config.get("tokenize_chinese_chars", True),
+        strip_accents=config.get("strip_accents"),
     )
 
 
-def _bare(pre_tokenizer: PreTokenizer, model: Model) -> Blueprint:
+def _bare(pre_tokenizer: PreTokenizer, model: Model) -> Parts:
     """No special tokens and no template yet, since a role's token may be an added one."""
     decoder = pre_tokenizer.decoder_json(model.prefix, model.byte_fallback)
-    return Blueprint(pre_tokenizer, model, {}, None, decoder, spelt_roles(model.vocabulary.ids))
+    return Parts(pre_tokenizer, model, decoder, _spelt_roles(model.vocabulary.ids))
 
 
-def read_vocab_txt(path: Path, settings: Settings) -> Blueprint:
+def read_vocab_txt(path: Path, config: Config) -> Parts:
     """A WordPiece vocabulary, in which a token's id is the number of its line."""
-    lines = lines_of(path)
+    lines = _lines_of(path)
     refuse_other_lists(path.name, "\n".join(lines[:1000]) + "\n")
     vocabulary = Vocabulary(lines)
     if repeats := vocabulary.shadowed():
@@ -108,31 +110,45 @@ def read_vocab_txt(path: Path, settings: Settings) -> Blueprint:
             f"{path} has {len(repeats):,} duplicate entries: {'; '.join(listed)}. Every line keeps "
             "its id, and encoding gives the later one."
         )
-    model = model_class_for_file("WordPiece")(vocabulary, _unknown_token(vocabulary, settings))
-    return _bare(settings.pre_tokenizer or _basic_tokenizer(vocabulary, settings), model)
+    model = model_class_for_file("WordPiece")(vocabulary, _unknown_token(vocabulary, config))
+    parts = _bare(config.pre_tokenizer or _basic_tokenizer(vocabulary, config), model)
+    if not config.get("tokenizer_class"):  # nothing more is known of it, so it is BERT's
+        parts.settings["model_max_length"] = 512
+    return parts
 
 
-def read_vocab_json(ids: dict[str, Any], files: TokenizerFiles, settings: Settings) -> Blueprint:
+def read_merges(path: Path) -> list[str]:
+    """The merges of a merges.txt, each as two tokens with a space between."""
+    merges = [line for line in _lines_of(path) if line and not line.startswith("#version")]
+    for merge in merges:
+        if merge.count(" ") != 1:
+            raise InputError(f"{path.name} has {merge[:100]!r}, which is not a pair of tokens")
+    return merges
+
+
+def read_vocab_json(ids: dict[str, Any], folder: TokenizerFolder, config: Config) -> Parts:
     """A BPE vocabulary and the merges.txt beside it, over bytes or over characters."""
-    if (path := files.find("merges.txt")) is None:
+    path = folder.find("merges.txt")
+    if path is None:
         raise InputError("it is not a tokenizer.json, and has no merges.txt beside it")
     vocabulary = Vocabulary.from_ids(ids)
-    merges = [line for line in lines_of(path) if line and not line.startswith("#version")]
-    if not merges and any(len(t) > 1 and not _is_bracketed(t) for t in ids if t[:2] != _PREFIX):
+    merges = read_merges(path)
+    ordinary = (t for t in ids if not _is_bracketed(t) and not t.startswith(_PREFIX))
+    if not merges and any(len(token) > 1 for token in ordinary):
         warn(f"{path} has no merges, so text is split into single characters.")
     if any(merge.endswith("</w>") for merge in merges):
         raise InputError("merges that end words in </w> are implemented only in a tokenizer.json")
     model: dict[str, Any] = {"vocab": ids, "merges": merges}
-    pre_tokenizer = settings.pre_tokenizer
+    pre_tokenizer = config.pre_tokenizer
     if pre_tokenizer is None:
         if _is_in_bytes(vocabulary):
             pre_tokenizer = ByteLevelTokenizer(pattern="gpt2")
         else:
-            pre_tokenizer = _basic_tokenizer(vocabulary, settings)
+            pre_tokenizer = _basic_tokenizer(vocabulary, config)
     if not pre_tokenizer.spelling.in_bytes:
         has_prefix = any(token.startswith(_PREFIX) for token in vocabulary.ids)
-        model["continuing_subword_prefix"] = _PREFIX * has_prefix
-        model["unk_token"] = _unknown_token(vocabulary, settings)
+        model["continuing_subword_prefix"] = _PREFIX if has_prefix else ""
+        model["unk_token"] = _unknown_token(vocabulary, config)
     return _bare(pre_tokenizer, model_class_for_file("BPE").from_json(model))
 
 
@@ -142,3 +158,31 @@ def _is_in_bytes(vocabulary: Vocabulary) -> bool:
         return True
     ordinary = "".join(token for token in vocabulary.ids if not _is_bracketed(token))
     return STAND_INS[ord(" ")] in vocabulary.ids and set(ordinary) <= set(STAND_INS)
+
+
+def plain_files(model: Model) -> dict[str, str]:
+    """The texts by name. There are none for a model, or a token, that these files cannot hold."""
+    if model.file_type == "WordPiece":
+        tokens = model.vocabulary.tokens
+        text = "".join(f"{token}\n" for token in tokens)
+        if text.count("\n") == len(tokens) and "\r" not in text:
+            return {"vocab.txt": text}
+    if model.file_type == "BPE":
+        merges = model.to_json()["merges"]
+        text = "".join(f"{left} {right}\n" for left, right in merges)
+        if text.count(" ") == text.count("\n") == len(merges) and "\r" not in text:
+            return {
+                "vocab.json": json.dumps(model.vocabulary.ids, ensure_ascii=False) + "\n",
+                "merges.txt": "#version: 0.2\n" + text,
+            }
+    return {}
+
+
+def whole_beside(path: Path, shadowed: dict[int, str]) -> Parts | None:
+    """The tokenizer.json that a plain file was saved from, if that lies beside it."""
+    whole = path.with_name("tokenizer.json")
+    if not whole.is_file():
+        return None
+    parts = read_whole(read_json(whole), shadowed)
+    saved = plain_files(parts.model).get(path.name)
+    return parts if saved is not None and saved.encode() == read_bytes(path) else None

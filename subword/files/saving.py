@@ -1,74 +1,104 @@
-"""Writing a tokenizer as Hugging Face's files, with a file of our own for what they cannot hold."""
+"""Saving a tokenizer as Hugging Face's files, and which files of a folder that may replace."""
 
 import glob
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from subword.encoding.blueprint import Blueprint
-from subword.encoding.roles import ROLES
-from subword.errors import InputError, warn
-from subword.files.families import GENERIC_CLASS
-from subword.files.replaceable import (
-    CHAT_TEMPLATES,
-    FORMAT,
-    NEW_TOKENS_FILE,
-    TEMPLATES_KEY,
-    TOKENIZER,
-    VERSION,
-    own_templates,
-    template_digest,
-    templates_in,
+from subword.encoding.vocabulary import Vocabulary
+from subword.errors import collecting_warnings, warn
+from subword.files import manifest
+from subword.files.config import (
+    Config,
+    chat_template_files,
+    chat_template_paths,
+    config_json,
+    read_added_ids,
 )
-from subword.files.settings import TEMPLATE_FILE, TEMPLATE_FOLDER
-from subword.files.tokenizer_json import tokenizer_json
-from subword.output import OutputKind, PathLike, check_folder, new_files, settle
+from subword.files.folder import (
+    CONFIG_FILE,
+    DAMAGE,
+    MANIFEST_FILE,
+    NEW_TOKENS_FILE,
+    TEMPLATE_FILE,
+    TEMPLATE_FOLDER,
+    TokenizerFolder,
+    read_json,
+)
+from subword.files.plain_files import (
+    plain_files,
+    read_merges,
+    read_vocab_txt,
+    whole_beside,
+)
+from subword.files.tokenizer_json import is_tokenizer_json, tokenizer_json_text
+from subword.output import OutputKind, PathLike, check_folder, names_format, new_files, settle
+
+_PLAIN_FILES = ("vocab.txt", "vocab.json", "merges.txt")
+# One of these left from an earlier tokenizer would contradict the new files.
+_REPLACED = (
+    "tokenizer.json",
+    *_PLAIN_FILES,
+    CONFIG_FILE,
+    "special_tokens_map.json",
+    "added_tokens.json",
+    MANIFEST_FILE,
+    NEW_TOKENS_FILE,
+)
 
 
 def check_tokenizer_folder(folder: PathLike, inputs: Iterable[Any] = ()) -> None:
     """Refuse, before any work, a folder in which a save would destroy an input or a user's file."""
-    check_folder(folder, TOKENIZER, inputs)
+    check_folder(folder, OutputKind("a tokenizer", _belongs_to_tokenizer, _REPLACED), inputs)
 
 
 def save(blueprint: Blueprint, folder: PathLike, new_tokens: Any = None) -> tuple[str, ...]:
     """Write a tokenizer's files, and return their paths. `new_tokens` is what `extend` lists."""
     _warn_of_differences(blueprint)
     folder = Path(folder)
-    templates = _template_files(blueprint.chat_template)
     settle(folder)
-    earlier, ours = templates_in(folder), own_templates(folder)
-    own = {"format": FORMAT, "version": VERSION, "shadowed": blueprint.model.vocabulary.shadowed()}
-    digests = {name: template_digest(text.encode()) for name, text in templates.items()}
-    # A user's template that was loaded from here, and is written back, is still the user's.
-    if listed := {n: d for n, d in digests.items() if n in ours or earlier.get(n) != d}:
-        own[TEMPLATES_KEY] = listed
     texts = {
-        "tokenizer.json": json.dumps(_portable(tokenizer_json(blueprint)), ensure_ascii=False),
-        "tokenizer_config.json": _readable(_config_json(blueprint)),
-        "subword.json": _readable(own),
-        **blueprint.model.plain_files(),
+        "tokenizer.json": tokenizer_json_text(blueprint),
+        CONFIG_FILE: _readable(config_json(blueprint)),
+        **plain_files(blueprint.model),
     }
     if new_tokens is not None:
         texts[NEW_TOKENS_FILE] = _readable(new_tokens)
+    templates = chat_template_files(blueprint.chat_template)
+    stale = manifest.own_templates(folder)
+    digests = _digests_to_list(templates, folder, stale)
+    shadowed = blueprint.model.vocabulary.shadowed()
+    texts[MANIFEST_FILE] = _readable(manifest.manifest_json(shadowed, texts, digests))
+
     if TEMPLATE_FILE in templates:
         texts[TEMPLATE_FILE] = templates.pop(TEMPLATE_FILE)
-
-    kind = TOKENIZER
-    if TEMPLATE_FILE in ours:
-        kind = kind._replace(patterns=(*kind.patterns, TEMPLATE_FILE))
-    written = _write(folder, kind, texts)
-    written += _write_more_templates(folder / TEMPLATE_FOLDER, templates, ours - {TEMPLATE_FILE})
+    replaced = (*_REPLACED, TEMPLATE_FILE) if TEMPLATE_FILE in stale else _REPLACED
+    written = _write(folder, OutputKind("a tokenizer", _belongs_to_tokenizer, replaced), texts)
+    written += _write_more_templates(folder / TEMPLATE_FOLDER, templates, stale - {TEMPLATE_FILE})
     _warn_of_other_templates(folder, written)
     return tuple(map(str, written))
+
+
+def _digests_to_list(templates: Mapping[str, str], folder: Path, own: set[str]) -> dict[str, str]:
+    """A user's template that was loaded from here, and is written back, is still the user's."""
+    earlier = manifest.template_digests(folder)
+    digests = {}
+    for path, text in templates.items():
+        digest = manifest.template_digest(text.encode())
+        if path in own or earlier.get(path) != digest:
+            digests[path] = digest
+    return digests
 
 
 def _write_more_templates(folder: Path, texts: Mapping[str, str], stale: set[str]) -> list[Path]:
     """Write the named templates in place of the `stale` ones. Both are given by their paths."""
     if not texts and not stale:
         return []
-    kind = CHAT_TEMPLATES._replace(patterns=tuple(glob.escape(Path(path).name) for path in stale))
+    patterns = tuple(glob.escape(Path(path).name) for path in stale)
+    kind = OutputKind("a tokenizer", lambda file: file.suffix == ".jinja", patterns)
     written = _write(folder, kind, {Path(path).name: text for path, text in texts.items()})
     with suppress(OSError):
         folder.rmdir()  # if it is empty
@@ -86,49 +116,6 @@ def _readable(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, indent=1) + "\n"
 
 
-def _portable(file: dict[str, Any]) -> dict[str, Any]:
-    """Write merges as "a b" where that is safe, since tokenizers before 0.20 reads no pairs."""
-    merges = [" ".join(pair) for pair in file["model"].get("merges", ())]
-    # tokenizers takes a string that starts with "#version" for the header of a merges.txt.
-    if not merges or any(m.count(" ") > 1 or m.startswith("#version") for m in merges):
-        return file
-    return file | {"model": file["model"] | {"merges": merges}}
-
-
-def _config_json(blueprint: Blueprint) -> dict[str, Any]:
-    named = dict(blueprint.named_tokens or {})
-    config: dict[str, Any] = {
-        # Any other class would rebuild the pipeline its own way, and ignore tokenizer.json's.
-        "tokenizer_class": GENERIC_CLASS,
-        **{role: blueprint.roles.get(role) for role in ROLES},
-        "model_input_names": blueprint.model_input_names,
-        "model_max_length": blueprint.model_max_length,
-        "padding_side": blueprint.padding_side,
-        "truncation_side": blueprint.truncation_side,
-        "clean_up_tokenization_spaces": blueprint.clean_up_tokenization_spaces,
-        "split_special_tokens": blueprint.split_special_tokens,
-    }
-    if others := blueprint.extra_special_tokens:
-        config["additional_special_tokens"] = others
-    if named:
-        config["extra_special_tokens"] = named
-    config |= blueprint.pre_tokenizer.settings
-    kept = blueprint.other_settings or {}
-    return config | {name: value for name, value in kept.items() if name not in config}
-
-
-def _template_files(template: str | Mapping[str, str] | None) -> dict[str, str]:
-    """The texts, by their files' paths in a tokenizer's folder."""
-    by_name = {"default": template} if isinstance(template, str) else template or {}
-    for name in by_name:
-        if not name or name.startswith(".") or not set(name).isdisjoint("/\\:\0"):
-            raise InputError(f"The name of the chat template {name!r} cannot be that of a file.")
-    return {
-        TEMPLATE_FILE if name == "default" else f"{TEMPLATE_FOLDER}/{name}.jinja": text
-        for name, text in by_name.items()
-    }
-
-
 def _warn_of_differences(blueprint: Blueprint) -> None:
     """Say how the saved tokenizer will not be this one."""
     blueprint.pre_tokenizer.warn_unless_portable()
@@ -142,9 +129,63 @@ def _warn_of_differences(blueprint: Blueprint) -> None:
 
 def _warn_of_other_templates(folder: Path, written: list[Path]) -> None:
     """People write chat templates by hand, so a save removes only those that a save wrote."""
-    there = [folder / name for name in templates_in(folder)]
+    there = chat_template_paths(folder).values()
     if others := [str(path) for path in there if path not in written]:
         warn(
             f"{', '.join(others)} was there before, and will be loaded as a chat template of this "
             "tokenizer. Delete it if it should not be."
         )
+
+
+# What a save may replace
+
+
+def _belongs_to_tokenizer(file: Path) -> bool:
+    """Whether a file is a tokenizer's: our manifest lists it, or a reader loads it."""
+    # People give this name to their own lists of words, and may have written one over ours.
+    if file.name != "vocab.txt" and manifest.is_listed(file):
+        return True
+    if _passes(_is_read, file):
+        return True
+    return file.name in _PLAIN_FILES and _passes(_is_read_with_whole, file)
+
+
+def _passes(test: Callable[[Path], bool], file: Path) -> bool:
+    try:
+        with collecting_warnings():
+            return test(file)
+    except (OSError, *DAMAGE):
+        return False
+
+
+def _is_read(file: Path) -> bool:
+    """Ask the file's reader, which raises if it is something else."""
+    match file.name:
+        case "subword.json":
+            return names_format(file, manifest.FORMAT)
+        case "tokenizer.json":
+            return is_tokenizer_json(read_json(file))
+        case "vocab.txt":
+            read_vocab_txt(file, Config())
+        case "vocab.json" | "merges.txt":
+            Vocabulary.from_ids(read_json(file.with_name("vocab.json")))
+            read_merges(file.with_name("merges.txt"))
+        case "added_tokens.json":
+            read_added_ids(file)
+            return _has_tokenizer_beside(file)
+        case "chat_template.jinja":
+            return _has_tokenizer_beside(file)
+        case _:
+            read_json(file)
+    return True
+
+
+def _is_read_with_whole(file: Path) -> bool:
+    shadowed = manifest.read_shadowed(TokenizerFolder(file.parent))
+    return whole_beside(file, shadowed or {}) is not None
+
+
+def _has_tokenizer_beside(file: Path) -> bool:
+    """Without one, nothing would read the file."""
+    others = [file.with_name(name) for name in (CONFIG_FILE, "tokenizer.json", *_PLAIN_FILES)]
+    return any(other.is_file() and _belongs_to_tokenizer(other) for other in others)

@@ -6,15 +6,22 @@ split there, which gives the same ids, and gives words to cache and to mask.
 """
 
 import base64
+import enum
+import functools
+import math
+from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from subword.algorithms import model_class_for_file
-from subword.encoding.blueprint import Blueprint
-from subword.encoding.engine.model import Model
+from subword.encoding.engine.model import BYTE_TOKENS, Model
 from subword.encoding.vocabulary import Vocabulary
-from subword.errors import InputError, check_switch, warn
-from subword.files.model_proto import Kind, ModelFile, read_model_file
-from subword.files.settings import Settings
+from subword.errors import InputError, check_switch, import_extra, warn
+from subword.files.config import Config
+from subword.files.folder import read_bytes
+from subword.files.parts import Parts
+from subword.files.plain_files import refuse_other_lists
 from subword.pipeline.added import AddedEntry
 from subword.pipeline.finder import normalized_texts
 from subword.pipeline.normalizers import Precompiled, Prepend, Replace, Strip
@@ -27,44 +34,103 @@ _MARK = "▁"
 _MARK_SPACES = Replace(Pattern(" ", "String"), _MARK)
 _FAIRSEQ_FIRST = ["<s>", "<pad>", "</s>", "<unk>"]
 _BONUS = 0.1  # what a user-defined piece scores for each byte after its first
+_LONGEST_PIECE = 512  # characters. SentencePiece trains none longer
+_MODEL_TYPES = {1: "Unigram", 2: "BPE", 3: "word", 4: "char"}
+# The fields that we read, by message: the number, the type and the default of each.
+_MESSAGES: dict[str, dict[str, tuple[int, str, str]]] = {
+    "Piece": {"text": (1, "bytes", ""), "score": (2, "float", ""), "kind": (3, "int32", "1")},
+    "Trainer": {
+        "model_type": (3, "int32", "1"),
+        "treat_whitespace_as_suffix": (24, "bool", ""),
+        "byte_fallback": (35, "bool", ""),
+        "bos_token": (46, "bytes", "<s>"),
+        "eos_token": (47, "bytes", "</s>"),
+        "pad_token": (48, "bytes", "<pad>"),
+    },
+    "Normalizer": {
+        "charsmap": (2, "bytes", ""),
+        "add_dummy_prefix": (3, "bool", "true"),
+        "remove_extra_whitespaces": (4, "bool", "true"),
+        "escape_whitespaces": (5, "bool", "true"),
+    },
+    "Model": {
+        "pieces": (1, "Piece", ""),
+        "trainer": (2, "Trainer", ""),
+        "normalizer": (3, "Normalizer", ""),
+        "denormalizer": (5, "Normalizer", ""),
+    },
+}
 
 
-def read_sentencepiece(path: Path, settings: Settings) -> Blueprint:
+class PieceKind(enum.IntEnum):
+    """What a piece is for."""
+
+    NORMAL = 1
+    UNKNOWN = 2
+    CONTROL = 3
+    USER_DEFINED = 4
+    UNUSED = 5
+    BYTE = 6
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A checked `.model` file. The three lists are by id."""
+
+    tokens: list[str]
+    scores: list[float]
+    kinds: list[int]
+    model_type: str  # "Unigram" or "BPE"
+    byte_fallback: bool
+    roles: dict[str, str]
+    charsmap: bytes
+    add_dummy_prefix: bool
+    remove_extra_whitespaces: bool
+    has_denormalizer: bool
+
+    def of_kind(self, *kinds: PieceKind) -> list[str]:
+        """The pieces of some kinds, in the order of their ids."""
+        return [token for token, kind in zip(self.tokens, self.kinds, strict=True) if kind in kinds]
+
+
+def read_sentencepiece(path: Path, config: Config) -> Parts:
     """A Unigram or BPE model. Its control pieces become special tokens."""
-    file = read_model_file(path)
+    file = _read_model_file(path)
     if file.has_denormalizer:
         warn(f"{path.name} has denormalization rules, which decoding does not apply.")
     charsmap = [Precompiled(base64.b64encode(file.charsmap).decode())] if file.charsmap else []
-    model, user_defined = _model(file, settings), _user_defined(file, charsmap)
-    pipeline = _pipeline(file, charsmap, bool(user_defined), settings)
-    tokens = [*map(AddedEntry, file.of_kind(Kind.UNKNOWN, Kind.CONTROL)), *user_defined]
-    added = {token: model.vocabulary.ids[token.content] for token in tokens}
-    decoder = pipeline.decoder_json("", file.byte_fallback)
-    return Blueprint(pipeline, model, added, None, decoder, file.roles)
+    model = _model(file, config)
+    user_defined = _user_defined(file, charsmap)
+    pipeline = _pipeline(file, charsmap, bool(user_defined), config)
+    parts = Parts(pipeline, model, pipeline.decoder_json("", file.byte_fallback), file.roles)
+    parts.add(map(AddedEntry, file.of_kind(PieceKind.UNKNOWN, PieceKind.CONTROL)))
+    parts.add(user_defined)
+    return parts
 
 
-def _model(file: ModelFile, settings: Settings) -> Model:
+def _model(file: ModelFile, config: Config) -> Model:
     scores = dict(zip(file.tokens, file.scores, strict=True))
-    tokens = _in_order_of_class(file.tokens, settings)
-    vocabulary, unknown = Vocabulary(tokens), file.roles["unk_token"]
+    tokens = _in_order_of_class(file.tokens, config)
+    vocabulary = Vocabulary(tokens)
+    unknown = file.roles["unk_token"]
     model_class = model_class_for_file(file.model_type)
     if file.model_type == "BPE":
-        merges = _merges({token: scores[token] for token in file.of_kind(Kind.NORMAL)})
+        merges = _merges({token: scores[token] for token in file.of_kind(PieceKind.NORMAL)})
         options = {"prefix": "", "fuse_unk": True, "byte_fallback": file.byte_fallback}
         return model_class(vocabulary, merges, unknown, **options)
-    scores |= {t: _BONUS * (len(t.encode()) - 1) for t in file.of_kind(Kind.USER_DEFINED)}
+    scores |= {t: _BONUS * (len(t.encode()) - 1) for t in file.of_kind(PieceKind.USER_DEFINED)}
     return model_class(
         vocabulary, [scores.get(t, 0.0) for t in tokens], unknown, file.byte_fallback
     )
 
 
-def _in_order_of_class(tokens: list[str], settings: Settings) -> list[str]:
+def _in_order_of_class(tokens: list[str], config: Config) -> list[str]:
     """XLM-R's and T5's models were trained on other ids than those of their files."""
-    if settings.family.fairseq_ids:
+    if config.family.fairseq_ids:
         if tokens[:3] != ["<unk>", "<s>", "</s>"] or "<pad>" in tokens:
             raise InputError("XLM-R's class needs pieces that start <unk> <s> </s>, without <pad>")
         return list(dict.fromkeys([*_FAIRSEQ_FIRST, *tokens, "<mask>"]))
-    return list(dict.fromkeys([*tokens, *reversed(settings.sentinels)]))
+    return list(dict.fromkeys([*tokens, *reversed(config.sentinels)]))
 
 
 def _merges(scores: dict[str, float]) -> list[tuple[str, str]]:
@@ -88,7 +154,7 @@ def _user_defined(file: ModelFile, charsmap: list[Precompiled]) -> list[AddedEnt
     They skip the charsmap, so one that it would change is looked for in the raw text. Unigram
     finds the others by their scores, but no merge leads to one.
     """
-    pieces = file.of_kind(Kind.USER_DEFINED)
+    pieces = file.of_kind(PieceKind.USER_DEFINED)
     spaced = [piece.replace(_MARK, " ") for piece in pieces]
     mapped = normalized_texts(charsmap, spaced) if pieces and charsmap else spaced
     return [
@@ -99,13 +165,11 @@ def _user_defined(file: ModelFile, charsmap: list[Precompiled]) -> list[AddedEnt
 
 
 def _pipeline(
-    file: ModelFile, charsmap: list[Precompiled], has_added: bool, settings: Settings
+    file: ModelFile, charsmap: list[Precompiled], has_added: bool, config: Config
 ) -> Pipeline:
-    prefix = check_switch(
-        "add_prefix_space", settings.get("add_prefix_space", file.add_dummy_prefix)
-    )
+    prefix = check_switch("add_prefix_space", config.get("add_prefix_space", file.add_dummy_prefix))
     # No space is put after a user-defined piece, nor, unless `legacy`, after a special token.
-    first_only = prefix and (has_added or not settings.get("legacy", settings.family.legacy))
+    first_only = prefix and (has_added or not config.get("legacy", config.family.legacy))
     splits = not any(_MARK in token[1:] for token in file.tokens)
     if file.remove_extra_whitespaces and prefix and splits and not first_only:
         return Pipeline((*charsmap,), (CharDelimiterSplit(" "), Metaspace()))
@@ -125,3 +189,100 @@ def _trimming(charsmap: list[Precompiled], at_start: bool) -> Normalizer:
     if charsmap and normalized_texts(charsmap, ["\t\n"]) == ["  "]:
         return Strip(at_start, True)
     return Replace(Pattern(r"\A | \z" if at_start else r" \z"), "")
+
+
+# The file, which is one protobuf message
+
+
+def _protobuf(module: str) -> Any:
+    return import_extra(f"google.protobuf.{module}", "sentencepiece")
+
+
+@functools.cache
+def _message_class() -> Any:
+    """Described here, since generated code is tied to one version of the protobuf library."""
+    file = _protobuf("descriptor_pb2").FileDescriptorProto(name="model.proto")
+    for message_name, fields in _MESSAGES.items():
+        message = file.message_type.add(name=message_name)
+        for name, (number, kind, default) in fields.items():
+            label = "LABEL_REPEATED" if name == "pieces" else "LABEL_OPTIONAL"
+            field = message.field.add(name=name, number=number, label=label)
+            if kind in _MESSAGES:
+                field.type = field.TYPE_MESSAGE
+                field.type_name = f".{kind}"
+            else:
+                field.type = getattr(field, f"TYPE_{kind.upper()}")
+            if default:
+                field.default_value = default
+    pool = _protobuf("descriptor_pool").DescriptorPool()
+    pool.Add(file)
+    return _protobuf("message_factory").GetMessageClass(pool.FindMessageTypeByName("Model"))
+
+
+def _parse(path: Path) -> Any:
+    data = read_bytes(path)
+    refuse_other_lists(path.name, data[:1000].decode(errors="replace"))
+    problem = InputError(f"{path.name} is damaged or cut short, or is not a SentencePiece model")
+    decode_error = _protobuf("message").DecodeError
+    try:
+        message = _message_class().FromString(data)
+    except decode_error as error:
+        raise problem from error
+    # These follow the pieces. A file cut between two fields is still a message, but lacks them.
+    if not message.HasField("trainer") or not message.HasField("normalizer"):
+        raise problem
+    return message
+
+
+def _read_model_file(path: Path) -> ModelFile:
+    """Parse a file. Refuse what SentencePiece would, and what the steps cannot do."""
+    message = _parse(path)
+    trainer = message.trainer
+    normalizer = message.normalizer
+    pieces = list(message.pieces)
+    model_type = _MODEL_TYPES.get(trainer.model_type, trainer.model_type)
+    tokens = [piece.text.decode() for piece in pieces]
+    kinds = [piece.kind for piece in pieces]
+    not_implemented = {
+        f"model_type={model_type}": model_type not in ("Unigram", "BPE"),
+        "treat_whitespace_as_suffix": trainer.treat_whitespace_as_suffix,
+        "escape_whitespaces=false": not normalizer.escape_whitespaces,
+        "a piece that is marked unused": PieceKind.UNUSED in kinds,
+    }
+    for name, is_used in not_implemented.items():
+        if is_used:
+            raise InputError(f"{name} is not implemented for SentencePiece models")
+    if kinds.count(PieceKind.UNKNOWN) != 1 or not set(kinds) <= set(PieceKind):
+        raise InputError("it needs exactly one unknown piece, and no piece of an unknown type")
+    controls = {
+        token for token, kind in zip(tokens, kinds, strict=True) if kind == PieceKind.CONTROL
+    }
+    ends = {r: getattr(trainer, r).decode() for r in ("bos_token", "eos_token", "pad_token")}
+    roles = {role: token for role, token in ends.items() if token in controls}
+    file = ModelFile(
+        tokens=tokens,
+        scores=[piece.score for piece in pieces],
+        kinds=kinds,
+        model_type=model_type,
+        byte_fallback=trainer.byte_fallback,
+        roles=roles | {"unk_token": tokens[kinds.index(PieceKind.UNKNOWN)]},
+        charsmap=normalizer.charsmap,
+        add_dummy_prefix=normalizer.add_dummy_prefix,
+        remove_extra_whitespaces=normalizer.remove_extra_whitespaces,
+        has_denormalizer=bool(message.denormalizer.charsmap),
+    )
+    _check_pieces(file)
+    return file
+
+
+def _check_pieces(file: ModelFile) -> None:
+    distinct = set(file.tokens)
+    if len(distinct) < len(file.tokens):
+        raise InputError(f"it lists the piece {Counter(file.tokens).most_common(1)[0][0]!r} twice")
+    if "" in distinct or max(map(len, file.tokens)) > _LONGEST_PIECE:
+        raise InputError(f"it has a piece that is empty, or of over {_LONGEST_PIECE} characters")
+    if not all(map(math.isfinite, file.scores)):
+        raise InputError("it has a score that is not a finite number")
+    expected = set(BYTE_TOKENS) if file.byte_fallback else set()
+    if set(file.of_kind(PieceKind.BYTE)) != expected:
+        raise InputError("it needs a piece for each byte with byte_fallback, and none without")

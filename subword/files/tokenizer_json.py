@@ -1,15 +1,16 @@
-"""tokenizer.json, in both directions."""
+"""tokenizer.json, which holds a whole tokenizer, in both directions."""
 
 import contextlib
-from collections.abc import Iterable, Mapping
+import json
+from collections.abc import Mapping
 from dataclasses import asdict, fields
 from typing import Any
 
 from subword.algorithms import model_class_for_file
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.roles import roles_from_spellings
-from subword.encoding.vocabulary import Vocabulary
-from subword.errors import InputError, warn
+from subword.errors import InputError, collecting_warnings, warn
+from subword.files.parts import Parts
 from subword.pipeline.added import AddedEntry
 from subword.pipeline.serialization import (
     pre_tokenizer_from_json,
@@ -32,26 +33,63 @@ def tokenizer_json(blueprint: Blueprint) -> dict[str, Any]:
     }
 
 
+def tokenizer_json_text(blueprint: Blueprint) -> str:
+    """Merges are "a b" where that is safe, since tokenizers before 0.20 reads no pairs."""
+    file = tokenizer_json(blueprint)
+    merges = [" ".join(pair) for pair in file["model"].get("merges", ())]
+    # tokenizers takes a string that starts with "#version" for the header of a merges.txt.
+    if merges and not any(m.count(" ") > 1 or m.startswith("#version") for m in merges):
+        file["model"] = file["model"] | {"merges": merges}
+    return json.dumps(file, ensure_ascii=False)
+
+
+def is_tokenizer_json(file: Mapping[str, Any]) -> bool:
+    """A vocab.json may have the key too, as a token, but its value is an id."""
+    return isinstance(file.get("model"), dict)
+
+
+def read_tokenizer_json(file: dict[str, Any], shadowed: dict[int, str]) -> Blueprint:
+    """The inverse of `tokenizer_json`. It gives no warning: those were given when it was made."""
+    with collecting_warnings():
+        return read_whole(file, shadowed).build()
+
+
+def read_whole(file: dict[str, Any], shadowed: dict[int, str]) -> Parts:
+    """`shadowed` spells the ids whose token is listed again, which the file leaves out."""
+    model_class = model_class_for_file(_model_type(file["model"]))
+    steps, stretch_length = without_stretches(file)
+    pre_tokenizer = pre_tokenizer_from_json(steps, ())
+    model = model_class.from_json(file["model"], shadowed)
+    if model.drops_unknown and not pre_tokenizer.spelling.in_bytes:
+        warn("The tokenizer has no unknown token, so it drops the characters that it lacks.")
+
+    tokens = map(read_added_token, file.get("added_tokens") or ())
+    added = {token.content: token for token in tokens}
+    words = [word for word, token in added.items() if token == AddedEntry.never_split(word)]
+    if words:
+        with contextlib.suppress(InputError):  # they still work as added tokens
+            pre_tokenizer = pre_tokenizer_from_json(steps, words)
+    return Parts(
+        pre_tokenizer=pre_tokenizer,
+        model=model,
+        decoder_json=file.get("decoder"),
+        roles=roles_from_spellings(word for word, token in added.items() if token.special),
+        added=added,
+        post_processor=file.get("post_processor"),
+        stretch_length=stretch_length,
+        settings=_stored_settings(file),
+        is_whole=True,
+    )
+
+
 def read_added_token(entry: Mapping[str, Any]) -> AddedEntry:
+    """As in Hugging Face, the id that it states is ignored."""
     content = entry["content"]
-    content.encode()
+    content.encode()  # refuses lone surrogates
     flags = {field.name: entry[field.name] for field in fields(AddedEntry)[1:]}
     if not content or set(map(type, flags.values())) != {bool}:
         raise InputError(f"the added token {content!r} is not well formed")
     return AddedEntry(content, **flags)
-
-
-def with_ids(tokens: Iterable[AddedEntry], vocabulary: Vocabulary) -> dict[AddedEntry, int]:
-    """As in Hugging Face, a stated id is ignored: a token outside the model takes the next."""
-    ids, next_id = {}, len(vocabulary)
-    for token in {token.content: token for token in tokens}.values():
-        ids[token] = vocabulary.ids.get(token.content, next_id)
-        next_id += token.content not in vocabulary.ids
-    if next_id > len(vocabulary) > len(vocabulary.ids):
-        raise InputError(
-            "added tokens beyond a vocabulary with gaps in its ids are not implemented"
-        )
-    return ids
 
 
 def _model_type(model: Mapping[str, Any]) -> str:
@@ -65,30 +103,15 @@ def _model_type(model: Mapping[str, Any]) -> str:
     return "WordPiece" if "max_input_chars_per_word" in model else "WordLevel"
 
 
-def read_tokenizer_json(file: dict[str, Any], shadowed: dict[int, str]) -> Blueprint:
-    model_class = model_class_for_file(_model_type(file["model"]))
-    steps, stretch_length = without_stretches(file)
-    pre_tokenizer = pre_tokenizer_from_json(steps, ())
-    model = model_class.from_json(file["model"], shadowed)
-    vocabulary = model.vocabulary
-    if model.drops_unknown and not pre_tokenizer.spelling.in_bytes:
-        warn("The tokenizer has no unknown token, so it drops the characters that it lacks.")
-    added = with_ids(map(read_added_token, file.get("added_tokens") or ()), vocabulary)
-    words = [token.content for token in added if token == AddedEntry.never_split(token.content)]
-    if words:
-        with contextlib.suppress(InputError):  # they still work as added tokens
-            pre_tokenizer = pre_tokenizer_from_json(steps, words)
-
-    roles = roles_from_spellings(token.content for token in added if token.special)
-    sides = {
-        f"{name}_side": (file.get(name) or {}).get("direction", "Right").lower()
-        for name in ("padding", "truncation")
-    }
-    if not set(sides.values()) <= {"left", "right"}:
-        raise InputError("its padding or truncation has no valid direction")
-    surroundings = (file.get("post_processor"), file.get("decoder"), roles)
-    blueprint = Blueprint(
-        pre_tokenizer, model, added, *surroundings, stretch_length=stretch_length, **sides
-    )
-    blueprint.template  # noqa: B018  (checked now)
-    return blueprint
+def _stored_settings(file: Mapping[str, Any]) -> dict[str, Any]:
+    """What its padding and truncation say of how to do them. They are not switched on."""
+    settings = {}
+    for name in ("padding", "truncation"):
+        if file.get(name):
+            side = file[name].get("direction", "Right").lower()
+            if side not in ("left", "right"):
+                raise InputError(f"its {name} has no valid direction")
+            settings[f"{name}_side"] = side
+    if "pad_token" in (file.get("padding") or {}):
+        settings["pad_token"] = file["padding"]["pad_token"]
+    return settings

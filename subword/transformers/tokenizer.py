@@ -21,7 +21,8 @@ from subword.encoding.calls.template import template_json
 from subword.encoding.calls.tensors import NO_LENGTH_LIMIT, SIDES, plain
 from subword.encoding.calls.truncation import Truncation
 from subword.errors import InputTypeError, check_choice, check_int, warn
-from subword.files.loading import OPTIONS, load_blueprint
+from subword.files.loading import load_blueprint
+from subword.files.options import OPTIONS
 from subword.files.saving import save
 from subword.output import PathLike
 from subword.stored.pickles import Pickled, Values

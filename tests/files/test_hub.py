@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from urllib.parse import unquote, urlsplit
 
 import pytest
-from huggingface_hub import constants, hf_api, hf_hub_download
+from huggingface_hub import constants, hf_api, hf_hub_download, snapshot_download
 
 from subword import SubwordError, SubwordWarning, Tokenizer, load
 from tests.kinds import trained
@@ -26,26 +26,31 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, path = self.server.hub, unquote(urlsplit(self.path).path)
         status, body, headers = 200, b"", {"X-Repo-Commit": COMMIT}
-        if path.startswith(f"/api/models/{NAME}/tree/"):
-            name = path.split("/", 7)[7]
-            inside = [each for each in hub.files if each.startswith(f"{name}/")]
-            entries = [{"type": "file", "path": each, "size": 1, "oid": "0"} for each in inside]
-            status, body = (200 if inside else 404), json.dumps(entries).encode()
+        if path in (f"/api/models/{NAME}", f"/api/models/{NAME}/revision/main"):
+            name, body = "commit", json.dumps({"id": NAME, "sha": COMMIT}).encode()
+        elif path == f"/api/models/{NAME}/tree/{COMMIT}":
+            entries = [
+                {"type": "file", "path": each, "size": len(data), "oid": "0"}
+                for each, data in hub.files.items()
+            ]
+            name, body = "listing", json.dumps(entries).encode()
+        elif path.startswith(f"/api/models/{NAME}/revision/"):
+            name, status, headers = path, 404, {"X-Error-Code": "RevisionNotFound"}
         elif not path.startswith(f"/{NAME}/resolve/"):
             name, status, headers = path, 404, {"X-Error-Code": "RepoNotFound"}
-        elif path.split("/")[4] not in ("main", COMMIT):
-            name, status, headers = path, 404, {"X-Error-Code": "RevisionNotFound"}
         elif (name := path.split("/", 5)[5]) in hub.files:
             body = hub.files[name]
             headers["ETag"] = hashlib.sha1(body).hexdigest()
         else:
-            status = 404
-            headers |= {"X-Error-Code": "EntryNotFound"} if hub.names_errors else {}
+            status, headers = 404, {"X-Error-Code": "EntryNotFound"}
+        if not hub.names_errors:
+            headers.pop("X-Error-Code", None)
         if name in hub.failing:
             status, headers = hub.failing[name], {}
         if hub.token and self.headers["Authorization"] != f"Bearer {hub.token}":
             status, headers = 401, {"X-Error-Code": "GatedRepo"}
         hub.asked.append((self.command, name))
+        hub.paths.append(path)
         self.send_response(status)
         for header in {**headers, "Content-Length": len(body)}.items():
             self.send_header(*header)
@@ -72,7 +77,7 @@ def mock(tmp_path, monkeypatch):
         server.server_close()
 
     hub = server.hub = SimpleNamespace(names_errors=True, token=None, failing={}, asked=[])
-    hub.files, hub.stop = contents(tmp_path / "model"), stop
+    hub.files, hub.stop, hub.paths = contents(tmp_path / "model"), stop, []
     url = f"http://127.0.0.1:{server.server_port}"
     template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, url)
     monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
@@ -102,12 +107,13 @@ def length(tokenizer):
         return len(tokenizer.encode("a " * 600, truncation=True))
 
 
-@pytest.mark.parametrize("status", [403, 429, 500, 503])
+@pytest.mark.parametrize("status", [403, 404, 429, 500, 503])
 @pytest.mark.parametrize("file", [CONFIG, "special_tokens_map.json", "chat_template.jinja"])
 def test_a_failure_is_not_a_missing_file(mock, file, status):
     hf_hub_download(NAME, "tokenizer.json")
+    mock.files = {"special_tokens_map.json": b"{}", "chat_template.jinja": b"a"} | mock.files
     mock.failing[file] = status
-    with pytest.raises(OSError, match=f"{file} of {NAME} could not be fetched.*{status}") as caught:
+    with pytest.raises(OSError, match=f"{NAME} could not be fetched.*{status}.*{file}") as caught:
         load(NAME)
     assert isinstance(caught.value, SubwordError)
     assert not isinstance(caught.value, FileNotFoundError)
@@ -117,7 +123,7 @@ def test_a_failure_is_not_a_missing_file(mock, file, status):
 
 def test_a_failure_does_not_fall_back_on_the_plain_file(mock):
     mock.failing["tokenizer.json"] = 503
-    with pytest.raises(SubwordError, match=r"tokenizer\.json of someone/model could not"):
+    with pytest.raises(SubwordError, match=r"could not be fetched.*tokenizer\.json"):
         load(NAME)
 
 
@@ -128,15 +134,27 @@ def cut_off(how, mock, monkeypatch):
     elif how == "no connection":
         mock.stop()
     elif how == "503":
-        mock.failing = dict.fromkeys([*mock.files, CONFIG], 503)
+        mock.failing = dict.fromkeys([*mock.files, "commit", "listing"], 503)
     return {"local_files_only": how == "option"}
 
 
-@pytest.mark.parametrize("how", ["variable", "option", "no connection"])
+@pytest.mark.parametrize("how", ["variable", "option", "no connection", "503"])
 def test_a_config_that_is_not_cached_is_reported(mock, monkeypatch, how):
     hf_hub_download(NAME, "tokenizer.json")
     with pytest.warns(SubwordWarning, match=f"cache, which lacks {CONFIG}"):
         assert length(load(NAME, **cut_off(how, mock, monkeypatch))) == 602
+
+
+@pytest.mark.parametrize("how", ["variable", "option", "no connection", "503"])
+def test_a_file_that_is_listed_but_not_cached_is_reported(mock, monkeypatch, how):
+    snapshot_download(NAME, allow_patterns=["tokenizer.json", "subword.json"])
+    options = cut_off(how, mock, monkeypatch)
+    if how == "503":
+        with pytest.raises(SubwordError, match="HTTP status 503"):
+            load(NAME, **options)
+    else:
+        with pytest.warns(SubwordWarning, match=CONFIG):
+            assert length(load(NAME, **options)) == 602
 
 
 @pytest.mark.parametrize("how", ["variable", "option", "no connection", "503"])
@@ -156,10 +174,17 @@ def test_a_cached_vocab_txt_loads_offline(mock, monkeypatch):
     assert load(NAME, **cut_off("variable", mock, monkeypatch)).encode("Hello") == [2, 5, 3]
 
 
-@pytest.mark.parametrize("names_errors", [True, False])
-def test_any_404_means_absent(mock, names_errors):
-    mock.files, mock.names_errors = {"vocab.txt": VOCAB, CONFIG: CASED}, names_errors
-    assert load(NAME).encode("Hello") == [2, 5, 3]
+@pytest.mark.parametrize("main", ["tokenizer.json", "vocab.txt"])
+def test_only_the_tokenizer_is_fetched_and_from_one_commit(mock, main, capfd):
+    unused = ["model.safetensors", "weights.model", "onnx/tokenizer.json", "vocab.txt"]
+    needed = {main: mock.files[main], CONFIG: CASED if main == "vocab.txt" else b"{}"}
+    mock.files = dict.fromkeys(unused, b"unused") | needed
+    with quietly():
+        assert load(NAME).vocab == trained("wordpiece").vocab
+    fetched = {path for path in mock.paths if "/resolve/" in path}
+    assert fetched == {f"/{NAME}/resolve/{COMMIT}/{name}" for name in needed}
+    assert mock.asked.count(("GET", "commit")) == 1
+    assert capfd.readouterr().err == ""
 
 
 def test_what_is_not_there_is_named(mock):
@@ -169,6 +194,9 @@ def test_what_is_not_there_is_named(mock):
         load(NAME, revision="v9")
     with pytest.raises(FileNotFoundError, match="not in the cache"):
         load(NAME, local_files_only=True)
+    mock.names_errors = False  # as a mirror may
+    with pytest.raises(FileNotFoundError, match="does not give it"):
+        load("someone/other")
     mock.files = {}
     with pytest.raises(FileNotFoundError, match=r"has none of tokenizer\.json"):
         load(NAME)
@@ -178,7 +206,7 @@ def test_a_second_load_asks_once_and_a_forced_one_fetches_again(mock):
     load(NAME)
     mock.asked.clear()
     Tokenizer.from_pretrained(NAME, use_fast=False, trust_remote_code=True)
-    assert mock.asked == [("HEAD", CONFIG)]
+    assert mock.asked == [("GET", "commit")]
     load(NAME, force_download=True)
     assert ("GET", "tokenizer.json") in mock.asked
     with pytest.raises(SubwordError, match="force_download needs the Hub"):
@@ -204,11 +232,3 @@ def test_subfolder_cache_dir_and_chat_templates(mock, tmp_path):
         assert tokenizer.chat_template == {"default": "main", "tools": "more"}
     assert not list(tmp_path.glob("cache/models*"))
     assert length(load(tmp_path, subfolder="model")) == 512
-
-
-def test_a_list_of_chat_templates_that_cannot_be_fetched_is_reported(mock):
-    mock.files["chat_template.jinja"] = b"main"
-    mock.failing["additional_chat_templates"] = 503
-    with pytest.warns(SubwordWarning, match="lacks additional_chat_templates"):
-        assert load(NAME).chat_template == "main"
-    assert ("GET", "additional_chat_templates") in mock.asked

@@ -4,6 +4,7 @@ import copy
 import json
 import multiprocessing
 import pickle
+import shutil
 import sys
 import warnings
 
@@ -11,11 +12,12 @@ import pytest
 import tokenizers
 from transformers import AutoTokenizer
 
-from subword import SubwordError, SubwordWarning, load
+from subword import SubwordError, SubwordWarning, Tokenizer, load
 from subword.files.saving import check_tokenizer_folder
+from subword.files.tokenizer_json import read_tokenizer_json, tokenizer_json
 from tests.families import ON_THE_HUB, SHAPES, hub_file, in_shape_of
-from tests.kinds import trained
-from tests.samples import CORPORA, awkward_texts, contents, lines_of, quietly
+from tests.kinds import KINDS, trained
+from tests.samples import CORPORA, ROOT, awkward_texts, contents, lines_of, quietly
 
 TEXTS = [*awkward_texts(31, 100), *(line for path in CORPORA for line in lines_of(path)[:10])]
 PROSE = "the cat sat on the mat\n"
@@ -194,6 +196,74 @@ def test_a_users_files_are_not_replaced(tmp_path, files):
             write(tmp_path)
         assert all(name in str(caught.value) for name in files)
     assert contents(tmp_path) == before
+
+
+def test_a_word_list_that_was_written_over_our_vocab_txt_is_not_replaced(tmp_path):
+    trained("wordpiece").save_pretrained(tmp_path)
+    (tmp_path / "vocab.txt").write_text("the\nof\nand\n")
+    with pytest.raises(SubwordError, match=r"vocab\.txt does not belong to a tokenizer"):
+        trained("bpe").save_pretrained(tmp_path)
+
+
+def test_the_manifest_lists_what_was_written(tmp_path):
+    trained("bpe").save_pretrained(tmp_path)
+    listed = json.loads((tmp_path / "subword.json").read_bytes())["files"]
+    assert {*listed, "subword.json"} == set(contents(tmp_path))
+
+
+def test_every_folder_of_a_release_is_replaced(tmp_path):
+    trained("word").save_pretrained(tmp_path / "expected")
+    manifests = sorted((ROOT / "tests/stored").rglob("subword.json"))
+    assert manifests
+    for number, manifest in enumerate(manifests):
+        unlisted = shutil.ignore_patterns("*chat_template*")  # which stay, with a warning
+        folder = shutil.copytree(manifest.parent, tmp_path / str(number), ignore=unlisted)
+        trained("word").save_pretrained(folder)
+        assert contents(folder) == contents(tmp_path / "expected")
+
+
+def test_a_vocab_txt_with_an_odd_unknown_token_is_replaced(tmp_path):
+    (tmp_path / "odd.txt").write_text("???\na\n")
+    for _ in range(2):
+        load(tmp_path / "odd.txt", unk_token="???").save_pretrained(tmp_path / "out")
+    trained("word").save_pretrained(tmp_path / "out")
+    assert not (tmp_path / "out/vocab.txt").exists()
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"vocab.txt": "[UNK]\na\n", "added_tokens.json": '{"b": 2}'},
+        {"vocab.json": '{"a": 0, "b</w>": 1, "ab</w>": 2}', "merges.txt": "a b</w>\n"},
+        {"tokenizer.json": '{"model": {"type": "Novel"}}', "special_tokens_map.json": "{}"},
+    ],
+)
+def test_another_programs_tokenizer_is_replaced_even_if_not_implemented(tmp_path, files):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    trained("word").save_pretrained(tmp_path)
+    assert set(contents(tmp_path)) == {"tokenizer.json", "tokenizer_config.json", "subword.json"}
+
+
+def test_tokenizer_json_gives_back_any_blueprints_ids_without_a_warning(tmp_path):
+    (tmp_path / "twice.txt").write_text("[UNK]\na\n\nb\na\n")
+    trained("bpe").save_pretrained(tmp_path / "dropping")
+    file = json.loads((tmp_path / "dropping/tokenizer.json").read_bytes())
+    file["model"]["unk_token"] = None
+    (tmp_path / "dropping/tokenizer.json").write_text(json.dumps(file))
+    with quietly():
+        odd = [load(tmp_path / "twice.txt"), load(tmp_path / "dropping")]
+        odd.append(load(tmp_path / "dropping", pattern="[A-Z]|\\S", do_lower_case=True))
+    odd[1].add_tokens(["zq", "the", "aq"])
+    for tokenizer in [*odd, *map(trained, KINDS)]:
+        blueprint = tokenizer.blueprint
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            shadowed = blueprint.model.vocabulary.shadowed()
+            again = read_tokenizer_json(tokenizer_json(blueprint), shadowed)
+        assert again.vocabulary.tokens == blueprint.vocabulary.tokens
+        assert again.added == blueprint.added
+        assert Tokenizer(again)(TEXTS).input_ids == tokenizer(TEXTS).input_ids
 
 
 def test_an_input_is_not_replaced(tmp_path):

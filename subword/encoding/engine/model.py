@@ -67,9 +67,6 @@ class Model(Protocol):
     def to_json(self) -> dict[str, Any]:
         """The `model` of tokenizer.json."""
 
-    def plain_files(self) -> dict[str, str]:
-        """The contents of the older files, by name."""
-
     def prepare(self) -> None:
         """Build now the tables that `encode` would build on its first call."""
 

@@ -45,9 +45,6 @@ class WordModel:
     def to_json(self) -> dict[str, Any]:
         return {"type": self.file_type, "vocab": self.vocabulary.ids, "unk_token": self.unk_token}
 
-    def plain_files(self) -> dict[str, str]:
-        return {}
-
     def extended(self, vocabulary: Vocabulary, learned: Sequence[Any]) -> "WordModel":
         return replace(self, vocabulary=vocabulary)
 

@@ -1,5 +1,6 @@
 """The files beside a vocabulary, and the options of `load`, against transformers."""
 
+import inspect
 import json
 import shutil
 
@@ -14,8 +15,11 @@ from subword import (
     SubwordError,
     SubwordWarning,
     TokenDataset,
+    Tokenizer,
     load,
 )
+from subword.encoding.roles import ROLES
+from subword.files.options import OPTIONS
 from tests.kinds import trained
 from tests.samples import BERTS, GPT2, ROBERTA, contents, quietly
 
@@ -213,6 +217,18 @@ def test_other_formats_are_named(tmp_path, name, text, message, line_end):
     (tmp_path / name).write_bytes(text.replace("\n", line_end).encode())
     with pytest.raises(SubwordError, match=message):
         load(tmp_path / name)
+
+
+@pytest.mark.parametrize("function", [load, Tokenizer.from_pretrained])
+def test_the_signature_shows_the_options(function, tmp_path):
+    parameters = inspect.signature(function).parameters.values()
+    shown = {each.name for each in parameters if each.kind == each.KEYWORD_ONLY}
+    aliases = {"additional_special_tokens", "use_auth_token", "use_fast", "trust_remote_code"}
+    assert shown == {"revision", *OPTIONS} - {*ROLES, *aliases}
+    trained("wordpiece").save_pretrained(tmp_path)
+    assert function(tmp_path, **dict.fromkeys(shown)).pad_token == "[PAD]"
+    changed = function(tmp_path, pad_token=None, padding_side="left")
+    assert (changed.pad_token, changed.padding_side) == (None, "left")
 
 
 def test_an_option_is_obeyed_or_refused(tmp_path):

@@ -1,0 +1,145 @@
+"""Finding the folder with a tokenizer's files, on disk or from the Hub, and reading their text."""
+
+import json
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from subword.errors import FileError, InputError, InputTypeError, MissingFileError, warn
+from subword.files import hub
+from subword.files.options import HubOptions
+from subword.output import PathLike, settle
+
+CONFIG_FILE, MANIFEST_FILE = "tokenizer_config.json", "subword.json"
+NEW_TOKENS_FILE = "subword_new_tokens.json"
+TEMPLATE_FILE, TEMPLATE_FOLDER = "chat_template.jinja", "additional_chat_templates"
+# What a reader raises when a file holds something else than it expects.
+DAMAGE = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
+_PLAIN_FILES = ("vocab.txt", "vocab.json")
+_SENTENCEPIECE_FILES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "spm.model")
+_SIDE_FILES = (
+    CONFIG_FILE,
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "config.json",
+    TEMPLATE_FILE,
+    MANIFEST_FILE,
+)
+# What is asked of the Hub, which has weights too. Only a model with no tokenizer.json needs more.
+_FETCHED = ("tokenizer.json", "tokenizer.[0-9]*.json", f"{TEMPLATE_FOLDER}/*.jinja", *_SIDE_FILES)
+_FETCHED_NEXT = (*_PLAIN_FILES, "merges.txt", *_SENTENCEPIECE_FILES)
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+_LFS_POINTER = b"version https://git-lfs"
+
+
+@dataclass(frozen=True)
+class TokenizerFolder:
+    path: Path
+    named: Path | None = None  # the file that the caller named
+    hub_name: str | None = None
+
+    def find(self, name: str) -> Path | None:
+        path = self.path / name
+        return path if path.is_file() else None
+
+    def json(self, name: str) -> dict[str, Any]:
+        """The object in a JSON file. An absent file holds an empty one."""
+        path = self.find(name)
+        return read_json(path) if path else {}
+
+    def vocabulary_file(self, whole: str) -> Path:
+        """The file that holds the vocabulary. `whole` is the name of its tokenizer.json."""
+        if self.named and self.named.name == "merges.txt":
+            return self.find("vocab.json") or self.named
+        if self.named and self.named.name not in (*_SIDE_FILES, NEW_TOKENS_FILE):
+            return self.named
+        for name in (whole, *_PLAIN_FILES, *_SENTENCEPIECE_FILES):
+            if path := self.find(name):
+                return path
+        problem = f"has none of {whole}, {', '.join(_PLAIN_FILES)} or a SentencePiece .model file"
+        if self.hub_name:
+            raise MissingFileError(
+                f"{self.hub_name} is not a path here, and what the Hugging Face Hub or its cache "
+                f"gives of it {problem}."
+            )
+        models = sorted(path for path in self.path.glob("[!.]*.model") if path.is_file())
+        if not models:
+            raise MissingFileError(f"{self.path} {problem}.")
+        if len(models) > 1:
+            names = " and ".join(path.name for path in models)
+            raise InputError(f"it holds {names}: name the one that you mean")
+        return models[0]
+
+
+def find_folder(source: PathLike, revision: str | None, options: HubOptions) -> TokenizerFolder:
+    """The folder that a path is or lies in, or that a name on the Hub is fetched into."""
+    for value in (source, options.subfolder):
+        if not isinstance(value, str | os.PathLike):
+            raise InputTypeError(f"Expected a path or a Hub name, not {type(value).__name__}.")
+    path = Path(source).expanduser()
+    if not path.exists() and isinstance(source, str) and _looks_like_hub_name(source):
+        return _from_hub(source, revision, options)
+    path = path / options.subfolder
+    if not path.exists():
+        raise MissingFileError(f"No tokenizer found at {path}. Check the path.")
+    if revision not in (None, "main"):
+        warn(f"{source} is a path here, so revision={revision!r} is not applied.")
+    folder = TokenizerFolder(path) if path.is_dir() else TokenizerFolder(path.parent, named=path)
+    settle(folder.path)
+    return folder
+
+
+def _from_hub(name: str, revision: str | None, options: HubOptions) -> TokenizerFolder:
+    snapshot = hub.fetch(name, revision, _FETCHED, options)
+    commit = snapshot.name
+    folder = TokenizerFolder(snapshot / options.subfolder, hub_name=name)
+    if not folder.find("tokenizer.json"):
+        hub.fetch(name, commit, _FETCHED_NEXT, options)
+    if not folder.find(CONFIG_FILE) and not hub.has_listing(name, commit, options):
+        warn(
+            f"{name} is loaded from the cache, which lacks {CONFIG_FILE}. If the model has one, "
+            "its settings are not applied."
+        )
+    return folder
+
+
+def _looks_like_hub_name(source: str) -> bool:
+    """Not a file's name, nor a name inside a folder that is here."""
+    path = Path(source)
+    is_inside = len(path.parts) > 1 and path.parent.is_dir()
+    is_file_name = path.suffix.lower() in (".json", ".txt", ".model", ".vocab")
+    return bool(_HUB_NAME.fullmatch(source)) and not is_inside and not is_file_name
+
+
+def read_bytes(path: Path) -> bytes:
+    """A file's contents."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise FileError(f"Cannot read {path}: {error.strerror}.") from error
+    if data.startswith(_LFS_POINTER):
+        raise InputError(f"{path.name} is a Git LFS pointer, not the file: run git lfs pull")
+    return data
+
+
+def read_text(path: Path) -> str:
+    """A UTF-8 file's text, with its line ends as they are."""
+    try:
+        return read_bytes(path).decode("utf-8-sig")
+    except UnicodeError as error:
+        raise InputError(f"{path.name} is not UTF-8 text; save it as UTF-8") from error
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """The object in a JSON file."""
+    try:
+        value = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{path.name} is not valid JSON at line {error.lineno}: {error.msg}"
+        ) from error
+    if not isinstance(value, dict):
+        raise InputError(f"{path.name} does not hold a JSON object")
+    return value
