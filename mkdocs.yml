@@ -10,6 +10,7 @@ validation:
   omitted_files: warn
   not_found: info  # some links lead to examples/; tests/test_docs.py checks them all
 nav:
+  - tutorial.md
   - index.md
   - Training:
       [choosing.md, training.md, unigram.md, balancing.md, superwords.md, extending.md, pre-tokenizers.md, corpora.md, comparing.md]

@@ -1,5 +1,6 @@
 """The examples in the README and the docs run as they are written."""
 
+import importlib
 import inspect
 import os
 import pkgutil
@@ -15,6 +16,7 @@ import subword
 from subword.errors import OWN_PACKAGES
 from tests.samples import BERTS, ROOT
 
+needed = importlib.import_module if os.environ.get("CI") else pytest.importorskip
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -32,6 +34,8 @@ def test_examples_and_links(page, tmp_path, monkeypatch, wordpiece, hub):
     for language, code in re.findall(r"```(python|sh)\n(.*?)```", text, re.DOTALL):
         if re.search("google-bert/|openai-community/|answerdotai/", code):
             hub(BERTS[0])
+        if "import torch" in code:
+            needed("torch").set_num_threads(1)  # its threads spin when the cores are busy
         if language == "python":
             exec(code, namespace)
         elif code.startswith("subword "):
