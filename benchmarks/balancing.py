@@ -74,15 +74,21 @@ def _row(name, tokenizer, seconds, cpu_seconds, unseen):
 
 def balancing(corpus, parallel, starts=STARTS, size=SIZE, peer=True):
     """`parallel` has a file for each language. Its first lines steer, and the rest measure."""
+    from subword import Corpus
+
     lines = {path.stem: lines_of(path) for path in parallel if path.stem in starts}
     steering = {name: text[:_STEERING_LINES] for name, text in lines.items()}
     unseen = [text[_STEERING_LINES:] for text in lines.values()]
-    paths, rows, balanced = _parts(corpus, starts), [], {}
+    paths = _parts(corpus, starts)
+    # The peer and the measured texts get lines without their ends, so we learn none either.
+    corpora = {name: Corpus(path, documents="lines") for name, path in paths.items()}
+    together = Corpus(list(paths.values()), documents="lines")
+    rows, balanced = [], {}
     with warnings.catch_warnings(action="ignore"):
         for name, trainer in _trainers(size).items():
             trainer.train_balanced(dict.fromkeys("ab", corpus.sample), alpha=0.5)  # compiles
-            plain = _timed(trainer.train, list(paths.values()))
-            balanced[name] = _timed(trainer.train_balanced, paths, parallel=steering)
+            plain = _timed(trainer.train, together)
+            balanced[name] = _timed(trainer.train_balanced, corpora, parallel=steering)
             rows.append(_row(name, *plain, unseen))
             rows.append(_row(f"{name}, balanced", *balanced[name], unseen))
     title = f"Balance {len(paths)} languages in {size:,} entries, {corpus.name}"

@@ -54,8 +54,11 @@ def _cases(corpus):
         }
         found, expected = ours(batches[0], **options), theirs(batches[0], **options)
         assert all(np.array_equal(found[name], expected[name]) for name in expected)
+        title = f"Call on {size} sentences, padded"
+        if offsets:
+            title += ", with offsets"
         yield (
-            f"Call on {size} sentences, padded" + ", with offsets" * offsets,
+            title,
             *(
                 functools.partial(_call, t, itertools.cycle(batches), options)
                 for t in (ours, theirs)
@@ -69,14 +72,10 @@ def _cases(corpus):
     )
     batch = next(stream)
     ids = np.where(batch["labels"] < 0, batch["input_ids"], batch["labels"])
-    masker, collator = (
-        subword.Masker(ours),
-        DataCollatorForLanguageModeling(theirs, return_tensors="np"),
-    )
-    rows, is_special = (
-        [{"input_ids": row} for row in ids.tolist()],
-        np.isin(ids, ours.all_special_ids),
-    )
+    masker = subword.Masker(ours)
+    collator = DataCollatorForLanguageModeling(theirs, return_tensors="np")
+    rows = [{"input_ids": row} for row in ids.tolist()]
+    is_special = np.isin(ids, ours.all_special_ids)
     yield (
         "Mask 256×128, against `numpy_mask_tokens`",
         lambda: masker(ids),

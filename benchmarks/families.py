@@ -29,9 +29,10 @@ def first_pass(corpus):
         peer, forms = _PEERS[name]
         for form in forms:
             options = {"model": model_file(name), "form": form}
+            their_passes = 2 if peer == "gigatoken" else 1
             runners = [
                 contender("subword", "encode_subword", corpus, 2, **options),
-                contender(peer, f"encode_{peer}", corpus, 1 + (peer == "gigatoken"), **options),
+                contender(peer, f"encode_{peer}", corpus, their_passes, **options),
             ]
             report(f"Encode a {form}, {family}, {corpus.name}", race(runners))
 

@@ -1,16 +1,13 @@
-"""Each command's first run ever, with no compiled kernels, against an earlier commit's."""
+"""Each command's first run ever, with no compiled kernels."""
 
-import compileall
 import math
-import subprocess
 import tempfile
 from pathlib import Path
 
 from racing import print_table, process, race, spread
 from speed import SUBWORD
 
-_ROOT = Path(__file__).parents[1]
-_TEXTS = sorted((_ROOT / "corpora").glob("*.txt"))
+_TEXTS = sorted((Path(__file__).parents[1] / "corpora").glob("*.txt"))
 
 
 def _commands(tokenizer, out):
@@ -29,25 +26,17 @@ def _commands(tokenizer, out):
     }
 
 
-def first_runs(corpus, commit, rounds=3):
-    earlier, tokenizer = corpus.scratch / "earlier", corpus.scratch / "small"
-    subprocess.run(["git", "clone", "--quiet", "--no-checkout", _ROOT, earlier], check=True)
-    subprocess.run(["git", "-C", earlier, "checkout", "--quiet", commit], check=True)
-    compileall.compile_dir(earlier, quiet=1)
+def first_runs(corpus, rounds=3):
+    def empty_cache():
+        return {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=corpus.scratch)}
 
-    def runners(name, **variables):
-        def environment():
-            return {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=corpus.scratch), **variables}
-
-        (out := corpus.scratch / name).mkdir()
-        commands = _commands(tokenizer, out).items()
-        return [process(title, [SUBWORD, *arguments], environment) for title, arguments in commands]
-
+    out = Path(tempfile.mkdtemp(dir=corpus.scratch))
+    tokenizer = out / "small"
     process("", [SUBWORD, "train", *_TEXTS, "--vocab-size", "8000", "-o", tokenizer]).run()
-    rows = []
-    for pair in zip(runners("now"), runners("then", PYTHONPATH=str(earlier)), strict=True):
-        now, then = race(list(pair), rounds, patience=math.inf)
-        times = spread(now.times()), spread(then.times())
-        rows.append([f"`{now.name}`", *times, f"{now.median() / then.median():.2f}×"])
-    headers = ["", "now, s", f"{commit}, s", "now over then"]
-    print_table("First runs on corpora/", headers, rows)
+    runners = [
+        process(title, [SUBWORD, *arguments], empty_cache)
+        for title, arguments in _commands(tokenizer, out).items()
+    ]
+    race(runners, rounds, patience=math.inf)
+    rows = [[f"`{runner.name}`", spread(runner.times())] for runner in runners]
+    print_table("First runs on corpora/", ["", "seconds"], rows)

@@ -59,7 +59,7 @@ def main():
         "unigram": unigram_training.speed,
         "unigram-growth": unigram_training.growth,
         "start-up": speed.start_up,
-        "first-runs": lambda text: options.earlier and first_runs.first_runs(text, options.earlier),
+        "first-runs": first_runs.first_runs,
         "families": families.first_pass,
         "added-tokens": families.added_tokens,
         "encoding": speed.encoding,
@@ -89,7 +89,6 @@ def main():
     )
     parser.add_argument("--morphemes", type=Path, help="a gold file for the quality section")
     parser.add_argument("--heldout", type=Path, nargs="+", help="files for languages and balancing")
-    parser.add_argument("--earlier", help="a commit for the first-runs section to compare with")
     parser.add_argument("--chart", type=Path, help="draw the ratios into this image")
     parser.epilog = f"The sections are {', '.join(sections)}."
     options = parser.parse_args()

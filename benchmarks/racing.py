@@ -121,7 +121,7 @@ def report(title, runners):
                 cells += ["", ""]
                 continue
             ratio = runner.median(which) / ours.median(which)
-            cells += [spread(runner.times(which)), f"{ratio:.3g}×" * (runner is not ours)]
+            cells += [spread(runner.times(which)), "" if runner is ours else f"{ratio:.3g}×"]
             if runner is not ours and which == 0:
                 ratios.append((title, runner.name, ratio))
         rows.append([runner.name, *cells, f"{runner.megabytes:,.0f}"])

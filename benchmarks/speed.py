@@ -125,7 +125,8 @@ def scripts(corpus):
             for n in (0, 1) if theirs.agrees else ():
                 rows[-1] += [spread(runner.times(n), 1000) for runner in (ours, theirs)]
                 rows[-1].append(f"{theirs.median(n) / ours.median(n):.3g}×")
-            rows[-1] += ["gives other ids", *[""] * 5] * (not theirs.agrees)
+            if not theirs.agrees:
+                rows[-1] += ["gives other ids", *[""] * 5]
     print_table(
         f"By script, against nanotoken, {corpus.name}",
         ["script", "MB", "first pass, ms", "theirs", "ratio", "later pass, ms", "theirs", "ratio"],

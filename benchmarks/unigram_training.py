@@ -1,7 +1,8 @@
 """Unigram training against SentencePiece: held-out tokens, boundary F1, time and memory.
 
 For quality, both sides get the same text, already in NFKC and with single spaces, and normalise no
-further. Both keep every character, have no byte fallback, and have the same three special tokens.
+further. Both keep every character of the text and no other, have no byte fallback, and have the
+same three special tokens.
 """
 
 import io
@@ -59,6 +60,7 @@ def _splitters(lines, size):
                 vocab_size=size,
                 objective=objective,
                 byte_fallback=False,
+                initial_alphabet="",
                 special_tokens=_SPECIALS,
                 pre_tokenizer=MetaspaceTokenizer(normalization=None),
             ).train_from_iterator(lines)
