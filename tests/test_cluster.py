@@ -112,7 +112,7 @@ def test_running_text_and_records_as_in_one_process(client, corpus, tmp_path):
     for name, workers in (("one", None), ("many", client)):
         dataset = TokenDataset.from_corpus(path, tokenizer, tmp_path / name, client=workers)
         assert dataset.num_documents == dataset.spelt_special_tokens == 5000
-        assert len(dataset.store.sentences().row_offsets) == 10_001
+        assert len(dataset.store.sentence_offsets()) == 10_001
     one, many = contents(tmp_path / "one"), contents(tmp_path / "many")
     assert one["sentence_starts.npy"] == many["sentence_starts.npy"]
 

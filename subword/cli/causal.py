@@ -5,19 +5,19 @@ import typer
 
 import subword
 from subword.cli.examples import (
-    Job,
+    ExampleWriter,
     MaxLength,
     Output,
     Seed,
     Show,
     Shuffle,
     SplitSpecialTokens,
-    rows_per_batch,
+    examples_per_batch,
     try_on_a_toy,
 )
 from subword.cli.flags.common import Paths, Running, TokenizerName
 from subword.cli.flags.reading import Reading
-from subword.pretraining import defaults
+from subword.pretraining.options import CAUSAL_MAX_LENGTH
 
 
 def causal(
@@ -25,7 +25,7 @@ def causal(
     corpus: Paths,
     output: Output,
     *,
-    max_length: MaxLength = defaults.CAUSAL_MAX_LENGTH,
+    max_length: MaxLength = CAUSAL_MAX_LENGTH,
     start_token: Annotated[
         bool, typer.Option(help="Start each document as the tokenizer's template does.")
     ] = True,
@@ -36,13 +36,20 @@ def causal(
     reading: Reading,
     running: Running,
 ) -> None:
-    """Write rows for next-token prediction as .npy arrays, from text or from a dataset."""
-    options: dict[str, Any] = {"max_length": max_length, "shuffle": shuffle, "seed": seed}
-    options["start_token"] = start_token
-    job = Job(corpus, output, split_special_tokens, reading, running)
-    job.check(settings := options | {"examples": "causal"})
-    loaded, options["batch_size"] = subword.load(tokenizer), rows_per_batch(max_length)
-    batches_of = functools.partial(subword.causal_batches, tokenizer=loaded, **options)
+    """Write examples for next-token prediction as .npy arrays, from text or from a dataset."""
+    options: dict[str, Any] = {
+        "max_length": max_length,
+        "shuffle": shuffle,
+        "seed": seed,
+        "start_token": start_token,
+    }
+    writer = ExampleWriter(corpus, output, split_special_tokens, reading, running)
+    writer.check()
+    loaded = subword.load(tokenizer)
+    batch_size = examples_per_batch(max_length)
+    batches_of = functools.partial(
+        subword.causal_batches, tokenizer=loaded, batch_size=batch_size, **options
+    )
     try_on_a_toy(batches_of, loaded)
-    written, _ = job.write(loaded, batches_of, settings)
-    job.show(written, loaded, show)
+    written, _ = writer.write(loaded, batches_of, options | {"examples": "causal"})
+    writer.show(written, loaded, show)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 Output = Annotated[Path, output_option("The folder to write.")]
 Show = Annotated[int, typer.Option(min=0, help="Print so many examples.")]
-MaxLength = Annotated[int, typer.Option(min=1, help="Tokens in a row, special ones too.")]
+MaxLength = Annotated[int, typer.Option(min=1, help="Tokens in an example, special ones too.")]
 Shuffle = Annotated[bool, typer.Option(help="Shuffle the examples.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same files.")]
 SplitSpecialTokens = Annotated[
@@ -33,7 +33,7 @@ SplitSpecialTokens = Annotated[
 _TOKENS_PER_BATCH = 1 << 17
 
 
-def rows_per_batch(max_length: int) -> int:
+def examples_per_batch(max_length: int) -> int:
     return max(_TOKENS_PER_BATCH // max_length, 1)
 
 
@@ -49,7 +49,7 @@ def try_on_a_toy(
 
 
 @dataclass
-class Job:
+class ExampleWriter:
     """Where the text comes from, and where its examples go."""
 
     corpus: list[str]
@@ -58,8 +58,8 @@ class Job:
     reading: Reading
     running: Running
 
-    def check(self, settings: dict[str, Any]) -> None:
-        from subword.pretraining.static import examples_in
+    def check(self) -> None:
+        from subword.pretraining.static import EXAMPLES
         from subword.pretraining.store import is_dataset
 
         datasets = list(filter(is_dataset, self.corpus))
@@ -74,9 +74,7 @@ class Job:
                 )
             if self.running.scheduler:
                 raise InputError(f"--scheduler is for encoding, and {datasets[0]} is encoded.")
-        check_folder(
-            self.output, examples_in(self.output, settings), () if datasets else self.corpus
-        )
+        check_folder(self.output, EXAMPLES, () if datasets else self.corpus)
 
     def write(
         self,
@@ -85,24 +83,26 @@ class Job:
         settings: dict[str, Any],
     ) -> tuple[dict[str, Any], Any]:
         """Write one epoch, say what was written, and return the manifest and the examples' plan."""
+        from subword.pretraining.dataset import unknown_share
         from subword.pretraining.static import write_static
-        from subword.pretraining.unknown import unknown_share
+        from subword.workers import Workers
 
+        workers = Workers(progress=not self.running.quiet)
         with self._dataset(tokenizer) as dataset:
             batches = batches_of(dataset)
-            written = write_static(batches, self.output, settings, not self.running.quiet)
+            written = write_static(batches, self.output, settings, workers)
             unknown = unknown_share(dataset.store, tokenizer)
-        rows, width = written["examples"], settings["max_length"]
-        say(f"Wrote {self.output}: {rows:,} examples of {width} tokens.")
+        count, width = written["examples"], settings["max_length"]
+        say(f"Wrote {self.output}: {count:,} examples of {width} tokens.")
         say(f"  files: {', '.join(f'{name}.npy' for name in written['fields'])}")
-        say(f"  padding: {1 - written['tokens'] / (rows * width):.1%}")
+        say(f"  padding: {1 - written['tokens'] / (count * width):.1%}")
         say(f"  unknown tokens: {unknown:.2%}")
-        if spelt := dataset.spelt_special_tokens:
+        if dataset.spelt_special_tokens:
             say(
-                f"  special tokens taken as plain text: {spelt:,} "
+                f"  special tokens taken as plain text: {dataset.spelt_special_tokens:,} "
                 "(--no-split-special-tokens gives their ids)"
             )
-        return written, batches.planned[1]
+        return written, batches.examples
 
     @contextmanager
     def _dataset(self, tokenizer: "Tokenizer") -> Iterator["TokenDataset"]:
@@ -112,8 +112,11 @@ class Job:
         if is_dataset(self.corpus[0]):
             yield subword.TokenDataset.open(self.corpus[0], tokenizer)
             return
-        texts, nearest = self.reading.corpus(self.corpus), nearest_existing(self.output)
-        with tempfile.TemporaryDirectory(None, PARTIAL, nearest, True) as folder:
+        texts = self.reading.corpus(self.corpus)
+        nearest = nearest_existing(self.output)
+        with tempfile.TemporaryDirectory(
+            prefix=PARTIAL, dir=nearest, ignore_cleanup_errors=True
+        ) as folder:
             with self.running.workers() as workers:
                 options = {"split_special_tokens": self.split_special_tokens, **workers.keywords}
                 dataset = subword.TokenDataset.from_corpus(texts, tokenizer, folder, **options)
@@ -135,13 +138,15 @@ def _examples(
 
     arrays = {name: np.load(folder / f"{name}.npy", mmap_mode="r") for name in written["fields"]}
     for number, ids in enumerate(arrays["input_ids"][:count]):
-        row = {name: values[number] for name, values in arrays.items()}
-        targets = {} if written["settings"]["examples"] == "causal" else _targets(row)
-        label = row.get("next_sentence_label", row.get("next_sentence_labels"))
-        relation = "" if label is None else ", random next" if label else ", true next"
-        yield heading(f"Example {number}{relation}")
+        example = {name: values[number] for name, values in arrays.items()}
+        targets = {} if written["settings"]["examples"] == "causal" else _targets(example)
+        label = example.get("next_sentence_label", example.get("next_sentence_labels"))
+        title = f"Example {number}"
+        if label is not None:
+            title += ", random next" if label else ", true next"
+        yield heading(title)
         tokens = tokenizer.convert_ids_to_tokens(ids)
-        attended = row["attention_mask" if "labels" in row else "input_mask"]
+        attended = example["attention_mask" if "labels" in example else "input_mask"]
         yield Text(" ").join(
             text(f"{tokens[place]}→{tokenizer.id_to_token(targets[place])}", "bold cyan")
             if place in targets
@@ -150,9 +155,10 @@ def _examples(
         )
 
 
-def _targets(row: dict[str, Any]) -> dict[int, int]:
+def _targets(example: dict[str, Any]) -> dict[int, int]:
     """The right id at each masked place, under either set of field names."""
-    if "labels" in row:
-        return {place: id_ for place, id_ in enumerate(row["labels"]) if id_ >= 0}
-    used = row["masked_lm_weights"] > 0
-    return dict(zip(row["masked_lm_positions"][used], row["masked_lm_ids"][used], strict=True))
+    if "labels" in example:
+        return {place: id_ for place, id_ in enumerate(example["labels"]) if id_ >= 0}
+    used = example["masked_lm_weights"] > 0
+    places = example["masked_lm_positions"][used]
+    return dict(zip(places, example["masked_lm_ids"][used], strict=True))

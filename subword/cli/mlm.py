@@ -7,32 +7,33 @@ import typer
 
 import subword
 from subword.cli.examples import (
-    Job,
+    ExampleWriter,
     MaxLength,
     Output,
     Seed,
     Show,
     Shuffle,
     SplitSpecialTokens,
-    rows_per_batch,
+    examples_per_batch,
     try_on_a_toy,
 )
 from subword.cli.flags.common import Paths, Running, TokenizerName, in_panel
 from subword.cli.flags.reading import Reading
 from subword.cli.printing import say
 from subword.errors import InputError, check_share
-from subword.pretraining import defaults
+from subword.pretraining.options import ExampleOptions, MaskingOptions
 
-_masking, _examples = in_panel("Masking"), in_panel("Examples")
+_masking = in_panel("Masking")
+_examples = in_panel("Examples")
 
 
 @dataclass
-class Kind:
-    """The ways to say what a row holds."""
+class KindFlags:
+    """The ways to say what an example holds."""
 
     examples: Annotated[
         Literal["lines", "packed", "documents", "pairs"] | None,
-        _examples("What a row holds; by default a line. With documents, several whole ones."),
+        _examples("What an example holds; by default a line. With documents, several whole ones."),
     ] = None
     pack: Annotated[bool, _examples("Running text: --examples packed.", "--pack")] = False
     next_sentence: Annotated[
@@ -40,17 +41,23 @@ class Kind:
     ] = False
 
     def name(self) -> str:
-        given = {self.examples or "", "packed" * self.pack, "pairs" * self.next_sentence} - {""}
+        given: set[str] = set()
+        if self.examples:
+            given.add(self.examples)
+        if self.pack:
+            given.add("packed")
+        if self.next_sentence:
+            given.add("pairs")
         if len(given) > 1:
             raise InputError("Give --pack or --next-sentence or --examples, not both.")
         return given.pop() if given else "lines"
 
 
 @dataclass
-class Options:
+class MLMFlags:
     """A flag for each option of `mlm_batches` that shapes an epoch."""
 
-    max_length: MaxLength = defaults.MAX_LENGTH
+    max_length: MaxLength = ExampleOptions.max_length
     whole_word: Annotated[bool, _masking("Mask whole words.", "--whole-word")] = False
     mask_rate: Annotated[
         str,
@@ -58,25 +65,27 @@ class Options:
             "The share of tokens to predict; or its values at some steps, as 0:0.3,1000:0.15.",
             metavar="RATE",
         ),
-    ] = str(defaults.MASK_RATE)
-    mask_share: Annotated[float, _masking("Of those, the share hidden.")] = defaults.MASK_SHARE
-    random_share: Annotated[float, _masking("Of those, the share replaced.")] = (
-        defaults.RANDOM_SHARE
+    ] = str(MaskingOptions.mask_rate)
+    mask_share: Annotated[float, _masking("Of those, the share hidden.")] = (
+        MaskingOptions.mask_share
     )
-    max_predictions: Annotated[int | None, _masking("The most targets in a row.")] = None
+    random_share: Annotated[float, _masking("Of those, the share replaced.")] = (
+        MaskingOptions.random_share
+    )
+    max_predictions: Annotated[int | None, _masking("The most targets in an example.")] = None
     span_length: Annotated[
         float | None, _masking("Mask spans of this mean length, in tokens or whole words.")
     ] = None
-    batch_size: Annotated[int | None, _masking("The rows in a step of --mask-rate.")] = None
+    batch_size: Annotated[int | None, _masking("The examples in a step of --mask-rate.")] = None
     truncate: Annotated[
-        bool, _examples("Cut a long line to one row, and drop the rest.", "--truncate")
+        bool, _examples("Cut a long line to one example, and drop the rest.", "--truncate")
     ] = False
     separator: Annotated[bool, _examples("With --pack, a token between documents.")] = True
     max_random_next: Annotated[
         float, _examples("Refuse pairs if a greater share has a random second segment.")
-    ] = defaults.MAX_RANDOM_NEXT
+    ] = ExampleOptions.max_random_next
     short_seq_prob: Annotated[float, _examples("How often pairs aim to be short.")] = (
-        defaults.SHORT_SEQ_PROB
+        ExampleOptions.short_seq_prob
     )
     dupe_factor: Annotated[
         int | None, _examples("Passes over the text; by default 10 for pairs, else 1.")
@@ -89,11 +98,12 @@ class Options:
 
     def settings(self) -> dict[str, Any]:
         """The keywords of `mlm_batches`, which the manifest keeps too."""
-        settings = dataclasses.asdict(self) | {"mask_rate": (rate := _rate(self.mask_rate))}
+        rate = _rate(self.mask_rate)
+        settings = dataclasses.asdict(self) | {"mask_rate": rate}
         if isinstance(rate, dict) != (self.batch_size is not None):
             raise InputError(
-                "--batch-size says how many rows make a step of a schedule for --mask-rate, such "
-                "as 0:0.3,1000:0.15. Give both or neither."
+                "--batch-size says how many examples make a step of a schedule for --mask-rate, "
+                "such as 0:0.3,1000:0.15. Give both or neither."
             )
         unset = [name for name in ("span_length", "batch_size") if settings[name] is None]
         return {name: value for name, value in settings.items() if name not in unset}
@@ -104,7 +114,8 @@ def _rate(text: str) -> float | dict[int, float]:
         if ":" not in text:
             return float(text)
         points = [point.split(":") for point in text.split(",")]
-        if len(rates := {int(step): float(rate) for step, rate in points}) == len(points):
+        rates = {int(step): float(rate) for step, rate in points}
+        if len(rates) == len(points):
             return rates
     except ValueError:
         pass
@@ -119,17 +130,18 @@ def mlm(
     corpus: Paths,
     output: Output,
     *,
-    kind: Kind,
+    kind: KindFlags,
     show: Show = 0,
-    options: Options,
+    options: MLMFlags,
     split_special_tokens: SplitSpecialTokens = None,
     reading: Reading,
     running: Running,
 ) -> None:
     """Write masked examples as .npy arrays, from text or from a dataset."""
-    job = Job(corpus, output, split_special_tokens, reading, running)
-    job.check(settings := options.settings() | {"examples": kind.name()})
-    keywords: dict[str, Any] = {"batch_size": rows_per_batch(options.max_length), **settings}
+    writer = ExampleWriter(corpus, output, split_special_tokens, reading, running)
+    settings = options.settings() | {"examples": kind.name()}
+    writer.check()
+    keywords: dict[str, Any] = {"batch_size": examples_per_batch(options.max_length), **settings}
     loaded = subword.load(tokenizer)
 
     are_pairs = kind.name() == "pairs"
@@ -140,7 +152,7 @@ def mlm(
     else:
         try_on_a_toy(batches_of, loaded)
 
-    written, plan = job.write(loaded, batches_of, settings)
+    written, plan = writer.write(loaded, batches_of, settings)
     frames = written.get("documents", written["examples"])
     tokens = written["tokens"] - frames * loaded.num_special_tokens_to_add(are_pairs)
     if kind.name() == "packed":
@@ -155,4 +167,4 @@ def mlm(
         say(f"  random next sentence: {written['random_next'] / written['examples']:.1%}")
     if "documents" in written:
         say(f"  documents, or parts of long ones: {written['documents']:,}")
-    job.show(written, loaded, show)
+    writer.show(written, loaded, show)

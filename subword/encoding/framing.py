@@ -61,12 +61,17 @@ class Padding:
         _pad(self.offsets, self.starts, self.lengths, 0, mask)
         return self.shaped(mask)
 
-    def spread(self, values: Array, filler: float) -> Array:
-        """Values of any type, which lie one example after another, as a padded array."""
+    @property
+    def filled(self) -> Array:
+        """The attention mask as booleans."""
         if self._filled is None:
             self._filled = self.attention_mask().astype(bool)
-        padded = np.full(self._filled.shape + values.shape[1:], filler, values.dtype)
-        padded[self._filled] = values
+        return self._filled
+
+    def spread(self, values: Array, filler: float) -> Array:
+        """Values of any type, which lie one example after another, as a padded array."""
+        padded = np.full(self.filled.shape + values.shape[1:], filler, values.dtype)
+        padded[self.filled] = values
         return padded
 
 
@@ -131,7 +136,9 @@ def frame_parts(
     """
     before, after = frame
     out = padding.blank(pad_id)
-    _frame_parts(parts, before, after, padding.starts, padding.lengths, out, positions)
+    starts, lengths = padding.starts, padding.lengths
+    # Numba is slow to tell a named tuple's type, so its arrays go one by one.
+    _frame_parts(*parts, before, after, starts, lengths, out, positions)
     return padding.shaped(out)
 
 
@@ -179,7 +186,10 @@ def _frame_rows(
 
 @kernel
 def _frame_parts(
-    parts: Parts,
+    ids: Array,
+    part_lengths: Array,
+    counts: Array,
+    all_skipped: Array,
     before: Array,
     after: Array,
     starts: Array,
@@ -192,15 +202,15 @@ def _frame_parts(
     for example in range(len(starts)):
         place = starts[example]
         limit = place + lengths[example]
-        skipped = min(parts.skipped[example], len(before))
-        for part in range(first, first + parts.counts[example]):
-            stop = start + parts.lengths[index(part)]
-            end = _put_framed(parts.ids, start, stop, before, skipped, after, out, place, limit)
+        skipped = min(all_skipped[example], len(before))
+        for part in range(first, first + counts[example]):
+            stop = start + part_lengths[index(part)]
+            end = _put_framed(ids, start, stop, before, skipped, after, out, place, limit)
             if len(positions):
                 for offset in range(end - place):
                     positions[index(place + offset)] = offset
             start, place, skipped = stop, end, 0
-        first += parts.counts[example]
+        first += counts[example]
 
 
 # Templates

@@ -1,55 +1,44 @@
 """Batches for pre-training: masked ones for encoders, and plain ones for decoders."""
 
-import functools
-from typing import Any
+from typing import Self
 
 import numpy as np
 
 from subword.encoding.calls.alignment import IGNORED
 from subword.encoding.calls.tensors import check_pad_id
-from subword.encoding.framing import (
-    FIRST_LENGTH,
-    FIRST_START,
-    PAD,
-    SAMPLE,
-    SECOND_LENGTH,
-    SECOND_START,
-    lay_out,
-    single_windows,
-)
-from subword.errors import (
-    InputError,
-    InputTypeError,
-    check_choice,
-    check_int,
-    check_keywords,
-    check_share,
-    check_switch,
-    keywords_of,
-    warn,
-)
+from subword.errors import InputError, InputTypeError, check_choice, check_int, check_switch
 from subword.native.arrays import Array
-from subword.pretraining import defaults
-from subword.pretraining.dataset import TokenDataset
-from subword.pretraining.documents import Frame, Pieces, lay_out_pieces
-from subword.pretraining.examples import KINDS, plan_causal, plan_examples
-from subword.pretraining.joining import Marks, PackedExamples
+from subword.pretraining.dataset import TokenDataset, warn_if_much_is_unknown
+from subword.pretraining.documents import DocumentExamples
+from subword.pretraining.examples import Examples, LineExamples, Recipe
 from subword.pretraining.masking import Masker
-from subword.pretraining.pairs import check_labels
+from subword.pretraining.options import (
+    ExampleOptions,
+    MaskRate,
+    OrderOptions,
+    explains_unknown_options,
+)
+from subword.pretraining.packed import CausalExamples, PackedExamples, causal_marks
+from subword.pretraining.pairs import PairExamples
 from subword.pretraining.stream import Batches
-from subword.pretraining.text import RunningText, line_end_of
-from subword.pretraining.unknown import warn_if_much_is_unknown
+from subword.pretraining.text import line_end_of
+from subword.stored.pickles import Values
 from subword.tokenizer import Tokenizer
 
-LONGEST_ROW = 1 << 20
-_DUPE_FACTOR_OF_PAIRS = 10
-_NO_IDS = np.zeros(0, np.int32)
-_ORDER_OPTIONS = keywords_of(Batches.__init__)
-_MASKING_OPTIONS = keywords_of(Masker.__init__)[1:]
+# The values of `examples`. A new kind is a subclass of `Examples`, and a line here.
+EXAMPLE_KINDS: dict[str, type[Examples]] = {
+    "lines": LineExamples,
+    "packed": PackedExamples,
+    "documents": DocumentExamples,
+    "pairs": PairExamples,
+}
 
 
 class MLMBatches(Batches):
     """Masked batches over a `TokenDataset`.
+
+    A `for` loop reads `epochs` epochs, and the next loop reads the next ones. `len()` is the steps
+    in a whole loop.
 
     An example's mask depends only on the seed, the epoch and the example, and on the step if the
     rate follows a schedule. So ranks share out the same examples, and a run that starts at
@@ -58,238 +47,165 @@ class MLMBatches(Batches):
     Args:
         dataset: The tokenized corpus.
         tokenizer: The tokenizer that made it.
-        max_length: The tokens in a row, with special tokens and padding.
-        examples: "lines" for a row for each line, or several for a long one; "packed" for running
-            text in full rows; "documents" for whole documents, several in a row, with
-            `position_ids`; or "pairs" for next-sentence prediction.
-        truncate: Whether a long line is cut to one row, and the rest of it dropped.
+        max_length: The tokens in an example, with special tokens and padding.
+        examples: "lines" for an example for each line, or several for a long one; "packed" for
+            running text in full examples; "documents" for whole documents, several in an example,
+            with `position_ids`; or "pairs" for next-sentence prediction.
+        truncate: Whether a long line is cut to one example, and the rest of it dropped.
         separator: Whether packed text has `sep_token`, or else `eos_token`, between documents.
         max_random_next: Pairs are refused if a greater share of them has a random second segment.
         short_seq_prob: How often a document's pairs aim for a random, shorter length.
         dupe_factor: The passes over the text in an epoch; by default 10 for pairs, else 1.
         field_names: "transformers", or "google" for the features of BERT's TFRecords.
-        **options: The masking options of `Masker`; and `batch_size`, `seed`, `epochs`, `shuffle`,
-            `fixed`, `drop_last`, `rank`, `world_size`, `start_step` and `return_tensors`, as in
-            `Batches`.
+        mask_rate: The share of the tokens that become targets, or a schedule, as for `Masker`.
+        whole_word: Whether a word's tokens are chosen together.
+        mask_share: The share of the targets that become the mask token.
+        random_share: The share that become a random token. The rest stay as they are.
+        max_predictions: The most targets in an example.
+        span_length: Choose spans of this mean length: in tokens, or in words with `whole_word`.
+        batch_size: The examples in a batch of one rank.
+        seed: Decides the order and the masks.
+        epochs: The epochs in one loop. None goes on for ever.
+        shuffle: Whether each epoch has an order of its own.
+        fixed: Whether every epoch is the first again, as validation needs.
+        drop_last: Whether an epoch's last step is left out if it is not full.
+        rank: This process's number, from 0. By default, its rank in torch's process group.
+        world_size: The number of processes, which share out each step's examples. By default,
+            the size of torch's process group, or 1 if there is none.
+        start_step: Resume here, with the batches that an unbroken run would have had.
+        return_tensors: "np" or "pt".
+
+    Attributes:
+        step: The next step.
+        steps_per_epoch: The same on every rank.
+        num_examples: The examples in an epoch, over all ranks.
     """
 
+    @explains_unknown_options
     def __init__(
         self,
         dataset: TokenDataset,
         tokenizer: Tokenizer,
         *,
-        max_length: int = defaults.MAX_LENGTH,
+        max_length: int = 128,
         examples: str = "lines",
         truncate: bool = False,
         separator: bool = True,
-        max_random_next: float = defaults.MAX_RANDOM_NEXT,
-        short_seq_prob: float = defaults.SHORT_SEQ_PROB,
+        max_random_next: float = 0.9,
+        short_seq_prob: float = 0.1,
         dupe_factor: int | None = None,
         field_names: str = "transformers",
-        **options: Any,
+        mask_rate: MaskRate = 0.15,
+        whole_word: bool = False,
+        mask_share: float = 0.8,
+        random_share: float = 0.1,
+        max_predictions: int | None = None,
+        span_length: float | None = None,
+        batch_size: int = 32,
+        seed: int = 0,
+        epochs: int | None = 1,
+        shuffle: bool = True,
+        fixed: bool = False,
+        drop_last: bool = False,
+        rank: int | None = None,
+        world_size: int | None = None,
+        start_step: int = 0,
+        return_tensors: str = "np",
     ) -> None:
-        own = keywords_of(MLMBatches.__init__)
-        check_keywords(options, list(dict.fromkeys([*own, *_ORDER_OPTIONS, *_MASKING_OPTIONS])))
         _check_dataset("mlm_batches", dataset, tokenizer)
-        check_choice("examples", examples, KINDS)
-        check_choice("field_names", field_names, ("transformers", "google"))
-        check_share("max_random_next", max_random_next)
-        for option, kind, is_given in (
-            ("truncate", "lines", check_switch("truncate", truncate)),
-            ("separator", "packed", not check_switch("separator", separator)),
-            ("max_random_next", "pairs", max_random_next != defaults.MAX_RANDOM_NEXT),
-        ):
-            if is_given and examples != kind:
-                raise InputError(f'{option} is for examples="{kind}", not for "{examples}".')
-        super().__init__(**{k: v for k, v in options.items() if k in _ORDER_OPTIONS})
-        masking = {k: v for k, v in options.items() if k in _MASKING_OPTIONS}
-        # Only this much of the tokenizer goes into a pickle, which each worker is sent.
-        self._template = tokenizer.blueprint.template
-        self._pad_left = tokenizer.padding_side == "left"
-        self._has_type_ids = "token_type_ids" in tokenizer.model_input_names
-        self._masker, self._are_pairs = Masker(tokenizer, **masking), examples == "pairs"
-        self._pad_id = check_pad_id(tokenizer.pad_token_id)
-        if self._fixed and self._masker.has_schedule:
+        check_choice("examples", examples, EXAMPLE_KINDS)
+        options = ExampleOptions(
+            max_length=max_length,
+            examples=examples,
+            truncate=truncate,
+            separator=separator,
+            max_random_next=max_random_next,
+            short_seq_prob=short_seq_prob,
+            dupe_factor=dupe_factor,
+            field_names=field_names,
+        )
+        order = OrderOptions(
+            batch_size=batch_size,
+            seed=seed,
+            epochs=epochs,
+            shuffle=shuffle,
+            fixed=fixed,
+            drop_last=drop_last,
+            rank=rank,
+            world_size=world_size,
+            start_step=start_step,
+        )
+        self._masker = Masker(
+            tokenizer,
+            mask_rate=mask_rate,
+            whole_word=whole_word,
+            seed=seed,
+            mask_share=mask_share,
+            random_share=random_share,
+            max_predictions=max_predictions,
+            span_length=span_length,
+        )
+        if fixed and self.depends_on_step:
             raise InputError("fixed=True keeps the same masks, so mask_rate cannot be a schedule.")
 
-        specials = tokenizer.num_special_tokens_to_add(self._are_pairs)
-        least = specials + 1 + self._are_pairs
-        self._width = check_int("max_length", max_length, least, LONGEST_ROW)
-        room = self._width - specials
-        self._predictions = self._masker.most_targets(room) if field_names == "google" else None
-        if dupe_factor is None:
-            dupe_factor = _DUPE_FACTOR_OF_PAIRS if self._are_pairs else 1
-        passes = check_int("dupe_factor", dupe_factor, 1, 10_000)
-        is_unused = short_seq_prob is None and not self._are_pairs
-        shortness = 0.0 if is_unused else check_share("short_seq_prob", short_seq_prob)
-        if not self._are_pairs and shortness not in (0, defaults.SHORT_SEQ_PROB):
-            warn("short_seq_prob has no effect here: it is for next-sentence pairs.")
-        marks = _separators(dataset, tokenizer) if examples == "packed" and separator else None
-        text = RunningText(dataset.store, None if examples == "lines" else line_end_of(tokenizer))
-        rules = (examples, text, room, specials, shortness, passes, self._seed)
-        plan = functools.partial(plan_examples, *rules, truncate=truncate, marks=marks)
-        self._follow(plan, 1 if self._are_pairs else passes)
-        if self._are_pairs:
-            check_labels(*self.planned, room, max_random_next)
+        super().__init__(_masked_recipe(dataset, tokenizer, options, order), order, return_tensors)
+        self._predictions = None  # how many targets Google's features list
+        if field_names == "google":
+            self._predictions = self._masker.most_targets(self.examples.room)
         warn_if_much_is_unknown(dataset.store, tokenizer)
 
     @property
     def depends_on_step(self) -> bool:
-        return self._masker.has_schedule
+        return self._masker.options.has_schedule
+
+    def _plan(self) -> Examples:
+        return EXAMPLE_KINDS[self.recipe.options.examples](self.recipe)
 
     def _arrays(self, numbers: Array, epoch: int, step: int) -> dict[str, Array]:
-        text, examples = self.planned
-        chosen = examples[numbers % len(examples)]
-        if isinstance(chosen, Pieces):
-            batch = self._documents(text, chosen)
-        elif isinstance(examples, PackedExamples):
-            batch = self._packed(*chosen)
-        else:
-            batch = self._windows(text, np.array(chosen))
-        if not self._has_type_ids and self._predictions is None:
-            batch.pop("token_type_ids", None)
+        batch = self.examples.batch(numbers % len(self.examples))
         key = self._key("masks", epoch)
         batch["labels"], _ = self._masker.mask_in_place(batch["input_ids"], key, numbers, step)
-        if self._are_pairs:
-            batch["next_sentence_label"] = np.array(chosen[:, SAMPLE])
-        return batch if self._predictions is None else _with_googles_names(batch, self._predictions)
-
-    def _documents(self, text: RunningText, pieces: Pieces) -> dict[str, Array]:
-        before, after = self._template.frame or (_NO_IDS, _NO_IDS)
-        frame = Frame(before, after, self._pad_id, self._pad_left)
-        batch = lay_out_pieces(text, pieces, frame, self._width)
-        if self._has_type_ids or self._predictions is not None:
-            batch["token_type_ids"] = np.zeros(batch["input_ids"].shape, np.int32)
+        if "next_sentence_label" in batch:  # it comes last, as in the model's arguments
+            batch["next_sentence_label"] = batch.pop("next_sentence_label")
+        if self._predictions is not None:
+            return _with_googles_names(batch, self._predictions)
         return batch
 
-    def _packed(self, ids: Array, lengths: Array) -> dict[str, Array]:
-        room = ids.shape[1]
-        if (lengths < room).any():
-            return self._framed(ids.ravel(), single_windows(np.arange(0, ids.size, room), lengths))
-        # Full rows all have one layout, and copying the first is quicker than laying each out.
-        first = self._framed(ids[0], single_windows(np.zeros(1, np.int64), lengths[:1]))
-        batch = {name: row.repeat(len(ids), axis=0) for name, row in first.items()}
-        before, _ = self._template.frame or (_NO_IDS, _NO_IDS)
-        batch["input_ids"][:, len(before) : len(before) + room] = ids
-        return batch
+    def plain_values(self) -> Values:
+        return super().plain_values() | {"masker": self._masker, "predictions": self._predictions}
 
-    def _windows(self, text: RunningText, windows: Array) -> dict[str, Array]:
-        starts, lengths = [FIRST_START, SECOND_START], [FIRST_LENGTH, SECOND_LENGTH]
-        wanted = windows[:, lengths].ravel()
-        if not self._are_pairs:
-            wanted[1::2] = 0
-        ids, places = text.gather(windows[:, starts].ravel(), wanted)
-        windows[:, starts] = places.reshape(-1, 2)
-        return self._framed(ids, windows)
-
-    def _framed(self, ids: Array, windows: Array) -> dict[str, Array]:
-        rows = lay_out(ids, windows, self._template, self._width, self._pad_id, self._pad_left)
-        shape = (len(windows), self._width)
-        return {
-            "input_ids": rows.ids.reshape(shape),
-            "token_type_ids": rows.type_ids.reshape(shape),
-            "attention_mask": (rows.sources != PAD).astype(np.int32).reshape(shape),
-        }
+    @classmethod
+    def from_plain_values(cls, values: Values) -> Self:
+        batches = super().from_plain_values(values)
+        batches._masker = values["masker"]  # noqa: SLF001
+        batches._predictions = values["predictions"]  # noqa: SLF001
+        return batches
 
 
-class CausalBatches(Batches):
-    """Batches for next-token prediction: running text, in full rows.
-
-    Each document starts as the tokenizer's template does, as with `<s>`, and is followed by the end
-    token, which is `eos_token` or else `sep_token`. Either is enough. Only the corpus's last row is
-    padded. `labels` is `input_ids`, unshifted as transformers' models take it, with -100 in the
-    padding.
-
-    Args:
-        dataset: The tokenized corpus.
-        tokenizer: The tokenizer that made it.
-        max_length: The tokens in a row.
-        start_token: Whether documents get the template's start.
-        **options: `batch_size`, `seed`, `epochs`, `shuffle`, `fixed`, `drop_last`, `rank`,
-            `world_size`, `start_step` and `return_tensors`, as in `Batches`.
-    """
-
-    def __init__(
-        self,
-        dataset: TokenDataset,
-        tokenizer: Tokenizer,
-        *,
-        max_length: int = defaults.CAUSAL_MAX_LENGTH,
-        start_token: bool = True,
-        **options: Any,
-    ) -> None:
-        check_keywords(options, ["max_length", "start_token", *_ORDER_OPTIONS])
-        _check_dataset("causal_batches", dataset, tokenizer)
-        super().__init__(**options)
-        after = _first_of(tokenizer.eos_token_id, tokenizer.sep_token_id, *_frame_of(tokenizer)[1])
-        before: tuple[int, ...] = ()
-        if check_switch("start_token", start_token):
-            before = _start_of(tokenizer, is_needed=not after)
-        if not before and not after:
-            raise InputError(
-                "Causal batches need a token to start or end each document, and have none. "
-                "Train with <|endoftext|> among the special tokens, or set tokenizer.eos_token."
-            )
-        (self._pad_id,) = _first_of(tokenizer.pad_token_id, *after, *before)
-        self._width = check_int("max_length", max_length, 2, LONGEST_ROW)
-        text = RunningText(dataset.store, line_end_of(tokenizer))
-        self._follow(functools.partial(plan_causal, text, self._width, Marks(before, after)))
-        warn_if_much_is_unknown(dataset.store, tokenizer)
-
-    def _arrays(self, numbers: Array, epoch: int, step: int) -> dict[str, Array]:
-        ids, lengths = self.planned[1][numbers]
-        attended, labels = np.ones_like(ids), ids.astype(np.int64)
-        for row in np.flatnonzero(lengths < self._width):
-            padding = row, slice(lengths[row], None)
-            ids[padding], attended[padding], labels[padding] = self._pad_id, 0, IGNORED
-        return {"input_ids": ids, "attention_mask": attended, "labels": labels}
-
-
-mlm_batches, causal_batches = MLMBatches, CausalBatches
-
-
-def _check_dataset(function: str, dataset: TokenDataset, tokenizer: Tokenizer) -> None:
-    if not isinstance(dataset, TokenDataset):
-        raise InputTypeError(f"{function} takes a TokenDataset, and then its tokenizer.")
-    dataset.check_tokenizer(tokenizer)
-
-
-def _first_of(*ids: int | None) -> tuple[int, ...]:
-    """The first id that is not None, if there is one."""
-    return tuple(id_ for id_ in ids if id_ is not None)[:1]
-
-
-def _frame_of(tokenizer: Tokenizer) -> tuple[list[int], list[int]]:
-    before, after = tokenizer.blueprint.template.frame or (_NO_IDS, _NO_IDS)
-    return before.tolist(), after.tolist()
-
-
-def _start_of(tokenizer: Tokenizer, is_needed: bool) -> tuple[int, ...]:
-    """What the template puts first. If that is nothing, and a start is needed, any start token."""
-    before, _ = _frame_of(tokenizer)
-    if before or not is_needed:
-        return tuple(before)
-    return _first_of(tokenizer.bos_token_id, tokenizer.cls_token_id)
-
-
-def _separators(dataset: TokenDataset, tokenizer: Tokenizer) -> Marks:
-    """What parts the documents of packed text. The last is ended by its row's frame, if any."""
-    _, closing = _frame_of(tokenizer)
-    end = _first_of(tokenizer.sep_token_id, tokenizer.eos_token_id, *closing)
-    between = end or _start_of(tokenizer, is_needed=True)[:1]
-    if not between and dataset.num_documents > 1:
-        raise InputError(
-            "Packed text needs a token to put between documents, and this tokenizer has none. Set "
-            'tokenizer.sep_token, use examples="documents" (--examples documents), or let the '
-            "documents run together with separator=False (--no-separator)."
-        )
-    return Marks(after=between, after_last=bool(end) and not closing)
+def _masked_recipe(
+    dataset: TokenDataset, tokenizer: Tokenizer, options: ExampleOptions, order: OrderOptions
+) -> Recipe:
+    kind = EXAMPLE_KINDS[options.examples]
+    specials = tokenizer.num_special_tokens_to_add(pair=kind.sequences == 2)
+    check_int("max_length", options.max_length, specials + kind.sequences)
+    lists_type_ids = "token_type_ids" in tokenizer.model_input_names
+    return Recipe(
+        store=dataset.store,
+        options=options,
+        seed=order.seed,
+        line_end=line_end_of(tokenizer) if kind.joins_rows else None,
+        pad_id=check_pad_id(tokenizer.pad_token_id),
+        marks=kind.marks_for(dataset.store, tokenizer, options),
+        pad_left=tokenizer.padding_side == "left",
+        post_processor=tokenizer.blueprint.post_processor,
+        has_type_ids=lists_type_ids or options.field_names == "google",
+    )
 
 
 def _with_googles_names(batch: dict[str, Array], predictions: int) -> dict[str, Array]:
     """The features of BERT's TFRecords, in which the targets are listed, and padded with 0."""
-    rows, positions = np.nonzero(batch["labels"] != IGNORED)
-    places = rows, np.arange(len(rows)) - rows.searchsorted(rows)
+    examples, positions = np.nonzero(batch["labels"] != IGNORED)
+    places = examples, np.arange(len(examples)) - examples.searchsorted(examples)
     renamed = {
         "input_ids": batch["input_ids"],
         "input_mask": batch["attention_mask"],
@@ -297,8 +213,8 @@ def _with_googles_names(batch: dict[str, Array], predictions: int) -> dict[str, 
     }
     for name, values in (
         ("masked_lm_positions", positions.astype(np.int32)),
-        ("masked_lm_ids", batch["labels"][rows, positions]),
-        ("masked_lm_weights", np.ones(len(rows), np.float32)),
+        ("masked_lm_ids", batch["labels"][examples, positions]),
+        ("masked_lm_weights", np.ones(len(examples), np.float32)),
     ):
         renamed[name] = np.zeros((len(batch["labels"]), predictions), values.dtype)
         renamed[name][places] = values
@@ -307,3 +223,97 @@ def _with_googles_names(batch: dict[str, Array], predictions: int) -> dict[str, 
     if "position_ids" in batch:
         renamed["position_ids"] = batch["position_ids"]
     return renamed
+
+
+class CausalBatches(Batches):
+    """Batches for next-token prediction: running text, in full examples.
+
+    Each document starts as the tokenizer's template does, as with `<s>`, and is followed by the end
+    token, which is `eos_token` or else `sep_token`. Either is enough. Only the corpus's last
+    example is padded. `labels` is `input_ids`, unshifted as transformers' models take it, with -100
+    in the padding.
+
+    A `for` loop reads `epochs` epochs, and the next loop reads the next ones. `len()` is the steps
+    in a whole loop.
+
+    Args:
+        dataset: The tokenized corpus.
+        tokenizer: The tokenizer that made it.
+        max_length: The tokens in an example.
+        start_token: Whether documents get the template's start.
+        batch_size: The examples in a batch of one rank.
+        seed: Decides the order.
+        epochs: The epochs in one loop. None goes on for ever.
+        shuffle: Whether each epoch has an order of its own.
+        fixed: Whether every epoch is the first again, as validation needs.
+        drop_last: Whether an epoch's last step is left out if it is not full.
+        rank: This process's number, from 0. By default, its rank in torch's process group.
+        world_size: The number of processes, which share out each step's examples. By default,
+            the size of torch's process group, or 1 if there is none.
+        start_step: Resume here, with the batches that an unbroken run would have had.
+        return_tensors: "np" or "pt".
+
+    Attributes:
+        step: The next step.
+        steps_per_epoch: The same on every rank.
+        num_examples: The examples in an epoch, over all ranks.
+    """
+
+    @explains_unknown_options
+    def __init__(
+        self,
+        dataset: TokenDataset,
+        tokenizer: Tokenizer,
+        *,
+        max_length: int = 1024,
+        start_token: bool = True,
+        batch_size: int = 32,
+        seed: int = 0,
+        epochs: int | None = 1,
+        shuffle: bool = True,
+        fixed: bool = False,
+        drop_last: bool = False,
+        rank: int | None = None,
+        world_size: int | None = None,
+        start_step: int = 0,
+        return_tensors: str = "np",
+    ) -> None:
+        _check_dataset("causal_batches", dataset, tokenizer)
+        order = OrderOptions(
+            batch_size=batch_size,
+            seed=seed,
+            epochs=epochs,
+            shuffle=shuffle,
+            fixed=fixed,
+            drop_last=drop_last,
+            rank=rank,
+            world_size=world_size,
+            start_step=start_step,
+        )
+        marks = causal_marks(tokenizer, check_switch("start_token", start_token))
+        pad_id = tokenizer.pad_token_id
+        if pad_id is None:
+            pad_id = (marks.after or marks.before)[0]
+        recipe = Recipe(
+            store=dataset.store,
+            options=ExampleOptions(check_int("max_length", max_length, 2), examples="packed"),
+            seed=order.seed,
+            line_end=line_end_of(tokenizer),
+            pad_id=pad_id,
+            marks=marks,
+        )
+        super().__init__(recipe, order, return_tensors)
+        warn_if_much_is_unknown(dataset.store, tokenizer)
+
+    def _plan(self) -> Examples:
+        return CausalExamples(self.recipe)
+
+
+def _check_dataset(function: str, dataset: TokenDataset, tokenizer: Tokenizer) -> None:
+    if not isinstance(dataset, TokenDataset):
+        raise InputTypeError(f"{function} takes a TokenDataset, and then its tokenizer.")
+    dataset.check_tokenizer(tokenizer)
+
+
+mlm_batches = MLMBatches
+causal_batches = CausalBatches

@@ -1,4 +1,4 @@
-"""Where words start in a row of ids, for whole-word masking.
+"""Where words start in an example, for whole-word masking.
 
 In most vocabularies a token says so itself, by a prefix such as `##` or a space such as `▁`. In a
 byte-level one it depends on the token before: `wind` starts a word in `rain,wind`, and not in
@@ -37,7 +37,7 @@ class Junctions(NamedTuple):
 
     def continues(self, ids: Array) -> Array:
         out = np.empty(ids.shape, bool)
-        _look_up(ids, *self, out)
+        _look_up(ids, self.tails, self.heads, self.joins, out)
         return out
 
 
@@ -48,11 +48,11 @@ _JUNCTIONS = weakref.WeakKeyDictionary[Blueprint, Junctions]()
 @kernel
 def _look_up(ids: Array, tails: Array, heads: Array, joins: Array, out: Array) -> None:
     """Say of each token whether it goes on with the word of the one before it."""
-    for row in range(len(ids)):
+    for example in range(len(ids)):
         tail = 0
         for place in range(ids.shape[1]):
-            id_ = index(ids[row, place])
-            out[row, place] = joins[index(tail), index(heads[id_])]
+            id_ = index(ids[example, place])
+            out[example, place] = joins[index(tail), index(heads[id_])]
             if tails[id_] != _SAME_TAIL:
                 tail = tails[id_]
 
@@ -98,7 +98,8 @@ def word_marks(blueprint: Blueprint) -> tuple[Array | None, Junctions | None]:
 
 
 def _byte_level_junctions(blueprint: Blueprint) -> Junctions:
-    spelling, added = blueprint.spelling, set(blueprint.added.values())
+    spelling = blueprint.spelling
+    added = set(blueprint.added.values())
     tails: dict[str, int] = {"": 0}  # "" is an added token's: nothing joins it
     heads: dict[str | None, int] = {"": 0, None: 1}  # None is the inside of a character
     numbers = np.zeros((2, len(blueprint.vocabulary)), np.int16)

@@ -1,99 +1,137 @@
 """A collate function for PyTorch's DataLoader and transformers' Trainer."""
 
 import hashlib
-import inspect
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from subword.encoding.calls.padding import columns_of, flatten
+from subword.encoding.calls.padding import FILLERS, columns_of, flatten
 from subword.encoding.calls.tensors import as_tensor, check_pad_id, padded_width, tensor_kind
 from subword.encoding.framing import Padding
-from subword.errors import (
-    InputError,
-    InputTypeError,
-    check_keywords,
-    check_switch,
-    keywords_of,
-    warn,
-)
+from subword.errors import InputError, check_switch, import_torch, warn
 from subword.native.arrays import Array
 from subword.native.random import random_key
 from subword.pretraining.masking import Masker
+from subword.pretraining.options import explains_unknown_options
+from subword.stored.pickles import Pickled, Values
 from subword.tokenizer import Tokenizer
 
-# The columns with a value for each token, and what pads them; input_ids gets the pad token.
-_FILLERS = {"token_type_ids": 0, "position_ids": 0, "special_tokens_mask": 1, "word_ids": -1}
-_TRANSFORMERS_NAMES = {
-    "mlm_probability": "mask_rate",
-    "mask_replace_prob": "mask_share",
-    "random_replace_prob": "random_share",
-    "whole_word_mask": "whole_word",
+# Each value of a pickle, and the attribute that holds it.
+_PICKLED = {
+    "tokenizer": "tokenizer",
+    "masker": "_masker",
+    "groups_words": "_groups_words",
+    "pad_to_multiple_of": "_multiple",
+    "return_tensors": "_tensors",
+    "has_seed": "_has_seed",
+    "keyed_by_ids": "_keyed_by_ids",
+    "fixed_key": "_fixed_key",
 }
 
 
-class MLMCollator:
-    """Pads rows to the longest and masks them, afresh in every epoch and worker.
+class MLMCollator(Pickled):
+    """Pads examples to the longest and masks them, afresh in every epoch and worker.
 
-    A row is a list of ids, or a mapping with `input_ids` and, if it has them, `attention_mask`,
-    `token_type_ids`, `position_ids`, `special_tokens_mask`, `word_ids` and `next_sentence_label`.
-    Other columns are left out.
+    An example is a list of ids, or a mapping with `input_ids` and, if it has them,
+    `attention_mask`, `token_type_ids`, `position_ids`, `special_tokens_mask`, `word_ids` and
+    `next_sentence_label`. Other columns are left out.
 
     Args:
         tokenizer: The tokenizer that made the ids.
-        *masking: `mask_rate`, `whole_word` and `seed`, as in `Masker`. Words are grouped by any
-            `word_ids`, unless `whole_word=False` is given. With no `seed`, the masks are drawn
-            from torch's generator, or from NumPy's for "np", as by transformers' collator.
-        fixed: Give a row the same masks each time, whatever its batch or worker: for validation.
-        pad_to_multiple_of: Round the rows' length up to a multiple of this.
+        mask_rate: The share of an example's eligible tokens that become targets.
+        whole_word: Whether a word's tokens are chosen together. By default they are if the
+            examples have `word_ids`.
+        mask_share: The share of the targets that become the mask token.
+        random_share: The share that become a random token. The rest stay as they are.
+        max_predictions: The most targets in an example.
+        span_length: Choose spans of this mean length: in tokens, or in words with `whole_word`.
+        seed: With none, the masks are drawn from torch's generator, or from NumPy's for "np", as
+            by transformers' collator.
+        fixed: Give an example the same masks in any batch or worker: for validation.
+        pad_to_multiple_of: Round the examples' length up to a multiple of this.
         return_tensors: "pt" or "np".
-        **options: Any option of `Masker`, by name. The rate cannot follow a schedule.
     """
 
-    # For pickles that lack them.
-    _groups_words, _has_seed, _keyed_by_ids = True, True, False
-    _fixed_key: int | None = None
-
+    @explains_unknown_options
     def __init__(
         self,
         tokenizer: Tokenizer,
-        *masking: Any,
+        *,
+        mask_rate: float = 0.15,
+        whole_word: bool | None = None,
+        mask_share: float = 0.8,
+        random_share: float = 0.1,
+        max_predictions: int | None = None,
+        span_length: float | None = None,
+        seed: int | None = None,
         fixed: bool = False,
         pad_to_multiple_of: int | None = None,
         return_tensors: str = "pt",
-        **options: Any,
     ) -> None:
-        for name in _TRANSFORMERS_NAMES.keys() & options.keys():
-            raise InputTypeError(
-                f"transformers' {name} is called {_TRANSFORMERS_NAMES[name]} here."
-            )
-        own = ["fixed", "pad_to_multiple_of", "return_tensors"]
-        check_keywords(options, [*keywords_of(Masker)[1:], *own])
-        bound = inspect.signature(Masker).bind(tokenizer, *masking, **options).arguments
-        given = {name: value for name, value in bound.items() if (name, value) != ("seed", None)}
         self.tokenizer = tokenizer  # Trainer saves it with each checkpoint
-        self._masker = Masker(**given)
-        if self._masker.has_schedule:
+        self._has_seed = seed is not None
+        if seed is None:
+            seed = 0
+        self._masker = Masker(
+            tokenizer,
+            mask_rate=mask_rate,
+            whole_word=False if whole_word is None else whole_word,
+            seed=seed,
+            mask_share=mask_share,
+            random_share=random_share,
+            max_predictions=max_predictions,
+            span_length=span_length,
+        )
+        if self._masker.options.has_schedule:
             raise InputError(
                 "A collator is not told the step, so its mask_rate cannot follow a schedule. Use "
                 "mlm_batches, or its as_dataset()."
             )
-        self._groups_words = given.get("whole_word") is not False
-        self._multiple, self._tensors = pad_to_multiple_of, tensor_kind(return_tensors) or "np"
-        self._has_seed = "seed" in given
+        self._groups_words = whole_word is None or bool(whole_word)
+        self._multiple = pad_to_multiple_of
+        self._tensors = tensor_kind(return_tensors) or "np"
         self._keyed_by_ids = self._tensors == "pt" or not self._has_seed
-        if check_switch("fixed", fixed):
-            self._fixed_key = random_key("fixed", given.get("seed", 0))
+        self._fixed_key = random_key("fixed", seed) if check_switch("fixed", fixed) else None
 
     def __call__(self, rows: Sequence[Any]) -> dict[str, Any]:
         """Make a batch.
 
         Args:
-            rows: Rows of any lengths, padded or not.
+            rows: The examples, of any lengths, padded or not.
         """
-        is_bare = not isinstance(rows, Mapping) and len(rows) and not isinstance(rows[0], Mapping)
-        columns = {"input_ids": rows} if is_bare else columns_of(rows)
+        columns = self._columns(rows)
+        padded, attended = self._padded(columns)
+        if "attention_mask" not in columns:
+            attended = self._without_padding(padded["input_ids"], attended)
+
+        eligible = attended
+        if "special_tokens_mask" in padded:
+            eligible = eligible & (padded["special_tokens_mask"] == 0)
+        if "word_ids" in padded:
+            eligible = eligible & (padded["word_ids"] >= 0)
+        words = padded.get("word_ids") if self._groups_words else None
+        key, numbers = self._keys(padded["input_ids"], attended)
+        masked = self._masker.mask_copy(padded["input_ids"], eligible, words, key, numbers)
+
+        batch = {
+            "input_ids": as_tensor(masked["input_ids"], self._tensors),
+            "attention_mask": as_tensor(attended, self._tensors),
+        }
+        for name in ("token_type_ids", "position_ids"):
+            if name in padded:
+                batch[name] = as_tensor(padded[name], self._tensors)
+        batch["labels"] = as_tensor(masked["labels"], self._tensors, np.int64)
+        if "next_sentence_label" in columns:
+            labels = np.array([int(label) for label in columns["next_sentence_label"]])
+            batch["next_sentence_label"] = as_tensor(labels, self._tensors, np.int64)
+        return batch
+
+    def _columns(self, examples: Sequence[Any]) -> dict[str, Any]:
+        is_list = not isinstance(examples, Mapping) and len(examples) > 0
+        if is_list and not isinstance(examples[0], Mapping):
+            return {"input_ids": examples}
+        columns = columns_of(examples)
         if "input_ids" not in columns:
             raise InputError(
                 f"The rows have no input_ids, only {', '.join(columns)}: tokenize them."
@@ -102,59 +140,53 @@ class MLMCollator:
             self._check_not_masked(columns["input_ids"], columns["labels"])
         if "word_ids" in columns:
             columns["word_ids"] = [
-                [-1 if w is None else w for w in row] for row in columns["word_ids"]
+                [-1 if word is None else word for word in words] for words in columns["word_ids"]
             ]
-        padded, attended = self._padded(columns)
-        if "attention_mask" not in columns:
-            attended = self._without_padding(padded["input_ids"], attended)
-        eligible, words = attended & (padded.get("special_tokens_mask", 0) == 0), None
-        if "word_ids" in padded:
-            eligible &= padded["word_ids"] >= 0
-            words = padded["word_ids"] if self._groups_words else None
-        ids = padded["input_ids"]
-        masked = self._masker.mask_copy(ids, eligible, words, *self._keys(ids, attended))
+        return columns
 
-        batch = {"input_ids": masked["input_ids"], "attention_mask": attended}
-        batch |= {
-            name: padded[name] for name in ("token_type_ids", "position_ids") if name in padded
-        }
-        labels = {"labels": masked["labels"]}
-        if "next_sentence_label" in columns:
-            labels["next_sentence_label"] = np.array(
-                [int(x) for x in columns["next_sentence_label"]]
-            )
-        return {name: as_tensor(values, self._tensors) for name, values in batch.items()} | {
-            name: as_tensor(values, self._tensors, np.int64) for name, values in labels.items()
-        }
-
-    def _keys(self, ids: Array, attended: Array) -> tuple[int, Array | None]:
-        """The batch's random key and, if a row's place is not to matter, the rows' numbers."""
-        if self._fixed_key is not None:
-            numbers = [_digest(row[kept]) for row, kept in zip(ids, attended, strict=True)]
-            return self._fixed_key, np.array(numbers, np.int64)
-        key = self._masker.next_key()[0] if self._has_seed else _global_draw(self._tensors)
-        if self._keyed_by_ids:
-            # The ranks of a job have the same keys. So have a run's start and its resumption, for
-            # Trainer fetches some batches before it restores the generator. Their ids differ.
-            key = random_key(key, _digest(ids[attended]))
-        return key, None
-
-    def _check_not_masked(self, rows: Sequence[Any], all_labels: Sequence[Any]) -> None:
-        """Masking a row again would lose the labels of its targets."""
+    def _check_not_masked(self, examples: Sequence[Any], all_labels: Sequence[Any]) -> None:
+        """Masking an example again would lose the labels of its targets."""
         mask_id = self.tokenizer.mask_token_id
-        for row, labels in zip(rows, all_labels, strict=False):
-            if np.shape(labels) != np.shape(row):
+        for ids, labels in zip(examples, all_labels, strict=False):
+            if np.shape(labels) != np.shape(ids):
                 continue
-            hidden = np.asarray(labels)[np.asarray(row) == mask_id]
+            hidden = np.asarray(labels)[np.asarray(ids) == mask_id]
             if hidden.dtype.kind == "i" and ((hidden >= 0) & (hidden != mask_id)).any():
                 raise InputError(
                     "The rows are masked already, and have their labels. Give the collator rows "
                     "that are not masked, or batch these without it."
                 )
 
+    def _padded(self, columns: dict[str, Any]) -> tuple[dict[str, Array], Array]:
+        """The columns, padded anew, and where they have tokens. Earlier padding is removed."""
+        ids, lengths = flatten(list(columns["input_ids"]), "input_ids")
+        flat = {"input_ids": ids}
+        for name in FILLERS:
+            if name in columns:
+                flat[name], others = flatten(list(columns[name]), name)
+                if not np.array_equal(others, lengths):
+                    raise InputError(f"{name} is not as long as input_ids in every row.")
+        if "attention_mask" in flat:
+            kept = flat.pop("attention_mask") != 0
+            flat = {name: values[kept] for name, values in flat.items()}
+            owners = np.repeat(np.arange(len(lengths)), lengths)
+            lengths = np.bincount(owners[kept], minlength=len(lengths))
+
+        width = padded_width("longest", int(lengths.max(initial=0)), None, self._multiple)
+        padding = Padding(lengths, width, left=self.tokenizer.padding_side == "left")
+        fillers = FILLERS | {"input_ids": 0}
+        if not padding.filled.all():
+            fillers["input_ids"] = check_pad_id(self.tokenizer.pad_token_id)
+        padded = {}
+        for name, values in flat.items():
+            signed = values.astype(np.result_type(values, np.int32), copy=False)
+            padded[name] = padding.spread(signed, fillers[name])
+        return padded, padding.filled
+
     def _without_padding(self, ids: Array, filled: Array) -> Array:
-        """For rows that came with no attention mask: where they have other tokens than the pad."""
-        tokenizer, is_pad = self.tokenizer, filled & (ids == self.tokenizer.pad_token_id)
+        """For examples with no attention mask: where they have other tokens than the pad."""
+        tokenizer = self.tokenizer
+        is_pad = filled & (ids == tokenizer.pad_token_id)
         frame = tokenizer.bos_token, tokenizer.eos_token, tokenizer.cls_token, tokenizer.sep_token
         if tokenizer.pad_token not in (*frame, tokenizer.unk_token):
             return np.asarray(filled & ~is_pad)
@@ -165,41 +197,41 @@ class MLMCollator:
             )
         return filled
 
-    def _padded(self, columns: dict[str, Any]) -> tuple[dict[str, Array], Array]:
-        """The columns, padded anew, and where they have tokens. Earlier padding is removed."""
-        names = [name for name in ("input_ids", "attention_mask", *_FILLERS) if name in columns]
-        flat = {name: flatten(list(columns[name]), name) for name in names}
-        lengths = flat["input_ids"][1]
-        for name, (_, others) in flat.items():
-            if not np.array_equal(others, lengths):
-                raise InputError(f"{name} is not as long as input_ids in every row.")
-        kept: Any = slice(None)
-        if "attention_mask" in flat:
-            kept = flat.pop("attention_mask")[0] != 0
-            lengths = np.bincount(
-                np.repeat(np.arange(len(lengths)), lengths)[kept], minlength=len(lengths)
-            )
-        width = padded_width("longest", int(lengths.max(initial=0)), None, self._multiple)
-        padding = Padding(lengths, width, self.tokenizer.padding_side == "left")
-        filled = padding.attention_mask().astype(bool)
-        fillers = _FILLERS | {
-            "input_ids": 0 if filled.all() else check_pad_id(self.tokenizer.pad_token_id)
-        }
-        return {
-            name: padding.spread(
-                values[kept].astype(np.result_type(values, np.int32)), fillers[name]
-            )
-            for name, (values, _) in flat.items()
-        }, filled
+    def _keys(self, ids: Array, attended: Array) -> tuple[int, Array | None]:
+        """The batch's random key and, if their places are not to matter, the examples' numbers."""
+        if self._fixed_key is not None:
+            numbers = [_digest(own[kept]) for own, kept in zip(ids, attended, strict=True)]
+            return self._fixed_key, np.array(numbers, np.int64)
+        if self._has_seed:
+            key, _ = self._masker.keys.next_key()
+        else:
+            key = _global_draw(self._tensors)
+        if self._keyed_by_ids:
+            # The ranks of a job have the same keys. So have a run's start and its resumption, for
+            # Trainer fetches some batches before it restores the generator. Their ids differ.
+            key = random_key(key, _digest(ids[attended]))
+        return key, None
+
+    def plain_values(self) -> Values:
+        """A collator is often subclassed, and then sent to workers with its own `attributes`."""
+        attributes = dict(vars(self))
+        values = {key: attributes.pop(name) for key, name in _PICKLED.items()}
+        return values | {"attributes": attributes}
+
+    @classmethod
+    def from_plain_values(cls, values: Values) -> Self:
+        collator = object.__new__(cls)
+        vars(collator).update(values["attributes"])
+        for key, name in _PICKLED.items():
+            setattr(collator, name, values[key])
+        return collator
 
 
 def _global_draw(tensors: str) -> int:
     """A number from the generator that `set_seed` seeds and a checkpoint holds."""
     if tensors == "np":
         return int(np.random.randint(2**62, dtype=np.int64))
-    import torch
-
-    return int(torch.randint(2**62, (), device="cpu"))
+    return int(import_torch().randint(2**62, (), device="cpu"))
 
 
 def _digest(ids: Array) -> int:

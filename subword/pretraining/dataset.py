@@ -6,16 +6,16 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from subword.cluster import map_in_order
-from subword.encoding.calls.template import FIRST, Template
-from subword.encoding.framing import PAD, lay_out, single_windows
-from subword.errors import InputError, RowError, check_choice, check_int, check_switch
+from subword.encoding.calls.template import Template
+from subword.encoding.framing import FIRST, lay_out_batch, single_windows
+from subword.errors import InputError, RowError, check_choice, check_int, check_switch, warn
 from subword.files.fingerprints import has_fingerprint
-from subword.native.arrays import Array, offsets_of
+from subword.native.arrays import Array
 from subword.output import PARTIAL, OutputKind, PathLike, check_folder, new_file
 from subword.pretraining.npy import NpyWriter
 from subword.pretraining.rows import RowEncoder
@@ -23,21 +23,27 @@ from subword.pretraining.store import (
     DATASET,
     LABELS,
     Extents,
-    Store,
+    OffsetsWriter,
+    TokenStore,
     describe_tokenizer,
     id_type,
     new_store,
     shard_name,
 )
-from subword.progress import track
+from subword.progress import Advance
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus
 from subword.reading.rows import check_iterable, split_rows
+from subword.stored.pickles import Pickled, Values
 from subword.tokenizer import Tokenizer, check_tokenizer
+from subword.workers import ALL_CORES, Workers
 
-_BYTES_PER_PLACE = 16  # while a batch is laid out: ids, sources, types and the mask
+_BYTES_PER_PLACE = 16  # while a batch is laid out: ids twice, types and the mask
+_MUCH_UNKNOWN = 0.02
+_SAMPLED_STRETCHES, _SAMPLED_LENGTH = 256, 256
+_TOKENS_AT_ONCE = 1 << 20
 
 
-class TokenDataset:
+class TokenDataset(Pickled):
     """Rows of ids, grouped into documents. Make one with `from_texts`, `from_corpus` or `open`.
 
     `dataset[i]` gives int32 `input_ids` with special tokens and `attention_mask`, both
@@ -49,9 +55,9 @@ class TokenDataset:
         max_length: The length of the rows that indexing gives.
     """
 
-    def __init__(self, store: Store, max_length: int | None = None) -> None:
-        self._store, described = store, store.tokenizer
-        specials = len(described["before"]) + len(described["after"])
+    def __init__(self, store: TokenStore, max_length: int | None = None) -> None:
+        self._store = store
+        specials = len(store.tokenizer["before"]) + len(store.tokenizer["after"])
         if max_length is None:
             max_length = store.longest_row + specials
         self.max_length = check_int("max_length", max_length, specials)
@@ -82,33 +88,36 @@ class TokenDataset:
         check_iterable(texts)
         if documents is not None:
             check_choice("documents", documents, ("blank-lines", "records"))
-        job = _row_encoder(tokenizer, split_special_tokens, None)
+        encoder = _row_encoder(tokenizer, split_special_tokens)
         corpus = texts if isinstance(texts, Corpus) else None
         if corpus is None:
-            texts = list(texts)
+            rows = list(texts)
         else:
             files = [list(split_rows(file.chunks(whole_code=True))) for file in corpus.files()]
-            texts = [row for rows in files for row in rows]
-        if end := job.end_token:
-            texts = [
-                "" if isinstance(text, str) and text.strip() == end else text for text in texts
-            ]
-        ids, found = _joined(list(job.of_texts(texts)))
-        is_blank = np.array([not text.strip() for text in texts], bool)
+            rows = [row for file in files for row in file]
+        end = encoder.end_token
+        if end:
+            rows = ["" if isinstance(row, str) and row.strip() == end else row for row in rows]
+        ids, extents = _joined(encoder.of_texts(rows, ALL_CORES))
+
+        is_blank = np.array([not row.strip() for row in rows], bool)
         if documents is None and corpus is not None:
             is_start = corpus.document_starts(is_blank, map(len, files))
         elif documents == "blank-lines":
             is_start = ~is_blank & np.append(True, is_blank)[:-1]
         else:
             is_start = ~is_blank
-        edges = np.unique([0, *np.flatnonzero(is_start)[1:], len(texts)])
-        rows, labels = np.append(0, found.row_ends), _checked_labels(labels, len(texts))
-        longest = int(np.diff(rows).max(initial=0))
-        store = Store(describe_tokenizer(job.blueprint), [len(ids)], rows, edges, longest, labels)
-        store.sentence_starts = found.sentence_starts
-        store.spelt_special_tokens = found.spelt_special_tokens
-        store.open_shards[0] = ids.astype(id_type(len(tokenizer)))
-        store.open_shards[0].flags.writeable = False  # as a mapped one, to share its kernel
+        row_offsets = np.append(0, extents.row_ends)
+        store = TokenStore.in_memory(
+            tokenizer=describe_tokenizer(encoder.blueprint),
+            ids=ids.astype(id_type(len(tokenizer))),
+            row_offsets=row_offsets,
+            document_offsets=np.unique([0, *np.flatnonzero(is_start)[1:], len(rows)]),
+            sentence_starts=extents.sentence_starts,
+            labels=_checked_labels(labels, len(rows)),
+            longest_row=int(np.diff(row_offsets).max(initial=0)),
+            spelt_special_tokens=extents.spelt_special_tokens,
+        )
         return cls(store, max_length)
 
     @classmethod
@@ -137,32 +146,21 @@ class TokenDataset:
             progress: Whether to show progress on standard error.
             client: A Dask client. Its workers write a shard each, so they must all see `folder`.
         """
+        workers = Workers(threads, progress, client)
         corpus = as_corpus(corpus)
-        job = _row_encoder(tokenizer, split_special_tokens, threads)
+        encoder = _row_encoder(tokenizer, split_special_tokens)
         check_folder(folder, DATASET, corpus.sources)
-        described = describe_tokenizer(job.blueprint)
         with (
-            new_store(folder, described) as (partial, offsets, sizes),
-            track(progress, "Encoding", corpus.size, "MB") as advance,
+            new_store(folder, describe_tokenizer(encoder.blueprint)) as (partial, offsets, sizes),
+            workers.track("Encoding", corpus.size, "MB") as advance,
         ):
-            if client is None:
-                blocks = job.of_corpus(corpus, advance)
-                for part in _write_shard(job, blocks, partial / shard_name(0, 1)):
-                    offsets.add(part)
+            if workers.client is None:
+                blocks = encoder.of_corpus(corpus, workers, advance)
+                for extents in _write_shard(encoder, blocks, partial / shard_name(0, 1)):
+                    offsets.add(extents)
                 sizes.append(offsets.tokens)
             else:
-                parts = corpus.parts()
-                # A worker runs several tasks at once, so each takes one thread by default.
-                shared = (job._replace(threads=threads or 1), partial.absolute(), len(parts))
-                for piece, written in zip(
-                    parts, map_in_order(client, _encode_part, shared, parts), strict=True
-                ):
-                    for part in written:
-                        offsets.add(part)
-                    sizes.append(sum(part.tokens for part in written))
-                    advance(piece.size or 0)
-                for leftover in list(partial.glob(f"{PARTIAL}*")):  # of workers that died
-                    leftover.unlink()
+                sizes += _write_on_cluster(encoder, corpus, partial, offsets, workers, advance)
             if not offsets.tokens:
                 raise InputError("The corpus is empty: it has no tokens.")
         return cls.open(folder)
@@ -178,7 +176,7 @@ class TokenDataset:
             tokenizer: If given, it must give the ids of the one that made the dataset.
             max_length: The length of the rows that indexing gives.
         """
-        dataset = cls(Store.open(folder), max_length)
+        dataset = cls(TokenStore.open(folder), max_length)
         if tokenizer is not None:
             dataset.check_tokenizer(tokenizer)
         return dataset
@@ -194,8 +192,14 @@ class TokenDataset:
             sizes += np.diff(store.shard_offsets).tolist()
             for number in range(len(sizes)):
                 np.save(partial / shard_name(number, len(sizes)), store.shard(number))
-            places = store.row_offsets[1:], store.document_offsets, store.sentence_starts
-            offsets.add(Extents(self.num_tokens, *places, store.spelt_special_tokens))
+            whole = Extents(
+                tokens=self.num_tokens,
+                row_ends=store.row_offsets[1:],
+                breaks=store.document_offsets,
+                sentence_starts=store.sentence_starts,
+                spelt_special_tokens=store.spelt_special_tokens,
+            )
+            offsets.add(whole)
             if store.labels is not None:
                 np.save(partial / LABELS, store.labels)
 
@@ -214,6 +218,19 @@ class TokenDataset:
                 "encode the corpus again."
             )
 
+    def plain_values(self) -> Values:
+        return {"store": self._store.plain_values(), "max_length": self.max_length}
+
+    @classmethod
+    def from_plain_values(cls, values: Values) -> Self:
+        return cls(TokenStore.from_plain_values(values["store"]), values["max_length"])
+
+    def __copy__(self) -> Self:
+        """It shares the arrays, and does not open them again."""
+        copied = object.__new__(type(self))
+        vars(copied).update(vars(self))
+        return copied
+
     def __len__(self) -> int:
         return len(self._store.row_offsets) - 1
 
@@ -224,7 +241,7 @@ class TokenDataset:
         )
 
     @property
-    def store(self) -> Store:
+    def store(self) -> TokenStore:
         """The arrays behind the dataset, for the rest of this package."""
         return self._store
 
@@ -245,13 +262,15 @@ class TokenDataset:
 
     def _extents(self, rows: Any) -> tuple[Array, Array, Array]:
         """The numbers of some rows, and their starts and lengths in the flat ids."""
-        numbers = (
-            np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else np.asarray(rows)
-        )
+        if isinstance(rows, slice):
+            numbers = np.arange(*rows.indices(len(self)))
+        else:
+            numbers = np.asarray(rows)
         if numbers.size and numbers.dtype.kind not in "iu":
             raise RowError(f"Rows are chosen by whole numbers, not by {rows!r}.")
         numbers = numbers.astype(np.int64).reshape(-1)
-        if len(outside := numbers[(numbers < -len(self)) | (numbers >= len(self))]):
+        outside = numbers[(numbers < -len(self)) | (numbers >= len(self))]
+        if len(outside):
             raise RowError(f"There is no row {outside[0]}: the dataset has {len(self):,}.")
         numbers = numbers % max(len(self), 1)
         starts = np.array(self._store.row_offsets[numbers])
@@ -263,7 +282,9 @@ class TokenDataset:
         Args:
             number: The row's number, from 0, or from -1 for the last.
         """
-        return self._store.gather(*self._extents(operator.index(number))[1:])[0]
+        _, starts, lengths = self._extents(operator.index(number))
+        ids, _ = self._store.gather(starts, lengths)
+        return ids
 
     @functools.cached_property
     def _template(self) -> Template:
@@ -284,23 +305,20 @@ class TokenDataset:
                 f"{needed / 1e9:,.1f} GB, which does not fit in memory. Take fewer rows at a time, "
                 "or give a smaller max_length, to which longer rows are cut."
             )
-        is_one = not isinstance(rows, slice) and np.ndim(rows) == 0
-        return {name: values[0] for name, values in batch.items()} if is_one else batch
+        if isinstance(rows, slice) or np.ndim(rows) > 0:
+            return batch
+        return {name: values[0] for name, values in batch.items()}
 
     def _batch(self, numbers: Array, starts: Array, lengths: Array) -> dict[str, Array]:
         store = self._store
         room = self.max_length - self._template.special_count(False)
         starts, lengths = store.cut(starts, lengths, room)
         ids, places = store.gather(starts, lengths)
-        padding = (store.tokenizer["pad_id"], store.tokenizer["padding_side"] == "left")
-        laid = lay_out(
-            ids, single_windows(places, lengths), self._template, self.max_length, *padding
-        )
-        shape = (len(numbers), self.max_length)
-        batch = {
-            "input_ids": laid.ids.reshape(shape),
-            "attention_mask": (laid.sources != PAD).astype(np.int32).reshape(shape),
-        }
+        windows = single_windows(places, lengths)
+        pad_id = store.tokenizer["pad_id"]
+        pad_left = store.tokenizer["padding_side"] == "left"
+        batch = lay_out_batch(ids, windows, self._template, self.max_length, pad_id, pad_left)
+        del batch["token_type_ids"]
         if store.labels is not None:
             batch["labels"] = np.array(store.labels[numbers])
         return batch
@@ -314,20 +332,30 @@ def _memory_bytes() -> float:
         return float("inf")
 
 
-def _row_encoder(tokenizer: Tokenizer, splits: bool | None, threads: int | None) -> RowEncoder:
-    splits = splits is None or check_switch("split_special_tokens", splits)
-    return RowEncoder(check_tokenizer(tokenizer), splits, threads)
+# Making one
 
 
-def _joined(blocks: list[tuple[Array, Extents]]) -> tuple[Array, Extents]:
+def _row_encoder(tokenizer: Tokenizer, split_special_tokens: bool | None) -> RowEncoder:
+    if split_special_tokens is None:
+        split_special_tokens = True
+    splits = check_switch("split_special_tokens", split_special_tokens)
+    return RowEncoder(check_tokenizer(tokenizer), splits)
+
+
+def _joined(blocks: Iterable[tuple[Array, Extents]]) -> tuple[Array, Extents]:
     """Blocks that have no breaks, as one."""
-    ids = np.concatenate([np.zeros(0, np.int32), *(ids for ids, _ in blocks)])
-    parts, none = [part for _, part in blocks], np.zeros(0, np.int64)
-    placed = list(zip(offsets_of([part.tokens for part in parts]), parts, strict=False))
-    row_ends = np.concatenate([none, *(at + part.row_ends for at, part in placed)])
-    starts = np.concatenate([none, *(at + part.sentence_starts for at, part in placed)])
-    spelt = sum(part.spelt_special_tokens for part in parts)
-    return ids, Extents(len(ids), row_ends, none, starts, spelt)
+    none = np.zeros(0, np.int64)
+    ids = [np.zeros(0, np.int32)]
+    row_ends, starts = [none], [none]
+    tokens = spelt = 0
+    for block_ids, extents in blocks:
+        ids.append(block_ids)
+        row_ends.append(tokens + extents.row_ends)
+        starts.append(tokens + extents.sentence_starts)
+        tokens += extents.tokens
+        spelt += extents.spelt_special_tokens
+    whole = Extents(tokens, np.concatenate(row_ends), none, np.concatenate(starts), spelt)
+    return np.concatenate(ids), whole
 
 
 def _checked_labels(labels: Any, rows: int) -> Array | None:
@@ -348,17 +376,74 @@ _SHARD = OutputKind("a shard", lambda file: True)  # in our own hidden folder; t
 
 
 def _write_shard(
-    job: RowEncoder, blocks: Iterator[tuple[Array, Extents]], path: Path
+    encoder: RowEncoder, blocks: Iterator[tuple[Array, Extents]], path: Path
 ) -> Iterator[Extents]:
-    with NpyWriter(path, id_type(len(job.blueprint.vocabulary))) as shard:
+    with NpyWriter(path, id_type(len(encoder.blueprint.vocabulary))) as shard:
         for ids, extents in blocks:
             shard.append(ids)
             yield extents
 
 
-def _encode_part(shared: tuple[RowEncoder, Path, int], part: Corpus, number: int) -> list[Extents]:
-    job, folder, shards = shared
+def _write_on_cluster(
+    encoder: RowEncoder,
+    corpus: Corpus,
+    folder: Path,
+    offsets: OffsetsWriter,
+    workers: Workers,
+    advance: Advance,
+) -> list[int]:
+    """Have a shard written for each part of the corpus, and return their sizes."""
+    parts = corpus.parts()
+    shared = (encoder, workers.in_task, folder.absolute(), len(parts))
+    results = map_in_order(workers.client, _encode_part, shared, parts)
+    sizes = []
+    for part, blocks in zip(parts, results, strict=True):
+        for extents in blocks:
+            offsets.add(extents)
+        sizes.append(sum(extents.tokens for extents in blocks))
+        advance(part.size or 0)
+    for leftover in list(folder.glob(f"{PARTIAL}*")):  # of workers that died
+        leftover.unlink()
+    return sizes
+
+
+def _encode_part(
+    shared: tuple[RowEncoder, Workers, Path, int], part: Corpus, number: int
+) -> list[Extents]:
+    encoder, workers, folder, shards = shared
     if not folder.is_dir():
         raise InputError(f"The workers must share the folder {folder.parent} with this machine.")
     with new_file(folder / shard_name(number, shards), _SHARD) as path:
-        return list(_write_shard(job, job.of_corpus(part), path))
+        return list(_write_shard(encoder, encoder.of_corpus(part, workers), path))
+
+
+# The unknown token, from which a model learns nothing
+
+
+def unknown_share(store: TokenStore, tokenizer: Tokenizer, *, sample: bool = False) -> float:
+    """The share among all tokens, or in a `sample` of stretches that are spread evenly."""
+    blueprint = tokenizer.blueprint
+    total = int(store.shard_offsets[-1])
+    if blueprint.model.unk_token is None or not total:
+        return 0.0
+    unknown = blueprint.vocabulary.ids[blueprint.model.unk_token]
+    length = stride = _TOKENS_AT_ONCE
+    if sample:
+        length = _SAMPLED_LENGTH
+        stride = max(total // _SAMPLED_STRETCHES, length)
+    found = seen = 0
+    for start in range(0, total, stride):
+        ids, _ = store.gather(np.array([start]), np.array([min(length, total - start)]))
+        found += int(np.count_nonzero(ids == unknown))
+        seen += len(ids)
+    return found / seen
+
+
+def warn_if_much_is_unknown(store: TokenStore, tokenizer: Tokenizer) -> None:
+    share = unknown_share(store, tokenizer, sample=True)
+    if share >= _MUCH_UNKNOWN:
+        warn(
+            f"About {share:.0%} of the dataset's tokens are {tokenizer.blueprint.model.unk_token}: "
+            "the vocabulary cannot spell this text. Train one on it, or extend this one, and "
+            "encode the text again."
+        )

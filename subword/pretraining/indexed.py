@@ -1,22 +1,33 @@
-"""A stream's examples as a map-style dataset, which keeps track of the epoch."""
+"""A stream's examples as a map-style dataset, which keeps track of the epoch.
+
+`Trainer` reads through a loader of the accelerate library. That calls `dataset.set_epoch`, but not
+after resuming, on several devices, or through a wrapper such as `ConcatDataset`. Nor would torch's
+generator do for the masks: a worker's is seeded when it starts, and is in no checkpoint. So the
+loader is looked for among the callers, of which a forked worker has a copy.
+"""
 
 import ctypes
+import inspect
 import multiprocessing
 import multiprocessing.context
 import operator
-from collections.abc import Sequence
-from typing import Any
+import os
+import sys
+import weakref
+from collections.abc import Iterator, Sequence
+from types import FrameType
+from typing import Any, Self
 
 import numpy as np
 
 from subword.errors import InputError, RowError, check_int
 from subword.native.arrays import Array
-from subword.pretraining.loaders import is_loader_reading, trainers_epoch
+from subword.stored.pickles import Pickled, Values
 
 _UNSET = -1
 
 
-class ExampleDataset:
+class ExampleDataset(Pickled):
     """What `as_dataset()` gives: `dataset[i]` is example i, with the masks of the present epoch.
 
     The epoch is `Trainer`'s, or else the one given to `set_epoch`. Failing both, an example is in
@@ -27,16 +38,14 @@ class ExampleDataset:
     with the rate of its step, so the loader must not shuffle.
     """
 
-    _trainers_epoch: ctypes.c_int64 | None = None  # in a worker that was spawned
-
     def __init__(self, batches: Any) -> None:
-        self._batches, self._size = batches, batches.num_examples
+        self._batches = batches
+        self._size = batches.num_examples
         self._first_epoch = batches.step // batches.steps_per_epoch
-        self._share(_UNSET)
-
-    def _share(self, epoch: int) -> None:
-        self._epoch = multiprocessing.RawValue("q", epoch)
+        # These two are in memory that a loader's workers share.
+        self._epoch = multiprocessing.RawValue("q", _UNSET)
         self._reads = multiprocessing.RawArray("H", self._size)
+        self._trainers_epoch: ctypes.c_int64 | None = None  # in a worker that was spawned
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the masks, as `DistributedSampler.set_epoch` chooses the order.
@@ -73,7 +82,8 @@ class ExampleDataset:
             places = np.array([operator.index(number) for number in numbers], np.int64)
         except (OverflowError, TypeError) as error:
             raise RowError(f"An example is chosen by a whole number: {error}.") from None
-        if len(outside := places[(places < -self._size) | (places >= self._size)]):
+        outside = places[(places < -self._size) | (places >= self._size)]
+        if len(outside):
             raise RowError(f"There is no example {outside[0]}: the dataset has {self._size:,}.")
         return np.asarray(places % self._size)
 
@@ -89,30 +99,96 @@ class ExampleDataset:
         return np.asarray(epochs)
 
     def _examples(self, places: Array, is_read: bool) -> list[dict[str, Any]]:
-        batches, epochs = self._batches, self._epochs(places, is_read)
+        batches = self._batches
+        epochs = self._epochs(places, is_read)
         steps = epochs * batches.steps_per_epoch
         if batches.depends_on_step:
             steps += np.minimum(places // batches.step_size, batches.steps_per_epoch - 1)
         examples: list[dict[str, Any]] = [{} for _ in places]
         for step in set(steps.tolist()):
-            epoch, members = step // batches.steps_per_epoch, np.flatnonzero(steps == step)
+            epoch = step // batches.steps_per_epoch
+            members = np.flatnonzero(steps == step)
             numbers = places[members]
             if batches.depends_on_step:
                 numbers = batches.in_order(numbers, epoch)
-            for name, rows in batches.batch_of(numbers, epoch, step).items():
-                for member, row in zip(members.tolist(), rows, strict=True):
-                    examples[member][name] = row
+            for name, column in batches.batch_of(numbers, epoch, step).items():
+                for member, values in zip(members.tolist(), column, strict=True):
+                    examples[member][name] = values
         return examples
 
-    def __getstate__(self) -> dict[str, Any]:
+    def plain_values(self) -> Values:
         """Shared memory reaches only a process that is starting. Other copies get their own."""
+        values = {"batches": self._batches, "first_epoch": self._first_epoch}
         if multiprocessing.context.get_spawning_popen() is not None:
-            return vars(self) | {"_trainers_epoch": trainers_epoch()}
-        passes = int(np.frombuffer(self._reads, np.uint16).max())
-        own = {"_first_epoch": self._first_epoch + passes, "_epoch": self._epoch.value}
-        return vars(self) | own | {"_reads": None, "_trainers_epoch": None}
+            values["shared"] = (self._epoch, self._reads, trainers_epoch())
+        else:
+            values["first_epoch"] += int(np.frombuffer(self._reads, np.uint16).max())
+            values["epoch"] = self._epoch.value
+        return values
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if state["_reads"] is None:
-            self._share(state["_epoch"])
+    @classmethod
+    def from_plain_values(cls, values: Values) -> Self:
+        dataset = object.__new__(cls)
+        dataset._batches = values["batches"]
+        dataset._size = values["batches"].num_examples
+        dataset._first_epoch = values["first_epoch"]
+        if "shared" in values:
+            dataset._epoch, dataset._reads, dataset._trainers_epoch = values["shared"]
+        else:
+            dataset._epoch = multiprocessing.RawValue("q", values["epoch"])
+            dataset._reads = multiprocessing.RawArray("H", dataset._size)
+            dataset._trainers_epoch = None
+        return dataset
+
+
+# Which loader is reading, and in which epoch
+
+
+def _callers_in(module: str) -> Iterator[FrameType]:
+    frame = inspect.currentframe() if module in sys.modules else None
+    while frame is not None:
+        if frame.f_globals.get("__name__") == module:
+            yield frame
+        frame = frame.f_back
+
+
+def is_loader_reading() -> bool:
+    """Whether the call comes from a `DataLoader`, through any wrappers."""
+    return any(_callers_in("torch.utils.data._utils.fetch"))
+
+
+def trainers_epoch() -> ctypes.c_int64 | None:
+    """The epoch of the loader of accelerate's that the call comes from, if it does.
+
+    Where workers outlive an epoch, the value is in memory that they share, and is kept up to date.
+    """
+    for frame in _callers_in("accelerate.data_loader"):
+        loader: Any = frame.f_locals.get("self")
+        if not hasattr(loader, "iteration"):
+            continue
+        if not loader.persistent_workers:
+            return ctypes.c_int64(loader.iteration)
+        if not isinstance(loader.set_epoch, _Relay):
+            loader.set_epoch = _Relay(loader)
+        return loader.set_epoch.epoch
+    return None
+
+
+class _Relay:
+    """Stands in for one loader's `set_epoch`, and tells its persistent workers too.
+
+    Nothing else of ours runs in the main process when such a loader begins an epoch.
+    """
+
+    def __init__(self, loader: Any) -> None:
+        self._set_epoch = weakref.WeakMethod(loader.set_epoch)  # the workers end with the loader
+        self.epoch = multiprocessing.RawValue(ctypes.c_int64, loader.iteration)
+
+    def __call__(self, epoch: int) -> None:
+        self.epoch.value = epoch
+        if set_epoch := self._set_epoch():
+            set_epoch(epoch)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=trainers_epoch)  # so that the relay is there before the workers

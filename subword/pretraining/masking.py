@@ -1,28 +1,40 @@
-"""BERT's masking: choose a quota of each row's tokens, then hide, replace or keep each one."""
+"""BERT's masking: choose a quota of each example's tokens, then hide, replace or keep each one."""
 
-import numbers
+import functools
+import math
+import multiprocessing.context
+import os
+import sys
+import weakref
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from itertools import count
+from typing import Any, Self
 
 import numpy as np
 
-from subword.errors import InputError, check_int, check_share, check_switch
+from subword.errors import InputError, check_int
 from subword.native.arrays import Array
 from subword.native.jit import kernel
 from subword.native.random import random_key
-from subword.pretraining import defaults, targets
+from subword.pretraining import targets
 from subword.pretraining.boundaries import Junctions, marked_as_continuing, word_marks
-from subword.pretraining.series import KeySeries
+from subword.pretraining.options import (
+    MaskingOptions,
+    MaskRate,
+    check_rate,
+    check_seed,
+    explains_unknown_options,
+)
 from subword.pretraining.targets import INELIGIBLE, RULES, STARTS_WORD
+from subword.stored.pickles import Pickled, Values, field_values
 from subword.tokenizer import Tokenizer, check_tokenizer
 from subword.training.spares import spare_ids
 
-Schedule = Callable[[int], float]
 _UNLIMITED = 2**31
 _NO_WORDS = np.zeros((0, 0), bool)
 
 
-class Masker(KeySeries):
+class Masker(Pickled):
     """Masks arrays of ids, afresh at each call, and reproducibly from `seed`.
 
     Special tokens are never targets. A copy in a child process, such as a DataLoader's worker,
@@ -30,32 +42,28 @@ class Masker(KeySeries):
 
     Args:
         tokenizer: The tokenizer that made the ids. It needs a mask token.
-        mask_rate: The share of a row's eligible tokens that become targets, rounded up or down at
-            random, and at least one. For a schedule, give the rates at some steps, such as
+        mask_rate: The share of an example's eligible tokens that become targets, rounded up or down
+            at random, and at least one. For a schedule, give the rates at some steps, such as
             `{0: 0.3, 10_000: 0.15}`, which are joined by straight lines; or a function of the step.
         whole_word: Whether a word's tokens are chosen together.
         seed: The same seed gives the same series of masks.
         mask_share: The share of the targets that become the mask token.
         random_share: The share that become a random token, which is never a special or a spare
             one. The rest stay as they are.
-        max_predictions: The most targets in a row.
+        max_predictions: The most targets in an example.
         span_length: Choose spans of this mean length: in tokens, or in words with `whole_word`.
     """
 
-    _schedule: Schedule | None = None
-    _span_length: float | None = None
-    _junctions: Junctions | None = None
-    _plain = 0, 0
-
+    @explains_unknown_options
     def __init__(
         self,
         tokenizer: Tokenizer,
-        mask_rate: float | Mapping[int, float] | Schedule = defaults.MASK_RATE,
+        mask_rate: MaskRate = 0.15,
         whole_word: bool = False,
         seed: int = 0,
         *,
-        mask_share: float = defaults.MASK_SHARE,
-        random_share: float = defaults.RANDOM_SHARE,
+        mask_share: float = 0.8,
+        random_share: float = 0.1,
         max_predictions: int | None = None,
         span_length: float | None = None,
     ) -> None:
@@ -65,45 +73,50 @@ class Masker(KeySeries):
                 "Masking needs a mask token, and this tokenizer has none. Train with [MASK] among "
                 "the special tokens, or set tokenizer.mask_token."
             )
-        super().__init__(random_key("mask", check_int("seed", seed, -(2**63), 2**64)))
-        if isinstance(mask_rate, Mapping):
-            mask_rate = _Ramp.through(mask_rate).rate_at
-        if callable(mask_rate):
-            self._schedule, mask_rate = mask_rate, mask_rate(0)
-        shares = check_share("mask_share", mask_share), check_share("random_share", random_share)
-        if sum(shares) > 1 + 1e-9:
-            raise InputError(
-                f"mask_share={mask_share} and random_share={random_share} add up to more than 1."
-            )
-        if span_length is not None:
-            self._span_length = _checked_span_length(span_length)
-        cap = _UNLIMITED
-        if max_predictions is not None:
-            cap = check_int("max_predictions", max_predictions, 1)
-        rules = (_checked_rate(mask_rate), *shares, tokenizer.mask_token_id, cap)
-        self._rules = np.array([rules], RULES)
+        self._mask_id = tokenizer.mask_token_id
+        self.keys = KeySeries(random_key("mask", check_seed(seed)))
+        self.options = MaskingOptions(
+            mask_rate=mask_rate,
+            whole_word=whole_word,
+            mask_share=mask_share,
+            random_share=random_share,
+            max_predictions=max_predictions,
+            span_length=span_length,
+        )
 
-        self._whole_word, kinds = check_switch("whole_word", whole_word or False), None
-        if whole_word:
-            kinds, self._junctions = word_marks(blueprint)
+        kinds, self._junctions = word_marks(blueprint) if whole_word else (None, None)
         self._knows_words = kinds is not None or self._junctions is not None
-        self._kinds = np.full(len(tokenizer), STARTS_WORD, np.uint8) if kinds is None else kinds
-        self._kinds[[*tokenizer.all_special_ids, *blueprint.special_ids]] = INELIGIBLE
+        if kinds is None:
+            kinds = np.full(len(tokenizer), STARTS_WORD, np.uint8)
+        kinds[[*tokenizer.all_special_ids, *blueprint.special_ids]] = INELIGIBLE
         if blueprint.model.unk_token is not None:
-            self._kinds[blueprint.vocabulary.ids[blueprint.model.unk_token]] = INELIGIBLE
-        is_ordinary = self._kinds != INELIGIBLE
+            kinds[blueprint.vocabulary.ids[blueprint.model.unk_token]] = INELIGIBLE
+        self._kinds = kinds
+
+        is_ordinary = kinds != INELIGIBLE
         is_ordinary[spare_ids(blueprint)] = False
         if not is_ordinary.any():
             raise InputError("This tokenizer has only special and spare tokens: nothing to mask.")
         self._replacements = np.flatnonzero(is_ordinary).astype(np.int32)
+        self._prepare()
+
+    def _prepare(self) -> None:
+        """Derive the kernels' other arguments."""
+        options = self.options
+        cap = options.max_predictions or _UNLIMITED
+        rules = (self._rate_at(0), options.mask_share, options.random_share, self._mask_id, cap)
+        self._rules = np.array([rules], RULES)
         edges = np.flatnonzero(np.pad(self._kinds, 1, constant_values=INELIGIBLE) == INELIGIBLE)
-        widest = np.diff(edges).argmax()  # the longest run of ids without a special one
+        widest = np.diff(edges).argmax()  # the longest range of ids without a special one
         self._plain = int(edges[widest]), int(edges[widest + 1]) - 1
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        # An older pickle's rules have a field more.
-        self._rules = self._rules[list(RULES.names or ())].astype(RULES)
+    def _rate_at(self, step: int) -> float:
+        rate = self.options.mask_rate
+        if isinstance(rate, Mapping):  # straight lines, and level before and after them
+            return float(np.interp(step, list(rate), list(rate.values())))
+        if callable(rate):
+            return check_rate(rate(step), f"mask_rate at step {step}")
+        return rate
 
     def __call__(
         self,
@@ -113,7 +126,7 @@ class Masker(KeySeries):
         word_ids: Any = None,
         step: int | None = None,
     ) -> dict[str, Array]:
-        """Mask one row or a padded batch, which is left unchanged.
+        """Mask one example or a padded batch, which is left unchanged.
 
         Args:
             input_ids: The ids.
@@ -125,7 +138,7 @@ class Masker(KeySeries):
         Returns:
             `input_ids` (int32), `labels` (int64, -100 where there is no target) and `is_masked`.
         """
-        key, calls = self.next_key()
+        key, calls = self.keys.next_key()
         step = calls if step is None else check_int("step", step, 0, 2**62)
         return self.mask_copy(input_ids, attention_mask, word_ids, key, step=step)
 
@@ -138,20 +151,22 @@ class Masker(KeySeries):
         numbers: Array | None = None,
         step: int = 0,
     ) -> dict[str, Array]:
-        """The call, with each row masked by `key` and its number, which by default is its place."""
-        ids = _whole_numbers(input_ids, "input_ids")
-        shape, rows = ids.shape, self._checked_copy(ids if ids.ndim == 2 else ids[None])
+        """The call, with each example masked by `key` and its number: by default, its place."""
+        given = _whole_numbers(input_ids, "input_ids")
+        ids = self._checked_copy(given if given.ndim == 2 else given[None])
         extras = {}
         for name, value in (("attention_mask", attention_mask), ("word_ids", word_ids)):
             if value is not None:
                 extras[name] = np.atleast_2d(_whole_numbers(value, name))
-                if extras[name].shape != rows.shape:
-                    raise InputError(f"{name} must have the shape of input_ids, {shape}.")
+                if extras[name].shape != ids.shape:
+                    raise InputError(f"{name} must have the shape of input_ids, {given.shape}.")
         if numbers is None:
-            numbers = np.arange(len(rows))
-        labels, is_masked = self.mask_in_place(rows, key, numbers, step, **extras)
-        masked = {"input_ids": rows, "labels": labels, "is_masked": is_masked}
-        return masked if ids.ndim == 2 else {name: values[0] for name, values in masked.items()}
+            numbers = np.arange(len(ids))
+        labels, is_masked = self.mask_in_place(ids, key, numbers, step, **extras)
+        masked = {"input_ids": ids, "labels": labels, "is_masked": is_masked}
+        if given.ndim == 1:
+            return {name: values[0] for name, values in masked.items()}
+        return masked
 
     def _checked_copy(self, ids: Array) -> Array:
         flat = ids.ravel() if ids.dtype == np.int32 else ids.astype(np.int64, copy=False).ravel()
@@ -170,41 +185,39 @@ class Masker(KeySeries):
         attention_mask: Array | None = None,
         word_ids: Array | None = None,
     ) -> tuple[Array, Array]:
-        """Mask valid int32 rows, each by `key` and its number. Give the labels and the targets."""
-        rules, seen = self._rules, ids
-        if self._schedule is not None:
+        """Mask valid int32 examples, each by `key` and its number. Give labels and targets."""
+        rules = self._rules
+        if self.options.has_schedule:
             rules = rules.copy()
-            rules["rate"] = _checked_rate(self._schedule(step), f"mask_rate at step {step}")
-        for allowed in (attention_mask, None if word_ids is None else word_ids >= 0):
-            if allowed is not None:
-                seen = np.where(allowed, seen, rules["mask_id"]).astype(np.int32, order="C")
+            rules["rate"] = self._rate_at(step)
+        seen = ids
+        if attention_mask is not None:
+            seen = self._only_where(attention_mask, seen)
+        if word_ids is not None:
+            seen = self._only_where(word_ids >= 0, seen)
+
         continues = self._continues(ids, word_ids)
-        scratch = np.empty((targets.SCRATCH_ROWS, ids.shape[1] + 1), np.int32)
-        found = np.empty(ids.shape, np.int64), np.zeros(ids.shape, bool)
-        shared: tuple[Any, ...] = (
-            ids,
-            seen,
-            self._kinds,
-            self._plain,
-            key,
-            numbers,
-            rules,
-            self._replacements,
-        )
-        shared += (scratch, *found)
-        if self._span_length is not None:
-            targets.mask_spans(self._span_length, continues, *shared)
+        mask: Callable[..., None] = targets.mask_tokens
+        if self.options.span_length is not None:
+            mask = functools.partial(targets.mask_runs, self.options.span_length, continues)
         elif continues is not _NO_WORDS:
-            targets.mask_words(continues, *shared)
-        else:
-            targets.mask_tokens(*shared)
-        return found
+            mask = functools.partial(targets.mask_words, continues)
+        scratch = np.empty((targets.SCRATCH_ARRAYS, ids.shape[1] + 1), np.int32)
+        labels = np.empty(ids.shape, np.int64)
+        is_target = np.zeros(ids.shape, bool)
+        kinds, plain, replacements = self._kinds, self._plain, self._replacements
+        mask(ids, seen, kinds, plain, key, numbers, rules, replacements, scratch, labels, is_target)
+        return labels, is_target
+
+    def _only_where(self, allowed: Array, ids: Array) -> Array:
+        """A copy with a special token, which is never a target, wherever none is allowed."""
+        return np.where(allowed, ids, self._rules["mask_id"]).astype(np.int32, order="C")
 
     def _continues(self, ids: Array, word_ids: Array | None) -> Array:
         """Where a token goes on with the word before it."""
         if word_ids is not None:
             return np.ascontiguousarray(np.diff(word_ids, prepend=-1) == 0)
-        if not self._whole_word:
+        if not self.options.whole_word:
             return _NO_WORDS
         if not self._knows_words:
             raise InputError(
@@ -215,22 +228,38 @@ class Masker(KeySeries):
             return self._junctions.continues(ids)
         return marked_as_continuing(ids, self._kinds)
 
-    @property
-    def has_schedule(self) -> bool:
-        """Whether the rate depends on the step."""
-        return self._schedule is not None
-
     def most_targets(self, tokens: int) -> int:
-        """The most targets in a row, as the width of an array that lists them.
+        """The width of an array that lists the targets of examples with so many `tokens`."""
+        options = self.options
+        if options.max_predictions is not None:
+            return options.max_predictions
+        if options.whole_word or options.has_schedule:  # a word may be longer than the quota
+            return tokens
+        return math.ceil(self._rate_at(0) * tokens)
 
-        Args:
-            tokens: How many eligible tokens the row may have.
-        """
-        rules = self._rules[0]
-        if rules["cap"] != _UNLIMITED:
-            return int(rules["cap"])
-        is_open = self._whole_word or self.has_schedule  # a word may be longer than the quota
-        return tokens if is_open else int(np.ceil(rules["rate"] * tokens))
+    def plain_values(self) -> Values:
+        return {
+            "options": field_values(self.options),
+            "mask_id": self._mask_id,
+            "kinds": self._kinds,
+            "replacements": self._replacements,
+            "junctions": None if self._junctions is None else tuple(self._junctions),
+            "knows_words": self._knows_words,
+            "keys": self.keys.plain_values(),
+        }
+
+    @classmethod
+    def from_plain_values(cls, values: Values) -> Self:
+        masker = object.__new__(cls)
+        masker.options = MaskingOptions(**values["options"])
+        masker._mask_id = values["mask_id"]
+        masker._kinds = values["kinds"]
+        masker._replacements = values["replacements"]
+        masker._junctions = None if values["junctions"] is None else Junctions(*values["junctions"])
+        masker._knows_words = values["knows_words"]
+        masker.keys = KeySeries(**values["keys"])
+        masker._prepare()
+        return masker
 
 
 @kernel
@@ -243,35 +272,6 @@ def _narrow(ids: Array, size: int, out: Array) -> bool:
     return signs >= 0
 
 
-class _Ramp(NamedTuple):
-    """Straight lines between the rates at some steps, and level before and after them."""
-
-    steps: list[int]
-    rates: list[float]
-
-    @classmethod
-    def through(cls, points: Mapping[int, float]) -> "_Ramp":
-        if not points:
-            raise InputError("A schedule for mask_rate needs a step, as in {0: 0.3, 1000: 0.15}.")
-        steps = sorted(check_int("a step of mask_rate", step, 0, 2**62) for step in points)
-        return cls(steps, [_checked_rate(points[step]) for step in steps])
-
-    def rate_at(self, step: int) -> float:
-        return float(np.interp(step, self.steps, self.rates))
-
-
-def _checked_rate(rate: Any, name: str = "mask_rate") -> float:
-    if not check_share(name, rate):
-        raise InputError(f"{name} must be above 0.")
-    return float(rate)
-
-
-def _checked_span_length(length: Any) -> float:
-    if isinstance(length, bool) or not isinstance(length, numbers.Real) or not float(length) >= 1:
-        raise InputError(f"span_length must be a number of at least 1, not {length!r}.")
-    return float(length)
-
-
 def _whole_numbers(values: Any, name: str) -> Array:
     try:
         array = np.asarray(values)
@@ -282,3 +282,87 @@ def _whole_numbers(values: Any, name: str) -> Array:
     if array.ndim not in (1, 2) or (array.size and array.dtype.kind not in "biu"):
         raise InputError(f"{name} must be a row or a batch of whole numbers.")
     return array.astype(np.int64) if name == "word_ids" else array
+
+
+# A masker's random keys
+
+
+class KeySeries:
+    """Gives a new key at each call. A copy in a child process goes on with a series of its own.
+
+    Children are numbered as they are made, so a program's keys are the same on every run. Any
+    other copy, such as one in a checkpoint, goes on where the original was. `origin` is the
+    process in which that copy was made.
+    """
+
+    def __init__(
+        self,
+        stream: int,
+        calls: int = 0,
+        children: int = 0,
+        copies: int = 0,
+        origin: int | None = None,
+    ) -> None:
+        here = _worker_id()
+        if here and origin not in (None, here):  # sent to a pool's worker, with a task
+            stream = random_key(stream, "copy", copies)
+        self._stream = stream
+        self._calls = count(calls)
+        self._children = children
+        self._copies = copies
+        _ALIVE.add(self)
+
+    def next_key(self) -> tuple[int, int]:
+        """The key, and how many came before it."""
+        number = next(self._calls)
+        return random_key(self._stream, number), number
+
+    def plain_values(self) -> Values:
+        """The keywords for a copy, which is counted."""
+        calls = next(self._calls)
+        self._calls = count(calls)
+        if multiprocessing.context.get_spawning_popen() is not None:
+            self.count_child()
+            return {"stream": self._childs_stream(), "calls": calls, "copies": self._copies}
+        self._copies += 1
+        return {
+            "stream": self._stream,
+            "calls": calls,
+            "children": self._children,
+            "copies": self._copies,
+            "origin": _worker_id(),
+        }
+
+    def count_child(self) -> None:
+        self._children += 1
+
+    def become_child(self) -> None:
+        self._stream = self._childs_stream()
+        self._children = 0
+
+    def _childs_stream(self) -> int:
+        return random_key(self._stream, "child", self._children)
+
+
+def _worker_id() -> int:
+    """A worker's process id, or 0 in a main process. `datasets` has its own `multiprocess`."""
+    modules = filter(None, map(sys.modules.get, ("multiprocessing", "multiprocess")))
+    return os.getpid() if any(module.parent_process() for module in modules) else 0
+
+
+# Each new worker of each epoch is another child, so each gets a stream that no other has.
+_ALIVE: weakref.WeakSet[KeySeries] = weakref.WeakSet()
+
+
+def _before_fork() -> None:
+    for series in list(_ALIVE):
+        series.count_child()
+
+
+def _in_child() -> None:
+    for series in list(_ALIVE):
+        series.become_child()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_in_child)

@@ -24,53 +24,102 @@ from subword.native.arrays import Array
 from subword.native.intrinsics import bits_below, count_bits, random_bits
 from subword.native.jit import helper, kernel
 from subword.native.random import below, random_key, uniform
+from subword.pretraining.examples import Examples, Recipe
 from subword.pretraining.npy import Spool
 from subword.pretraining.text import RunningText
 
 _SENTENCES_PER_CALL = 1 << 18
 _DRAWS_PER_PAIR = 8
+_USUAL_PASSES = 10
+_STARTS = [FIRST_START, SECOND_START]
+_LENGTHS = [FIRST_LENGTH, SECOND_LENGTH]
 _LAYOUT = (
     "Put a sentence on each line, and a blank line between documents; or make each document a "
     "record, or a string of a list, with a sentence on each of its lines."
 )
 
 
+class PairExamples(Examples):
+    """Each pass over the text draws other pairs, so an epoch needs no copies."""
+
+    sequences = 2
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__(recipe)
+        options = recipe.options
+        self.copies = 1
+        self._text = recipe.text.within_documents()
+        if recipe.drawn_pairs is not None:
+            self._pairs = recipe.drawn_pairs
+            return
+        passes = options.dupe_factor or _USUAL_PASSES
+        self._pairs = plan_pairs(self._text, self.room, options.short_seq_prob, passes, recipe.seed)
+        _check_labels(self._text, self._pairs, self.room, options.max_random_next)
+
+    def __len__(self) -> int:
+        return len(self._pairs)
+
+    def batch(self, numbers: Array) -> dict[str, Array]:
+        windows = np.asarray(self._pairs).take(numbers, axis=0)
+        ids, places = self._text.gather(windows[:, _STARTS].ravel(), windows[:, _LENGTHS].ravel())
+        windows[:, _STARTS] = places.reshape(-1, 2)
+        batch = self.recipe.lay_out(ids, windows)
+        batch["next_sentence_label"] = windows[:, SAMPLE].copy()
+        return batch
+
+
 def plan_pairs(
     text: RunningText, room: int, short_seq_prob: float, passes: int, seed: int
 ) -> Array:
     """The pairs of all passes, as windows on the text."""
-    rows, documents = np.array(text.store.row_offsets), np.array(text.store.document_offsets)
-    if (rows[1:] < rows[:-1]).any() or (documents[1:] < documents[:-1]).any():
-        raise text.store.damaged()
-    sentences = rows[np.diff(rows, prepend=-1) > 0]  # rows and documents without tokens go
-    documents = np.unique(sentences.searchsorted(rows[documents]))
-    if len(documents) < 3:
-        raise InputError(
-            "Next-sentence pairs need at least two documents, and the corpus has "
-            f"{len(documents) - 1}. {_LAYOUT}"
-        )
-    if text.gap:  # the text has a line end after the empty rows too, which the plan leaves out
-        skipped = np.flatnonzero(np.diff(rows)) - np.arange(len(sentences) - 1)
-        sentences += np.arange(len(sentences))
+    sentences, documents = _sentences_and_documents(text)
+    gaps = np.zeros(len(sentences), np.uint8)
+    if text.gap:
+        # The text has a line end after each row. Within a row, a line has its own among its ids.
+        rows = np.asarray(text.store.row_offsets)
+        gaps[sentences.searchsorted(rows[rows > 0])] = 1
+        before = gaps.cumsum(dtype=np.int64)
+        # It has one after an empty row too. The plan leaves those out, and they are added after.
+        skipped = rows.searchsorted(sentences, "right") - 1 - before
+        sentences += before
     marks = np.arange(0, documents[-1], _SENTENCES_PER_CALL)
     edges = np.unique([*documents.searchsorted(marks), len(documents) - 1]).tolist()
     with Spool(5) as pairs:
         for number, (first, stop) in product(range(passes), pairwise(edges)):
             out = np.empty((documents[stop] - documents[first], 5), np.int64)
-            rules = (room, text.gap, short_seq_prob, random_key("pairs", seed, number))
-            out = out[: _plan(sentences, documents, first, stop, *rules, out)]
-            for column in (FIRST_START, SECOND_START) if text.gap else ():
-                out[:, column] += skipped[sentences.searchsorted(out[:, column], "right") - 1]
+            key = random_key("pairs", seed, number)
+            count = _plan(sentences, gaps, documents, first, stop, room, short_seq_prob, key, out)
+            out = out[:count]
+            if text.gap:
+                for column in _STARTS:
+                    out[:, column] += skipped[sentences.searchsorted(out[:, column], "right") - 1]
             pairs.append(out)
         return pairs.mapped()
 
 
-def check_labels(text: RunningText, pairs: Array, room: int, max_random_next: float) -> None:
+def _sentences_and_documents(text: RunningText) -> tuple[Array, Array]:
+    """The offsets of the sentences that have tokens, and of their documents among them."""
+    store = text.store
+    offsets = store.sentence_offsets()
+    first_rows = np.asarray(store.document_offsets)
+    if (first_rows[1:] < first_rows[:-1]).any():
+        raise store.damaged()
+    sentences = offsets[np.diff(offsets, prepend=-1) > 0]
+    documents = np.unique(sentences.searchsorted(store.row_offsets[first_rows]))
+    if len(documents) < 3:
+        raise InputError(
+            "Next-sentence pairs need at least two documents, and the corpus has "
+            f"{len(documents) - 1}. {_LAYOUT}"
+        )
+    return sentences, documents
+
+
+def _check_labels(text: RunningText, pairs: Array, room: int, max_random_next: float) -> None:
     """Refuse pairs from which a model would learn only to answer "random"."""
     share = np.count_nonzero(pairs[:, SAMPLE]) / len(pairs)
     if share <= max_random_next:
         return
-    lengths = np.diff(text.store.row_offsets)
+    lengths = np.diff(text.store.sentence_offsets())
     sentences = np.count_nonzero(lengths)
     if np.count_nonzero(lengths + text.gap >= room) > sentences / 2:
         reason = "most lines fill a row alone, and leave no room for the next"
@@ -116,40 +165,43 @@ def _trim(window: Array, a: int, a_length: int, b: int, b_length: int, room: int
 @kernel
 def _plan(
     sentences: Array,
+    gaps: Array,
     documents: Array,
     first_document: int,
     stop_document: int,
     room: int,
-    gap: int,
     short_seq_prob: float,
     pass_key: int,
     out: Array,
 ) -> int:
     """Write one pass's pairs of some documents, and return their number.
 
-    Each sentence ends with `gap` tokens that a segment does not end with.
+    `gaps[s]` tokens were put before sentence s, and a segment does not end with those.
     """
     count = 0
     for document in range(first_document, stop_document):
-        key, draw = random_bits(pass_key, document), _DRAWS_PER_PAIR
+        key = random_bits(pass_key, document)
+        draw = _DRAWS_PER_PAIR
         target = 2 + below(key, 1, room - 1) if uniform(key, 0) < short_seq_prob else room
         first, limit = documents[document], documents[document + 1]
         while first < limit:
             stop = _reach(sentences, first, limit, target)
             middle = first + 1 + below(key, draw, stop - first - 1)
-            a, a_length = sentences[first], sentences[middle] - sentences[first] - gap
+            a = sentences[first]
+            a_length = sentences[middle] - gaps[middle] - a
             is_random = stop - first == 1 or uniform(key, draw + 1) < 0.5
             b_first, b_stop, first = middle, stop, stop
             if is_random:
                 other = below(key, draw + 2, len(documents) - 2)
                 other += other >= document
-                b_first = documents[other] + below(
-                    key, draw + 3, documents[other + 1] - documents[other]
-                )
+                size = documents[other + 1] - documents[other]
+                b_first = documents[other] + below(key, draw + 3, size)
                 b_stop = _reach(sentences, b_first, documents[other + 1], target - a_length)
                 first = middle
-            b, b_length = sentences[b_first], sentences[b_stop] - sentences[b_first] - gap
+            b = sentences[b_first]
+            b_length = sentences[b_stop] - gaps[b_stop] - b
             out[count, SAMPLE] = is_random
             _trim(out[count], a, a_length, b, b_length, room, random_bits(key, draw + 4))
-            count, draw = count + 1, draw + _DRAWS_PER_PAIR
+            count += 1
+            draw += _DRAWS_PER_PAIR
     return count

@@ -4,14 +4,16 @@ import json
 import os
 import weakref
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from subword.encoding.blueprint import Blueprint
+from subword.encoding.framing import NO_FRAME
 from subword.errors import FileError, InputError, MissingFileError, check_int
 from subword.files.fingerprints import fingerprint
 from subword.native.arrays import Array, offsets_of
@@ -27,29 +29,31 @@ from subword.output import (
     write_json,
 )
 from subword.pretraining.npy import NpyWriter, open_npy
+from subword.stored.pickles import Values
+from subword.stored.pretraining import dataset_manifest
 
 FORMAT, VERSION = "subword-dataset", 1
-MANIFEST, ROWS, DOCUMENTS, LABELS = (
-    "manifest.json",
-    "row_offsets.npy",
-    "document_offsets.npy",
-    "row_labels.npy",
-)
+MANIFEST = "manifest.json"
+ROWS = "row_offsets.npy"
+DOCUMENTS = "document_offsets.npy"
+LABELS = "row_labels.npy"
 SENTENCES = "sentence_starts.npy"
 _NONE = np.zeros(0, np.int64)
 
 
 def _is_listed(file: Path) -> bool:
     """Whether a file is our manifest, or an array that the manifest beside it accounts for."""
-    if not names_format(path := file.with_name(MANIFEST), FORMAT):
+    path = file.with_name(MANIFEST)
+    if not names_format(path, FORMAT):
         return False
     with suppress(LookupError, TypeError, ValueError):  # a damaged one vouches for them all
-        manifest = json.loads(path.read_bytes())
+        manifest = dataset_manifest(json.loads(path.read_bytes()))
         if file.name == LABELS:
             return bool(manifest["labels"])
         if file.name == SENTENCES:
-            return bool(manifest.get("sentence_starts"))
-        return file.name in (MANIFEST, ROWS, DOCUMENTS, *(s["file"] for s in manifest["shards"]))
+            return bool(manifest["sentence_starts"])
+        shards = [shard["file"] for shard in manifest["shards"]]
+        return file.name in (MANIFEST, ROWS, DOCUMENTS) or file.name in shards
     return True
 
 
@@ -70,15 +74,17 @@ def id_type(vocabulary_size: int) -> np.dtype:
 
 def describe_tokenizer(blueprint: Blueprint) -> dict[str, Any]:
     """What names a tokenizer, and what is needed to lay its rows out without it."""
-    before, after = blueprint.template.frame or np.zeros((2, 0), np.int32)
+    before, after = blueprint.template.frame or NO_FRAME
     pad_id = blueprint.role_id("pad_token")
+    if pad_id is None:
+        pad_id = blueprint.role_id("eos_token") or 0
     return {
         "fingerprint": fingerprint(blueprint),
         "algorithm": blueprint.model.algorithm,
         "size": len(blueprint.vocabulary),
         "before": before.tolist(),
         "after": after.tolist(),
-        "pad_id": (blueprint.role_id("eos_token") or 0) if pad_id is None else pad_id,
+        "pad_id": pad_id,
         "padding_side": blueprint.padding_side,
         "truncation_side": blueprint.truncation_side,
         "model_max_length": min(blueprint.model_max_length, 2**31 - 1),
@@ -113,7 +119,8 @@ class OffsetsWriter:
         lengths = np.diff(row_ends, prepend=self._last_end)
         self.longest_row = int(lengths.max(initial=self.longest_row))
         self._rows.append(row_ends)
-        self.tokens, self._last_end = self.tokens + tokens, self._last_end + int(lengths.sum())
+        self.tokens += tokens
+        self._last_end += int(lengths.sum())
 
     def _break_at(self, rows: Array) -> None:
         rows = np.unique(rows[rows > self._last_break])
@@ -122,8 +129,9 @@ class OffsetsWriter:
 
     def finish(self) -> dict[str, int]:
         self._break_at(np.array([self._rows.rows - 1]))
-        counts = {"rows": self._rows.rows - 1, "documents": self._documents.rows - 1}
-        return counts | {
+        return {
+            "rows": self._rows.rows - 1,
+            "documents": self._documents.rows - 1,
             "tokens": self.tokens,
             "longest_row": self.longest_row,
             "sentence_starts": self._sentences.rows,
@@ -143,7 +151,8 @@ def new_store(
             NpyWriter(partial / DOCUMENTS, "<i8") as docs,
             NpyWriter(partial / SENTENCES, "<i8") as sentences,
         ):
-            yield partial, (offsets := OffsetsWriter(rows, docs, sentences)), sizes
+            offsets = OffsetsWriter(rows, docs, sentences)
+            yield partial, offsets, sizes
             counts = offsets.finish()
         if not sentences.rows:
             (partial / SENTENCES).unlink()
@@ -161,128 +170,150 @@ def is_dataset(folder: PathLike) -> bool:
     return names_format(Path(folder) / MANIFEST, FORMAT)
 
 
-class Store:
+@dataclass(eq=False)
+class TokenStore:
     """A row may hold several lines. `sentence_starts` has the later ones' places among the ids."""
 
-    sentence_starts = _NONE
-    spelt_special_tokens = 0
-    _whole_rows: "Store | None" = None  # the store whose sentences these rows are
-
-    def __init__(
-        self,
-        tokenizer: dict[str, Any],
-        shard_sizes: Iterable[int],
-        row_offsets: Array,
-        document_offsets: Array,
-        longest_row: int,
-        labels: Array | None,
-    ) -> None:
-        self.tokenizer, self.longest_row, self.labels = tokenizer, longest_row, labels
-        self.row_offsets, self.document_offsets = row_offsets, document_offsets
-        self.shard_offsets = offsets_of(list(shard_sizes))
-        self.folder: Path | None = None
-        self.open_shards: dict[int, Array] = {}
+    tokenizer: dict[str, Any]  # from `describe_tokenizer`
+    shard_offsets: Array
+    row_offsets: Array
+    document_offsets: Array
+    sentence_starts: Array
+    labels: Array | None
+    longest_row: int
+    spelt_special_tokens: int
+    open_shards: dict[int, Array]
+    folder: Path | None
 
     @classmethod
-    def open(cls, folder: PathLike) -> "Store":
+    def in_memory(
+        cls,
+        tokenizer: dict[str, Any],
+        ids: Array,
+        row_offsets: Array,
+        document_offsets: Array,
+        sentence_starts: Array,
+        labels: Array | None,
+        longest_row: int,
+        spelt_special_tokens: int,
+    ) -> "TokenStore":
+        ids.flags.writeable = False  # as a mapped shard is, to share its kernel
+        return cls(
+            tokenizer=tokenizer,
+            shard_offsets=offsets_of([len(ids)]),
+            row_offsets=row_offsets,
+            document_offsets=document_offsets,
+            sentence_starts=sentence_starts,
+            labels=labels,
+            longest_row=longest_row,
+            spelt_special_tokens=spelt_special_tokens,
+            open_shards={0: ids},
+            folder=None,
+        )
+
+    @classmethod
+    def open(cls, folder: PathLike) -> "TokenStore":
         folder = Path(folder).absolute()
         settle(folder)
         if not (folder / MANIFEST).is_file():
             raise MissingFileError(f"{folder} is not a dataset: it has no {MANIFEST}.")
         try:
             store = cls._from_manifest(folder, json.loads((folder / MANIFEST).read_bytes()))
-            store.folder = folder
             for number in range(len(store.shard_offsets) - 1):
                 store.shard(number)
         except OSError as error:
             reason = str(error.strerror or error).rstrip(".")
             raise FileError(f"Cannot open the dataset {folder}: {reason}.") from error
         except (LookupError, OverflowError, RecursionError, TypeError, ValueError) as error:
-            problem = (
-                f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
-            )
+            problem = str(error).rstrip(".")
+            if isinstance(error, KeyError):
+                problem += " is missing"
             raise InputError(f"Cannot open the dataset {folder}: {problem}.") from error
         return store
 
     @classmethod
-    def _from_manifest(cls, folder: Path, manifest: Any) -> "Store":
+    def _from_manifest(cls, folder: Path, manifest: Any) -> "TokenStore":
         check_format(manifest, FORMAT, VERSION)
-        tokenizer = manifest["tokenizer"]
-        check_int("model_max_length", tokenizer["model_max_length"], 1)
-        for id_ in (*tokenizer["before"], *tokenizer["after"], tokenizer["pad_id"]):
-            check_int("a special id", id_, 0, check_int("size", tokenizer["size"], 1) - 1)
-        "".join(
-            tokenizer[key]
-            for key in ("fingerprint", "algorithm", "padding_side", "truncation_side")
-        )
+        manifest = dataset_manifest(manifest)
+        _check_description(manifest["tokenizer"])
         sizes = [
             check_int("a shard's size", shard["tokens"], 0, 2**53) for shard in manifest["shards"]
         ]
-        rows, documents = open_npy(folder / ROWS), open_npy(folder / DOCUMENTS)
-        labels = open_npy(folder / LABELS) if manifest["labels"] else None
-        for offsets, count, end in (
-            (rows, "rows", sum(sizes)),
-            (documents, "documents", len(rows) - 1),
-        ):
-            is_whole = (offsets.dtype, offsets.shape) == (np.int64, (manifest[count] + 1,))
-            if not is_whole or offsets[0] != 0 or offsets[-1] != end:
-                raise InputError(f"the offsets of its {count} do not match its manifest")
-        if labels is not None and len(labels) != len(rows) - 1:
-            raise InputError("it has not one label for each row")
-        longest = check_int("longest_row", manifest["longest_row"], 0, sum(sizes))
-        store = cls(tokenizer, sizes, rows, documents, longest, labels)
-        spelt = manifest.get("spelt_special_tokens", 0)
-        store.spelt_special_tokens = check_int("spelt_special_tokens", spelt, 0)
-        if count := manifest.get("sentence_starts"):
-            starts = store.sentence_starts = open_npy(folder / SENTENCES)
-            if (starts.dtype, starts.shape) != (np.int64, (count,)):
+        rows = _open_offsets(folder / ROWS, "rows", manifest["rows"], sum(sizes))
+        documents = _open_offsets(
+            folder / DOCUMENTS, "documents", manifest["documents"], len(rows) - 1
+        )
+        labels = None
+        if manifest["labels"]:
+            labels = open_npy(folder / LABELS)
+            if len(labels) != len(rows) - 1:
+                raise InputError("it has not one label for each row")
+        starts = _NONE
+        if manifest["sentence_starts"]:
+            starts = open_npy(folder / SENTENCES)
+            if starts.dtype != np.int64 or starts.shape != (manifest["sentence_starts"],):
                 raise InputError("the starts of its sentences do not match its manifest")
-        return store
+        spelt = check_int("spelt_special_tokens", manifest["spelt_special_tokens"], 0)
+        return cls(
+            tokenizer=manifest["tokenizer"],
+            shard_offsets=offsets_of(sizes),
+            row_offsets=rows,
+            document_offsets=documents,
+            sentence_starts=starts,
+            labels=labels,
+            longest_row=check_int("longest_row", manifest["longest_row"], 0, sum(sizes)),
+            spelt_special_tokens=spelt,
+            open_shards={},
+            folder=folder,
+        )
 
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        """A store on disk travels to a worker as its path."""
-        if self._whole_rows is not None:
-            return Store.sentences, (self._whole_rows,)
-        if self.folder is None:
-            return super().__reduce_ex__(protocol)
-        return Store._reopen, (self.folder, self.identity())
+    def plain_values(self) -> Values:
+        """For a pickle. A store on disk travels to a worker as its path."""
+        if self.folder is not None:
+            return {"folder": self.folder, "identity": self.identity()}
+        return {
+            "tokenizer": self.tokenizer,
+            "ids": self.shard(0),
+            "row_offsets": self.row_offsets,
+            "document_offsets": self.document_offsets,
+            "sentence_starts": self.sentence_starts,
+            "labels": self.labels,
+            "longest_row": self.longest_row,
+            "spelt_special_tokens": self.spelt_special_tokens,
+        }
+
+    @classmethod
+    def from_plain_values(cls, values: Values) -> "TokenStore":
+        if "folder" not in values:
+            return cls.in_memory(**values)
+        store = cls.open(values["folder"])
+        if store.identity() != values["identity"]:
+            raise InputError(f"The dataset {store.folder} has been replaced since it was opened.")
+        return store
 
     def identity(self) -> tuple[Any, ...]:
         return self.tokenizer["fingerprint"], len(self.row_offsets), self.shard_offsets.tolist()
 
-    @classmethod
-    def _reopen(cls, folder: Path, identity: tuple[Any, ...]) -> "Store":
-        if (store := cls.open(folder)).identity() != identity:
-            raise InputError(f"The dataset {folder} has been replaced since it was opened.")
-        return store
-
-    def sentences(self) -> "Store":
-        """The same ids and documents, with a row for each line that has text.
+    def sentence_offsets(self) -> Array:
+        """Like `row_offsets`, with the start of each later line of a row that has text.
 
         A lossless tokenizer's line ends and blank lines stay at the end of the line before them.
         """
-        starts, rows = np.asarray(self.sentence_starts), np.asarray(self.row_offsets)
-        if not len(starts):
-            return self
+        rows = np.asarray(self.row_offsets)
+        starts = np.asarray(self.sentence_starts)
         offsets = np.insert(rows, rows.searchsorted(starts), starts)
-        lengths = np.diff(offsets)
-        if (lengths < 0).any() or offsets[0] != 0 or offsets[-1] != rows[-1]:
+        if (offsets[1:] < offsets[:-1]).any() or offsets[0] != 0 or offsets[-1] != rows[-1]:
             raise self.damaged()
-        documents = np.asarray(self.document_offsets)
-        documents = documents + starts.searchsorted(rows.take(documents, mode="clip"))
-        sizes = np.diff(self.shard_offsets)
-        store = Store(self.tokenizer, sizes, offsets, documents, int(lengths.max()), None)
-        store.folder, store.open_shards, store._whole_rows = self.folder, self.open_shards, self
-        store.spelt_special_tokens = self.spelt_special_tokens
-        return store
+        return offsets
 
     def shard(self, number: int) -> Array:
-        if (ids := self.open_shards.get(number)) is None:
+        ids = self.open_shards.get(number)
+        if ids is None:
             assert self.folder is not None
             name = shard_name(number, len(self.shard_offsets) - 1)
             ids = open_npy(self.folder / name)
             size = self.shard_offsets[number + 1] - self.shard_offsets[number]
-            if (ids.dtype, ids.shape) != (id_type(self.tokenizer["size"]), (size,)):
+            if ids.dtype != id_type(self.tokenizer["size"]) or ids.shape != (size,):
                 raise InputError(f"{name} does not match the dataset's manifest.")
             self.open_shards[number] = ids
             _count_as_open(self, number)
@@ -291,7 +322,9 @@ class Store:
     def cut(self, starts: Array, lengths: Array, room: int) -> tuple[Array, Array]:
         """Ranges shortened to `room`, from the tokenizer's truncation side."""
         kept = np.minimum(lengths, room)
-        return starts + (lengths - kept) * (self.tokenizer["truncation_side"] == "left"), kept
+        if self.tokenizer["truncation_side"] == "left":
+            return starts + lengths - kept, kept
+        return starts, kept
 
     def damaged(self) -> InputError:
         return InputError(
@@ -300,36 +333,58 @@ class Store:
 
     def gather(self, starts: Array, lengths: Array) -> tuple[Array, Array]:
         """Ranges of the flat ids, one after another as int32, and where each starts among them."""
-        stops, total = starts + lengths, self.shard_offsets[-1]
+        stops = starts + lengths
         # Seen as unsigned, a negative number is too large.
-        if np.concatenate((starts, lengths, stops)).view(np.uint64).max(initial=0) > total:
+        largest = np.concatenate((starts, lengths, stops)).view(np.uint64).max(initial=0)
+        if largest > self.shard_offsets[-1]:
             raise self.damaged()
-        places, shards = offsets_of(lengths), {0}
-        if len(self.shard_offsets) != 2:
-            firsts = self.shard_offsets.searchsorted(starts, "right") - 1
-            edges = set(
-                zip(firsts.tolist(), self.shard_offsets.searchsorted(stops).tolist(), strict=True)
-            )
-            shards = {number for first, stop in edges for number in range(first, stop)}
+        places = offsets_of(lengths)
         out = np.empty(places[-1], np.int32)
-        for number in shards:
+        for number in self._shards_of(starts, stops):
             _gather(np.asarray(self.shard(number)), self.shard_offsets[number], starts, places, out)
         if out.view(np.uint32).max(initial=0) >= self.tokenizer["size"]:
             raise self.damaged()
         return out, places[:-1]
 
+    def _shards_of(self, starts: Array, stops: Array) -> set[int]:
+        if len(self.shard_offsets) == 2:
+            return {0}
+        firsts = self.shard_offsets.searchsorted(starts, "right") - 1
+        ends = self.shard_offsets.searchsorted(stops)
+        edges = set(zip(firsts.tolist(), ends.tolist(), strict=True))
+        return {number for first, end in edges for number in range(first, end)}
+
+
+def _check_description(tokenizer: dict[str, Any]) -> None:
+    check_int("model_max_length", tokenizer["model_max_length"], 1)
+    size = check_int("size", tokenizer["size"], 1)
+    for id_ in (*tokenizer["before"], *tokenizer["after"], tokenizer["pad_id"]):
+        check_int("a special id", id_, 0, size - 1)
+    for key in ("fingerprint", "algorithm", "padding_side", "truncation_side"):
+        if not isinstance(tokenizer[key], str):
+            raise InputError(f"its tokenizer's {key} is not a string")
+
+
+def _open_offsets(path: Path, name: str, count: int, end: int) -> Array:
+    offsets = open_npy(path)
+    is_whole = offsets.dtype == np.int64 and offsets.shape == (count + 1,)
+    if not is_whole or offsets[0] != 0 or offsets[-1] != end:
+        raise InputError(f"the offsets of its {name} do not match its manifest")
+    return offsets
+
 
 # A mapped shard holds a file descriptor, and all of a process's datasets draw on one supply.
-_OPEN_SHARDS: deque[tuple[weakref.ref[Store], int]] = deque()
+_OPEN_SHARDS: deque[tuple[weakref.ref[TokenStore], int]] = deque()
 
 
-def _count_as_open(store: Store, number: int) -> None:
+def _count_as_open(store: TokenStore, number: int) -> None:
     """Close the shards that were opened first, to leave the program most of its descriptors."""
     limit = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else 512
     _OPEN_SHARDS.append((weakref.ref(store), number))
     while len(_OPEN_SHARDS) > min(max(limit // 4, 16), 4096):
         reference, oldest = _OPEN_SHARDS.popleft()
-        if (owner := reference()) is not None:
+        owner = reference()
+        if owner is not None:
             owner.open_shards.pop(oldest, None)
 
 
@@ -338,6 +393,7 @@ def _gather(shard: Array, base: int, starts: Array, places: Array, out: Array) -
     """Copy whatever part of each range lies in this shard, which starts at `base`."""
     for number in range(len(starts)):
         start = starts[number] - base
-        stop, shift = start + places[number + 1] - places[number], places[number] - start
+        stop = start + places[number + 1] - places[number]
+        shift = places[number] - start
         for position in range(max(start, 0), min(stop, len(shard))):
             out[index(position + shift)] = shard[index(position)]

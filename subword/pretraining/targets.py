@@ -1,19 +1,20 @@
-"""The masking kernels: one each for single tokens, whole words and spans.
+"""The masking kernels: one each for single tokens, whole words and runs of neighbours.
 
-Each takes a row through the same three steps. With `[CLS] the cat sat [SEP]` and a quota of one:
+Each takes an example through the same three steps. With `[CLS] the cat sat [SEP]` and a quota of
+one:
 
 1. List the places of the eligible tokens: 1, 2, 3.
 2. Choose the targets among them: 2.
 3. Label each target, and hide, replace or keep it: `[CLS] the [MASK] sat [SEP]`.
 
-A row's random numbers are those of one key. Number 0 rounds its quota, 3k + 1 makes its k-th
+An example's random numbers are those of one key. Number 0 rounds its quota, 3k + 1 makes its k-th
 choice, and 3t + 2 and 3t + 3 settle its t-th target. None depends on padding.
 
 The kernels share their arguments. `ids` is masked in place. `seen` is `ids`, or a copy with a
 special token wherever the caller allows no target. `continues` is true where a token goes on with
 the word before it. `kinds` has an entry for each id, and `plain` is a range of ids that are all
-eligible. `scratch` has `SCRATCH_ROWS` rows, each one longer than a row of ids. `labels` need not be
-initialised, and `is_target` is all false.
+eligible. `scratch` has `SCRATCH_ARRAYS` arrays, each one longer than an example. `labels` need not
+be initialised, and `is_target` is all false.
 """
 
 from typing import Any
@@ -33,18 +34,18 @@ RULES = record(
     mask_share=float,
     random_share=float,
     mask_id=np.int64,
-    cap=np.int64,  # the most targets in a row
+    cap=np.int64,  # the most targets in an example
 )
-SCRATCH_ROWS = 5
+SCRATCH_ARRAYS = 5
 _DRAWS = 3
-# In tokens. A longer run may be no word at all, but a protein, or a phrase of Thai or Chinese.
+# In tokens. A longer one may be no word at all, but a protein, or a phrase of Thai or Chinese.
 _LONGEST_WORD = 12
-_SHORT_WORD = 4  # such a word is masked whole, even in a row that is too short for it
+_SHORT_WORD = 4  # such a word is masked whole, even in an example that is too short for it
 
 
 @helper
 def _list_eligible(seen: Array, kinds: Array, plain: tuple[int, int], places: Array) -> int:
-    """List the places of a row's eligible tokens, and return their number."""
+    """List the places of an example's eligible tokens, and return their number."""
     count = 0
     for start in range(0, len(seen), LANES):
         stop = min(start + LANES, len(seen))
@@ -76,15 +77,19 @@ def _corrupt(
     labels: Array,
     is_target: Array,
 ) -> None:
-    """Label the first `count` of a row's `targets`, and hide, replace or keep each."""
+    """Label the first `count` of an example's `targets`, and hide, replace or keep each."""
     for place in range(len(labels)):
         labels[place] = IGNORED
     # Fates cannot be predicted, so the first loop has no branch. It lists those to replace.
-    replaced, hidden_below = 0, rules.mask_share
-    replaced_below, mask_id = hidden_below + rules.random_share, rules.mask_id
+    hidden_below = rules.mask_share
+    replaced_below = hidden_below + rules.random_share
+    mask_id = rules.mask_id
+    replaced = 0
     for number in range(count):
-        place, fate = index(targets[number]), uniform(key, _DRAWS * number + 2)
-        id_, is_hidden = ids[place], fate < hidden_below
+        place = index(targets[number])
+        fate = uniform(key, _DRAWS * number + 2)
+        id_ = ids[place]
+        is_hidden = fate < hidden_below
         labels[place], is_target[place] = id_, True
         ids[place] = id_ + (mask_id - id_) * is_hidden
         to_replace[index(replaced)] = number
@@ -109,25 +114,25 @@ def mask_tokens(
     labels: Array,
     is_target: Array,
 ) -> None:
-    """Mask each row's quota of single tokens: the first ones of a shuffle of the eligible."""
+    """Mask each example's quota of single tokens: the first ones of a shuffle of the eligible."""
     rules, places = all_rules[0], scratch[0]
-    for row in range(len(ids)):
-        eligible = _list_eligible(seen[row], kinds, plain, places)
-        key = random_bits(stream, numbers[row])
+    for example in range(len(ids)):
+        eligible = _list_eligible(seen[example], kinds, plain, places)
+        key = random_bits(stream, numbers[example])
         quota = _quota(rules, eligible, key)
         for drawn in range(quota):
             other = index(drawn + below(key, _DRAWS * drawn + 1, eligible - drawn))
             places[drawn], places[other] = places[other], places[drawn]
         _corrupt(
-            ids[row],
+            ids[example],
             places,
             quota,
             key,
             rules,
             replacements,
             scratch[4],
-            labels[row],
-            is_target[row],
+            labels[example],
+            is_target[example],
         )
 
 
@@ -136,7 +141,8 @@ def _find_words(places: Array, eligible: int, continues: Array, starts: Array) -
     """Word w is `places[starts[w] : starts[w + 1]]`. Return the number of words."""
     found, previous = 0, -2
     for number in range(eligible):
-        starts[index(found)], place = number, index(places[number])
+        starts[index(found)] = number
+        place = index(places[number])
         found += 1 - (continues[place] & (place == previous + 1))
         previous = place
     starts[found] = eligible
@@ -157,10 +163,12 @@ def _choose_words(starts: Array, lengths: Array, found: int, quota: int, cap: in
         start, length = index(starts[other]), index(lengths[other])
         starts[other], lengths[other] = starts[drawn], lengths[drawn]
         if length > max(quota, _LONGEST_WORD):
-            start, length = start + below(key, _DRAWS * found + 1, length - left + 1), left
+            start += below(key, _DRAWS * found + 1, length - left + 1)
+            length = left
         if length <= left:
             starts[chosen], lengths[chosen] = start, length
-            chosen, left = chosen + 1, left - length
+            chosen += 1
+            left -= length
             if left == 0:
                 return chosen
         elif spare_length == 0 or length < spare_length:
@@ -176,7 +184,7 @@ def _choose_words(starts: Array, lengths: Array, found: int, quota: int, cap: in
 @helper
 def _last_length(length: int, left: int, quota: int, cap: int, chance: float) -> int:
     """How much to mask of a word that is longer than what is `left` of the quota."""
-    if left == quota:  # no word fits, and the row needs a target
+    if left == quota:  # no word fits, and the example needs a target
         return min(length, cap) if length <= _SHORT_WORD else left
     if length > _LONGEST_WORD:
         return left
@@ -200,42 +208,46 @@ def mask_words(
     labels: Array,
     is_target: Array,
 ) -> None:
-    """Mask whole words in each row, until its quota of tokens is met."""
+    """Mask whole words in each example, until its quota of tokens is met."""
     rules = all_rules[0]
     places, starts, lengths, targets = scratch[0], scratch[1], scratch[2], scratch[3]
-    for row in range(len(ids)):
-        eligible = _list_eligible(seen[row], kinds, plain, places)
-        key = random_bits(stream, numbers[row])
-        found, count = _find_words(places, eligible, continues[row], starts), 0
+    for example in range(len(ids)):
+        eligible = _list_eligible(seen[example], kinds, plain, places)
+        key = random_bits(stream, numbers[example])
+        found = _find_words(places, eligible, continues[example], starts)
+        count = 0
         for word in range(found):
             lengths[word] = starts[word + 1] - starts[word]
         quota = _quota(rules, eligible, key)
         for word in range(_choose_words(starts, lengths, found, quota, rules.cap, key)):
             for offset in range(lengths[word]):
-                targets[index(count)], count = places[index(starts[word] + offset)], count + 1
+                targets[index(count)] = places[index(starts[word] + offset)]
+                count += 1
         _corrupt(
-            ids[row],
+            ids[example],
             targets,
             count,
             key,
             rules,
             replacements,
             scratch[4],
-            labels[row],
-            is_target[row],
+            labels[example],
+            is_target[example],
         )
 
 
 @helper
-def _split_runs(starts: Array, found: int, longest: int, out: Array) -> int:
-    """Copy `starts`, making a word of each token of a run that is over `longest`."""
+def _split_long_words(starts: Array, found: int, longest: int, out: Array) -> int:
+    """Copy `starts`, making a word of each token of a word that is over `longest`."""
     count = 0
     for word in range(found):
         start, stop = starts[word], starts[word + 1]
-        out[index(count)], count = start, count + 1
+        out[index(count)] = start
+        count += 1
         if stop - start > longest:
             for number in range(start + 1, stop):
-                out[index(count)], count = number, count + 1
+                out[index(count)] = number
+                count += 1
     out[count] = starts[found]
     return count
 
@@ -259,26 +271,27 @@ def _cut(total: int, parts: int, key: int, is_end: Array, ends: Array) -> None:
 
 
 @helper
-def _choose_spans(units: int, quota: int, mean: float, key: int, scratch: Array) -> None:
-    """Choose `quota` of `units` tokens or words in spans, and list them in `scratch[2]`.
+def _choose_runs(units: int, quota: int, mean: float, key: int, scratch: Array) -> None:
+    """Choose `quota` of `units` tokens or words in runs, and list them in `scratch[2]`.
 
-    The quota is cut into spans, and the rest into as many gaps. These take turns around a circle,
+    The quota is cut into runs, and the rest into as many gaps. These take turns around a circle,
     from a random start, so that every unit is as likely to be chosen.
     """
-    chosen, span_ends, gap_ends = scratch[2], scratch[3], scratch[4]
+    chosen, run_ends, gap_ends = scratch[2], scratch[3], scratch[4]
     rest = max(units - quota, 1)
-    spans = min(max(int(quota / mean + uniform(key, 1)), 1), quota, rest)
-    _cut(quota, spans, random_bits(key, _DRAWS + 1), chosen, span_ends)
-    _cut(rest, spans, random_bits(key, 2 * _DRAWS + 1), chosen, gap_ends)
-    start, span = below(key, 3 * _DRAWS + 1, units), 0
+    runs = min(max(int(quota / mean + uniform(key, 1)), 1), quota, rest)
+    _cut(quota, runs, random_bits(key, _DRAWS + 1), chosen, run_ends)
+    _cut(rest, runs, random_bits(key, 2 * _DRAWS + 1), chosen, gap_ends)
+    start = below(key, 3 * _DRAWS + 1, units)
+    run = 0
     for number in range(quota):
-        span += number == span_ends[index(span)]
-        unit = start + number + gap_ends[index(span)] - 1
+        run += number == run_ends[index(run)]
+        unit = start + number + gap_ends[index(run)] - 1
         chosen[number] = unit - units * (unit >= units)
 
 
 @kernel
-def mask_spans(
+def mask_runs(
     mean: float,
     continues: Array,
     ids: Array,
@@ -293,22 +306,22 @@ def mask_spans(
     labels: Array,
     is_target: Array,
 ) -> None:
-    """Mask spans of `mean` words in each row, or of `mean` tokens if `continues` has no rows."""
+    """Mask runs of `mean` words in each example, or of `mean` tokens if `continues` is empty."""
     rules = all_rules[0]
     places, starts, chosen, targets = scratch[0], scratch[1], scratch[2], scratch[3]
-    for row in range(len(ids)):
-        eligible = _list_eligible(seen[row], kinds, plain, places)
-        key = random_bits(stream, numbers[row])
+    for example in range(len(ids)):
+        eligible = _list_eligible(seen[example], kinds, plain, places)
+        key = random_bits(stream, numbers[example])
         units, count = eligible, 0
         if len(continues):
             tokens = _quota(rules, eligible, key)
-            found = _find_words(places, eligible, continues[row], chosen)
-            units = _split_runs(chosen, found, max(tokens, _LONGEST_WORD), starts)
+            found = _find_words(places, eligible, continues[example], chosen)
+            units = _split_long_words(chosen, found, max(tokens, _LONGEST_WORD), starts)
             if rules.rate * units < 1:  # so few words that one of them is more than the rate
-                units = _split_runs(chosen, found, max(tokens, _SHORT_WORD), starts)
+                units = _split_long_words(chosen, found, max(tokens, _SHORT_WORD), starts)
         quota = _quota(rules, units, key)
         if quota:
-            _choose_spans(units, quota, mean, key, scratch)
+            _choose_runs(units, quota, mean, key, scratch)
         for number in range(quota):
             first = index(chosen[number])
             stop = first + 1
@@ -317,15 +330,16 @@ def mask_spans(
             if count and count + stop - first > rules.cap:
                 break
             for token in range(first, min(stop, first + rules.cap)):
-                targets[index(count)], count = places[token], count + 1
+                targets[index(count)] = places[token]
+                count += 1
         _corrupt(
-            ids[row],
+            ids[example],
             targets,
             count,
             key,
             rules,
             replacements,
             scratch[4],
-            labels[row],
-            is_target[row],
+            labels[example],
+            is_target[example],
         )

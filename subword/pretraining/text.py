@@ -13,7 +13,7 @@ import numpy as np
 from subword.native.arrays import Array, offsets_of
 from subword.native.intrinsics import index
 from subword.native.jit import helper, kernel
-from subword.pretraining.store import Store
+from subword.pretraining.store import TokenStore
 from subword.tokenizer import Tokenizer
 
 _DOCUMENTS_AT_ONCE = 1 << 17
@@ -21,23 +21,34 @@ _DOCUMENTS_AT_ONCE = 1 << 17
 
 def line_end_of(tokenizer: Tokenizer) -> int | None:
     """The id to put between rows: a line end's or a space's. None if rows part by themselves."""
-    blueprint, probes = tokenizer.blueprint, ["a", "\n", " "]
-    word, *separators = tokenizer.encode_batch(probes, add_special_tokens=False).tolist()
+    blueprint = tokenizer.blueprint
     tokens = blueprint.vocabulary.tokens
+    word, *separators = tokenizer.encode_batch(["a", "\n", " "], add_special_tokens=False).tolist()
     if word and blueprint.spelling.starts_with_space(tokens[word[0]]):
         return None
-    usable = (ids[0] for ids in separators if len(ids) == 1)
-    return next((id_ for id_ in usable if tokens[id_] != blueprint.model.unk_token), None)
+    for ids in separators:
+        if len(ids) == 1 and tokens[ids[0]] != blueprint.model.unk_token:
+            return ids[0]
+    return None
 
 
 class RunningText(NamedTuple):
-    store: Store
+    store: TokenStore
     line_end: int | None
 
     @property
     def gap(self) -> int:
         """The number of tokens between two rows."""
         return int(self.line_end is not None)
+
+    def within_documents(self) -> "RunningText":
+        """For examples that never read on from one document into the next.
+
+        Where each document is one row, as a record is, no line end need then be looked for.
+        """
+        if len(self.store.row_offsets) == len(self.store.document_offsets):
+            return self._replace(line_end=None)
+        return self
 
     def extents(self, edges: Array) -> tuple[Array, Array]:
         """The start and length of the text between each two of the row numbers `edges`.
@@ -51,7 +62,8 @@ class RunningText(NamedTuple):
         if (np.diff(offsets) < 0).any() or offsets[0] < 0 or offsets[-1] > rows[-1]:
             raise self.store.damaged()
         has_tokens = np.diff(offsets) > 0
-        starts, stops = offsets[:-1][has_tokens], offsets[1:][has_tokens]
+        starts = offsets[:-1][has_tokens]
+        stops = offsets[1:][has_tokens]
         if self.gap:
             starts = starts + rows.searchsorted(starts, "right") - 1
             stops = stops + rows.searchsorted(stops) - 1
@@ -133,5 +145,6 @@ def _add_line_ends(
                 return False
             for offset in range(stop - place):
                 out[index(place + offset)] = ids[index(source + offset)]
-            source, place = source + stop - place, stop + 1
+            source += stop - place
+            place = stop + 1
     return True

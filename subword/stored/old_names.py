@@ -123,8 +123,27 @@ def _look_up(module: str, name: str) -> Any:
             class_of(name) if name in KINDS else getattr(importlib.import_module("subword"), name)
         )
     if name in _INNER.get(place, "").split():
-        return type(name, (StandIn,), {})
+        return type(name, (_STAND_INS.get(name, StandIn),), {})
     raise AttributeError(f"module {module!r} has no attribute {name!r}")
+
+
+class _StoreStandIn(StandIn):
+    """A dataset on disk was pickled as a call of this method."""
+
+    @classmethod
+    def _reopen(cls, folder: Any, identity: Any) -> StandIn:
+        return cls(folder, identity)
+
+
+class _RampStandIn(StandIn):
+    """A schedule of mask rates was pickled as this attribute."""
+
+    @property
+    def rate_at(self) -> StandIn:
+        return self
+
+
+_STAND_INS = {"Store": _StoreStandIn, "_Ramp": _RampStandIn}
 
 
 class _OldNames:

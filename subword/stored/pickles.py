@@ -56,12 +56,12 @@ KINDS: dict[str, tuple[str, str | None]] = {
     "Share": ("subword.training.balancing", None),
     "Extension": ("subword.training.extending", None),
     # Pre-training data
-    "TokenDataset": ("subword.pretraining.dataset", None),
-    "MLMBatches": ("subword.pretraining.batches", None),
-    "CausalBatches": ("subword.pretraining.batches", None),
-    "ExampleDataset": ("subword.pretraining.indexed", None),
-    "Masker": ("subword.pretraining.masking", None),
-    "MLMCollator": ("subword.pretraining.collator", None),
+    "TokenDataset": ("subword.pretraining.dataset", "pretraining:dataset"),
+    "MLMBatches": ("subword.pretraining.batches", "pretraining:mlm_batches"),
+    "CausalBatches": ("subword.pretraining.batches", "pretraining:causal_batches"),
+    "ExampleDataset": ("subword.pretraining.indexed", "pretraining:example_dataset"),
+    "Masker": ("subword.pretraining.masking", "pretraining:masker"),
+    "MLMCollator": ("subword.pretraining.collator", "pretraining:collator"),
 }
 
 

@@ -92,8 +92,8 @@ def split_runs(words, longest):
     return joined([word] if len(word) <= longest else [[place] for place in word] for word in words)
 
 
-def mask_spans(row, tokenizer, key, rate, whole_word, cap, mean):
-    """Gaps and spans take turns around a circle of the words."""
+def mask_runs(row, tokenizer, key, rate, whole_word, cap, mean):
+    """Gaps and runs take turns around a circle of the words."""
     words, targets = words_of(row, tokenizer, whole_word), []
     if words:
         tokens = min(max(int(rate * sum(map(len, words)) + uniform(key, 0)), 1), cap)
@@ -103,12 +103,12 @@ def mask_spans(row, tokenizer, key, rate, whole_word, cap, mean):
         quota = min(max(int(rate * len(words) + uniform(key, 0)), 1), cap, len(words))
         rest = max(len(words) - quota, 1)
         count = min(max(int(quota / mean + uniform(key, 1)), 1), quota, rest)
-        spans = parts_of(quota, count, random_bits(key, 4))
+        runs = parts_of(quota, count, random_bits(key, 4))
         gaps = parts_of(rest, count, random_bits(key, 7))
         place, chosen = below(key, 10, len(words)) - 1, []
-        for gap, span in zip(gaps, spans, strict=True):
-            chosen += [words[(place + gap + offset) % len(words)] for offset in range(span)]
-            place += gap + span
+        for gap, run in zip(gaps, runs, strict=True):
+            chosen += [words[(place + gap + offset) % len(words)] for offset in range(run)]
+            place += gap + run
         for word in chosen:
             if targets and len(targets) + len(word) > cap:
                 break

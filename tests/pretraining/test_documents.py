@@ -23,7 +23,7 @@ from subword import (
 )
 from subword.encoding.calls.template import template_json
 from subword.native.random import random_key
-from subword.pretraining.packing import pack
+from subword.pretraining.documents import pack
 from subword.pretraining.pairs import plan_pairs
 from subword.pretraining.text import RunningText
 from tests.families import ours_from
@@ -128,8 +128,8 @@ def test_packing_in_lots_loses_nothing(wordpiece, monkeypatch):
 
     at_once = found()
     monkeypatch.setattr("subword.pretraining.text._DOCUMENTS_AT_ONCE", 37)
-    monkeypatch.setattr("subword.pretraining.documents._PIECES_AT_ONCE", 11)
-    monkeypatch.setattr("subword.pretraining.joining._ROWS_AT_ONCE", 1)
+    monkeypatch.setattr("subword.pretraining.documents._PARTS_AT_ONCE", 11)
+    monkeypatch.setattr("subword.pretraining.packed._EXAMPLES_AT_ONCE", 1)
     assert found()[0] == at_once[0]
     assert same(found()[1], at_once[1])
 
@@ -291,6 +291,25 @@ def test_a_records_lines_are_its_sentences(lossless, wordpiece, tmp_path, blank)
                 text = decoded(tokenizer, ids)
                 assert len(set(re.findall(r"\w+", text)) - {"s", "CLS", "SEP"}) == 1 + label
                 assert "\n\n" not in text
+
+
+@pytest.mark.parametrize("documents", [None, "blank-lines"])
+def test_lines_and_records_in_one_dataset_have_each_line_end_once(lossless, tmp_path, documents):
+    """With "blank-lines", the records are one document, and a line end is put between them."""
+    lines = [f"line {number}" for number in range(36)]
+    (tmp_path / "a.txt").write_text("\n".join(lines[:9]) + "\n\n" + "\n".join(lines[9:18]))
+    records = ["\n".join(lines[start : start + 6]) for start in (18, 24, 30)]
+    files = [tmp_path / "a.txt", write_records(tmp_path / "b.jsonl", records)]
+    dataset = TokenDataset.from_corpus(Corpus(files, documents=documents), lossless, tmp_path / "d")
+    batch = joined(mlm_batches(dataset, lossless, examples="pairs", max_length=500, dupe_factor=30))
+    segments = set()
+    for ids in originals(batch):
+        segments.update(decoded(lossless, ids[1:-1]).split("</s></s>"))
+    runs = {"\n".join(lines[start:stop]) for stop in range(37) for start in range(stop)}
+    assert {segment.removesuffix("\n") for segment in segments} <= runs
+    assert any("line 1\nline 2" in segment for segment in segments)
+    assert any("line 19\nline 20" in segment for segment in segments)
+    assert any("line 23\nline 24" in segment for segment in segments) == bool(documents)
 
 
 def test_pairs_with_constant_labels_are_refused(wordpiece):

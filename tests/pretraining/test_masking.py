@@ -161,8 +161,6 @@ def test_mistakes(wordpiece):
         "id -100": lambda: Masker(wordpiece)([5, -100]),
         "padding": lambda: Masker(wordpiece)([[5, 6], [5]]),
         "shape": lambda: Masker(wordpiece)([5, 6], word_ids=[0]),
-        "mask_rate": lambda: MLMCollator(wordpiece, mlm_probability=0.2),
-        "Did you mean 'seed'": lambda: MLMCollator(wordpiece, sed=1),
         "True or False": lambda: MLMCollator(wordpiece, fixed="yes"),
         "masked already": lambda: MLMCollator(wordpiece)([Masker(wordpiece)([99] * 99)]),
         "input_ids": lambda: MLMCollator(wordpiece)([{"text": "a"}]),
@@ -231,12 +229,12 @@ def test_the_collator_passes_positions_on(wordpiece):
 def test_the_collator_groups_by_word_ids_unless_told_not_to(wordpiece):
     rows = [{"input_ids": [2, *[99] * 5, 3], "word_ids": [None, 0, 0, 0, 1, 1, None]}] * 200
 
-    def found(*masking, **options):
-        labels = MLMCollator(wordpiece, *masking, return_tensors="np", **options)(rows)["labels"]
+    def found(**options):
+        labels = MLMCollator(wordpiece, return_tensors="np", **options)(rows)["labels"]
         return {tuple(np.flatnonzero(row >= 0).tolist()) for row in labels}
 
     assert found() == found(whole_word=True) == {(4, 5)}
-    assert found(whole_word=False) == found(0.15, False) == {(1,), (2,), (3,), (4,), (5,)}
+    assert found(whole_word=False) == {(1,), (2,), (3,), (4,), (5,)}
 
 
 def rows_of_words(tokenizer, shortest, longest, count):
@@ -278,7 +276,7 @@ def test_long_words_equal_their_twins(wordpiece, shape, rate, cap):
         key = naive.random_bits(random_key(random_key("mask", 0), 0), number)
         arguments = row, wordpiece, key, rate, True, cap
         assert words[number].tolist() == naive.mask(*arguments)[1]
-        assert spans[number].tolist() == naive.mask_spans(*arguments, 2)[1]
+        assert spans[number].tolist() == naive.mask_runs(*arguments, 2)[1]
     assert max((words >= 0).sum(1).max(), (spans >= 0).sum(1).max()) <= cap
 
 

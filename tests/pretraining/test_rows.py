@@ -1,5 +1,6 @@
 """How text becomes a dataset's rows, documents and sentences."""
 
+import dataclasses
 import functools
 import gzip
 import json
@@ -56,6 +57,13 @@ def documents_of(store):
     ids = store.gather(offsets[:-1], np.diff(offsets))[0].tolist()
     rows = [ids[start:stop] for start, stop in pairwise(offsets)]
     return [rows[first:stop] for first, stop in pairwise(store.document_offsets)]
+
+
+def in_sentences(store):
+    """The same ids and documents, with a row for each sentence."""
+    offsets = store.sentence_offsets()
+    documents = offsets.searchsorted(store.row_offsets[store.document_offsets])
+    return dataclasses.replace(store, row_offsets=offsets, document_offsets=documents)
 
 
 def texts_of(store, tokenizer):
@@ -122,7 +130,7 @@ def test_sentences_equal_their_twin(tmp_path, small_blocks, kind):
     for dataset in (on_disk, TokenDataset.from_texts(full, tokenizer, labels=range(len(full)))):
         rows = tokenizer.encode_batch(full, False).tolist()
         assert documents_of(dataset.store) == [[row] for row in rows]
-        found = documents_of(dataset.store.sentences())
+        found = documents_of(in_sentences(dataset.store))
         assert [[id_ for line in lines for id_ in line] for lines in found] == rows
         for text, lines in zip(full, found, strict=True):
             right = naive.sentences(text)
@@ -142,14 +150,14 @@ def test_sentences_are_saved_and_pickled(tmp_path):
     opened = TokenDataset.open(tmp_path / "a")
     opened.save(tmp_path / "b")
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
-    for store in (dataset.store.sentences(), opened.store.sentences()):
-        assert texts_of(pickle.loads(pickle.dumps(store)), lossless("llama3")) == right
-        assert store.sentences() is store
+    for each in (dataset, opened):
+        store = pickle.loads(pickle.dumps(each)).store
+        assert texts_of(in_sentences(store), lossless("llama3")) == right
     TokenDataset.from_texts(["a"], lossless()).save(tmp_path / "a")
     assert "sentence_starts.npy" not in contents(tmp_path / "a")
     np.save(tmp_path / "b/sentence_starts.npy", dataset.store.sentence_starts[::-1] + 30)
     with pytest.raises(SubwordError, match="damaged"):
-        TokenDataset.open(tmp_path / "b").store.sentences()
+        TokenDataset.open(tmp_path / "b").store.sentence_offsets()
 
 
 def test_causal_rows_give_the_records_back(tmp_path):

@@ -33,7 +33,7 @@ def test_spans_equal_their_twin(whole_word, rate, cap, mean):
     stream = random_key(random_key("mask", 7), 0)
     for number, row in enumerate(ids.tolist()):
         key = naive.random_bits(stream, number)
-        expected = naive.mask_spans(row, tokenizer, key, rate, whole_word, cap or 999, mean)
+        expected = naive.mask_runs(row, tokenizer, key, rate, whole_word, cap or 999, mean)
         assert (result["input_ids"][number].tolist(), result["labels"][number].tolist()) == expected
 
 
@@ -85,7 +85,7 @@ def test_mistakes(wordpiece):
         "needs a step": lambda: Masker(wordpiece, {}),
         "from 0 to 1": lambda: Masker(wordpiece, {0: 0.1, 5: 15}),
         "at step 3": lambda: Masker(wordpiece, lambda step: 0.5 + step)([99], step=3),
-        "not told the step": lambda: MLMCollator(wordpiece, {0: 0.3, 9: 0.1}),
+        "not told the step": lambda: MLMCollator(wordpiece, mask_rate={0: 0.3, 9: 0.1}),
     }
     for message, mistake in mistakes.items():
         with pytest.raises(SubwordError, match=message):
