@@ -1,6 +1,7 @@
 """The tokenizer that users hold: a facade with transformers' names over a `Blueprint`."""
 
-import json
+import io
+import pickle
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self
@@ -864,14 +865,14 @@ def _chat_template(value: Any) -> str | dict[str, str] | None:
 
 
 def _plain_values(blueprint: Blueprint) -> Values:
-    """tokenizer.json, as one string, which `datasets` hashes quickly; and what it cannot say.
+    """What tokenizer.json holds, and what it cannot say.
 
     The file cannot hold a Python regex, so the pre-tokenizer stands beside it. So do the added
     tokens, whose order the file loses.
     """
     apart: Values = {"normalizer": None, "pre_tokenizer": None, "added_tokens": []}
     return {
-        "tokenizer_json": json.dumps(tokenizer_json(blueprint) | apart),
+        "tokenizer_json": _packed(tokenizer_json(blueprint) | apart),
         "shadowed": blueprint.model.vocabulary.shadowed(),
         "pre_tokenizer": blueprint.pre_tokenizer,
         "added_tokens": [(dict(vars(token)), id_) for token, id_ in blueprint.added.items()],
@@ -879,8 +880,20 @@ def _plain_values(blueprint: Blueprint) -> Values:
     }
 
 
+def _packed(file: Values) -> bytes:
+    """One string of bytes, which `datasets` hashes quickly. JSON's text would take much longer.
+
+    Without pickle's memo it depends on values alone, not on which strings are one object.
+    """
+    buffer = io.BytesIO()
+    pickler = pickle.Pickler(buffer, protocol=5)
+    pickler.fast = True
+    pickler.dump(file)
+    return buffer.getvalue()
+
+
 def _blueprint_from(values: Values) -> Blueprint:
-    file = json.loads(values["tokenizer_json"])
+    file = pickle.loads(values["tokenizer_json"])
     # The template may name added tokens, so it can only be read once they are there.
     post_processor = file["post_processor"]
     with collecting_warnings():  # what was worth saying was said when it was made

@@ -4,7 +4,6 @@ Each function takes the attributes that were pickled. Those releases' defaults w
 today's, so an option that they lacked gets the value that does what they did.
 """
 
-import json
 import pickle
 from typing import Any
 
@@ -70,7 +69,7 @@ def tokenizer(attributes: Values) -> Values:
     }
     numbered = enumerate(vocabulary["tokens"])
     return {
-        "tokenizer_json": json.dumps(file),
+        "tokenizer_json": pickle.dumps(file),
         "shadowed": {id_: token for id_, token in numbered if vocabulary["ids"].get(token) != id_},
         "pre_tokenizer": pre_tokenizer,
         "added_tokens": [(_attributes(token), id_) for token, id_ in added.items()],
@@ -86,10 +85,11 @@ def tokenizer_of(blueprint: Any) -> Any:
 def _model_json(kind: str, model: Values, vocabulary: Values) -> Values:
     unk_token = model["unk_token"]
     if kind == "UnigramModel":
+        entries = zip(vocabulary["tokens"], model["scores"].tolist(), strict=True)
         return {
             "type": "Unigram",
             "unk_id": None if unk_token is None else vocabulary["ids"][unk_token],
-            "vocab": list(zip(vocabulary["tokens"], model["scores"].tolist(), strict=True)),
+            "vocab": list(map(list, entries)),
             "byte_fallback": bool(model["byte_fallback"]),
         }
     shared = {"vocab": vocabulary["ids"], "unk_token": unk_token}

@@ -25,7 +25,7 @@ from subword.files.loading import load_blueprint
 from subword.files.options import OPTIONS
 from subword.files.saving import save
 from subword.output import PathLike
-from subword.stored.pickles import Pickled, Values
+from subword.stored.pickles import Pickled, Values, reduced
 from subword.tokenizer import Tokenizer, check_tokenizer
 from subword.transformers.backend import SubwordBackend
 from subword.transformers.encodings import Encodings
@@ -124,6 +124,17 @@ class SubwordTokenizer(Pickled, TokenizersBackend):
             values["attributes"], _tokenizer=SubwordBackend(values["tokenizer"])
         )
         return restored
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The attributes are set once it is made, since one of them may refer back to it."""
+        values = self.plain_values()
+        return (*reduced(self, values | {"attributes": {}}), values["attributes"])
+
+    def __setstate__(self, attributes: Values) -> None:
+        if "_tokenizer" in vars(self):  # `restore` has made it
+            self.__dict__.update(attributes)
+        else:
+            super().__setstate__(attributes)
 
     # Calling, from where transformers' own code has read the options
 

@@ -152,6 +152,14 @@ def test_use_copying_and_pickling_keep_its_hash(adapter, wordpiece):
         assert (Hasher.hash(changed) != before, len(changed)) == (True, len(adapter) + 1)
 
 
+def test_an_attribute_may_refer_back_to_it(wordpiece):
+    adapter = SubwordTokenizer(wordpiece)
+    adapter.split = adapter.tokenize
+    for again in (copy.deepcopy(adapter), pickle.loads(pickle.dumps(adapter))):
+        assert again.split.__self__ is again
+        assert again.split("a text") == wordpiece.tokenize("a text")
+
+
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_datasets_map_finds_its_cache(wordpiece, tmp_path):
     wordpiece.save_pretrained(tmp_path / "tokenizer")
