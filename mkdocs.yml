@@ -24,7 +24,7 @@ plugins:
           paths: [.]
           options:
             inherited_members: true
-            filters: ["!^_", "^__call__$"]
+            filters: ["!^_", "!plain_values$", "^__call__$"]
             members_order: source
             show_root_heading: true
             show_root_full_path: false

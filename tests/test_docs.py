@@ -65,6 +65,8 @@ def functions_of(public, members):
     for name, member in inspect.getmembers(public, inspect.isroutine):
         if (getattr(member, "__module__", None) or "").split(".")[0] not in OWN_PACKAGES:
             continue
+        if name.endswith("plain_values"):  # for pickles: mkdocs.yml leaves them out
+            continue
         if name == "__init__" and public not in MADE_BY_OTHERS:
             yield name, member, "".join(kind.__doc__ or "" for kind in (*public.__mro__, member))
         elif name in members.split(", ") if members else name[0] != "_" or name == "__call__":
