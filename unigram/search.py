@@ -13,8 +13,7 @@ import numpy as np
 
 from subword.encoding.engine.model import TOKEN, add_token
 from subword.native.arrays import Array, record
-from subword.native.branchless import pick
-from subword.native.intrinsics import index, wide
+from subword.native.intrinsics import index, pick, wide
 from subword.native.jit import helper, kernel
 from subword.native.random import uniform
 from subword.native.trie import ROOT, dead_end, prefetch_step, step, value_at

@@ -40,6 +40,7 @@ def expect_reads(reads: int, *tables: Array) -> None:
     """Bring tables into the processor's cache, if so many reads at random would touch many lines.
 
     Reading one through in order is several times quicker than waiting for each line in its turn.
+    Plain reads do that as quickly as prefetch instructions.
     """
     for table in tables:
         if 0 < table.nbytes <= 4 * reads * _CACHE_LINE:

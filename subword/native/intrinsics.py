@@ -1,4 +1,4 @@
-"""Bit and memory operations that Numba lacks, as generic LLVM IR.
+"""Bit, vector and memory operations that Numba lacks, as generic LLVM IR.
 
 Every value is an int64, taken as 64 bits. In a *mask*, bit i stands for byte i of a 64-byte window.
 The loads check their bounds only under NUMBA_BOUNDSCHECK, so buffers carry `PADDING`.
@@ -16,6 +16,8 @@ from numba.extending import intrinsic
 PADDING = 80  # a window, and the rest of a character or key that starts in its last byte
 _I8, _I32, _I64, _I128 = (ir.IntType(bits) for bits in (8, 32, 64, 128))
 _WINDOW = ir.VectorType(_I8, 64)
+LANES = 8  # the int32 values that `any_outside` and `count_up` take at once
+_LANES = ir.VectorType(_I32, LANES)
 
 
 class ArrayArgument:
@@ -94,9 +96,10 @@ def _window(b: Any, data: ArrayArgument, position: Any) -> Any:
     return b.load(data.pointer(position, _WINDOW, 64), align=1)
 
 
-def _repeated(b: Any, value: Any) -> Any:
-    first = b.insert_element(_WINDOW(ir.Undefined), b.trunc(value, _I8), _I32(0))
-    return b.shuffle_vector(first, first, ir.VectorType(_I32, 64)(None))
+def repeated(b: Any, value: Any, vector: Any = _WINDOW) -> Any:
+    """For the body of an operation: a vector that has the value in every lane."""
+    first = b.insert_element(vector(ir.Undefined), b.trunc(value, vector.element), _I32(0))
+    return b.shuffle_vector(first, first, ir.VectorType(_I32, vector.count)(None))
 
 
 @operation
@@ -108,8 +111,8 @@ def copy_window(b: Any, source: ArrayArgument, start: Any, out: ArrayArgument, a
 @operation
 def bytes_between(b: Any, data: ArrayArgument, position: Any, low: Any, high: Any) -> Any:
     """The mask of the window's bytes from `low` to `high`, inclusive."""
-    shifted = b.sub(_window(b, data, position), _repeated(b, low))
-    return b.bitcast(b.icmp_unsigned("<=", shifted, _repeated(b, b.sub(high, low))), _I64)
+    shifted = b.sub(_window(b, data, position), repeated(b, low))
+    return b.bitcast(b.icmp_unsigned("<=", shifted, repeated(b, b.sub(high, low))), _I64)
 
 
 def byte_set(members: Any) -> Any:
@@ -125,7 +128,10 @@ def byte_set(members: Any) -> Any:
 
 @operation
 def bytes_in(b: Any, data: ArrayArgument, position: Any, members: ArrayArgument) -> Any:
-    """The mask of the window's bytes that are in a `byte_set`."""
+    """The mask of the window's bytes that are in a `byte_set`.
+
+    It compares with each run, since a look-up by a shuffle takes three times as long with AVX-512.
+    """
     window, outside = _window(b, data, position), cgutils.alloca_once(b, _WINDOW)
     b.store(_WINDOW(-1), outside)
     with cgutils.for_range_slice(b, _I64(0), members.array.nitems, _I64(128)) as (at, _):
@@ -150,10 +156,26 @@ def sorts_before(b: Any, data: ArrayArgument, position: Any, bound: ArrayArgumen
     """
     borrow = _WINDOW(None)
     for offset in map(_I64, (3, 2, 1, 0)):
-        limit = _repeated(b, b.load(bound.pointer(b.add(at, offset), _I8, 1)))
+        limit = repeated(b, b.load(bound.pointer(b.add(at, offset), _I8, 1)))
         below = b.icmp_signed("<", _window(b, data, b.add(position, offset)), b.sub(limit, borrow))
         borrow = b.sext(below, _WINDOW)
     return b.bitcast(below, _I64)
+
+
+@operation
+def any_outside(b: Any, values: ArrayArgument, start: Any, low: Any, high: Any) -> Any:
+    """Not 0 if one of the eight int32 values from `start` lies outside `range(low, high)`."""
+    loaded = b.load(values.pointer(start, _LANES, 4 * LANES), align=4)
+    shifted = b.sub(loaded, repeated(b, low, _LANES))
+    outside = b.icmp_unsigned(">=", shifted, repeated(b, b.sub(high, low), _LANES))
+    return b.zext(b.bitcast(outside, ir.IntType(LANES)), _I64)
+
+
+@operation
+def count_up(b: Any, out: ArrayArgument, at: Any, first: Any) -> None:
+    """Write `first`, `first + 1` and so on, eight int32 values in all."""
+    series = b.add(repeated(b, first, _LANES), _LANES(list(range(LANES))))
+    b.store(series, out.pointer(at, _LANES, 4 * LANES), align=4)
 
 
 @operation
@@ -215,6 +237,34 @@ def random_bits(b: Any, key: Any, counter: Any) -> Any:
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         value = b.mul(b.xor(value, b.lshr(value, _I64(shift))), _I64(factor))
     return b.xor(value, b.lshr(value, _I64(31)))
+
+
+def _hidden(b: Any, value: Any) -> Any:
+    """The same value, of which the optimiser now knows nothing. It takes no instruction."""
+    return b.asm(ir.FunctionType(value.type, [value.type]), "", "=r,0", [value], False)
+
+
+def _select(b: Any, condition: Any, one: Any, other: Any) -> Any:
+    """A choice that the compiler may not turn into a branch.
+
+    It does so where it hopes that the processor will guess right. A choice that depends on the text
+    is often guessed wrong, and each wrong guess throws away all the work that was begun after it.
+    """
+    chosen = b.select(condition, _hidden(b, one), _hidden(b, other))
+    chosen.set_metadata("unpredictable", b.module.add_metadata([]))
+    return chosen
+
+
+@operation
+def pick(b: Any, condition: Any, one: Any, other: Any) -> Any:
+    """`one if condition else other`, without a branch."""
+    return _select(b, b.icmp_signed("!=", condition, condition.type(0)), one, other)
+
+
+@operation
+def unsigned_min(b: Any, one: Any, other: Any) -> Any:
+    """The lesser of two, without a branch, where a negative number is greater than any other."""
+    return _select(b, b.icmp_unsigned("<", one, other), one, other)
 
 
 @operation

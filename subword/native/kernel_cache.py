@@ -41,7 +41,8 @@ def _compiled_source(module: str, root: Path) -> bytes:
 
 def _imported(source: bytes, roots: list[Path]) -> Iterator[str]:
     for found, names in _IMPORT.findall(source):
-        yield (module := found.decode())
+        module = found.decode()
+        yield module
         if any(root.joinpath(*module.split(".")).is_dir() for root in roots):
             yield from (f"{module}.{name}" for name in re.findall(r"\w+", names.decode()))
 
@@ -57,7 +58,8 @@ def fingerprint(module: str, file: str) -> str:
     roots = sorted({Path(file).parents[depth], Path(__file__).parents[2]})
     sources, waiting = {}, [module]
     while waiting:
-        if (name := waiting.pop()) not in sources:
+        name = waiting.pop()
+        if name not in sources:
             sources[name] = b"".join(_compiled_source(name, root) for root in roots)
             waiting += _imported(sources[name], roots)
     return hashlib.sha256(b"".join(sources.values())).hexdigest()

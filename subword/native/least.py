@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba.core import cgutils
 
 from subword.native.arrays import Array
-from subword.native.intrinsics import ArrayArgument, index, operation
+from subword.native.intrinsics import ArrayArgument, index, operation, repeated
 from subword.native.jit import helper
 
 _LANE_BITS = 4
@@ -24,8 +24,7 @@ _VALUES = ir.VectorType(_I32, LANES)
 def _least_lane(b: Any, values: ArrayArgument, start: Any, count: Any) -> Any:
     """The least `value << _LANE_BITS | lane` of the first `count` lanes from `start`."""
     lanes = _VALUES(list(range(LANES)))
-    first = b.insert_element(_VALUES(ir.Undefined), b.trunc(count, _I32), _I32(0))
-    unused = b.icmp_signed(">=", lanes, b.shuffle_vector(first, first, _VALUES(None)))
+    unused = b.icmp_signed(">=", lanes, repeated(b, count, _VALUES))
     loaded = b.load(values.pointer(start, _VALUES, 4 * LANES), align=4)
     keys = b.or_(b.or_(b.shl(loaded, _VALUES(_LANE_BITS)), lanes), b.sext(unused, _VALUES))
     kind, name = ir.FunctionType(_I32, [_VALUES]), f"llvm.vector.reduce.umin.v{LANES}i32"

@@ -15,8 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from subword.native.arrays import Array
-from subword.native.branchless import unsigned_min
-from subword.native.intrinsics import index, operation, wide
+from subword.native.intrinsics import index, operation, unsigned_min, wide
 from subword.native.jit import helper, kernel
 from subword.native.random import random_key
 

@@ -2,6 +2,7 @@
 
 `b"".join(map(str.encode, texts))` takes as long as tokenizing them, and holds the GIL throughout.
 As with the Rust tokenizers, a string that is not ASCII keeps its UTF-8 form afterwards.
+Making that form slows a first pass over such text, and speeds each later one by more.
 """
 
 from typing import Any

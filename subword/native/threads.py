@@ -43,8 +43,9 @@ def interruptibly(work: Callable[[], R], items: int) -> R:
 
     thread = threading.Thread(target=run, name="subword", daemon=True)
     thread.start()
+    ended = _map_ended.get()
     while thread.is_alive():
-        if (ended := _map_ended.get()) and ended.is_set():
+        if ended and ended.is_set():
             raise CancelledError
         thread.join(0.1)  # a wait without a limit can miss the signal
     return outcome.result()
@@ -72,7 +73,8 @@ def ordered_map(work: Callable[[T], R], items: Iterable[T], threads: int | None)
             if jobs[0][1].done():
                 break
             if future.cancel():
-                jobs[place] = item, (done := Future[R]())
+                done = Future[R]()
+                jobs[place] = item, done
                 done.set_result(work(item))
         return jobs.popleft()[1].result()
 

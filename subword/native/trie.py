@@ -13,8 +13,16 @@ import numpy as np
 
 from subword.errors import InputError
 from subword.native.arrays import Array, code_points, lengths_of, offsets_of, record
-from subword.native.branchless import pick, unsigned_min
-from subword.native.intrinsics import bits_below, index, load_eight, lowest_bit, prefetch, wide
+from subword.native.intrinsics import (
+    bits_below,
+    index,
+    load_eight,
+    lowest_bit,
+    pick,
+    prefetch,
+    unsigned_min,
+    wide,
+)
 from subword.native.jit import helper, kernel
 
 ROOT = 0

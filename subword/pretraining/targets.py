@@ -23,9 +23,8 @@ import numpy as np
 
 from subword.encoding.calls.alignment import IGNORED
 from subword.native.arrays import Array, record
-from subword.native.intrinsics import index, random_bits
+from subword.native.intrinsics import LANES, any_outside, count_up, index, random_bits
 from subword.native.jit import helper, kernel
-from subword.native.lanes import LANES, any_outside, count_up
 from subword.native.random import below, uniform
 
 INELIGIBLE, STARTS_WORD, CONTINUES_WORD = range(3)  # the kinds of id

@@ -83,7 +83,10 @@ class Counted(NamedTuple):
 
 
 class Tally:
-    """Serves one thread at a time."""
+    """Serves one thread at a time.
+
+    A table that threads share is no quicker on two, and is slower by a third on one.
+    """
 
     def __init__(self) -> None:
         self._table = empty_strings(1 << 14)

@@ -10,8 +10,17 @@ import numpy as np
 import pytest
 
 from subword.native.heap import empty_heap, heap_size, put, remove
-from subword.native.intrinsics import PADDING, load_eight
+from subword.native.intrinsics import (
+    LANES,
+    PADDING,
+    any_outside,
+    count_up,
+    load_eight,
+    pick,
+    unsigned_min,
+)
 from subword.native.jit import helper, kernel
+from subword.native.least import least_in_window
 from subword.native.random import shuffled
 from subword.native.strings import empty_strings, find_or_add, key_of, reserved
 from subword.native.threads import interruptibly, ordered_map
@@ -33,6 +42,24 @@ def test_reference_counting_is_off():
     assert not compiled.overloads[compiled.signatures[0]].target_context.enable_nrt
     with pytest.raises(Exception, match="NRT"):
         numba.njit(_nrt=False)(lambda array: passing(np.zeros(3))[0])(np.zeros(3))
+
+
+def test_choices_and_lanes_equal_plain_python():
+    @numba.njit(_nrt=False)
+    def apply(values, one, other, out):
+        count_up(out, 1, one)
+        choices = pick(one < 0, 5, 6), unsigned_min(one, other)
+        return choices, any_outside(values, 1, one, other), least_in_window(values, 1, 6)
+
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        values, out = rng.integers(0, 9, 20, np.int32), np.zeros(LANES + 2, np.int32)
+        one, other = int(rng.integers(-2, 3)), int(rng.integers(7, 11))
+        choices, outside, find = apply(values, one, other, out)
+        assert choices == ((5, other) if one < 0 else (6, one))
+        assert bool(outside) == any(not one <= value < other for value in values[1 : 1 + LANES])
+        assert find == min(int(values[place]) << 32 | place for place in range(1, 6))
+        assert out.tolist() == [0, *range(one, one + LANES), 0]
 
 
 def test_a_helper_is_compiled_once_for_all_kinds_of_integer():
