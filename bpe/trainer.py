@@ -82,11 +82,7 @@ class BPETrainer(Trainer):
         return model
 
     def merge_history(self, counts: Mapping[str, int]) -> list[Merge]:
-        """The merges that `train_from_counts` makes, in order.
-
-        Args:
-            counts: As for `train_from_counts`.
-        """
+        """The merges in order, from counts as for `train_from_counts`."""
         workers = Workers(self.threads, self.progress)
         counts = self.counts_of(check_mapping(counts), workers)
         if self.superwords:

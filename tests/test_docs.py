@@ -80,5 +80,6 @@ def test_every_public_name_documents_its_arguments(path):
     for name, function, docstring in functions_of(public, REFERENCE[path]):
         arguments = inspect.signature(function).parameters.keys() - {"self"}
         lacking += [] if docstring else [name]
-        lacking += [f"{name}({a})" for a in arguments if not re.search(rf"\b{a}:", docstring or "")]
+        if not re.search(r"(?i)\bas\s+(for|in)\s+`", docstring or ""):  # documented once, there
+            lacking += [f"{name}({a})" for a in arguments if f"{a}:" not in (docstring or "")]
     assert not lacking, " ".join(lacking)

@@ -84,11 +84,7 @@ class WordPieceTrainer(Trainer):
         return first, learned
 
     def merge_history(self, counts: Mapping[str, int]) -> list[Merge]:
-        """The merges that `train_from_counts` makes, in order, before any pruning.
-
-        Args:
-            counts: As for `train_from_counts`.
-        """
+        """The merges in order, before any pruning, from counts as for `train_from_counts`."""
         workers = Workers(self.threads, self.progress)
         plan, words = self.prepare(self.counts_of(check_mapping(counts), workers))
         return self._merge(plan, words, workers)[1].history()

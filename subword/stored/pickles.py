@@ -52,7 +52,7 @@ KINDS: dict[str, tuple[str, str | None]] = {
     "CharTrainer": ("subword.training.baselines", "training:trainer"),
     "WordTrainer": ("subword.training.baselines", "training:trainer"),
     "Merge": ("subword.training.merging", None),
-    "Balance": ("subword.training.balancing", "training:balance"),
+    "Balance": ("subword.training.balancing", "corpora:unchanged"),
     "Share": ("subword.training.balancing", None),
     "Extension": ("subword.training.extending", None),
     # Pre-training data

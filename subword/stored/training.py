@@ -1,23 +1,12 @@
 """Word counts, trainers and balances as the first two releases stored them."""
 
+import re
 from typing import Any
 
 from subword.stored.pickles import Values, class_of
 
 # What those releases took for a token that starts or ends a text, without its brackets.
-_FRAMING = {
-    "bos",
-    "sos",
-    "s",
-    "start",
-    "startoftext",
-    "endoftext",
-    "eos",
-    "/s",
-    "end",
-    "sep",
-    "cls",
-}
+_FRAMING = re.compile("bos|sos|s|start|startoftext|endoftext|eos|/s|end|sep|cls")
 
 
 def counts_header(header: Values) -> Values:
@@ -30,10 +19,6 @@ def word_counts(old: Values) -> Values:
     lost = old["_marks_lost"], old.get("_latin_marks_lost", 0), old.get("_accented_words", ())
     shared = {name: old[name] for name in ("pre_tokenizer", "special_tokens")}
     return {"text": text, "counts": counts, "lost_accents": lost, **shared}
-
-
-def balance(old: Values) -> Values:
-    return old
 
 
 def trainer(old: Values) -> Values:
@@ -83,4 +68,4 @@ def _had_framing(special_tokens: Any) -> bool:
     """Whether BERT's template is the same with today's roles. Roles that were named are."""
     if not isinstance(special_tokens, tuple):
         return True
-    return any(token.strip("[]<>|").lower() in _FRAMING for token in special_tokens)
+    return any(_FRAMING.fullmatch(token.strip("[]<>|").lower()) for token in special_tokens)

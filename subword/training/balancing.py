@@ -20,7 +20,7 @@ from subword.pipeline.pretokenizer import PreTokenizer
 from subword.pipeline.words import whole_texts
 from subword.reading.corpus import Corpus, CorpusLike, as_texts
 from subword.reading.rows import join_rows
-from subword.stored.pickles import Pickled, Values, reduced
+from subword.stored.pickles import PickledFields, reduced
 from subword.tokenizer import Tokenizer
 from subword.training.alphabet import character_counts
 from subword.training.counting import WordCounter
@@ -65,7 +65,7 @@ class Share(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Balance(Pickled):
+class Balance(PickledFields):
     """What `Trainer.balance` found. Print it for a table.
 
     Attributes:
@@ -75,9 +75,6 @@ class Balance(Pickled):
 
     tokenizer: Tokenizer
     corpora: dict[str, Share]
-
-    def plain_values(self) -> Values:
-        return {"tokenizer": self.tokenizer, "corpora": self.corpora}
 
     def __str__(self) -> str:
         total = sum(share.size * share.weight for share in self.corpora.values())

@@ -28,7 +28,6 @@ _KEPT = (
     "continuing_subword_prefix",
     "template",
     "byte_fallback",
-    "long_words",
 )
 # The parts of tokenizer.json's model that training replaces. The others are its settings.
 _LEARNED = ("vocab", "merges", "unk_id", "unk_token")
@@ -135,6 +134,8 @@ def trainer_like(
     if given := [name for name in _KEPT if name in options]:
         raise InputError(f"A tokenizer like another keeps its {given[0]}: leave that option out.")
     if _WORD_LIMIT in settings:
+        if options.get("long_words") not in (None, "drop"):
+            raise InputError("A WordPiece tokenizer like another keeps its way with long words.")
         if "max_word_length" in options:
             raise InputError("A WordPiece tokenizer like another keeps its max_word_length.")
         options["max_word_length"] = min(max(settings[_WORD_LIMIT], 1), NO_LIMIT)

@@ -63,11 +63,14 @@ class Plan:
         needed = self._tokens_with(alphabet, self.initial_alphabet)
         free = self.vocab_size - len(needed)
         if free < 0:
-            of_bytes = " Of those entries, byte_fallback takes 256." if self.byte_fallback else ""
+            advice = "Raise it, or keep fewer characters with limit_alphabet (--limit-alphabet)."
+            if self.pre_tokenizer.spelling.in_bytes:
+                advice = "Raise it."
+            elif self.byte_fallback:
+                advice += " Of those entries, byte_fallback takes 256."
             raise InputError(
                 f"vocab_size={self.vocab_size} is too small: the special tokens and the alphabet "
-                f"need at least {len(needed)}. Raise it, or keep fewer characters with "
-                f"limit_alphabet (--limit-alphabet).{of_bytes}"
+                f"need at least {len(needed)}. {advice}"
             )
         if not self.wishes_for_ascii or self.byte_fallback or self.pre_tokenizer.spelling.in_bytes:
             return needed

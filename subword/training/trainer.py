@@ -11,7 +11,7 @@
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from subword.encoding.blueprint import Blueprint, check_input_names
@@ -23,7 +23,7 @@ from subword.frozen import Frozen
 from subword.pipeline.presets.basic import BasicTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer, word_list
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus
-from subword.stored.pickles import Pickled, Values
+from subword.stored.pickles import PickledFields
 from subword.terminal import printable
 from subword.tokenizer import Tokenizer
 from subword.training.balancing import Balance, balance
@@ -37,7 +37,7 @@ from subword.workers import Workers
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trainer(Pickled, Frozen, ABC):
+class Trainer(PickledFields, Frozen, ABC):
     """The options and methods of every trainer. It holds no state, so it can train many times.
 
     Args:
@@ -115,9 +115,6 @@ class Trainer(Pickled, Frozen, ABC):
     def _workers(self, client: Any = None) -> Workers:
         return Workers(self.threads, self.progress, client)
 
-    def plain_values(self) -> Values:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
     def train(self, corpus: CorpusLike, *, client: Any = None) -> Tokenizer:
         """Train on files.
 
@@ -176,14 +173,7 @@ class Trainer(Pickled, Frozen, ABC):
         alpha: float | None = None,
         client: Any = None,
     ) -> Balance:
-        """Do what `train_balanced` does, and return each corpus's weight and cost as well.
-
-        Args:
-            corpora: By name, what `train` or `train_from_counts` takes.
-            parallel: By the same names, the same content in each.
-            alpha: In place of `parallel`: a corpus's share is its size to this power.
-            client: A Dask client, whose workers then count the words.
-        """
+        """Train as in `train_balanced`, and return each corpus's weight and cost as well."""
         return balance(self, corpora, parallel, alpha, self._workers(client))
 
     # The recipe

@@ -57,6 +57,8 @@ def test_the_hash_seed_does_not_change_the_files(tmp_path):
 def test_too_small_a_size_gives_the_minimum(trainer):
     with pytest.raises(SubwordError, match=r"at least 13\b.*limit_alphabet"):
         trainer(vocab_size=12).train_from_iterator(["abcd"])
+    with pytest.raises(SubwordError, match=r"at least 261\. Raise it\.$"):
+        BPETrainer(vocab_size=12, pre_tokenizer=ByteLevelTokenizer()).train_from_iterator(["a"])
     assert len(trainer(vocab_size=13).train_from_iterator(["abcd abcd"])) == 13
 
 
