@@ -1,6 +1,7 @@
 """Files that earlier releases wrote still open, whole. A new version gets a new folder."""
 
 import hashlib
+import io
 import json
 import pickle
 import shutil
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from subword import BasicTokenizer, SubwordError, TokenDataset, WordCounts, load, load_arrays
+from subword.errors import OWN_PACKAGES
 from subword.files.fingerprints import fingerprint, has_fingerprint
 from tests.kinds import trained_as_at_first as trained
 from tests.samples import quietly
@@ -144,3 +146,25 @@ def test_the_second_releases_pickles(name, answer, monkeypatch):
             roles = {"bos_token": "<|begin_of_text|>", "eos_token": "<|end_of_text|>"}
             answer = answer | {"roles": roles}
         assert used(name, stored) == used(name, again) == still_asked(name, answer)
+    if not name.startswith(("function", "error", "warning")):
+        assert our_names_in(pickle.dumps(stored)) == {"subword.stored.pickles.restore"}
+
+
+def our_names_in(pickled):
+    names = set()
+
+    class Watching(pickle.Unpickler):
+        def find_class(self, module, name):
+            names.add(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    with quietly():
+        Watching(io.BytesIO(pickled)).load()
+    return {name for name in names if name.partition(".")[0] in OWN_PACKAGES}
+
+
+def test_a_pickle_of_a_later_release_is_refused():
+    restore, (kind, version, values) = BasicTokenizer().__reduce__()
+    for arguments in ((kind, version + 1, values), ("Unheard", version, values)):
+        with pytest.raises(SubwordError, match="upgrade subword"):
+            restore(*arguments)
