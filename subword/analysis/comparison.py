@@ -12,12 +12,11 @@ import subword
 from subword.algorithms import usual_rivals
 from subword.analysis import splits
 from subword.analysis.contenders import Contender, methods, passes_needed, train_all
+from subword.analysis.display import comparison_tables, render
 from subword.analysis.heldout import HeldOut, hold_out, why_not_parallel
-from subword.analysis.losses import text_lost
-from subword.analysis.metrics import Morphemes, entries, overlap
+from subword.analysis.metrics import Morphemes, entries, overlap, text_lost
 from subword.analysis.page import write_page
 from subword.analysis.results import Findings, Overlap, Result, Setup, measure, with_costs
-from subword.analysis.tables import comparison_tables, render
 from subword.errors import InputError, InputTypeError, check_int
 from subword.output import PathLike
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus, as_texts

@@ -8,8 +8,7 @@ import numpy as np
 
 from subword.analysis.contenders import Contender
 from subword.analysis.heldout import HeldOut, offsets_in_text
-from subword.analysis.losses import Loss
-from subword.analysis.metrics import are_blank, percentiles, renyi_efficiency, unknown_id
+from subword.analysis.metrics import Loss, are_blank, percentiles, renyi_efficiency, unknown_id
 from subword.analysis.splits import Disagreement, Example
 from subword.encoding.engine.encoder import Aligned
 from subword.errors import InputError

@@ -17,22 +17,22 @@ import typer
 from typer.core import TyperCommand
 
 from subword import __version__
-from subword.cli import causal, compare, count, decode, encode, explain, extend, mlm, stats, train
+from subword.cli import compare, encoding, examples, inspecting, training
 from subword.cli.printing import escape_what_stdout_lacks
 from subword.errors import SubwordError, SubwordWarning
 from subword.terminal import printable
 
 _COMMANDS: list[Callable[..., None]] = [
-    train.train,
+    training.train,
     compare.compare,
-    mlm.mlm,
-    causal.causal,
-    stats.stats,
-    count.count,
-    encode.encode,
-    decode.decode,
-    explain.explain,
-    extend.extend,
+    examples.mlm,
+    examples.causal,
+    inspecting.stats,
+    training.count,
+    encoding.encode,
+    encoding.decode,
+    inspecting.explain,
+    training.extend,
 ]
 _TYPE = re.compile(r"<(?:list\[)?(\w+)(?: range)?\]?>")  # as Typer shows it: <int>, <list[str]>
 _PLAIN_WORDS = {"int": "N", "float": "NUMBER", "str": "TEXT"}
@@ -110,7 +110,7 @@ for _command in _COMMANDS:
         cls=_CommandWithSections,
         short_help=_command.__doc__,  # or the list of commands would cut it short
         # An id such as -100 is an argument, not an option.
-        context_settings={"ignore_unknown_options": _command is decode.decode},
+        context_settings={"ignore_unknown_options": _command is encoding.decode},
     )(_with_groups(_command))
 
 

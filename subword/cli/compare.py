@@ -6,17 +6,19 @@ import typer
 
 import subword
 from subword.algorithms import ALGORITHMS, usual_rivals
-from subword.cli.flags.common import Json, Running, given_flags
-from subword.cli.flags.learning import (
+from subword.cli.flags import (
     AlgorithmOptions,
     ByteFallback,
+    Json,
     Learning,
     Objective,
+    Reading,
+    Running,
     Specials,
+    Splitting,
     Superwords,
+    given_flags,
 )
-from subword.cli.flags.reading import Reading
-from subword.cli.flags.splitting import Splitting
 from subword.cli.printing import print_json, print_tables
 from subword.errors import InputError, warn
 from subword.output import check_file
@@ -97,8 +99,8 @@ def compare(
     running: Running,
 ) -> None:
     """Train tokenizers, or take saved ones, and measure them on held-out text."""
+    from subword.analysis.display import comparison_tables
     from subword.analysis.page import PAGE, check_extra
-    from subword.analysis.tables import comparison_tables
 
     corpus = corpus or []
     heldout = heldout or []

@@ -25,7 +25,7 @@ KINDS: dict[str, tuple[str, str | None]] = {
     "Result": ("subword.analysis.results", "corpora:result"),
     "Overlap": ("subword.analysis.results", "corpora:unchanged"),
     "Setup": ("subword.analysis.results", "corpora:unchanged"),
-    "Loss": ("subword.analysis.losses", "corpora:unchanged"),
+    "Loss": ("subword.analysis.metrics", "corpora:unchanged"),
     "Disagreement": ("subword.analysis.splits", "corpora:unchanged"),
     "Example": ("subword.analysis.splits", "corpora:unchanged"),
     "Piece": ("subword.analysis.splits", "corpora:unchanged"),
