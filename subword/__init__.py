@@ -13,8 +13,7 @@ if TYPE_CHECKING:
     from subword.analysis.comparison import Comparison, compare
     from subword.analysis.report import CorpusReport, corpus_report
     from subword.encoding.added_token import AddedToken
-    from subword.encoding.calls.alignment import align_answers, align_labels
-    from subword.encoding.calls.batch import BatchEncoding
+    from subword.encoding.calls.batch import BatchEncoding, align_answers, align_labels
     from subword.encoding.calls.padding import pad_sequences
     from subword.encoding.engine.ragged import RaggedIds
     from subword.errors import SubwordError, SubwordWarning
@@ -56,8 +55,8 @@ _MODULES = {
     "Tokenizer": "tokenizer",
     "WordCounts": "training.counts",
     "WordTrainer": "training.baselines",
-    "align_answers": "encoding.calls.alignment",
-    "align_labels": "encoding.calls.alignment",
+    "align_answers": "encoding.calls.batch",
+    "align_labels": "encoding.calls.batch",
     "causal_batches": "pretraining.batches",
     "compare": "analysis.comparison",
     "corpus_report": "analysis.report",

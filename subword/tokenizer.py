@@ -2,27 +2,34 @@
 
 import io
 import pickle
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from subword import algorithms
+from subword.cluster import map_in_order
 from subword.encoding.added_token import count_changes, read_specials, read_tokens
 from subword.encoding.blueprint import SETTINGS, Blueprint
 from subword.encoding.calls.batch import BatchEncoding
-from subword.encoding.calls.call import SHORT_TEXT, wanted_fields
-from subword.encoding.calls.samples import read_samples
-from subword.encoding.corpus import CorpusEncoder
-from subword.encoding.engine.ragged import RaggedIds
-from subword.encoding.options import padded, read_call
+from subword.encoding.calls.call import SHORT_TEXT, Call, wanted_fields
+from subword.encoding.calls.padding import (
+    NO_LENGTH_LIMIT,
+    SIDES,
+    pad_encoded,
+    padding_strategy,
+    tensor_kind,
+)
+from subword.encoding.calls.samples import Truncation, read_samples, truncation_strategy
+from subword.encoding.engine.ragged import RaggedIds, join_parts
 from subword.encoding.roles import ROLES
 from subword.encoding.vocabulary import checked_ids, listed
 from subword.errors import (
     InputError,
     InputTypeError,
     ReadOnlyError,
+    check_choice,
     check_int,
     check_keywords,
     collecting_warnings,
@@ -38,7 +45,8 @@ from subword.output import PathLike
 from subword.pipeline.added import AddedEntry
 from subword.pipeline.decoders.by_token import clean_up
 from subword.pipeline.pretokenizer import PreTokenizer
-from subword.reading.corpus import CorpusLike, as_corpus
+from subword.progress import Advance
+from subword.reading.corpus import Corpus, CorpusLike, as_corpus
 from subword.stored.pickles import Pickled, Values
 from subword.workers import Workers
 
@@ -186,21 +194,44 @@ class Tokenizer(Pickled):
             return_length,
             return_overflowing_tokens,
         )
-        call = read_call(
-            blueprint,
-            fields,
-            add_special_tokens,
-            split_special_tokens,
-            padding,
-            truncation,
-            max_length,
-            stride,
-            return_overflowing_tokens,
-            pad_to_multiple_of,
-            padding_side,
-            return_tensors,
-            dtype,
-            verbose,
+        pads = padding_strategy(padding)
+        if max_length is not None and truncation is None and padding is False:
+            truncation = True
+        limit = _length_limit(blueprint, max_length)
+        strategy = truncation_strategy(truncation)
+        cut = None
+        if strategy and limit is not None:
+            from_left = blueprint.truncation_side == "left"
+            shared = check_int("stride", stride, 0)
+            cut = Truncation(strategy, limit, shared, from_left, return_overflowing_tokens)
+            if pads and pad_to_multiple_of and limit % pad_to_multiple_of:
+                raise InputError(f"max_length={limit} is not a multiple of pad_to_multiple_of.")
+        elif strategy and max_length is None:
+            _without_effect("truncation", "max_length, since this tokenizer has no limit")
+        elif not strategy and max_length is not None and pads != "max_length":
+            _without_effect("max_length", 'truncation=True or padding="max_length"')
+        if stride and not (cut and return_overflowing_tokens):
+            _without_effect("stride", "truncation and return_overflowing_tokens=True")
+        side = _side(blueprint, padding_side)
+        if not pads and (pad_to_multiple_of or padding_side):
+            _without_padding(pad_to_multiple_of)
+        if dtype is not None and return_tensors is None:
+            _without_effect("dtype", "return_tensors")
+        call = Call(
+            encoder=blueprint.encoder(split_special_tokens),
+            template=blueprint.template if add_special_tokens else blueprint.bare_template,
+            token_spaces=blueprint.token_spaces,
+            pad_id=blueprint.role_id("pad_token") if pads else None,
+            model_max_length=blueprint.model_max_length,
+            truncation=cut,
+            padding=pads,
+            max_length=limit,
+            pad_to_multiple_of=pad_to_multiple_of,
+            pad_left=side == "left",
+            fields=fields,
+            tensors=tensor_kind(return_tensors),
+            dtype=dtype,
+            verbose=verbose,
         )
         if text_target is None and text_pair_target is None:
             return call(read_samples(text, text_pair, is_split_into_words))
@@ -269,17 +300,26 @@ class Tokenizer(Pickled):
             return_tensors: As for a call. By default, the kind that the rows are.
             verbose: Warn of an option that has no effect.
         """
-        return padded(
-            self._blueprint,
+        blueprint = self._blueprint
+        pads = padding_strategy(padding)
+        if verbose and max_length is not None and pads != "max_length":
+            _without_effect("max_length", 'padding="max_length"')
+        side = _side(blueprint, padding_side)
+        if verbose and not pads and (pad_to_multiple_of or padding_side):
+            _without_padding(pad_to_multiple_of)
+        if return_attention_mask is None:
+            return_attention_mask = "attention_mask" in blueprint.model_input_names
+        columns = pad_encoded(
             encoded_inputs,
-            padding,
-            max_length,
-            pad_to_multiple_of,
-            padding_side,
-            return_attention_mask,
-            return_tensors,
-            verbose,
+            pad_id=blueprint.role_id("pad_token"),
+            strategy=pads,
+            max_length=_length_limit(blueprint, max_length),
+            multiple=pad_to_multiple_of,
+            side=side,
+            with_mask=return_attention_mask,
+            tensors=tensor_kind(return_tensors),
         )
+        return BatchEncoding(columns)
 
     def num_special_tokens_to_add(self, pair: bool = False) -> int:
         """How many special tokens a call puts in a row.
@@ -386,8 +426,9 @@ class Tokenizer(Pickled):
             progress: Show a progress bar on standard error.
             client: A Dask client, to share the work among its workers.
         """
-        job = CorpusEncoder(self._blueprint, split_special_tokens)
-        return job.in_memory(as_corpus(corpus), Workers(threads, progress, client))
+        rows = as_corpus(corpus)
+        workers = Workers(threads, progress, client)
+        return _encode_corpus(self._blueprint, split_special_tokens, rows, workers)
 
     # Decoding
 
@@ -817,6 +858,54 @@ def check_tokenizer(tokenizer: Any) -> Blueprint:
             "or name with subword.load."
         )
     return blueprint
+
+
+def _length_limit(blueprint: Blueprint, max_length: int | None) -> int | None:
+    if max_length is None:
+        limit = blueprint.model_max_length
+        return None if limit == NO_LENGTH_LIMIT else limit
+    if max_length == NO_LENGTH_LIMIT:
+        return None
+    return check_int("max_length", max_length, 0)
+
+
+def _side(blueprint: Blueprint, padding_side: str | None) -> str:
+    if padding_side is not None:
+        check_choice("padding_side", padding_side, SIDES)
+    return padding_side or blueprint.padding_side
+
+
+def _without_effect(option: str, needed: str) -> None:
+    """A warning and not an error, since programs written for transformers pass such options."""
+    warn(f"{option} has no effect without {needed}.")
+
+
+def _without_padding(pad_to_multiple_of: int | None) -> None:
+    _without_effect("pad_to_multiple_of" if pad_to_multiple_of else "padding_side", "padding=True")
+
+
+def _encode_corpus(
+    blueprint: Blueprint, split_special_tokens: bool | None, corpus: Corpus, workers: Workers
+) -> RaggedIds:
+    def on_cluster(advance: Advance) -> Iterator[tuple[Array, Array]]:
+        parts = corpus.parts()
+        shared = (blueprint, split_special_tokens, workers.in_task)
+        results = map_in_order(workers.client, _encode_part, shared, parts)
+        for part, rows in zip(parts, results, strict=True):
+            advance(part.size or 0)
+            yield rows.ids, rows.row_offsets[1:]
+
+    with workers.track("Encoding", corpus.size, "MB") as advance:
+        if workers.client is not None:
+            return join_parts(on_cluster(advance), corpus.size or 0)
+        encoder = blueprint.encoder(split_special_tokens)
+        blocks = encoder.encode_lines(corpus.chunks(advance), workers)
+        return join_parts((lines[:2] for lines in blocks), corpus.size or 0)
+
+
+def _encode_part(shared: tuple[Blueprint, bool | None, Workers], part: Corpus, _: int) -> RaggedIds:
+    blueprint, split_special_tokens, workers = shared
+    return _encode_corpus(blueprint, split_special_tokens, part, workers)
 
 
 def _decode(blueprint: Blueprint, ids: list[Any], skip_special: bool, cleans: bool | None) -> Any:

@@ -44,7 +44,6 @@ def encode(
     running: Running,
 ) -> None:
     """Print the ids of each non-blank line, or write them as a dataset."""
-    from subword.encoding.corpus import CorpusEncoder
     from subword.pretraining.store import DATASET
 
     if text and corpus:
@@ -66,9 +65,8 @@ def encode(
             )
             _say_what_was_written(dataset, output)
         else:
-            blocks = CorpusEncoder(loaded.blueprint, split_special_tokens).lines(
-                rows, workers.aside
-            )
+            encoder = loaded.blueprint.encoder(split_special_tokens)
+            blocks = encoder.encode_lines(rows.chunks(), workers.aside)
             _print(blocks, loaded, tokens, add_special_tokens)
 
 

@@ -8,9 +8,14 @@ from typing import Any
 import numpy as np
 
 from subword.encoding.calls.call import INPUT_NAMES
-from subword.encoding.calls.template import Template, processor_for, read_template, with_trimming
-from subword.encoding.calls.tensors import NO_LENGTH_LIMIT, SIDES
-from subword.encoding.calls.trimming import TokenSpaces
+from subword.encoding.calls.padding import NO_LENGTH_LIMIT, SIDES
+from subword.encoding.calls.template import (
+    Template,
+    TokenSpaces,
+    processor_for,
+    read_template,
+    with_trimming,
+)
 from subword.encoding.decoding import Decoder
 from subword.encoding.engine.encoder import Encoder
 from subword.encoding.engine.model import Model

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from subword.encoding.calls.alignment import IGNORED
+from subword.encoding.calls.batch import IGNORED
 from subword.encoding.calls.padding import FILLERS, columns_of, flatten
 from subword.encoding.framing import Padding
 from subword.errors import InputError, InputTypeError, MissingFileError, check_int, warn

@@ -4,8 +4,8 @@ from typing import Self
 
 import numpy as np
 
-from subword.encoding.calls.alignment import IGNORED
-from subword.encoding.calls.tensors import check_pad_id
+from subword.encoding.calls.batch import IGNORED
+from subword.encoding.calls.padding import check_pad_id
 from subword.errors import InputError, InputTypeError, check_choice, check_int, check_switch
 from subword.native.arrays import Array
 from subword.pretraining.dataset import TokenDataset, warn_if_much_is_unknown

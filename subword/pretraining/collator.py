@@ -6,8 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from subword.encoding.calls.padding import FILLERS, columns_of, flatten
-from subword.encoding.calls.tensors import as_tensor, check_pad_id, padded_width, tensor_kind
+from subword.encoding.calls.padding import (
+    FILLERS,
+    as_tensor,
+    check_pad_id,
+    columns_of,
+    flatten,
+    padded_width,
+    tensor_kind,
+)
 from subword.encoding.framing import Padding
 from subword.errors import InputError, check_switch, import_torch, warn
 from subword.native.arrays import Array

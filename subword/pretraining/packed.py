@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from subword.encoding.calls.alignment import IGNORED
+from subword.encoding.calls.batch import IGNORED
 from subword.encoding.framing import NO_FRAME, Padding, Parts, frame_parts, single_windows
 from subword.errors import InputError
 from subword.native.arrays import Array, offsets_of

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from subword.encoding.calls.alignment import IGNORED
+from subword.encoding.calls.batch import IGNORED
 from subword.output import OutputKind, PathLike, names_format, new_files, write_json
 from subword.pretraining.npy import NpyWriter
 from subword.pretraining.stream import Batches

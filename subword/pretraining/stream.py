@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from subword.encoding.calls.tensors import as_tensor, tensor_kind
+from subword.encoding.calls.padding import as_tensor, tensor_kind
 from subword.errors import InputError, InputTypeError, check_int, import_torch
 from subword.native.arrays import Array
 from subword.native.random import random_key, shuffled

@@ -21,7 +21,7 @@ from typing import Any
 
 import numpy as np
 
-from subword.encoding.calls.alignment import IGNORED
+from subword.encoding.calls.batch import IGNORED
 from subword.native.arrays import Array, record
 from subword.native.intrinsics import LANES, any_outside, count_up, index, random_bits
 from subword.native.jit import helper, kernel

@@ -38,8 +38,8 @@ KINDS: dict[str, tuple[str, str | None]] = {
     # Tokenizers, and what they return
     "Tokenizer": ("subword.tokenizer", "tokenizers:tokenizer"),
     "SubwordTokenizer": ("subword.transformers.tokenizer", "tokenizers:adapter"),
-    "Encodings": ("subword.transformers.encodings", "tokenizers:encodings"),
-    "Encoding": ("subword.transformers.encodings", "tokenizers:encoding"),
+    "Encodings": ("subword.transformers.backend", "tokenizers:encodings"),
+    "Encoding": ("subword.transformers.backend", "tokenizers:encoding"),
     "AddedToken": ("subword.encoding.added_token", "tokenizers:as_they_are"),
     "BatchEncoding": ("subword.encoding.calls.batch", "tokenizers:batch_encoding"),
     "Span": ("subword.encoding.calls.batch", None),

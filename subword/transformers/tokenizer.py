@@ -6,20 +6,21 @@ is a `SubwordBackend`; only making, calling, training and saving a tokenizer are
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
 import numpy as np
-from transformers import BatchEncoding, PreTrainedTokenizerBase, TokenizersBackend
+from transformers import AddedToken, BatchEncoding, PreTrainedTokenizerBase, TokenizersBackend
 
 from subword.encoding.added_token import read_tokens
-from subword.encoding.blueprint import Blueprint
-from subword.encoding.calls import tensors
-from subword.encoding.calls.call import Call, truncation_strategy, wanted_fields
-from subword.encoding.calls.samples import Samples, read_samples
+from subword.encoding.blueprint import SETTINGS, Blueprint
+from subword.encoding.calls import padding
+from subword.encoding.calls.call import Call, wanted_fields
+from subword.encoding.calls.padding import NO_LENGTH_LIMIT, SIDES, plain
+from subword.encoding.calls.samples import Samples, Truncation, read_samples, truncation_strategy
 from subword.encoding.calls.template import template_json
-from subword.encoding.calls.tensors import NO_LENGTH_LIMIT, SIDES, plain
-from subword.encoding.calls.truncation import Truncation
+from subword.encoding.roles import ROLES
 from subword.errors import InputTypeError, check_choice, check_int, warn
 from subword.files.loading import load_blueprint
 from subword.files.options import OPTIONS
@@ -27,13 +28,38 @@ from subword.files.saving import save
 from subword.output import PathLike
 from subword.stored.pickles import Pickled, Values, reduced
 from subword.tokenizer import Tokenizer, check_tokenizer
-from subword.transformers.backend import SubwordBackend
-from subword.transformers.encodings import Encodings
-from subword.transformers.settings import KEYWORDS, keywords_for, with_settings_of
-from subword.transformers.unsupported import UnsupportedError, unsupported, warn_of_unknown
+from subword.transformers.backend import (
+    Encodings,
+    SubwordBackend,
+    UnsupportedError,
+    unsupported,
+    warn_of_unknown,
+)
 
 _BYTES = 256
 _DECODE_FIRST = "Decode the ids, and parse the text"
+_SWITCHES = ("clean_up_tokenization_spaces", "split_special_tokens")
+# Settings that only transformers' class uses, each with its attribute. A blueprint just keeps them.
+_THEIRS = {"processor_class": "_processor_class"} | {
+    name: name
+    for name in (
+        "response_template",
+        "chat_control_tokens",
+        "sanitize_control_tokens",
+        "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output",
+    )
+}
+# What the constructor of transformers' base class obeys, beside any name that ends in `_token`.
+_KEYWORDS = (
+    *SETTINGS,
+    *_SWITCHES,
+    *_THEIRS,
+    "chat_template",
+    "name_or_path",
+    "verbose",
+    "extra_special_tokens",
+    "model_specific_special_tokens",
+)
 
 
 class SubwordTokenizer(Pickled, TokenizersBackend):
@@ -57,8 +83,8 @@ class SubwordTokenizer(Pickled, TokenizersBackend):
         if "additional_special_tokens" in kwargs:
             kwargs["extra_special_tokens"] = kwargs.pop("additional_special_tokens")
         # Not the fast class's constructor, which would build the Rust object.
-        PreTrainedTokenizerBase.__init__(self, **keywords_for(blueprint) | kwargs)
-        unknown = [name for name in kwargs if name not in KEYWORDS and not name.endswith("_token")]
+        PreTrainedTokenizerBase.__init__(self, **_keywords_for(blueprint) | kwargs)
+        unknown = [name for name in kwargs if name not in _KEYWORDS and not name.endswith("_token")]
         warn_of_unknown({name: kwargs[name] for name in unknown}, "this tokenizer")
         for name, value in (blueprint.other_settings or {}).items():
             self.init_kwargs.setdefault(name, value)
@@ -106,7 +132,7 @@ class SubwordTokenizer(Pickled, TokenizersBackend):
     @property
     def blueprint(self) -> Blueprint:
         """All that it is made of, as of now. For subword's own modules: not part of the API."""
-        return with_settings_of(self, self._tokenizer.core.blueprint)
+        return _with_settings_of(self, self._tokenizer.core.blueprint)
 
     def to_subword(self) -> Tokenizer:
         """A `subword.Tokenizer` with the vocabulary, roles and settings that this one has now."""
@@ -165,7 +191,7 @@ class SubwordTokenizer(Pickled, TokenizersBackend):
         """A call changes nothing, so threads can share a tokenizer, and its pickle is stable."""
         warn_of_unknown(unknown, "this call")
         blueprint = self._tokenizer.core.blueprint
-        pads = tensors.padding_strategy(padding_strategy)
+        pads = padding.padding_strategy(padding_strategy)
         side = padding_side or self.padding_side
         check_choice("padding_side", side, SIDES)
         kind = None
@@ -397,3 +423,46 @@ class AutoTokenizer:
         raise InputTypeError("Use AutoTokenizer.from_pretrained(name), or SubwordTokenizer(tok).")
 
     from_pretrained = SubwordTokenizer.from_pretrained
+
+
+# Carrying roles and settings between a blueprint and the attributes of transformers' class
+
+
+def _keywords_for(blueprint: Blueprint) -> dict[str, Any]:
+    """The keywords that give transformers' base class a blueprint's roles and settings."""
+    added = {token.content: token for token in blueprint.added}
+    kept = blueprint.other_settings or {}
+    return {
+        **{
+            role: AddedToken(**asdict(added[token])) if token in added else token
+            for role, token in blueprint.all_roles.items()
+            if role in ROLES
+        },
+        "model_specific_special_tokens": dict(blueprint.named_tokens or {}),
+        "extra_special_tokens": blueprint.extra_special_tokens,
+        **{name: getattr(blueprint, name) for name in (*SETTINGS, *_SWITCHES, "chat_template")},
+        **{name: kept[name] for name in _THEIRS if name in kept},
+    }
+
+
+def _with_settings_of(adapter: Any, blueprint: Blueprint) -> Blueprint:
+    """The blueprint with the roles and settings that the adapter has now."""
+    # A role can be assigned any string. transformers adds such a token on loading what it saved.
+    missing = [t for t in adapter.all_special_tokens if t not in blueprint.vocabulary.ids]
+    blueprint = blueprint.with_added(read_tokens(missing, special=True))
+    roles = adapter.special_tokens_map
+    kept = {k: v for k, v in (blueprint.other_settings or {}).items() if k not in _THEIRS}
+    for key, attribute in _THEIRS.items():
+        if value := getattr(adapter, attribute, None):
+            kept[key] = value
+    blueprint = blueprint.with_settings(
+        roles={role: token for role, token in roles.items() if role in ROLES},
+        named_tokens={role: token for role, token in roles.items() if role not in ROLES} or None,
+        extra_tokens=tuple(adapter.extra_special_tokens),
+        chat_template=adapter.chat_template,
+        other_settings=kept or None,
+        **{name: bool(getattr(adapter, name)) for name in _SWITCHES},
+    )
+    for name in SETTINGS:
+        blueprint = blueprint.with_setting(name, getattr(adapter, name))
+    return blueprint

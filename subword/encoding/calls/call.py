@@ -9,41 +9,22 @@ from typing import Any
 import numpy as np
 
 from subword.encoding.calls.batch import BatchEncoding, Places
-from subword.encoding.calls.samples import Samples, read_samples
-from subword.encoding.calls.template import Template
-from subword.encoding.calls.tensors import (
+from subword.encoding.calls.padding import (
     as_tensor,
     check_pad_id,
     padded_width,
-    plain,
     unequal_rows,
 )
-from subword.encoding.calls.trimming import TokenSpaces
-from subword.encoding.calls.truncation import Truncation
+from subword.encoding.calls.samples import Samples, Truncation, read_samples
+from subword.encoding.calls.template import Template, TokenSpaces
 from subword.encoding.engine.encoder import Aligned, Encoder
 from subword.encoding.engine.ragged import split_list
 from subword.encoding.framing import PAD, SAMPLE, Layout, example_lengths, lay_out
-from subword.errors import InputError, InputTypeError, check_choice
+from subword.errors import InputError, InputTypeError
 from subword.native.arrays import Array
 
 INPUT_NAMES = ("input_ids", "token_type_ids", "attention_mask")
 SHORT_TEXT = 2000  # characters
-_TRUNCATIONS = {
-    True: "longest_first",
-    False: None,
-    None: None,
-    "do_not_truncate": None,
-    "longest_first": "longest_first",
-    "only_first": "only_first",
-    "only_second": "only_second",
-}
-
-
-def truncation_strategy(truncation: Any) -> str | None:
-    if truncation is None:
-        return None
-    check_choice("truncation", plain(truncation), _TRUNCATIONS)
-    return _TRUNCATIONS[plain(truncation)]
 
 
 def wanted_fields(

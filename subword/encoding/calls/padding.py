@@ -1,4 +1,4 @@
-"""Reading examples that a caller has encoded already, as lists or arrays, and padding them."""
+"""Padding examples, and making the arrays or tensors that were asked for."""
 
 from collections.abc import Iterable, Mapping
 from itertools import chain
@@ -6,19 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from subword.encoding.calls.batch import BatchEncoding
-from subword.encoding.calls.tensors import (
-    SIDES,
-    as_integers,
-    as_tensor,
-    check_pad_id,
-    padded_width,
-    unequal_rows,
-)
 from subword.encoding.framing import Padding
 from subword.errors import InputError, check_choice, check_int, import_torch
 from subword.native.arrays import Array, lengths_of
 
+NO_LENGTH_LIMIT = int(1e30)  # as transformers writes it
+SIDES = ("right", "left")
+_PADDINGS = {True: "longest", False: None, None: None, "do_not_pad": None} | {
+    name: name for name in ("longest", "max_length")
+}
 # What pads each column that has a value for every token. `input_ids` gets the pad token.
 FILLERS = {
     "attention_mask": 0,
@@ -28,6 +24,78 @@ FILLERS = {
     "word_ids": -1,
 }
 _MADE_BY_A_CALL = ("input_ids", "token_type_ids", "attention_mask", "special_tokens_mask")
+
+
+def plain(option: Any) -> Any:
+    """The value of one of transformers' enums."""
+    return getattr(option, "value", option)
+
+
+def padding_strategy(padding: Any) -> str | None:
+    if padding is False:
+        return None
+    check_choice("padding", plain(padding), _PADDINGS)
+    return _PADDINGS[plain(padding)]
+
+
+def padded_width(strategy: str, longest: int, max_length: int | None, multiple: int | None) -> int:
+    if strategy == "max_length":
+        if max_length is None:
+            raise InputError('padding="max_length" needs max_length: this tokenizer has no limit.')
+        longest = max_length
+    if multiple is None:
+        return longest
+    return longest + -longest % check_int("pad_to_multiple_of", multiple, 1)
+
+
+def check_pad_id(pad_id: int | None) -> int:
+    if pad_id is None:
+        raise InputError(
+            "Padding needs a pad token, and this tokenizer has none. Choose one, as in "
+            "`tokenizer.pad_token = tokenizer.eos_token`."
+        )
+    return pad_id
+
+
+def tensor_kind(return_tensors: Any) -> str | None:
+    if return_tensors is None:
+        return None
+    check_choice("return_tensors", plain(return_tensors), (None, "np", "pt"))
+    return plain(return_tensors)
+
+
+def unequal_rows(name: str) -> InputError:
+    return InputError(
+        f"The rows of {name!r} are of unequal length, so they make no array. Pass padding=True, "
+        "and truncation=True if some are longer than max_length."
+    )
+
+
+def as_integers(values: Array, dtype: Any, name: str) -> Array:
+    """Convert without letting a value wrap around."""
+    converted = values.astype(dtype, copy=False)
+    is_safe = converted is values or np.can_cast(values.dtype, dtype)
+    if not is_safe and (converted != values).any():
+        raise InputError(f"{name} has values that do not fit {np.dtype(dtype)}.")
+    return converted
+
+
+def _numpy_type(dtype: Any) -> np.dtype[Any]:
+    name = str(dtype).removeprefix("torch.") if type(dtype).__module__ == "torch" else dtype
+    try:
+        return np.dtype(name)
+    except TypeError:
+        raise InputError(f"dtype must be a type such as np.int64, not {dtype!r}.") from None
+
+
+def as_tensor(values: Array, kind: str, dtype: Any = None) -> Any:
+    """Integers are int32 in NumPy and int64 in torch, unless `dtype` is given."""
+    usual = np.int32 if kind == "np" else np.int64
+    values = as_integers(values, usual if dtype is None else _numpy_type(dtype), "The result")
+    return values if kind == "np" else import_torch().from_numpy(values)
+
+
+# Examples that a caller has encoded already, as lists or arrays
 
 
 def flatten(examples: list[Any], name: str) -> tuple[Array, Array]:
@@ -95,15 +163,15 @@ def columns_of(examples: Any) -> dict[str, Any]:
 
 
 def pad_encoded(
-    pad_id: int | None,
     encoded: Any,
+    pad_id: int | None,
     strategy: str | None,
     max_length: int | None,
     multiple: int | None,
     side: str,
     with_mask: bool,
     tensors: str | None,
-) -> BatchEncoding:
+) -> dict[str, Any]:
     """`Tokenizer.pad`. Columns that a tokenizer does not make are passed through."""
     given = columns_of(encoded)
     if "input_ids" not in given:
@@ -131,7 +199,7 @@ def pad_encoded(
         columns = {key: values[0] for key, values in columns.items()}
     if tensors:
         columns = {key: _as_tensor(key, values, tensors) for key, values in columns.items()}
-    return BatchEncoding(columns)
+    return columns
 
 
 def _from_array(value: Any) -> Any:
