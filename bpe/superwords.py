@@ -25,9 +25,9 @@ from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, warn
 from subword.native.arrays import Array, lengths_of
 from subword.pipeline.chars import decode
-from subword.pipeline.presets.byte_level import ByteLevelTokenizer
+from subword.pipeline.presets import ByteLevelTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer, word_finder_for
-from subword.pipeline.splitters.phrases import with_phrases
+from subword.pipeline.splitters.named import with_phrases
 from subword.reading.rows import Chunk
 from subword.training.alphabet import BREAK, Spelt
 from subword.training.counting import WordCounter

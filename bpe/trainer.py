@@ -12,7 +12,7 @@ from bpe.superwords import SamplingCounter, across_words, lines_of, sample_room,
 from subword.encoding.engine.model import NO_LIMIT
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, check_share, check_switch
-from subword.pipeline.presets.byte_level import ByteLevelTokenizer
+from subword.pipeline.presets import ByteLevelTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.pipeline.spelling import token_bytes
 from subword.tokenizer import Tokenizer

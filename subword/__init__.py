@@ -17,10 +17,12 @@ if TYPE_CHECKING:
     from subword.encoding.calls.padding import pad_sequences
     from subword.encoding.engine.ragged import RaggedIds
     from subword.errors import SubwordError, SubwordWarning
-    from subword.pipeline.presets.basic import BasicTokenizer
-    from subword.pipeline.presets.byte_level import ByteLevelTokenizer
-    from subword.pipeline.presets.metaspace import MetaspaceTokenizer
-    from subword.pipeline.presets.pattern import PatternTokenizer
+    from subword.pipeline.presets import (
+        BasicTokenizer,
+        ByteLevelTokenizer,
+        MetaspaceTokenizer,
+        PatternTokenizer,
+    )
     from subword.pretraining.arrays import load_arrays, save_arrays, to_arrays
     from subword.pretraining.batches import causal_batches, mlm_batches
     from subword.pretraining.collator import MLMCollator
@@ -37,17 +39,17 @@ __version__ = "0.1.0"
 
 _MODULES = {
     "AddedToken": "encoding.added_token",
-    "BasicTokenizer": "pipeline.presets.basic",
+    "BasicTokenizer": "pipeline.presets",
     "BatchEncoding": "encoding.calls.batch",
-    "ByteLevelTokenizer": "pipeline.presets.byte_level",
+    "ByteLevelTokenizer": "pipeline.presets",
     "CharTrainer": "training.baselines",
     "Comparison": "analysis.comparison",
     "Corpus": "reading.corpus",
     "CorpusReport": "analysis.report",
     "MLMCollator": "pretraining.collator",
     "Masker": "pretraining.masking",
-    "MetaspaceTokenizer": "pipeline.presets.metaspace",
-    "PatternTokenizer": "pipeline.presets.pattern",
+    "MetaspaceTokenizer": "pipeline.presets",
+    "PatternTokenizer": "pipeline.presets",
     "RaggedIds": "encoding.engine.ragged",
     "SubwordError": "errors",
     "SubwordWarning": "errors",

@@ -43,7 +43,7 @@ from subword.files.tokenizer_json import read_tokenizer_json, tokenizer_json
 from subword.native.arrays import Array
 from subword.output import PathLike
 from subword.pipeline.added import AddedEntry
-from subword.pipeline.decoders.by_token import clean_up
+from subword.pipeline.decoders import clean_up
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.progress import Advance
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus

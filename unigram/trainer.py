@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import check_choice, check_int, check_switch
-from subword.pipeline.presets.metaspace import MetaspaceTokenizer
+from subword.pipeline.presets import MetaspaceTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.training.alphabet import Alphabet
 from subword.training.engine import check_size

@@ -11,7 +11,7 @@ from subword.encoding.engine.model import NO_LIMIT
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import check_choice
 from subword.pipeline.pretokenizer import PreTokenizer
-from subword.pipeline.splitters.stretches import LONGEST_STRETCH
+from subword.pipeline.splitters.split import LONGEST_STRETCH
 from subword.training.frequency import ByFrequency
 from subword.training.merging import Growth, Learned, Merge, Picker, grow
 from subword.training.plan import Plan

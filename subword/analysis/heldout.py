@@ -13,7 +13,7 @@ from subword.encoding.engine.word_level import WordModel
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError
 from subword.native.arrays import Array, lengths_of, offsets_of
-from subword.pipeline.presets.basic import BasicTokenizer
+from subword.pipeline.presets import BasicTokenizer
 from subword.pipeline.pretokenizer import word_finder_for
 from subword.progress import Advance
 from subword.reading.corpus import Corpus

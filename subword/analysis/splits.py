@@ -6,7 +6,7 @@ from itertools import chain, combinations, zip_longest
 
 from subword.analysis.heldout import HeldOut
 from subword.analysis.metrics import boundaries, in_running_text, unknown_id
-from subword.pipeline.presets.basic import BasicTokenizer
+from subword.pipeline.presets import BasicTokenizer
 from subword.pipeline.spelling import Spelling
 from subword.reading.corpus import Corpus
 from subword.stored.pickles import PickledFields

@@ -247,7 +247,7 @@ class Splitting:
         return asks_only_that and loses_nothing and bool(usual.spelling.space)
 
     def _pattern_tokenizer(self, pattern: str, options: dict[str, Any]) -> "PreTokenizer":
-        from subword.pipeline.presets.byte_level import PATTERN_NAMES
+        from subword.pipeline.presets import PATTERN_NAMES
 
         if self.basic or self.bert:
             flag = "--bert" if self.bert else "--basic"

@@ -4,8 +4,7 @@ import functools
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from subword.pipeline.decoders import DECODERS, ByteLevelDecoder
-from subword.pipeline.decoders.by_token import ByToken, Spaces
+from subword.pipeline.decoders import DECODERS, ByteLevelDecoder, ByToken, Spaces
 from subword.pipeline.step import check_steps, steps_from_json
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from subword.encoding.roles import ROLES
 from subword.errors import InputError, InputTypeError, check_keywords, check_switch, warn
 from subword.output import PathLike
-from subword.pipeline.presets.pattern import PatternTokenizer
+from subword.pipeline.presets import PatternTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer
 
 

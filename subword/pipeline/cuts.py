@@ -16,7 +16,7 @@ from subword.pipeline.normalizers.forms import NFC
 from subword.pipeline.normalizers.replace import CLEANING
 from subword.pipeline.scanner import JOINS, LETTERS, MARKS, SOLID, SPACES, Cuts, Guards, make_cuts
 from subword.pipeline.seam import FOLLOWED, Seam
-from subword.pipeline.splitters.simple import BertPreTokenizer
+from subword.pipeline.splitters.roles import BertPreTokenizer
 from subword.pipeline.splitters.split import Split
 from subword.pipeline.step import Normalizer, Splitter
 from subword.pipeline.unicode import (

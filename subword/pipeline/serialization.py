@@ -7,10 +7,14 @@ from typing import Any
 from subword.errors import InputError
 from subword.pipeline.normalizers import NFC, NORMALIZERS, BertNormalizer, Lowercase
 from subword.pipeline.normalizers.replace import CLEANING
-from subword.pipeline.presets.basic import BasicTokenizer
-from subword.pipeline.presets.byte_level import ByteLevelTokenizer
-from subword.pipeline.presets.metaspace import NORMALIZATIONS, PREPEND_SCHEMES, MetaspaceTokenizer
-from subword.pipeline.presets.pattern import PatternTokenizer
+from subword.pipeline.presets import (
+    NORMALIZATIONS,
+    PREPEND_SCHEMES,
+    BasicTokenizer,
+    ByteLevelTokenizer,
+    MetaspaceTokenizer,
+    PatternTokenizer,
+)
 from subword.pipeline.pretokenizer import Pipeline, PreTokenizer
 from subword.pipeline.splitters import SPLITTERS, BertPreTokenizer, ByteLevel, Split
 from subword.pipeline.splitters.byte_level import PREFIX_SPACE

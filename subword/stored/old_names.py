@@ -155,6 +155,8 @@ class _OldNames:
         spec: Any = PathFinder.find_spec(name, path)
         if spec is None or spec.loader is None:  # the latter is a folder that an upgrade left
             return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+        if name in _PACKAGES and spec.submodule_search_locations is None:
+            spec.submodule_search_locations = []  # it is one module today, and was a package
         spec.loader.create_module = self.create_module
         return spec
 

@@ -30,10 +30,10 @@ KINDS: dict[str, tuple[str, str | None]] = {
     "Example": ("subword.analysis.splits", "corpora:unchanged"),
     "Piece": ("subword.analysis.splits", "corpora:unchanged"),
     # Pre-tokenizers
-    "BasicTokenizer": ("subword.pipeline.presets.basic", "tokenizers:with_bert_options"),
-    "ByteLevelTokenizer": ("subword.pipeline.presets.byte_level", "tokenizers:byte_level"),
-    "MetaspaceTokenizer": ("subword.pipeline.presets.metaspace", "tokenizers:metaspace"),
-    "PatternTokenizer": ("subword.pipeline.presets.pattern", "tokenizers:with_bert_options"),
+    "BasicTokenizer": ("subword.pipeline.presets", "tokenizers:with_bert_options"),
+    "ByteLevelTokenizer": ("subword.pipeline.presets", "tokenizers:byte_level"),
+    "MetaspaceTokenizer": ("subword.pipeline.presets", "tokenizers:metaspace"),
+    "PatternTokenizer": ("subword.pipeline.presets", "tokenizers:with_bert_options"),
     "Pipeline": ("subword.pipeline.pretokenizer", "tokenizers:pipeline"),
     # Tokenizers, and what they return
     "Tokenizer": ("subword.tokenizer", "tokenizers:tokenizer"),

@@ -16,7 +16,7 @@ from subword.encoding.roles import DEFAULT_SPECIAL_TOKENS, read_special_tokens
 from subword.errors import InputTypeError, check_int
 from subword.pipeline.blocks import Block, blocks
 from subword.pipeline.chars import decode
-from subword.pipeline.presets.basic import BasicTokenizer
+from subword.pipeline.presets import BasicTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer, word_finder_for
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus
 from subword.reading.rows import Chunk, join_rows

@@ -20,7 +20,7 @@ from subword.encoding.engine.model import BYTE_TOKENS, Model
 from subword.encoding.roles import DEFAULT_SPECIAL_TOKENS, read_special_tokens
 from subword.errors import InputError, InputTypeError, check_choice, check_int
 from subword.frozen import Frozen
-from subword.pipeline.presets.basic import BasicTokenizer
+from subword.pipeline.presets import BasicTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer, word_list
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus
 from subword.stored.pickles import PickledFields

@@ -9,8 +9,7 @@ import tokenizers
 
 from bpe import BPETrainer, sample
 from subword import BasicTokenizer, ByteLevelTokenizer, Corpus, SubwordError, SubwordWarning, load
-from subword.pipeline.splitters.named import NAMED
-from subword.pipeline.splitters.phrases import with_phrases
+from subword.pipeline.splitters.named import NAMED, with_phrases
 from subword.pipeline.splitters.split import COMPILED
 from subword.reading.rows import Chunk
 from tests.naive import superwords as naive

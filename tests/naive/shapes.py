@@ -1,4 +1,4 @@
-"""The twin of subword.pipeline.shapes."""
+"""The twin of `first_of_each_shape` in subword.pipeline.patterns."""
 
 
 def first_of_each_shape(words, letters):

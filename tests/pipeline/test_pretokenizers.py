@@ -12,7 +12,7 @@ from subword import (
     SubwordError,
     SubwordWarning,
 )
-from subword.pipeline.presets.byte_level import PATTERN_NAMES
+from subword.pipeline.presets import PATTERN_NAMES
 from subword.pipeline.serialization import pre_tokenizer_from_json, pre_tokenizer_to_json
 from tests.naive import text as naive
 from tests.samples import EVERY_CHARACTER, NEVER_SPLIT, awkward_texts

@@ -2,7 +2,7 @@
 
 from subword.pipeline.splitters.byte_level import ByteLevel
 from subword.pipeline.splitters.metaspace import Metaspace
-from subword.pipeline.splitters.simple import (
+from subword.pipeline.splitters.roles import (
     BertPreTokenizer,
     CharDelimiterSplit,
     Digits,

@@ -8,8 +8,8 @@ from subword.native.jit import kernel
 from subword.pipeline.chars import append, utf8_byte, utf8_size
 from subword.pipeline.seam import Seam
 from subword.pipeline.spelling import BYTES, STAND_INS, Spelling
-from subword.pipeline.splitters.gpt2 import GPT2
 from subword.pipeline.splitters.metaspace import Metaspace
+from subword.pipeline.splitters.named import NAMED
 from subword.pipeline.step import Json, Splitter
 from subword.pipeline.words import Words, rewritten_by
 
@@ -39,14 +39,14 @@ class ByteLevel(Splitter):
         if self.add_prefix_space:
             words = PREFIX_SPACE.apply(words)
         if self.use_regex:
-            words = GPT2.apply(words)
+            words = NAMED["gpt2"].apply(words)
         return rewritten_by(_spell, words, _MOST_BYTES, _STAND_IN_CODES)
 
     def limit_cuts(self, seam: Seam) -> None:
         if self.add_prefix_space:
             PREFIX_SPACE.limit_cuts(seam)
         if self.use_regex:
-            GPT2.limit_cuts(seam)
+            NAMED["gpt2"].limit_cuts(seam)
         seam.forbid_fine_cuts()
         seam.forbid_all()  # unless a word ends there: the seam is not followed through the bytes
 

@@ -1,18 +1,18 @@
 """Splitting at the matches of a string or a regex."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from subword.native.arrays import Array
+from subword.native.arrays import Array, ranges
 from subword.native.intrinsics import wide
 from subword.native.jit import helper, kernel
 from subword.pipeline.patterns import Pattern
 from subword.pipeline.seam import Seam
-from subword.pipeline.splitters.named import NAMED, CompiledPattern
-from subword.pipeline.splitters.phrases import PHRASE_PATTERNS
+from subword.pipeline.splitters.named import NAMED, PHRASE_PATTERNS, CompiledPattern
 from subword.pipeline.splitters.roles import (
     ALONE,
     BEHAVIORS,
@@ -24,11 +24,48 @@ from subword.pipeline.splitters.roles import (
     roles_with,
     split_by_roles,
 )
-from subword.pipeline.splitters.stretches import Stretches
 from subword.pipeline.step import Json, Splitter
 from subword.pipeline.words import Words, add_word, split_by
 
 COMPILED = {Pattern(compiled.source): compiled for compiled in (*NAMED.values(), *PHRASE_PATTERNS)}
+LONGEST_STRETCH = 100_000  # the most repeats that tokenizers' regex engine takes
+_STRETCHES = re.compile(r"\[\\s\\S\]\{1,([1-9][0-9]{0,5})\}")
+
+
+class Stretches(NamedTuple):
+    """Cuts long words into stretches. It is written as a Split, so that any reader does so too.
+
+    WordPiece needs it. Its longest match costs tokenizers the cube of a word's length, which is why
+    that library takes a long word as unknown.
+    """
+
+    length: int
+
+    @classmethod
+    def of(cls, pattern: Pattern) -> "Stretches | None":
+        """What `pattern` stands for, if it is the `source` of one."""
+        match = _STRETCHES.fullmatch(pattern.source)
+        return cls(int(match[1])) if match and pattern.kind == "Regex" else None
+
+    @property
+    def source(self) -> str:
+        return rf"[\s\S]{{1,{self.length}}}"
+
+    def apply(self, words: Words) -> Words:
+        lengths = words.ranges["stop"] - words.ranges["start"]
+        if lengths.max(initial=0) <= self.length:
+            return words
+        is_added = words.ranges["added"] >= 0
+        counts = np.where(is_added, 1, -(-lengths.astype(np.int64) // self.length))
+        parts = np.repeat(words.ranges, counts)
+        parts["start"] += self.length * ranges(np.zeros_like(counts), counts)
+        stops = np.minimum(parts["stop"], parts["start"] + self.length)
+        parts["stop"] = np.where(parts["added"] >= 0, parts["stop"], stops)
+        return Words(words.chars, parts)
+
+    def limit_cuts(self, seam: Seam) -> None:
+        """Stretches count from the start of a word, so a cut must be at one."""
+        seam.forbid_all()
 
 
 @dataclass(frozen=True)
@@ -56,7 +93,7 @@ class Split(Splitter):
         return self._role == DROPPED and self.invert
 
     @property
-    def _compiled(self) -> CompiledPattern | None:
+    def _compiled(self) -> CompiledPattern | Stretches | None:
         """These patterns leave nothing between their matches."""
         if self._role != ALONE and not self._keeps_only_matches:
             return None

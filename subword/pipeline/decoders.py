@@ -1,15 +1,80 @@
-"""The decoders that are used in a Sequence, or that look at a token's neighbours."""
+"""The steps that turn tokens back into text: tokenizer.json's decoders."""
 
 import re
+from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Self
 
 from subword.pipeline.patterns import Pattern
+from subword.pipeline.spelling import token_bytes
+from subword.pipeline.splitters.metaspace import MetaspaceOptions
 from subword.pipeline.step import DecoderStep
 
 _BYTE_TOKEN = re.compile(r"<0x[0-9a-fA-F]{2}>")
+_CLOSED_UP = [(f" {end}", end) for end in (".", "?", "!", ",")] + [(" ' ", "'")]
+_CLOSED_UP += [(f" {end}", end) for end in ("n't", "'m", "'s", "'ve", "'re")]
+
+
+def clean_up(text: str) -> str:
+    """Remove the spaces before English punctuation and contractions."""
+    for spaced, closed in _CLOSED_UP:
+        text = text.replace(spaced, closed)
+    return text
+
+
+class ByToken(DecoderStep):
+    """Makes a fixed piece of each token but the first, so that a table can serve."""
+
+    @abstractmethod
+    def piece(self, token: str, is_first: bool) -> bytes: ...
+
+    def apply(self, tokens: list[str]) -> list[str]:
+        return [self.piece(token, number == 0).decode() for number, token in enumerate(tokens)]
+
+
+class Spaces(ByToken):
+    """What happens when there is no decoder."""
+
+    def piece(self, token: str, is_first: bool) -> bytes:
+        return (token if is_first else " " + token).encode()
+
+
+@dataclass(frozen=True)
+class WordPieceDecoder(ByToken):
+    prefix: str
+    cleanup: bool
+    name_in_file = "WordPiece"
+
+    def piece(self, token: str, is_first: bool) -> bytes:
+        if not is_first:
+            token = token[len(self.prefix) :] if token.startswith(self.prefix) else " " + token
+        if self.cleanup and " " in token and not token[1:].isalnum():
+            token = clean_up(token).replace(" do not", " don't")
+        return token.encode()
+
+
+class MetaspaceDecoder(MetaspaceOptions, ByToken):
+    """The first token loses every mark, unless none was put before it."""
+
+    name_in_file = "Metaspace"
+
+    def piece(self, token: str, is_first: bool) -> bytes:
+        drops = is_first and self.prepend_scheme != "never"
+        return token.replace(self.replacement, "" if drops else " ").encode()
+
+
+class ByteLevelDecoder(ByToken):
+    """A character's bytes may lie in several tokens, so the result is one string."""
+
+    name_in_file = "ByteLevel"
+
+    def piece(self, token: str, is_first: bool) -> bytes:
+        return token_bytes(token)
+
+    def apply(self, tokens: list[str]) -> list[str]:
+        return [b"".join(map(token_bytes, tokens)).decode(errors="replace")]
 
 
 @dataclass(frozen=True)
@@ -82,3 +147,15 @@ class StripDecoder(DecoderStep):
     def _stripped(self, token: str) -> str:
         token = token[min(self.start, len(token) - len(token.lstrip(self.content))) :]
         return token[: max(len(token) - self.stop, len(token.rstrip(self.content)))]
+
+
+DECODERS: tuple[type[DecoderStep], ...] = (
+    WordPieceDecoder,
+    ByteLevelDecoder,
+    MetaspaceDecoder,
+    BPEDecoder,
+    ByteFallback,
+    Fuse,
+    ReplaceDecoder,
+    StripDecoder,
+)
