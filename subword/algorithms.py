@@ -25,6 +25,10 @@ ALGORITHMS = {
     "char": _Algorithm(f"{_BASELINES}:CharTrainer", "bpe.model:BPEModel", "BPE"),
     "word": _Algorithm(f"{_BASELINES}:WordTrainer", f"{_WORD_LEVEL}:WordModel", "WordLevel"),
 }
+# A comparison pairs this algorithm's scores with encoders, each of which is one algorithm's model.
+SCORED = "wordpiece"
+USUAL_SCORES = ("frequency", "likelihood")
+ENCODERS = {"merges": "bpe", "longest-match": "wordpiece"}
 OWN_PACKAGES.update(re.split("[.:]", algorithm.trainer)[0] for algorithm in ALGORITHMS.values())
 
 
@@ -38,6 +42,10 @@ def own_options(algorithm: str) -> set[str]:
     own = trainer_class(algorithm)
     shared = resolve_name("subword.training.trainer:Trainer")
     return {f.name for f in dataclasses.fields(own)} - {f.name for f in dataclasses.fields(shared)}
+
+
+def owners_of(option: str) -> list[str]:
+    return [algorithm for algorithm in ALGORITHMS if option in own_options(algorithm)]
 
 
 def default_algorithm(pre_tokenizer: Any) -> str:

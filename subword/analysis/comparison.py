@@ -13,8 +13,8 @@ from subword.algorithms import usual_rivals
 from subword.analysis import splits
 from subword.analysis.contenders import Contender, methods, passes_needed, train_all
 from subword.analysis.display import comparison_tables, render
-from subword.analysis.heldout import HeldOut, hold_out, why_not_parallel
-from subword.analysis.metrics import Morphemes, entries, overlap, text_lost
+from subword.analysis.heldout import HeldOut, NotHeldOut, why_not_parallel
+from subword.analysis.metrics import Morphemes, entries, text_lost
 from subword.analysis.page import write_page
 from subword.analysis.results import Findings, Overlap, Result, Setup, measure, with_costs
 from subword.errors import InputError, InputTypeError, check_int
@@ -232,7 +232,7 @@ def _reader(corpus: Corpus, passes: int, heldout: list[str] | None) -> Callable[
         if heldout is None:
             return corpus
         heldout.clear()
-        return hold_out(corpus, heldout)
+        return NotHeldOut(corpus, heldout)
 
     return read
 
@@ -262,10 +262,10 @@ def _compared(
             longest = int(max(np.percentile(aligned.rows.lengths, 99) for aligned in encoded))
             for contender, aligned in zip(everyone, encoded, strict=True):
                 name = contender.name
-                lost = text_lost(name, contender.tokenizer, text, aligned)
-                results.append(measure(contender, text, aligned, longest, lost.share, f1.get(name)))
+                lost, lost_words = text_lost(name, contender.tokenizer, text, aligned)
+                results.append(measure(contender, text, aligned, longest, lost, f1.get(name)))
                 if name in shown:
-                    losses += lost.examples
+                    losses += lost_words
                 advance(1)
             disagreements += splits.disagreements(text, shown, words_per_text, workers.aside)
             split_lines += splits.examples(text, shown, examples)
@@ -286,7 +286,9 @@ def _compared(
 
 def _overlaps(tokenizers: dict[str, Tokenizer]) -> list[Overlap]:
     vocabularies = {name: entries(tokenizer) for name, tokenizer in tokenizers.items()}
-    return [
-        Overlap(first, second, overlap(vocabularies[first], vocabularies[second]))
-        for first, second in combinations(tokenizers, 2)
-    ]
+    overlaps = []
+    for first, second in combinations(tokenizers, 2):
+        in_both = vocabularies[first] & vocabularies[second]
+        in_either = vocabularies[first] | vocabularies[second]
+        overlaps.append(Overlap(first, second, len(in_both) / max(len(in_either), 1)))
+    return overlaps

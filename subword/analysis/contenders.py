@@ -8,16 +8,15 @@ from dataclasses import dataclass, fields, replace
 from itertools import chain
 from typing import Any
 
-from subword.algorithms import ALGORITHMS, model_class, own_options, trainer_class
+from subword.algorithms import ENCODERS, SCORED, USUAL_SCORES, model_class, owners_of, trainer_class
 from subword.errors import InputError, InputTypeError, SubwordWarning, check_choice, check_keywords
-from subword.pipeline.pretokenizer import PreTokenizer
 from subword.reading.corpus import Corpus
+from subword.stored.pickles import field_values
 from subword.tokenizer import Tokenizer
 from subword.training.counting import WordCounter
 from subword.training.counts import WordCounts
 from subword.workers import Workers
 
-ENCODERS = ("merges", "longest-match")
 _SAID_ELSEWHERE = ("vocab_size", "pre_tokenizer", "threads", "progress")
 _WARM_UP = ["abcdefgh hgfedcba aceg bdfh e\u0301\xad [UNK]"] * 2
 
@@ -42,24 +41,21 @@ class Method:
 
     family: str
     trainer: Any
-    encodes_by_merges: bool = False  # although it is trained as WordPiece
-
-    @property
-    def pre_tokenizer(self) -> PreTokenizer:
-        return self.trainer.counter().pre_tokenizer
+    encodes_by_merges: bool  # although its trainer's own model does not
 
     @property
     def settings(self) -> str:
         """The trainer as one would write it, without the options that are left at their default."""
-        trainer, usual = self.trainer, type(self.trainer)()
-        options = {field.name: getattr(trainer, field.name) for field in fields(trainer)}
+        trainer = self.trainer
+        usual = type(trainer)()
         changed = ", ".join(
             f"{name}={value!r}"
-            for name, value in options.items()
+            for name, value in field_values(trainer).items()
             if value != getattr(usual, name) and name not in _SAID_ELSEWHERE
         )
         encoder = ", encoding by its merges" if self.encodes_by_merges else ""
-        return f"{type(trainer).__name__}({changed}) on {self.pre_tokenizer!r}{encoder}"
+        pre_tokenizer = trainer.counter().pre_tokenizer
+        return f"{type(trainer).__name__}({changed}) on {pre_tokenizer!r}{encoder}"
 
 
 def methods(
@@ -71,12 +67,13 @@ def methods(
     """
     plans: list[tuple[str, Any, dict[str, Any], bool]]
     plans = [(name, trainer_class(name), {}, False) for name in algorithms]
-    for score in scores or ["frequency", "likelihood"] * bool(encoders):
+    if encoders and not scores:
+        scores = list(USUAL_SCORES)
+    for score in scores:
         for encoder in encoders or ENCODERS:
             check_choice("encoder", encoder, ENCODERS)
             fixed = {"score": score, "prune": False}
-            kind = trainer_class("wordpiece")
-            plans.append((f"{score}+{encoder}", kind, fixed, encoder == "merges"))
+            plans.append((f"{score}+{encoder}", trainer_class(SCORED), fixed, encoder == "merges"))
     free = [[f.name for f in fields(kind) if f.name not in fixed] for _, kind, fixed, _ in plans]
     _check_options(options, list(dict.fromkeys(chain(*free))))
     return [
@@ -86,11 +83,11 @@ def methods(
 
 
 def _check_options(options: dict[str, Any], known: list[str]) -> None:
-    for name in (name for name in options if name not in known):
-        if owners := [each for each in ALGORITHMS if name in own_options(each)]:
+    for name in options:
+        if name not in known and owners_of(name):
             raise InputTypeError(
                 f"Unknown option {name!r} for what is compared. Leave it out, or add the algorithm "
-                f"{' or '.join(owners)}."
+                f"{' or '.join(owners_of(name))}."
             )
     check_keywords(options, known)
 
@@ -118,7 +115,7 @@ def train_all(
         seconds += counting
         if method.encodes_by_merges:
             tokenizer = _encoding_by_merges(tokenizer, trainer, counts)
-        name = f"{method.family} {size}" if sizes[1:] else method.family
+        name = f"{method.family} {size}" if len(sizes) > 1 else method.family
         return Contender(name, method.family, tokenizer, method.settings, seconds)
 
     return [[train(method, size) for method in plan] for size in sizes]
@@ -146,5 +143,5 @@ def _encoding_by_merges(tokenizer: Tokenizer, trainer: Any, counts: WordCounts) 
     old = tokenizer.blueprint.model
     history = replace(trainer, progress=False).merge_history(counts)
     merges = list(dict.fromkeys(merge.pair for merge in history))
-    model = model_class("bpe")(old.vocabulary, merges, old.unk_token, old.prefix)
+    model = model_class(ENCODERS["merges"])(old.vocabulary, merges, old.unk_token, old.prefix)
     return Tokenizer(replace(tokenizer.blueprint, model=model))

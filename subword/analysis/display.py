@@ -62,22 +62,44 @@ def _lost_share(share: float) -> str:
 
 _COLUMNS = (
     Column("vocab_size", "entries", "{:,}".format, "The size of the vocabulary."),
-    Column("text_lost", "text lost", _lost_share,
-           "Characters, spaces and case aside, that encoding and decoding do not return.", min),
-    Column("tokens_per_word", "tokens / word", "{:.3f}".format,
-           "Fewer means shorter inputs. The words are the same for every tokenizer.", min, True),
+    Column(
+        "text_lost",
+        "text lost",
+        _lost_share,
+        "Characters, spaces and case aside, that encoding and decoding do not return.",
+        min,
+    ),
+    Column(
+        "tokens_per_word",
+        "tokens / word",
+        "{:.3f}".format,
+        "Fewer means shorter inputs. The words are the same for every tokenizer.",
+        min,
+        True,
+    ),
     Column("bytes_per_token", "bytes / token", "{:.2f}".format, "Of UTF-8 text.", max, True),
-    Column("shared_words_split", "words split", "{:.1%}".format,
-           "Those same words that lie in several tokens.", min, True),
-    Column("unknown_rate", "unknown", "{:.2%}".format,
-           "Tokens that are the unknown token.", min, True),
+    Column(
+        "shared_words_split",
+        "words split",
+        "{:.1%}".format,
+        "Those same words that lie in several tokens.",
+        min,
+        True,
+    ),
+    Column(
+        "unknown_rate", "unknown", "{:.2%}".format, "Tokens that are the unknown token.", min, True
+    ),
     Column("vocabulary_use", "vocab used", "{:.1%}".format, "Entries that occur in the text."),
     Column("renyi_efficiency", "Rényi eff.", "{:.3f}".format, "How evenly entries are used."),
-    Column("length_percentiles", "length 50/95/99%", lambda p: f"{p[50]}/{p[95]}/{p[99]}",
-           "Tokens in a line, by percentile."),
+    Column(
+        "length_percentiles",
+        "length 50/95/99%",
+        lambda p: f"{p[50]}/{p[95]}/{p[99]}",
+        "Tokens in a line, by percentile.",
+    ),
     Column("boundary_f1", "morph. F1", "{:.3f}".format, "Cuts that agree with morphemes.", max),
     Column("training_seconds", "train s", "{:.2f}".format, "Seconds to count and train."),
-)  # fmt: skip
+)
 
 
 def columns_for(results: list[Result]) -> list[Column]:

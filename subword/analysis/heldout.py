@@ -28,16 +28,12 @@ _LEAST_CORRELATION = 0.5
 _FEWEST_LINES_TO_CORRELATE = 10
 
 
-def hold_out(corpus: Corpus, heldout: list[str]) -> Corpus:
+class NotHeldOut(Corpus):
     """The lines to train on. As they are read, the others are added to `heldout`.
 
     A line's own hash decides, so a repeated line is never on both sides, and order is no matter.
+    What is left of a text file still runs on, so it is learnt as `train` would learn it.
     """
-    return _NotHeldOut(corpus, heldout)
-
-
-class _NotHeldOut(Corpus):
-    """What is left of a text file still runs on, so it is learnt as `train` would learn it."""
 
     def __init__(self, corpus: Corpus, heldout: list[str]) -> None:
         super().__init__([])

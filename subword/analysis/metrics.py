@@ -6,7 +6,6 @@ import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from itertools import accumulate, chain, islice
-from typing import NamedTuple
 
 import numpy as np
 
@@ -82,10 +81,6 @@ def _as_bert(text: str) -> str:
     if text[0] == " ":
         return text[1:]
     return "##" + text if text[0].isalnum() else text
-
-
-def overlap(first: set[str], second: set[str]) -> float:
-    return len(first & second) / max(len(first | second), 1)
 
 
 def in_running_text(tokenizer: Tokenizer) -> str:
@@ -191,11 +186,6 @@ class Loss(PickledFields):
         return note
 
 
-class Lost(NamedTuple):
-    share: float
-    examples: list[Loss]
-
-
 class _Folding(dict[int, str | None]):
     """For `str.translate`: drops spaces, and gives one character for all cases of a letter."""
 
@@ -233,7 +223,9 @@ def _lost_characters(
     return lost, total
 
 
-def text_lost(name: str, tokenizer: Tokenizer, text: HeldOut, aligned: Aligned) -> Lost:
+def text_lost(
+    name: str, tokenizer: Tokenizer, text: HeldOut, aligned: Aligned
+) -> tuple[float, list[Loss]]:
     """The share of `text` that its ids do not decode to, and the characters that are lost most.
 
     Spaces and letter case are left aside, and an unknown token brings nothing back. With BERT's
@@ -254,7 +246,7 @@ def text_lost(name: str, tokenizer: Tokenizer, text: HeldOut, aligned: Aligned) 
             returned = _decoded(tokenizer, ids).strip()
             loss = Loss(text.name, name, character, count, _shortened(word), _shortened(returned))
             examples.setdefault(word, loss)
-    return Lost(counts.total() / max(total, 1), list(examples.values()))
+    return counts.total() / max(total, 1), list(examples.values())
 
 
 def _word_that_loses(tokenizer: Tokenizer, line: str, character: str) -> str | None:

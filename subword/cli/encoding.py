@@ -10,13 +10,13 @@ import typer
 
 import subword
 from subword.cli.flags import Reading, Running, TokenizerName, output_option
-from subword.cli.printing import say
+from subword.cli.printing import say, say_spelt_special_tokens
 from subword.errors import InputError
 from subword.output import check_folder
 from subword.terminal import printable
 
 if TYPE_CHECKING:
-    from subword import TokenDataset, Tokenizer
+    from subword import Tokenizer
 
 
 _IDS = re.compile(r"[-\d\s,\[\]]*")
@@ -63,23 +63,15 @@ def encode(
             dataset = subword.TokenDataset.from_corpus(
                 rows, loaded, output, split_special_tokens=split_special_tokens, **workers.keywords
             )
-            _say_what_was_written(dataset, output)
+            say(
+                f"Wrote {output}: {len(dataset):,} rows, {dataset.num_documents:,} documents, "
+                f"{dataset.num_tokens:,} tokens."
+            )
+            say_spelt_special_tokens(dataset.spelt_special_tokens)
         else:
             encoder = loaded.blueprint.encoder(split_special_tokens)
             blocks = encoder.encode_lines(rows.chunks(), workers.aside)
             _print(blocks, loaded, tokens, add_special_tokens)
-
-
-def _say_what_was_written(dataset: "TokenDataset", output: Path) -> None:
-    say(
-        f"Wrote {output}: {len(dataset):,} rows, {dataset.num_documents:,} documents, "
-        f"{dataset.num_tokens:,} tokens."
-    )
-    if dataset.spelt_special_tokens:
-        say(
-            f"  special tokens taken as plain text: {dataset.spelt_special_tokens:,} "
-            "(--no-split-special-tokens gives their ids)"
-        )
 
 
 def _print(blocks: Iterable[Any], tokenizer: "Tokenizer", as_tokens: bool, framed: bool) -> None:

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 import subword
-from subword.cli.flags import Paths, Reading, Running, TokenizerName, in_panel, output_option
-from subword.cli.printing import print_tables, say
+from subword.cli.flags import OutputFolder, Paths, Reading, Running, TokenizerName, in_panel
+from subword.cli.printing import print_tables, say, say_spelt_special_tokens
 from subword.errors import InputError, SubwordWarning, check_share
 from subword.output import PARTIAL, check_folder, nearest_existing
 from subword.pretraining.options import CAUSAL_MAX_LENGTH, ExampleOptions, MaskingOptions
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from subword import TokenDataset, Tokenizer
     from subword.pretraining.stream import Batches
 
-Output = Annotated[Path, output_option("The folder to write.")]
 Show = Annotated[int, typer.Option(min=0, help="Print so many examples.")]
 MaxLength = Annotated[int, typer.Option(min=1, help="Tokens in an example, special ones too.")]
 Shuffle = Annotated[bool, typer.Option(help="Shuffle the examples.")]
@@ -37,11 +36,11 @@ _masking = in_panel("Masking")
 _examples = in_panel("Examples")
 
 
-def examples_per_batch(max_length: int) -> int:
+def _examples_per_batch(max_length: int) -> int:
     return max(_TOKENS_PER_BATCH // max_length, 1)
 
 
-def try_on_a_toy(
+def _try_on_a_toy(
     batches_of: Callable[["TokenDataset"], "Batches"], tokenizer: "Tokenizer", documents: int = 1
 ) -> None:
     """So that a bad option is refused before the corpus is read."""
@@ -62,7 +61,7 @@ class ExampleWriter:
     reading: Reading
     running: Running
 
-    def check(self) -> None:
+    def __post_init__(self) -> None:
         from subword.pretraining.static import EXAMPLES
         from subword.pretraining.store import is_dataset
 
@@ -96,16 +95,13 @@ class ExampleWriter:
             batches = batches_of(dataset)
             written = write_static(batches, self.output, settings, workers)
             unknown = unknown_share(dataset.store, tokenizer)
-        count, width = written["examples"], settings["max_length"]
+        count = written["examples"]
+        width = settings["max_length"]
         say(f"Wrote {self.output}: {count:,} examples of {width} tokens.")
         say(f"  files: {', '.join(f'{name}.npy' for name in written['fields'])}")
         say(f"  padding: {1 - written['tokens'] / (count * width):.1%}")
         say(f"  unknown tokens: {unknown:.2%}")
-        if dataset.spelt_special_tokens:
-            say(
-                f"  special tokens taken as plain text: {dataset.spelt_special_tokens:,} "
-                "(--no-split-special-tokens gives their ids)"
-            )
+        say_spelt_special_tokens(dataset.spelt_special_tokens)
         return written, batches.examples
 
     @contextmanager
@@ -269,7 +265,7 @@ def _rate(text: str) -> float | dict[int, float]:
 def mlm(
     tokenizer: TokenizerName,
     corpus: Paths,
-    output: Output,
+    output: OutputFolder,
     *,
     kind: KindFlags,
     show: Show = 0,
@@ -279,19 +275,18 @@ def mlm(
     running: Running,
 ) -> None:
     """Write masked examples as .npy arrays, from text or from a dataset."""
-    writer = ExampleWriter(corpus, output, split_special_tokens, reading, running)
     settings = options.settings() | {"examples": kind.name()}
-    writer.check()
-    keywords: dict[str, Any] = {"batch_size": examples_per_batch(options.max_length), **settings}
+    writer = ExampleWriter(corpus, output, split_special_tokens, reading, running)
+    keywords: dict[str, Any] = {"batch_size": _examples_per_batch(options.max_length), **settings}
     loaded = subword.load(tokenizer)
 
     are_pairs = kind.name() == "pairs"
     batches_of = functools.partial(subword.mlm_batches, tokenizer=loaded, **keywords)
     if are_pairs:
         check_share("max_random_next", options.max_random_next)
-        try_on_a_toy(functools.partial(batches_of, max_random_next=1), loaded, documents=2)
+        _try_on_a_toy(functools.partial(batches_of, max_random_next=1), loaded, documents=2)
     else:
-        try_on_a_toy(batches_of, loaded)
+        _try_on_a_toy(batches_of, loaded)
 
     written, plan = writer.write(loaded, batches_of, settings)
     frames = written.get("documents", written["examples"])
@@ -314,7 +309,7 @@ def mlm(
 def causal(
     tokenizer: TokenizerName,
     corpus: Paths,
-    output: Output,
+    output: OutputFolder,
     *,
     max_length: MaxLength = CAUSAL_MAX_LENGTH,
     start_token: Annotated[
@@ -335,12 +330,11 @@ def causal(
         "start_token": start_token,
     }
     writer = ExampleWriter(corpus, output, split_special_tokens, reading, running)
-    writer.check()
     loaded = subword.load(tokenizer)
-    batch_size = examples_per_batch(max_length)
+    batch_size = _examples_per_batch(max_length)
     batches_of = functools.partial(
         subword.causal_batches, tokenizer=loaded, batch_size=batch_size, **options
     )
-    try_on_a_toy(batches_of, loaded)
+    _try_on_a_toy(batches_of, loaded)
     written, _ = writer.write(loaded, batches_of, options | {"examples": "causal"})
     writer.show(written, loaded, show)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 import subword
-from subword.algorithms import ALGORITHMS, own_options, trainer_class
+from subword.algorithms import ALGORITHMS, own_options, owners_of, trainer_class
 from subword.cluster import connect
 from subword.errors import InputError
 from subword.reading.options import DOCUMENTS, FORMATS
@@ -18,7 +18,6 @@ from subword.workers import Workers
 
 if TYPE_CHECKING:
     from subword.pipeline.pretokenizer import PreTokenizer
-    from subword.reading.corpus import Corpus
 
 Paths = Annotated[
     list[str],
@@ -41,6 +40,9 @@ def _output_path(given: str) -> Path:
 
 def output_option(text: str) -> Any:
     return typer.Option("--output", "-o", help=text, parser=_output_path, metavar="PATH")
+
+
+OutputFolder = Annotated[Path, output_option("The folder to write.")]
 
 
 def in_panel(panel: str) -> Callable[..., Any]:
@@ -133,8 +135,7 @@ class Reading:
         bool, _reading("Take each record as a document of lines.", "--split-lines")
     ] = False
 
-    def corpus(self, paths: list[str]) -> "Corpus":
-        """The files at `paths`, read as the flags say."""
+    def corpus(self, paths: list[str]) -> "subword.Corpus":
         return subword.Corpus(paths, **dataclasses.asdict(self))
 
     def refuse_if_given(self, what: str) -> None:
@@ -313,7 +314,7 @@ class AlgorithmOptions:
         options = given_flags(self)
         for name, value in options.items():
             if name not in own_options(algorithm):
-                owners = [other for other in ALGORITHMS if name in own_options(other)]
+                owners = owners_of(name)
                 titles = [
                     trainer_class(owner).__name__.replace("Trainer", "'s") for owner in owners
                 ]

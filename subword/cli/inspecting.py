@@ -81,7 +81,7 @@ def _report_tables(report: "CorpusReport", spelling: "Spelling") -> Iterator[Any
     yield heading(f"Commonest {report.unit}")
     commonest = []
     for token, count in report.commonest:
-        cells = [token.replace(" ", "␣"), f"{count:,}", f"{count / report.tokens:.2%}"]
+        cells = [_listed([token]), f"{count:,}", f"{count / report.tokens:.2%}"]
         if spelling.in_bytes:
             cells.append(readable(token, spelling))
         commonest.append(cells)

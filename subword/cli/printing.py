@@ -38,6 +38,14 @@ def say(message: str) -> None:
     print(printable(message))
 
 
+def say_spelt_special_tokens(count: int) -> None:
+    if count:
+        say(
+            f"  special tokens taken as plain text: {count:,} "
+            "(--no-split-special-tokens gives their ids)"
+        )
+
+
 def print_json(value: Any) -> None:
     """Print JSON. It is ASCII on a terminal, and wherever it would otherwise not be UTF-8."""
     print(json.dumps(value, ensure_ascii=sys.stdout.isatty() or not _stdout_is_utf8(), indent=1))

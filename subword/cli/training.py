@@ -14,6 +14,7 @@ from subword.cli.flags import (
     AlgorithmOptions,
     ForModel,
     Learning,
+    OutputFolder,
     Paths,
     Reading,
     Running,
@@ -36,7 +37,7 @@ _ENTRIES_SHOWN = 10
 
 def train(
     corpus: Paths,
-    output: Annotated[Path, output_option("The folder to write.")],
+    output: OutputFolder,
     *,
     algorithm: Algorithm = None,
     vocab_size: Annotated[int, typer.Option(help="Entries, with the special tokens.")] = 30_000,
@@ -138,7 +139,7 @@ def extend(
         typer.Argument(metavar="CORPUS", help="Files, folders, globs or URLs to learn from."),
     ] = None,
     *,
-    output: Annotated[Path, output_option("The folder to write.")],
+    output: OutputFolder,
     new_tokens: Annotated[
         int | None, typer.Option("--new-tokens", "-n", help="How many to learn from the corpus.")
     ] = None,

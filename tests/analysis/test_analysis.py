@@ -24,7 +24,7 @@ from subword import (
 )
 from subword.analysis.display import columns_for
 from subword.analysis.explanation import explain
-from subword.analysis.heldout import hold_out
+from subword.analysis.heldout import NotHeldOut
 from tests.kinds import trained
 from tests.samples import ENGLISH, HUGS, ITALIAN, THREE_SENTENCES, awkward_texts, lines_of, quietly
 
@@ -156,7 +156,7 @@ def test_the_best_figure_is_judged_as_shown(tiny, rates, marked):
 
 def test_held_out_lines_are_never_trained_on():
     heldout = []
-    training = list(hold_out(Corpus([ENGLISH, ENGLISH]), heldout))
+    training = list(NotHeldOut(Corpus([ENGLISH, ENGLISH]), heldout))
     assert not set(training) & set(heldout)
     assert len(heldout) / (2 * len(lines_of(ENGLISH))) == pytest.approx(0.1, abs=0.03)
     with pytest.raises(SubwordError, match="not held out"):
