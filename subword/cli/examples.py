@@ -21,7 +21,7 @@ from subword.pretraining.options import CAUSAL_MAX_LENGTH, ExampleOptions, Maski
 
 if TYPE_CHECKING:
     from subword import TokenDataset, Tokenizer
-    from subword.pretraining.stream import Batches
+    from subword.pretraining.batches import Batches
 
 Show = Annotated[int, typer.Option(min=0, help="Print so many examples.")]
 MaxLength = Annotated[int, typer.Option(min=1, help="Tokens in an example, special ones too.")]
@@ -62,7 +62,7 @@ class ExampleWriter:
     running: Running
 
     def __post_init__(self) -> None:
-        from subword.pretraining.static import EXAMPLES
+        from subword.pretraining.arrays import EXAMPLES
         from subword.pretraining.store import is_dataset
 
         datasets = list(filter(is_dataset, self.corpus))
@@ -86,8 +86,8 @@ class ExampleWriter:
         settings: dict[str, Any],
     ) -> tuple[dict[str, Any], Any]:
         """Write one epoch, say what was written, and return the manifest and the examples' plan."""
+        from subword.pretraining.arrays import write_static
         from subword.pretraining.dataset import unknown_share
-        from subword.pretraining.static import write_static
         from subword.workers import Workers
 
         workers = Workers(progress=not self.running.quiet)

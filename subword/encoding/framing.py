@@ -118,7 +118,7 @@ def frame_rows(ids: Array, row_ends: Array, frame: Frame, continues_a_row: bool 
     return out
 
 
-class Parts(NamedTuple):
+class Sequences(NamedTuple):
     """The sequences of examples that hold several each."""
 
     ids: Array  # one sequence after another
@@ -128,7 +128,7 @@ class Parts(NamedTuple):
 
 
 def frame_parts(
-    parts: Parts, frame: Frame, padding: Padding, pad_id: int, positions: Array = _UNWANTED
+    parts: Sequences, frame: Frame, padding: Padding, pad_id: int, positions: Array = _UNWANTED
 ) -> Array:
     """Padded examples, with each sequence in a frame. What goes beyond an example's length is cut.
 
@@ -136,9 +136,10 @@ def frame_parts(
     """
     before, after = frame
     out = padding.blank(pad_id)
+    ids, sizes, counts, skipped = parts
     starts, lengths = padding.starts, padding.lengths
     # Numba is slow to tell a named tuple's type, so its arrays go one by one.
-    _frame_parts(*parts, before, after, starts, lengths, out, positions)
+    _frame_parts(ids, sizes, counts, skipped, before, after, starts, lengths, out, positions)
     return padding.shaped(out)
 
 

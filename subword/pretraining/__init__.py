@@ -1,12 +1,10 @@
 """From text to batches for pre-training. In reading order:
 
-    rows, store, dataset      Text is encoded once, into a `TokenDataset`
-    options                   What a caller may choose
-    batches                   `mlm_batches` and `causal_batches`, and the table of kinds of example
-    stream                    Which examples a step has
-    text, examples            What an example is made from, and the simplest kind: lines
-    packed, documents, pairs  The other kinds
-    masking                   The `Masker`, over the kernels in `targets` and `boundaries`
+    rows, store, dataset     Text is encoded once, into a `TokenDataset`
+    options                  What a caller may choose
+    batches                  `mlm_batches` and `causal_batches`, and which examples a step has
+    examples, packed, pairs  What an example is made from, and each kind
+    masking                  The `Masker`, over the kernels in `targets`
 
-`indexed`, `collator`, `static` and `arrays` hand batches on: to a loader, or to .npy files.
+`indexed`, `collator` and `arrays` hand batches on: to a loader, or to .npy files.
 """

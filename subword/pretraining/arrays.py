@@ -1,11 +1,13 @@
-"""Columns of numbers as a dict of rectangular arrays, and that dict as .npy files."""
+"""Rectangular arrays for other programs, as .npy files: any columns, or an epoch of examples."""
 
 import glob
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,12 +16,42 @@ from subword.encoding.calls.padding import FILLERS, columns_of, flatten
 from subword.encoding.framing import Padding
 from subword.errors import InputError, InputTypeError, MissingFileError, check_int, warn
 from subword.native.arrays import Array
-from subword.output import OutputKind, PathLike, check_format, new_files, settle, write_json
-from subword.pretraining.npy import open_npy
+from subword.output import (
+    OutputKind,
+    PathLike,
+    check_format,
+    names_format,
+    new_files,
+    settle,
+    write_json,
+)
+from subword.pretraining.npy import NpyWriter, open_npy
+from subword.workers import Workers
+
+if TYPE_CHECKING:
+    from subword.pretraining.batches import Batches
 
 FORMAT, VERSION = "subword-arrays", 1
 _LABELS = ("labels", "label", "next_sentence_label")
 _KEY = re.compile(r"[\w.-]+")
+EPOCH_FORMAT, EPOCH_VERSION = "subword-mlm", 1
+MANIFEST = "mlm.json"
+_FIELDS = (
+    # As transformers names them
+    "input_ids",
+    "token_type_ids",
+    "attention_mask",
+    "position_ids",
+    "labels",
+    "next_sentence_label",
+    # As Google does
+    "input_mask",
+    "segment_ids",
+    "masked_lm_positions",
+    "masked_lm_ids",
+    "masked_lm_weights",
+    "next_sentence_labels",
+)
 
 
 def to_arrays(
@@ -186,3 +218,68 @@ def load_arrays(prefix: PathLike, *, mmap: bool = False) -> dict[str, Array]:
         if not keys:
             raise MissingFileError(f"No file is named {prefix}_KEY.npy. Check the prefix.")
     return {key: open_npy(prefix.with_name(f"{prefix.name}_{key}.npy"), mmap) for key in keys}
+
+
+# An epoch of examples, a batch at a time
+
+
+def _is_listed(file: Path) -> bool:
+    """Whether a file is our manifest, or an array that the manifest beside it lists."""
+    manifest = file.with_name(MANIFEST)
+    if not names_format(manifest, EPOCH_FORMAT):
+        return False
+    with suppress(LookupError, TypeError, ValueError):  # a damaged one vouches for them all
+        return file == manifest or file.stem in json.loads(manifest.read_bytes())["fields"]
+    return True
+
+
+EXAMPLES = OutputKind(
+    "examples that subword wrote", _is_listed, (MANIFEST, *(f"{name}.npy" for name in _FIELDS))
+)
+
+
+def write_static(
+    batches: "Batches", folder: PathLike, settings: dict[str, Any], workers: Workers
+) -> dict[str, Any]:
+    """Write a file for each field, and a manifest, which is returned."""
+    totals = Counter[str]()
+    with new_files(folder, EXAMPLES) as partial:
+        with (
+            ExitStack() as stack,
+            workers.track("Writing", batches.num_examples, "examples") as advance,
+        ):
+            writers: dict[str, NpyWriter] = {}
+            for batch in batches:
+                for name, column in batch.items():
+                    if name not in writers:
+                        writer = NpyWriter(partial / f"{name}.npy", column.dtype, column.shape[1:])
+                        writers[name] = stack.enter_context(writer)
+                    writers[name].append(column)
+                totals.update(_counts(batch))
+                advance(len(batch["input_ids"]))
+        made_by = batches.recipe.store.tokenizer["fingerprint"]
+        manifest = {"format": EPOCH_FORMAT, "version": EPOCH_VERSION, **totals}
+        manifest |= {"fields": list(writers), "tokenizer": made_by, "settings": settings}
+        write_json(partial / MANIFEST, manifest)
+    return manifest
+
+
+def _counts(batch: dict[str, Any]) -> dict[str, int]:
+    """What a batch adds to each of the manifest's totals."""
+    if "input_mask" in batch:
+        attended = batch["input_mask"]
+        targets = batch["masked_lm_weights"]
+        random_next = batch.get("next_sentence_labels", 0)
+    else:
+        attended = batch["attention_mask"]
+        targets = batch["labels"] != IGNORED
+        random_next = batch.get("next_sentence_label", 0)
+    counts = {
+        "examples": len(attended),
+        "tokens": int(np.count_nonzero(attended)),
+        "targets": int(np.count_nonzero(targets)),
+        "random_next": int(np.count_nonzero(random_next)),
+    }
+    if "position_ids" in batch:
+        counts["documents"] = int(np.count_nonzero(attended & (batch["position_ids"] == 0)))
+    return counts

@@ -20,7 +20,7 @@ from subword.errors import InputError, check_switch, import_torch, warn
 from subword.native.arrays import Array
 from subword.native.random import random_key
 from subword.pretraining.masking import Masker
-from subword.pretraining.options import explains_unknown_options
+from subword.pretraining.options import MaskingOptions, explains_unknown_options, options_of
 from subword.stored.pickles import Pickled, Values
 from subword.tokenizer import Tokenizer
 
@@ -44,15 +44,12 @@ class MLMCollator(Pickled):
     `attention_mask`, `token_type_ids`, `position_ids`, `special_tokens_mask`, `word_ids` and
     `next_sentence_label`. Other columns are left out.
 
+    The other options are as for `mlm_batches`, but `mask_rate` cannot be a schedule.
+
     Args:
         tokenizer: The tokenizer that made the ids.
-        mask_rate: The share of an example's eligible tokens that become targets.
         whole_word: Whether a word's tokens are chosen together. By default they are if the
             examples have `word_ids`.
-        mask_share: The share of the targets that become the mask token.
-        random_share: The share that become a random token. The rest stay as they are.
-        max_predictions: The most targets in an example.
-        span_length: Choose spans of this mean length: in tokens, or in words with `whole_word`.
         seed: With none, the masks are drawn from torch's generator, or from NumPy's for "np", as
             by transformers' collator.
         fixed: Give an example the same masks in any batch or worker: for validation.
@@ -76,20 +73,14 @@ class MLMCollator(Pickled):
         pad_to_multiple_of: int | None = None,
         return_tensors: str = "pt",
     ) -> None:
+        masking = options_of(MaskingOptions, locals())
+        if whole_word is None:
+            masking["whole_word"] = False
         self.tokenizer = tokenizer  # Trainer saves it with each checkpoint
         self._has_seed = seed is not None
         if seed is None:
             seed = 0
-        self._masker = Masker(
-            tokenizer,
-            mask_rate=mask_rate,
-            whole_word=False if whole_word is None else whole_word,
-            seed=seed,
-            mask_share=mask_share,
-            random_share=random_share,
-            max_predictions=max_predictions,
-            span_length=span_length,
-        )
+        self._masker = Masker(tokenizer, seed=seed, **masking)
         if self._masker.options.has_schedule:
             raise InputError(
                 "A collator is not told the step, so its mask_rate cannot follow a schedule. Use "

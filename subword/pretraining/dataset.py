@@ -204,11 +204,7 @@ class TokenDataset(Pickled):
                 np.save(partial / LABELS, store.labels)
 
     def check_tokenizer(self, tokenizer: Tokenizer) -> None:
-        """Raise an error unless a tokenizer gives the ids of the one that made the dataset.
-
-        Args:
-            tokenizer: The tokenizer to check.
-        """
+        """Raise an error unless a tokenizer gives the ids of the one that made the dataset."""
         made_by = self._store.tokenizer
         is_same = has_fingerprint(check_tokenizer(tokenizer), made_by["fingerprint"])
         if not is_same or made_by["size"] != len(tokenizer):

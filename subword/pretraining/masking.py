@@ -1,57 +1,63 @@
-"""BERT's masking: choose a quota of each example's tokens, then hide, replace or keep each one."""
+"""BERT's masking: choose a quota of each example's tokens, then hide, replace or keep each one.
 
+Whole-word masking must know where words start. In most vocabularies a token says so itself, by a
+prefix such as `##` or a space such as `▁`. In a byte-level one it depends on the token before:
+`wind` starts a word in `rain,wind`, and not in `rewind`. There each token is reduced to the *shape*
+of its head and of its tail, such as `x` for a letter and `,` for punctuation, and the tokenizer's
+own splitter is asked once about each pair of shapes.
+"""
+
+import codecs
 import functools
 import math
 import multiprocessing.context
 import os
 import sys
+import unicodedata
 import weakref
-from collections.abc import Callable, Mapping
-from itertools import count
-from typing import Any, Self
+from collections.abc import Mapping
+from itertools import accumulate, count
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from subword.encoding.blueprint import Blueprint
 from subword.errors import InputError, check_int
 from subword.native.arrays import Array
+from subword.native.intrinsics import index
 from subword.native.jit import kernel
 from subword.native.random import random_key
 from subword.pretraining import targets
-from subword.pretraining.boundaries import Junctions, marked_as_continuing, word_marks
 from subword.pretraining.options import (
     MaskingOptions,
     MaskRate,
     check_rate,
     check_seed,
     explains_unknown_options,
+    options_of,
 )
-from subword.pretraining.targets import INELIGIBLE, RULES, STARTS_WORD
+from subword.pretraining.targets import CONTINUES_WORD, INELIGIBLE, RULES, STARTS_WORD
 from subword.stored.pickles import Pickled, Values, field_values
 from subword.tokenizer import Tokenizer, check_tokenizer
 from subword.training.spares import spare_ids
 
 _UNLIMITED = 2**31
 _NO_WORDS = np.zeros((0, 0), bool)
+_STAND_INS = {"Lu": "X", "L": "x", "M": "\u093e", "N": "0"}
+_TRAILING_BYTES = bytes(range(0x80, 0xC0))
+_TAIL_LENGTH = 3  # some splitters take digits in threes
+_SAME_TAIL = -1  # for a token that only finishes a character
 
 
 class Masker(Pickled):
     """Masks arrays of ids, afresh at each call, and reproducibly from `seed`.
 
     Special tokens are never targets. A copy in a child process, such as a DataLoader's worker,
-    draws masks of its own. `mlm_batches` and `MLMCollator` take these options too.
+    draws masks of its own. The other options are as for `mlm_batches`.
 
     Args:
         tokenizer: The tokenizer that made the ids. It needs a mask token.
-        mask_rate: The share of an example's eligible tokens that become targets, rounded up or down
-            at random, and at least one. For a schedule, give the rates at some steps, such as
-            `{0: 0.3, 10_000: 0.15}`, which are joined by straight lines; or a function of the step.
-        whole_word: Whether a word's tokens are chosen together.
         seed: The same seed gives the same series of masks.
-        mask_share: The share of the targets that become the mask token.
-        random_share: The share that become a random token, which is never a special or a spare
-            one. The rest stay as they are.
-        max_predictions: The most targets in an example.
-        span_length: Choose spans of this mean length: in tokens, or in words with `whole_word`.
     """
 
     @explains_unknown_options
@@ -75,14 +81,7 @@ class Masker(Pickled):
             )
         self._mask_id = tokenizer.mask_token_id
         self.keys = KeySeries(random_key("mask", check_seed(seed)))
-        self.options = MaskingOptions(
-            mask_rate=mask_rate,
-            whole_word=whole_word,
-            mask_share=mask_share,
-            random_share=random_share,
-            max_predictions=max_predictions,
-            span_length=span_length,
-        )
+        self.options = MaskingOptions(**options_of(MaskingOptions, locals()))
 
         kinds, self._junctions = word_marks(blueprint) if whole_word else (None, None)
         self._knows_words = kinds is not None or self._junctions is not None
@@ -197,16 +196,18 @@ class Masker(Pickled):
             seen = self._only_where(word_ids >= 0, seen)
 
         continues = self._continues(ids, word_ids)
-        mask: Callable[..., None] = targets.mask_tokens
-        if self.options.span_length is not None:
-            mask = functools.partial(targets.mask_runs, self.options.span_length, continues)
-        elif continues is not _NO_WORDS:
-            mask = functools.partial(targets.mask_words, continues)
+        tables = (self._kinds, self._plain, rules, self._replacements)
         scratch = np.empty((targets.SCRATCH_ARRAYS, ids.shape[1] + 1), np.int32)
         labels = np.empty(ids.shape, np.int64)
         is_target = np.zeros(ids.shape, bool)
-        kinds, plain, replacements = self._kinds, self._plain, self._replacements
-        mask(ids, seen, kinds, plain, key, numbers, rules, replacements, scratch, labels, is_target)
+        out = (ids, labels, is_target)
+        mean = self.options.span_length
+        if mean is not None:
+            targets.mask_runs(mean, continues, seen, key, numbers, tables, scratch, out)
+        elif continues is not _NO_WORDS:
+            targets.mask_words(continues, seen, key, numbers, tables, scratch, out)
+        else:
+            targets.mask_tokens(seen, key, numbers, tables, scratch, out)
         return labels, is_target
 
     def _only_where(self, allowed: Array, ids: Array) -> Array:
@@ -226,7 +227,9 @@ class Masker(Pickled):
             )
         if self._junctions is not None:
             return self._junctions.continues(ids)
-        return marked_as_continuing(ids, self._kinds)
+        continues = np.empty(ids.shape, bool)
+        _read_marks(ids.ravel(), self._kinds, continues.ravel())
+        return continues
 
     def most_targets(self, tokens: int) -> int:
         """The width of an array that lists the targets of examples with so many `tokens`."""
@@ -366,3 +369,117 @@ def _in_child() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_before_fork, after_in_child=_in_child)
+
+
+# Where words start
+
+
+class Junctions(NamedTuple):
+    """`joins[tails[a], heads[b]]` says whether the id b goes on with the word of the id a."""
+
+    tails: Array
+    heads: Array
+    joins: Array
+
+    def continues(self, ids: Array) -> Array:
+        out = np.empty(ids.shape, bool)
+        _look_up(ids, self.tails, self.heads, self.joins, out)
+        return out
+
+
+# Making them reads the whole vocabulary, and a program often makes several maskers.
+_JUNCTIONS = weakref.WeakKeyDictionary[Blueprint, Junctions]()
+
+
+@kernel
+def _look_up(ids: Array, tails: Array, heads: Array, joins: Array, out: Array) -> None:
+    """Say of each token whether it goes on with the word of the one before it."""
+    for example in range(len(ids)):
+        tail = 0
+        for place in range(ids.shape[1]):
+            id_ = index(ids[example, place])
+            out[example, place] = joins[index(tail), index(heads[id_])]
+            if tails[id_] != _SAME_TAIL:
+                tail = tails[id_]
+
+
+@kernel
+def _read_marks(ids: Array, kinds: Array, out: Array) -> None:
+    """Say of each id whether it is of the kind that goes on with a word."""
+    for place in range(len(ids)):
+        out[place] = kinds[index(ids[place])] == CONTINUES_WORD
+
+
+def word_marks(blueprint: Blueprint) -> tuple[Array | None, Junctions | None]:
+    """Each id's kind, if that tells where words start; or else the junctions, if those do."""
+    tokens, model, spelling = blueprint.vocabulary.tokens, blueprint.model, blueprint.spelling
+    added = list(blueprint.added.values())
+    if suffix := getattr(model, "suffix", ""):  # only some models mark the end of a word
+        is_open = np.array([not token.endswith(suffix) for token in tokens], np.int16)
+        can_join = np.ones(len(tokens), np.int16)
+        is_open[added] = can_join[added] = 0
+        return None, Junctions(is_open, can_join, np.array([[False, False], [False, True]]))
+    if spelling.in_bytes:
+        if blueprint not in _JUNCTIONS:
+            _JUNCTIONS[blueprint] = _byte_level_junctions(blueprint)
+        return None, _JUNCTIONS[blueprint]
+    if spelling.space:
+        continues = [not spelling.starts_with_space(token) for token in tokens]
+    elif model.prefix:
+        continues = [token.startswith(model.prefix) and token != model.prefix for token in tokens]
+    elif not model.splits_words:
+        continues = [False] * len(tokens)
+    else:
+        return None, None
+    kinds = np.where(continues, CONTINUES_WORD, STARTS_WORD).astype(np.uint8)
+    kinds[added] = STARTS_WORD
+    return kinds, None
+
+
+def _byte_level_junctions(blueprint: Blueprint) -> Junctions:
+    spelling = blueprint.spelling
+    added = set(blueprint.added.values())
+    tails: dict[str, int] = {"": 0}  # "" is an added token's: nothing joins it
+    heads: dict[str | None, int] = {"": 0, None: 1}  # None is the inside of a character
+    numbers = np.zeros((2, len(blueprint.vocabulary)), np.int16)
+    for id_, token in enumerate(blueprint.vocabulary.tokens):
+        if id_ not in added:
+            head, tail = _shapes(spelling.bytes_of(token))
+            numbers[0, id_] = tails.setdefault(tail, len(tails)) if tail else _SAME_TAIL
+            numbers[1, id_] = heads.setdefault(head, len(heads))
+
+    def joins(tail: str, head: str | None) -> bool:
+        if not tail or not head:
+            return head is None
+        words = reversed(blueprint.pre_tokenizer.tokenize(tail + head))
+        return len(head.encode()) not in accumulate(len(spelling.bytes_of(w)) for w in words)
+
+    table = np.array([[joins(tail, head) for head in heads] for tail in tails])
+    return Junctions(numbers[0], numbers[1], table)
+
+
+def _shapes(token: bytes) -> tuple[str | None, str]:
+    """The shapes of a token's head and tail. Any whitespace starts a word, as the head ""."""
+    whole = token.lstrip(_TRAILING_BYTES)
+    # A character that is cut short is taken to be of a kind with its neighbours in Unicode.
+    text, used = codecs.utf_8_decode(whole, "replace")
+    if used < len(whole):
+        text += (whole[used:] + b"\x9c\x9c\x9c").decode(errors="replace")[0]
+    tail = _shape(text[-_TAIL_LENGTH:])
+    if whole != token:
+        return None, tail
+    if text[:1] == "'" and text.isascii() and len(text) <= len("'ll"):  # perhaps a contraction
+        return text, tail
+    return "" if text[:1].isspace() else _shape(text[:1]), tail
+
+
+def _shape(text: str) -> str:
+    return "".join(map(_stand_in, text))
+
+
+@functools.cache
+def _stand_in(character: str) -> str:
+    if character.isspace():
+        return "\n" if character in "\r\n" else " "
+    category = unicodedata.category(character)
+    return _STAND_INS.get(category) or _STAND_INS.get(category[0], ",")

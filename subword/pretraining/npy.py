@@ -17,7 +17,9 @@ class NpyWriter:
     """NumPy leaves room in the header for the number of rows to grow, so it is rewritten last."""
 
     def __init__(self, path: Path, dtype: Any, row_shape: tuple[int, ...] = ()) -> None:
-        self._file, self._dtype, self._row_shape = path.open("wb"), np.dtype(dtype), row_shape
+        self._file = path.open("wb")
+        self._dtype = np.dtype(dtype)
+        self._row_shape = row_shape
         self.rows = 0
         self._write_header()
 

@@ -1,13 +1,13 @@
 """The three groups of options of batches, each checked when it is made.
 
-The public signatures spell every option out, and their docstrings say what it means. The command
+The public signatures spell every option out, and `mlm_batches` says what it means. The command
 line takes its defaults from here, and must start without NumPy and Numba.
 """
 
 import functools
 import numbers
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, TypeVar, cast
 
 from subword.errors import (
@@ -138,6 +138,11 @@ class ExampleOptions:
     def _only_for(self, kind: str, option: str) -> None:
         if self.examples != kind and getattr(self, option) != getattr(ExampleOptions, option):
             raise InputError(f'{option} is for examples="{kind}", not for "{self.examples}".')
+
+
+def options_of(group: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """A group's options, from the `locals()` of a function that has them all in its signature."""
+    return {field.name: arguments[field.name] for field in fields(group)}
 
 
 def check_seed(seed: Any) -> int:

@@ -24,9 +24,8 @@ from subword.native.arrays import Array
 from subword.native.intrinsics import bits_below, count_bits, random_bits
 from subword.native.jit import helper, kernel
 from subword.native.random import below, random_key, uniform
-from subword.pretraining.examples import Examples, Recipe
+from subword.pretraining.examples import Examples, Recipe, RunningText
 from subword.pretraining.npy import Spool
-from subword.pretraining.text import RunningText
 
 _SENTENCES_PER_CALL = 1 << 18
 _DRAWS_PER_PAIR = 8

@@ -29,7 +29,7 @@ from subword.output import (
     write_json,
 )
 from subword.pretraining.npy import NpyWriter, open_npy
-from subword.stored.pickles import Values
+from subword.stored.pickles import Values, field_values
 from subword.stored.pretraining import dataset_manifest
 
 FORMAT, VERSION = "subword-dataset", 1
@@ -186,30 +186,11 @@ class TokenStore:
     folder: Path | None
 
     @classmethod
-    def in_memory(
-        cls,
-        tokenizer: dict[str, Any],
-        ids: Array,
-        row_offsets: Array,
-        document_offsets: Array,
-        sentence_starts: Array,
-        labels: Array | None,
-        longest_row: int,
-        spelt_special_tokens: int,
-    ) -> "TokenStore":
+    def in_memory(cls, ids: Array, **fields: Any) -> "TokenStore":
+        """With `ids` as its one shard."""
         ids.flags.writeable = False  # as a mapped shard is, to share its kernel
-        return cls(
-            tokenizer=tokenizer,
-            shard_offsets=offsets_of([len(ids)]),
-            row_offsets=row_offsets,
-            document_offsets=document_offsets,
-            sentence_starts=sentence_starts,
-            labels=labels,
-            longest_row=longest_row,
-            spelt_special_tokens=spelt_special_tokens,
-            open_shards={0: ids},
-            folder=None,
-        )
+        offsets = offsets_of([len(ids)])
+        return cls(shard_offsets=offsets, open_shards={0: ids}, folder=None, **fields)
 
     @classmethod
     def open(cls, folder: PathLike) -> "TokenStore":
@@ -271,16 +252,9 @@ class TokenStore:
         """For a pickle. A store on disk travels to a worker as its path."""
         if self.folder is not None:
             return {"folder": self.folder, "identity": self.identity()}
-        return {
-            "tokenizer": self.tokenizer,
-            "ids": self.shard(0),
-            "row_offsets": self.row_offsets,
-            "document_offsets": self.document_offsets,
-            "sentence_starts": self.sentence_starts,
-            "labels": self.labels,
-            "longest_row": self.longest_row,
-            "spelt_special_tokens": self.spelt_special_tokens,
-        }
+        values = field_values(self)
+        del values["shard_offsets"], values["open_shards"], values["folder"]
+        return values | {"ids": self.shard(0)}
 
     @classmethod
     def from_plain_values(cls, values: Values) -> "TokenStore":

@@ -35,6 +35,8 @@ RULES = record(
     mask_id=np.int64,
     cap=np.int64,  # the most targets in an example
 )
+Tables = tuple[Array, tuple[int, int], Array, Array]  # kinds, plain, rules, replacements
+Output = tuple[Array, Array, Array]  # ids, labels, is_target
 SCRATCH_ARRAYS = 5
 _DRAWS = 3
 # In tokens. A longer one may be no word at all, but a protein, or a phrase of Thai or Chinese.
@@ -66,17 +68,17 @@ def _quota(rules: Any, count: int, key: int) -> int:
 
 @helper
 def _corrupt(
-    ids: Array,
+    out: Output,
+    example: int,
     targets: Array,
     count: int,
     key: int,
     rules: Any,
     replacements: Array,
     to_replace: Array,
-    labels: Array,
-    is_target: Array,
 ) -> None:
     """Label the first `count` of an example's `targets`, and hide, replace or keep each."""
+    ids, labels, is_target = out[0][example], out[1][example], out[2][example]
     for place in range(len(labels)):
         labels[place] = IGNORED
     # Fates cannot be predicted, so the first loop has no branch. It lists those to replace.
@@ -101,38 +103,19 @@ def _corrupt(
 
 @kernel
 def mask_tokens(
-    ids: Array,
-    seen: Array,
-    kinds: Array,
-    plain: tuple[int, int],
-    stream: int,
-    numbers: Array,
-    all_rules: Array,
-    replacements: Array,
-    scratch: Array,
-    labels: Array,
-    is_target: Array,
+    seen: Array, stream: int, numbers: Array, tables: Tables, scratch: Array, out: Output
 ) -> None:
     """Mask each example's quota of single tokens: the first ones of a shuffle of the eligible."""
+    kinds, plain, all_rules, replacements = tables
     rules, places = all_rules[0], scratch[0]
-    for example in range(len(ids)):
+    for example in range(len(seen)):
         eligible = _list_eligible(seen[example], kinds, plain, places)
         key = random_bits(stream, numbers[example])
         quota = _quota(rules, eligible, key)
         for drawn in range(quota):
             other = index(drawn + below(key, _DRAWS * drawn + 1, eligible - drawn))
             places[drawn], places[other] = places[other], places[drawn]
-        _corrupt(
-            ids[example],
-            places,
-            quota,
-            key,
-            rules,
-            replacements,
-            scratch[4],
-            labels[example],
-            is_target[example],
-        )
+        _corrupt(out, example, places, quota, key, rules, replacements, scratch[4])
 
 
 @helper
@@ -159,7 +142,8 @@ def _choose_words(starts: Array, lengths: Array, found: int, quota: int, cap: in
     spare_start, spare_length = 0, 0
     for drawn in range(found):
         other = index(drawn + below(key, _DRAWS * drawn + 1, found - drawn))
-        start, length = index(starts[other]), index(lengths[other])
+        start = index(starts[other])
+        length = index(lengths[other])
         starts[other], lengths[other] = starts[drawn], lengths[drawn]
         if length > max(quota, _LONGEST_WORD):
             start += below(key, _DRAWS * found + 1, length - left + 1)
@@ -195,22 +179,18 @@ def _last_length(length: int, left: int, quota: int, cap: int, chance: float) ->
 @kernel
 def mask_words(
     continues: Array,
-    ids: Array,
     seen: Array,
-    kinds: Array,
-    plain: tuple[int, int],
     stream: int,
     numbers: Array,
-    all_rules: Array,
-    replacements: Array,
+    tables: Tables,
     scratch: Array,
-    labels: Array,
-    is_target: Array,
+    out: Output,
 ) -> None:
     """Mask whole words in each example, until its quota of tokens is met."""
+    kinds, plain, all_rules, replacements = tables
     rules = all_rules[0]
     places, starts, lengths, targets = scratch[0], scratch[1], scratch[2], scratch[3]
-    for example in range(len(ids)):
+    for example in range(len(seen)):
         eligible = _list_eligible(seen[example], kinds, plain, places)
         key = random_bits(stream, numbers[example])
         found = _find_words(places, eligible, continues[example], starts)
@@ -222,17 +202,7 @@ def mask_words(
             for offset in range(lengths[word]):
                 targets[index(count)] = places[index(starts[word] + offset)]
                 count += 1
-        _corrupt(
-            ids[example],
-            targets,
-            count,
-            key,
-            rules,
-            replacements,
-            scratch[4],
-            labels[example],
-            is_target[example],
-        )
+        _corrupt(out, example, targets, count, key, rules, replacements, scratch[4])
 
 
 @helper
@@ -293,22 +263,18 @@ def _choose_runs(units: int, quota: int, mean: float, key: int, scratch: Array) 
 def mask_runs(
     mean: float,
     continues: Array,
-    ids: Array,
     seen: Array,
-    kinds: Array,
-    plain: tuple[int, int],
     stream: int,
     numbers: Array,
-    all_rules: Array,
-    replacements: Array,
+    tables: Tables,
     scratch: Array,
-    labels: Array,
-    is_target: Array,
+    out: Output,
 ) -> None:
     """Mask runs of `mean` words in each example, or of `mean` tokens if `continues` is empty."""
+    kinds, plain, all_rules, replacements = tables
     rules = all_rules[0]
     places, starts, chosen, targets = scratch[0], scratch[1], scratch[2], scratch[3]
-    for example in range(len(ids)):
+    for example in range(len(seen)):
         eligible = _list_eligible(seen[example], kinds, plain, places)
         key = random_bits(stream, numbers[example])
         units, count = eligible, 0
@@ -325,20 +291,11 @@ def mask_runs(
             first = index(chosen[number])
             stop = first + 1
             if len(continues):
-                first, stop = index(starts[first]), index(starts[stop])
+                first = index(starts[first])
+                stop = index(starts[stop])
             if count and count + stop - first > rules.cap:
                 break
             for token in range(first, min(stop, first + rules.cap)):
                 targets[index(count)] = places[token]
                 count += 1
-        _corrupt(
-            ids[example],
-            targets,
-            count,
-            key,
-            rules,
-            replacements,
-            scratch[4],
-            labels[example],
-            is_target[example],
-        )
+        _corrupt(out, example, targets, count, key, rules, replacements, scratch[4])

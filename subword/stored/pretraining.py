@@ -7,7 +7,7 @@ documents have no start token, and pairs are never refused.
 import math
 from typing import Any
 
-Values = dict[str, Any]
+from subword.stored.pickles import Values
 
 _NO_CAP = 2**31
 _FIRST, _SECOND = -1, -2  # in a pickled template, these stand for the sequences
@@ -16,11 +16,6 @@ _FIRST, _SECOND = -1, -2  # in a pickled template, these stand for the sequences
 def dataset_manifest(manifest: Values) -> Values:
     """With the counts that an earlier release did not keep."""
     return {"sentence_starts": 0, "spelt_special_tokens": 0} | manifest
-
-
-def _items(named_tuple: Any) -> tuple[Any, ...]:
-    """Whether it is a live one or a stand-in."""
-    return tuple(named_tuple if isinstance(named_tuple, tuple) else named_tuple.arguments)
 
 
 # Datasets
@@ -70,7 +65,7 @@ def masker(attributes: Values) -> Values:
         "mask_id": int(rules["mask_id"]),
         "kinds": attributes["_kinds"],
         "replacements": attributes["_replacements"],
-        "junctions": None if junctions is None else _items(junctions),
+        "junctions": None if junctions is None else junctions.arguments,
         "knows_words": attributes["_knows_words"],
         "keys": {
             "stream": attributes["_stream"],
@@ -104,7 +99,7 @@ def collator(attributes: Values) -> Values:
 
 
 def causal_batches(attributes: Values) -> Values:
-    _, after, pad_id, _ = _items(attributes["_frame"])
+    _, after, pad_id, _ = attributes["_frame"].arguments
     text, width = attributes["_plan"].args
     recipe = _recipe(text, {"max_length": width, "examples": "packed"}, pad_id)
     recipe["marks"] = ((), tuple(after.tolist()), True)
@@ -163,7 +158,8 @@ def _examples(attributes: Values) -> tuple[Any, Values, Any]:
 
 
 def _recipe(text: Any, options: Values, pad_id: int) -> Values:
-    store, line_end = _items(text)
+    """`text` is the store and the line end, or a stand-in that holds them."""
+    store, line_end = text if isinstance(text, tuple) else text.arguments
     return {
         "store": _store(store),
         "options": options,

@@ -43,9 +43,12 @@ def test_help_shows_every_option_with_its_default(public):
     del parameters["tokenizer"]
     assert {name: each.default for name, each in parameters.items()} == DEFAULTS[public]
     shown = pydoc.render_doc(public, renderer=pydoc.plaintext)
+    documented = public.__doc__
+    if "as for `mlm_batches`" in documented:
+        documented += mlm_batches.__doc__
     for name, parameter in parameters.items():
         assert str(parameter) in shown
-        assert f"\n        {name}: " in public.__doc__ or f"\n    {name}: " in public.__doc__
+        assert f"\n        {name}: " in documented or f"\n    {name}: " in documented
 
 
 @pytest.mark.parametrize("public", DEFAULTS)
