@@ -103,9 +103,19 @@ class _Search:
 
         def work() -> tuple[int, int, int]:
             return _grow(
-                self._text, self._weights, groups, part.places, length, least, bar,
-                neighbours, seen, seeds, new_groups, new_places,
-            )  # fmt: skip
+                self._text,
+                self._weights,
+                groups,
+                part.places,
+                length,
+                least,
+                bar,
+                neighbours,
+                seen,
+                seeds,
+                new_groups,
+                new_places,
+            )
 
         seed_count, group_count, place_count = interruptibly(work, room)
         return seeds[:seed_count], _Groups(new_groups[:group_count], new_places[:place_count])

@@ -9,16 +9,12 @@ from subword.native.arrays import Array, record
 from subword.native.intrinsics import index, mix
 from subword.native.jit import helper, kernel
 
-ENTRY = record(key=np.int64, value=np.int32)
-
-
-def empty_map(entries: int, entry: np.dtype = ENTRY) -> Array:
-    return np.zeros(1 << (2 * entries + 1).bit_length(), entry)
+_ENTRY = record(key=np.int64, value=np.int32)
 
 
 def build_map(firsts: Array, seconds: Array, room: int = 0) -> Array:
     """Map each pair to its position, the last if it is listed twice, and leave room for more."""
-    table = empty_map(len(firsts) + room)
+    table = np.zeros(1 << (2 * (len(firsts) + room) + 1).bit_length(), _ENTRY)
     if len(firsts):
         _fill(table, firsts.astype(np.int64), seconds.astype(np.int64))
     return table
@@ -31,19 +27,13 @@ def pair_key(first: int, second: int) -> int:
 
 
 @helper
-def probe(table: Array, key: int, digest: int) -> int:
-    """The slot that holds `key`, or the empty one where it belongs, searching from `digest`."""
+def find(table: Array, key: int) -> int:
+    """The slot that holds the key, or else the empty one where it belongs."""
     last = len(table) - 1
-    slot = index(digest & last)
+    slot = index(mix(key, 0) & last)
     while table[slot].key != key and table[slot].key != 0:
         slot = index((slot + 1) & last)
     return slot
-
-
-@helper
-def find(table: Array, key: int) -> int:
-    """The slot that holds the key, or else the empty one where it belongs."""
-    return probe(table, key, mix(key, 0))
 
 
 @helper

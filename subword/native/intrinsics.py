@@ -132,7 +132,8 @@ def bytes_in(b: Any, data: ArrayArgument, position: Any, members: ArrayArgument)
 
     It compares with each run, since a look-up by a shuffle takes three times as long with AVX-512.
     """
-    window, outside = _window(b, data, position), cgutils.alloca_once(b, _WINDOW)
+    window = _window(b, data, position)
+    outside = cgutils.alloca_once(b, _WINDOW)
     b.store(_WINDOW(-1), outside)
     with cgutils.for_range_slice(b, _I64(0), members.array.nitems, _I64(128)) as (at, _):
         moved = b.add(window, _window(b, members, at))

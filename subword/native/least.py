@@ -27,7 +27,8 @@ def _least_lane(b: Any, values: ArrayArgument, start: Any, count: Any) -> Any:
     unused = b.icmp_signed(">=", lanes, repeated(b, count, _VALUES))
     loaded = b.load(values.pointer(start, _VALUES, 4 * LANES), align=4)
     keys = b.or_(b.or_(b.shl(loaded, _VALUES(_LANE_BITS)), lanes), b.sext(unused, _VALUES))
-    kind, name = ir.FunctionType(_I32, [_VALUES]), f"llvm.vector.reduce.umin.v{LANES}i32"
+    kind = ir.FunctionType(_I32, [_VALUES])
+    name = f"llvm.vector.reduce.umin.v{LANES}i32"
     return b.zext(b.call(cgutils.get_or_insert_function(b.module, kind, name), [keys]), _I64)
 
 

@@ -37,7 +37,8 @@ def build_pairs(firsts: Array, seconds: Array) -> Pairs:
     keys = firsts.astype(np.int64) << 32 | seconds
     for attempt in count():
         bits = (len(keys) * 9 // 8 + 4).bit_length() + attempt // _TRIES_AT_A_SIZE
-        absent, factor = (1 << bits) - 1, random_key(attempt) | 1
+        absent = (1 << bits) - 1
+        factor = random_key(attempt) | 1
         shifts, sizes, heads = np.zeros((3, 1 << bits - _GROUP_BITS), np.uint32)
         pairs = Pairs(np.full(1 << bits, absent, np.int64), shifts, bits, absent, factor)
         links = np.empty(len(keys), np.uint32)

@@ -49,7 +49,8 @@ def _prefetch_item(b: Any, address: Any, position: Any) -> None:
 @operation
 def _copy_item(b: Any, address: Any, position: Any, out: ArrayArgument, at: Any, room: Any) -> Any:
     """The size of the string, or -1 if nothing was copied."""
-    size, copied = cgutils.alloca_once(b, _I64), cgutils.alloca_once_value(b, _I64(-1))
+    size = cgutils.alloca_once(b, _I64)
+    copied = cgutils.alloca_once_value(b, _I64(-1))
     item = _item(b, address, position)
     with b.if_then(cgutils.is_not_null(b, item)):
         text = _call(b, "PyUnicode_AsUTF8AndSize", _POINTER, item, size)

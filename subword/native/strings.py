@@ -89,7 +89,8 @@ def reserved(table: Strings, entries: int, text_bytes: int) -> Strings:
 
 def enlarged(table: Strings, entries: int) -> Strings:
     """A copy with more slots, and the same `text` array."""
-    larger, size = empty_strings(entries), table.size.item()
+    larger = empty_strings(entries)
+    size = table.size.item()
     larger.starts[: size + 1] = table.starts[: size + 1]
     _rehash(table.slots, table.places[:size], larger.slots, larger.places)
     return larger._replace(text=table.text, size=table.size.copy())

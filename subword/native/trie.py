@@ -47,16 +47,20 @@ class _Scratch(NamedTuple):
 
 def build_trie(ids: Mapping[str, int]) -> Array:
     """The trie of some strings, with a value for each. The empty string is never matched."""
-    codes, offsets = code_points("".join(ids)), offsets_of(lengths_of(list(ids)))
-    values, span = np.fromiter(ids.values(), np.int32, len(ids)), int(codes.max(initial=0)) + 1
+    codes = code_points("".join(ids))
+    offsets = offsets_of(lengths_of(list(ids)))
+    values = np.fromiter(ids.values(), np.int32, len(ids))
+    span = int(codes.max(initial=0)) + 1
     size = 2 * len(codes) + 2 * span + 256  # slots that are never written take no memory
     while size <= _MOST_SLOTS:
-        edges, taken = np.zeros(size, _SLOT), np.zeros(size // 8 + 16, np.uint8)
+        edges = np.zeros(size, _SLOT)
+        taken = np.zeros(size // 8 + 16, np.uint8)
+        order = np.arange(len(ids), dtype=np.int32)
+        waiting = np.empty(len(ids) + 1, _GROUP)
         members, followers, children = np.empty((3, len(ids)), np.int32)
-        scratch = _Scratch(
-            np.arange(len(ids), dtype=np.int32), np.empty(len(ids) + 1, _GROUP), members, followers,
-            children, np.zeros(span, np.int32), np.zeros(_CROWDS, np.int32),
-        )  # fmt: skip
+        counts = np.zeros(span, np.int32)
+        frontiers = np.zeros(_CROWDS, np.int32)
+        scratch = _Scratch(order, waiting, members, followers, children, counts, frontiers)
         if used := _build(codes, offsets, values, edges, taken, scratch):
             edges["value"][[ROOT, used]] = -1
             return edges[: used + 1]

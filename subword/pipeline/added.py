@@ -72,8 +72,9 @@ class Matcher:
     def apply(self, chars: Array) -> Array:
         if not _may_match(chars, self._edges, self._may_start):
             return chars
-        arguments = (unicode_table(), self._edges, self._rules, self._may_start)
-        return transformed(_match, chars, 2 * len(chars), *arguments)
+        table = unicode_table()
+        room = 2 * len(chars)
+        return transformed(_match, chars, room, table, self._edges, self._rules, self._may_start)
 
 
 @helper

@@ -49,10 +49,6 @@ def transformed(step: Callable[..., int], chars: Array, room: int, *arguments: o
     return out[:size]
 
 
-def highest(chars: Array) -> int:
-    return int(chars["code"].max(initial=0))
-
-
 def spliced(chars: Array, starts: Array, stops: Array, content: str, sources: Array) -> Array:
     """`content` in place of each range, with the origin of the character at its source."""
     room = len(chars) + len(content) * len(starts)

@@ -54,7 +54,37 @@ def find_cuts(
             is_plain = all(isinstance(step, Split) for step in later)
             if is_plain and tuple(before) in ((), (NFC(),), CLEANING, (*CLEANING, NFC())):
                 return _berts_cuts(normalizers, bert, raw, normalized)
-    return _cuts_before_spaces(normalizers, splitters, raw, normalized, joined_before)
+
+    seam = Seam()
+    maker = _GuardMaker()
+    _keep_tokens_whole(seam, raw, maker)
+    for normalizer in normalizers:
+        normalizer.limit_cuts(seam)
+    _keep_tokens_whole(seam, normalized, maker)
+    for splitter in splitters:
+        splitter.limit_cuts(seam)
+    if (seam.allowed & ~seam.parted).any():  # a word goes on across the cut, as in Llama 2
+        joined = joined_before(seam.spaces[0]) if len(set(seam.spaces)) == 1 else None
+        if joined is None:
+            seam.forbid_all()
+        else:
+            seam.forbid_after("".join(joined))
+
+    spelt = "".join([*raw, *normalized])
+    stand_in = 0
+    if seam.start_differs:  # the text after a raw token has a start too
+        seam.allowed[[ord(pattern[-1]) for pattern in raw if ord(pattern[-1]) < FOLLOWED]] = False
+        is_usable = seam.allowed & ~seam.may_end_in(spelt)
+        stand_in = next((code for code in map(ord, _STAND_INS) if is_usable[code]), 0)
+        seam.allowed &= bool(stand_in)
+
+    classes = np.zeros(CODE_POINTS, np.uint8)
+    if seam.fine_classes is not None:
+        classes[:FOLLOWED] = seam.fine_classes
+        _keep_marks_in_tokens(classes, spelt, [*raw.values(), *normalized.values()])
+    classes[:FOLLOWED] = np.maximum(classes[:FOLLOWED], SOLID) * seam.allowed
+    style = scanner.PUNCTUATION_LEADS if seam.punctuation_leads else scanner.KEEPS_SPACES
+    return make_cuts(style, classes, maker.guards(), stand_in)
 
 
 def _is_space(text: str) -> bool:
@@ -117,45 +147,6 @@ def _keep_tokens_whole(seam: Seam, patterns: Patterns, maker: _GuardMaker) -> No
     if any(t.single_word for t in patterns.values()) and (flags_of(seam.spaces) & WORDLIKE).any():
         seam.forbid_all()
     maker.add(seam, neighbours)
-
-
-def _cuts_before_spaces(
-    normalizers: Sequence[Normalizer],
-    splitters: Sequence[Splitter],
-    raw: Patterns,
-    normalized: Patterns,
-    joined_before: JoinedBefore,
-) -> Cuts:
-    seam = Seam()
-    maker = _GuardMaker()
-    _keep_tokens_whole(seam, raw, maker)
-    for normalizer in normalizers:
-        normalizer.limit_cuts(seam)
-    _keep_tokens_whole(seam, normalized, maker)
-    for splitter in splitters:
-        splitter.limit_cuts(seam)
-    if (seam.allowed & ~seam.parted).any():  # a word goes on across the cut, as in Llama 2
-        joined = joined_before(seam.spaces[0]) if len(set(seam.spaces)) == 1 else None
-        if joined is None:
-            seam.forbid_all()
-        else:
-            seam.forbid_after("".join(joined))
-
-    spelt = "".join([*raw, *normalized])
-    stand_in = 0
-    if seam.start_differs:  # the text after a raw token has a start too
-        seam.allowed[[ord(pattern[-1]) for pattern in raw if ord(pattern[-1]) < FOLLOWED]] = False
-        is_usable = seam.allowed & ~seam.may_end_in(spelt)
-        stand_in = next((code for code in map(ord, _STAND_INS) if is_usable[code]), 0)
-        seam.allowed &= bool(stand_in)
-
-    classes = np.zeros(CODE_POINTS, np.uint8)
-    if seam.fine_classes is not None:
-        classes[:FOLLOWED] = seam.fine_classes
-        _keep_marks_in_tokens(classes, spelt, [*raw.values(), *normalized.values()])
-    classes[:FOLLOWED] = np.maximum(classes[:FOLLOWED], SOLID) * seam.allowed
-    style = scanner.PUNCTUATION_LEADS if seam.punctuation_leads else scanner.KEEPS_SPACES
-    return make_cuts(style, classes, maker.guards(), stand_in)
 
 
 def _keep_marks_in_tokens(classes: Array, spelt: str, tokens: list[AddedEntry]) -> None:

@@ -2,12 +2,10 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, Self
 
-from subword.pipeline.patterns import Pattern
+from subword.pipeline.normalizers.replace import ReplaceOptions
 from subword.pipeline.spelling import token_bytes
 from subword.pipeline.splitters.metaspace import MetaspaceOptions
 from subword.pipeline.step import DecoderStep
@@ -110,22 +108,8 @@ class Fuse(DecoderStep):
         return ["".join(tokens)]
 
 
-@dataclass(frozen=True)
-class ReplaceDecoder(DecoderStep):
-    pattern: Pattern
-    content: str
+class ReplaceDecoder(ReplaceOptions, DecoderStep):
     name_in_file = "Replace"
-
-    @classmethod
-    def from_json(cls, entry: Mapping[str, Any]) -> Self:
-        return cls(Pattern.from_json(entry["pattern"]), entry["content"])
-
-    def check(self) -> None:
-        self.pattern.compiled  # noqa: B018
-
-    @property
-    def growth(self) -> int:
-        return self.pattern.growth_with(self.content)
 
     def apply(self, tokens: list[str]) -> list[str]:
         return [self.pattern.replace(token, self.content) for token in tokens]

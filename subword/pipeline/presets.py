@@ -120,12 +120,7 @@ class BasicTokenizer(WithBertOptions):
         too. A trainer then also does as BERT's did: it leaves long words out, and gives entries
         only to the characters of the corpus.
 
-        Args:
-            do_lower_case: Whether to lower-case the text.
-            never_split: Words that stay whole, in their own spelling, each with its own id.
-            tokenize_chinese_chars: Whether each CJK character is a word.
-            strip_accents: Whether to remove every non-spacing mark. None follows `do_lower_case`.
-            nfc: Whether to compose the text when accents are kept, which BERT does not.
+        The arguments are as for `BasicTokenizer`.
         """
         return cls(
             do_lower_case,

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,10 +23,10 @@ from subword.pipeline.splitters.metaspace import Metaspace
 from subword.pipeline.splitters.split import Split
 from subword.pipeline.step import Json, Normalizer, Splitter, TextStep, as_one_entry, check_steps
 from subword.reading.rows import join_rows
-from subword.stored.pickles import Pickled, Values
+from subword.stored.pickles import PickledFields, Values
 
 
-class PreTokenizer(Frozen, Pickled):
+class PreTokenizer(Frozen, PickledFields):
     """Turns text into words. The public kinds are frozen dataclasses of their options."""
 
     never_split: Iterable[str] = ()
@@ -34,9 +34,6 @@ class PreTokenizer(Frozen, Pickled):
     @property
     def pipeline(self) -> "Pipeline":
         raise NotImplementedError
-
-    def plain_values(self) -> Values:
-        return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
 
     @classmethod
     def from_plain_values(cls, values: Values) -> Self:

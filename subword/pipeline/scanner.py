@@ -83,10 +83,10 @@ def make_cuts(style: int, classes: Array, guards: Guards | None = None, stand_in
     ranges = np.repeat(numbers, np.diff(firsts, append=len(classes)))
     spelt = [chr(code).encode(errors="surrogatepass") for code in firsts.tolist()]
     # As signed bytes, 0x80 is the least: what follows a shorter character then makes no difference.
-    edges = bytearray().join(edge.ljust(4, b"\x80") for edge in (*spelt, b"\xf5"))
-    by_range = classes[firsts], np.frombuffer(edges, np.uint8)
+    padded = bytearray().join(edge.ljust(4, b"\x80") for edge in (*spelt, b"\xf5"))
+    edges = np.frombuffer(padded, np.uint8)
     spaces, marks, letters = (byte_set(classes[:0x80] == kind) for kind in (SPACES, MARKS, LETTERS))
-    return Cuts(style, ranges, *by_range, spaces, marks, letters, guards, stand_in)
+    return Cuts(style, ranges, classes[firsts], edges, spaces, marks, letters, guards, stand_in)
 
 
 def empty_stage() -> Stage:

@@ -94,13 +94,12 @@ def _candidates(
         for form in NORMALIZATIONS
         for scheme in PREPEND_SCHEMES
     ]
+    nfc = bool(normalizers)
     match splitters:
         case (ByteLevel(add_prefix_space),):
-            found.append(
-                ByteLevelTokenizer(add_prefix_space, pattern="gpt2", nfc=bool(normalizers))
-            )
+            found.append(ByteLevelTokenizer(add_prefix_space, pattern="gpt2", nfc=nfc))
         case (*before, Split(pattern), ByteLevel()):
-            options: Json = {"pattern": pattern.source, "nfc": bool(normalizers)}
+            has_prefix = before == [PREFIX_SPACE]
             with contextlib.suppress(InputError):  # a pattern that looks like a name
-                found.append(ByteLevelTokenizer(before == [PREFIX_SPACE], **options))
+                found.append(ByteLevelTokenizer(has_prefix, pattern=pattern.source, nfc=nfc))
     return found

@@ -43,8 +43,10 @@ def whole_texts(chars: Array) -> Words:
     """Take each text as one word."""
     stops = np.flatnonzero(chars["code"] == END)
     ranges = np.zeros(len(stops), WORD)
-    ranges["start"][1:], ranges["stop"] = stops[:-1] + 1, stops
-    ranges["text"], ranges["added"] = np.arange(len(stops)), -1
+    ranges["start"][1:] = stops[:-1] + 1
+    ranges["stop"] = stops
+    ranges["text"] = np.arange(len(stops))
+    ranges["added"] = -1
     return Words(chars, ranges)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from subword.native.arrays import Array
 from subword.native.intmap import build_map, look_up
 from subword.native.jit import helper, kernel, routine
-from subword.pipeline.chars import append, highest, room_for, transformed
+from subword.pipeline.chars import append, room_for, transformed
 from subword.pipeline.seam import FOLLOWED, Seam
 from subword.pipeline.step import Normalizer
 from subword.pipeline.unicode import (
@@ -35,7 +35,8 @@ class _Form(Normalizer):
 
     def apply(self, chars: Array) -> Array:
         only_composes = self.composes and not self.is_compatible
-        if highest(chars) < (_FIRST_COMBINING if only_composes else _FIRST_DECOMPOSABLE):
+        highest = chars["code"].max(initial=0)
+        if highest < (_FIRST_COMBINING if only_composes else _FIRST_DECOMPOSABLE):
             return chars
         table = unicode_table()
         out = room_for(self.growth * len(chars))

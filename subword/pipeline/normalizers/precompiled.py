@@ -82,8 +82,8 @@ class Precompiled(Normalizer):
         return max(int(np.diff(ends, prepend=-1).max()) - 1, 1)
 
     def apply(self, chars: Array) -> Array:
-        tables = unicode.unicode_table(), self._charsmap
-        return transformed(_replace, chars, self.growth * len(chars), *tables)
+        room = self.growth * len(chars)
+        return transformed(_replace, chars, room, unicode.unicode_table(), self._charsmap)
 
     def limit_cuts(self, seam: Seam) -> None:
         """A key swallows the rest of its cluster, so what a mark leaves behind is not known."""

@@ -9,13 +9,13 @@ from subword.pipeline.chars import spliced
 from subword.pipeline.patterns import Pattern
 from subword.pipeline.seam import UNKNOWN, Seam
 from subword.pipeline.spelling import Spelling
-from subword.pipeline.step import Json, Normalizer
+from subword.pipeline.step import Json, Normalizer, Step
 from subword.pipeline.words import segments
 
 
 @dataclass(frozen=True)
-class Replace(Normalizer):
-    """The content is literal, and takes the origin of the match's last character."""
+class ReplaceOptions(Step):
+    """Those of the normalizer, and of the decoder of the same name. The content is literal."""
 
     pattern: Pattern
     content: str
@@ -33,6 +33,10 @@ class Replace(Normalizer):
     @property
     def growth(self) -> int:
         return self.pattern.growth_with(self.content)
+
+
+class Replace(ReplaceOptions, Normalizer):
+    """The content takes the origin of the match's last character."""
 
     def respell(self, spelling: Spelling) -> Spelling:
         marks_spaces = self.pattern.character == " " and len(self.content.strip()) == 1
