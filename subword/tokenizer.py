@@ -242,14 +242,7 @@ class Tokenizer(Pickled):
     def encode(
         self, text: Any, text_pair: Any = None, add_special_tokens: bool = True, **options: Any
     ) -> Any:
-        """The `input_ids` of a call: a list, unless tensors are asked for.
-
-        Args:
-            text: As for a call.
-            text_pair: As for a call.
-            add_special_tokens: As for a call.
-            **options: The other options of a call.
-        """
+        """The `input_ids` of a call, as a list or a tensor. The arguments are as for `__call__`."""
         for name in options:
             if name in _BESIDE_THE_IDS and options[name]:
                 warn(f"{name} has no effect on encode or tokenize. Call the tokenizer itself.")
@@ -258,13 +251,9 @@ class Tokenizer(Pickled):
     def tokenize(
         self, text: Any, pair: Any = None, add_special_tokens: bool = False, **options: Any
     ) -> list[str]:
-        """The tokens of a text, as the vocabulary spells them.
+        """The tokens of one text or pair, as the vocabulary spells them.
 
-        Args:
-            text: A string, or a list of words with `is_split_into_words=True`.
-            pair: The second text of a pair.
-            add_special_tokens: Put the template's special tokens around it.
-            **options: The other options of a call.
+        The arguments are as for `__call__`, where `pair` is `text_pair`.
         """
         for name in ("return_tensors", "return_overflowing_tokens"):
             if options.get(name):
@@ -287,17 +276,13 @@ class Tokenizer(Pickled):
         return_tensors: str | None = None,
         verbose: bool = True,
     ) -> BatchEncoding:
-        """Pad rows that are already encoded. It never cuts one.
+        """Pad rows that are already encoded. It never cuts one. Options are as for `__call__`.
 
         Args:
             encoded_inputs: A list of results of calls, or a mapping of lists, with `input_ids`.
-            padding: As for a call.
-            max_length: The width for `padding="max_length"`.
-            pad_to_multiple_of: As for a call.
-            padding_side: As for a call.
-            return_attention_mask: Add one, if there is none. By default, as `model_input_names`
-                says.
-            return_tensors: As for a call. By default, the kind that the rows are.
+            max_length: Only the width for `padding="max_length"`.
+            return_attention_mask: Add one, if there is none.
+            return_tensors: By default, the kind that the rows are.
             verbose: Warn of an option that has no effect.
         """
         blueprint = self._blueprint
@@ -393,13 +378,7 @@ class Tokenizer(Pickled):
         *,
         split_special_tokens: bool | None = None,
     ) -> Array:
-        """The ids of one text, as an int32 array.
-
-        Args:
-            text: A string of any length.
-            add_special_tokens: As for `encode_batch`.
-            split_special_tokens: As for `encode_batch`.
-        """
+        """The ids of one text of any length, as int32. The options are as for `encode_batch`."""
         blueprint = self._blueprint
         encoder = blueprint.encoder(split_special_tokens)
         frame = blueprint.template.frame if add_special_tokens else None
@@ -458,13 +437,7 @@ class Tokenizer(Pickled):
         skip_special_tokens: bool = False,
         clean_up_tokenization_spaces: bool | None = None,
     ) -> list[str]:
-        """A text for each row of ids.
-
-        Args:
-            sequences: Rows of ids. Ids that are not in rows count as one row.
-            skip_special_tokens: As for `decode`.
-            clean_up_tokenization_spaces: As for `decode`.
-        """
+        """A text for each row of ids, as in `decode`. Ids that are not in rows count as one row."""
         examples = listed(sequences)
         if examples == []:
             return []
@@ -472,11 +445,7 @@ class Tokenizer(Pickled):
         return [texts] if isinstance(texts, str) else texts
 
     def convert_tokens_to_string(self, tokens: Iterable[str]) -> str:
-        """The text that some tokens stand for.
-
-        Args:
-            tokens: The tokens, as the vocabulary spells them.
-        """
+        """The text that some tokens stand for. They are spelt as in `vocab`."""
         return self._blueprint.decoder.join(list(tokens))
 
     # The vocabulary
@@ -504,11 +473,7 @@ class Tokenizer(Pickled):
         return {token.content: id_ for token, id_ in self._blueprint.added_by_id}
 
     def token_to_id(self, token: str) -> int | None:
-        """A token's id, or None if the vocabulary lacks it.
-
-        Args:
-            token: The token, as the vocabulary spells it.
-        """
+        """The id of a token that is spelt as in `vocab`, or None if the vocabulary lacks it."""
         return self._blueprint.vocabulary.ids.get(token)
 
     def id_to_token(self, id: int) -> str:
@@ -584,9 +549,11 @@ class Tokenizer(Pickled):
         Returns:
             What `add_tokens` does.
         """
-        specials = read_specials(special_tokens_dict, replace_extra_special_tokens, self._blueprint)
-        old = self._change(specials.added_to)
-        return count_changes(old.added, specials.tokens)
+        tokens, change = read_specials(
+            special_tokens_dict, replace_extra_special_tokens, self._blueprint
+        )
+        old = self._change(change)
+        return count_changes(old.added, tokens)
 
     # Roles and settings
 
@@ -666,66 +633,9 @@ class Tokenizer(Pickled):
     # Loading, saving, training and copying
 
     @classmethod
-    def from_pretrained(
-        cls,
-        pretrained_model_name_or_path: PathLike,
-        *,
-        revision: str | None = None,
-        extra_special_tokens: Iterable[Any] | None = None,
-        add_bos_token: bool | None = None,
-        add_eos_token: bool | None = None,
-        model_max_length: int | None = None,
-        padding_side: str | None = None,
-        truncation_side: str | None = None,
-        model_input_names: list[str] | None = None,
-        split_special_tokens: bool | None = None,
-        clean_up_tokenization_spaces: bool | None = None,
-        trim_offsets: bool | None = None,
-        chat_template: str | Mapping[str, str] | None = None,
-        do_lower_case: bool | None = None,
-        strip_accents: bool | None = None,
-        tokenize_chinese_chars: bool | None = None,
-        add_prefix_space: bool | None = None,
-        pre_tokenizer: PreTokenizer | None = None,
-        pattern: str | None = None,
-        token: str | bool | None = None,
-        cache_dir: PathLike | None = None,
-        subfolder: PathLike = "",
-        local_files_only: bool = False,
-        force_download: bool = False,
-        **options: Any,
-    ) -> "Tokenizer":
-        """`load`, under transformers' name.
-
-        Args:
-            pretrained_model_name_or_path: A folder, a file, or the name of a model on the Hub.
-            revision: As for `load`.
-            extra_special_tokens: As for `load`.
-            add_bos_token: As for `load`.
-            add_eos_token: As for `load`.
-            model_max_length: As for `load`.
-            padding_side: As for `load`.
-            truncation_side: As for `load`.
-            model_input_names: As for `load`.
-            split_special_tokens: As for `load`.
-            clean_up_tokenization_spaces: As for `load`.
-            trim_offsets: As for `load`.
-            chat_template: As for `load`.
-            do_lower_case: As for `load`.
-            strip_accents: As for `load`.
-            tokenize_chinese_chars: As for `load`.
-            add_prefix_space: As for `load`.
-            pre_tokenizer: As for `load`.
-            pattern: As for `load`.
-            token: As for `load`.
-            cache_dir: As for `load`.
-            subfolder: As for `load`.
-            local_files_only: As for `load`.
-            force_download: As for `load`.
-            **options: As for `load`.
-        """
-        keywords = keywords_given(locals())
-        return cls(load_blueprint(pretrained_model_name_or_path, revision, keywords))
+    def from_pretrained(cls, pretrained_model_name_or_path: PathLike, **options: Any) -> Self:
+        """`load`, under transformers' name. The source and the options are as for `load`."""
+        return cls(load(pretrained_model_name_or_path, **options).blueprint)
 
     def save_pretrained(self, save_directory: PathLike) -> tuple[str, ...]:
         """Write the files that `load` and transformers read, and return their paths.
@@ -767,12 +677,36 @@ class Tokenizer(Pickled):
         )
 
     def plain_values(self) -> Values:
-        """What a pickle holds: not part of the API."""
-        return _plain_values(self._blueprint)
+        """What tokenizer.json holds, and what it cannot say.
+
+        The file cannot hold a Python regex, so the pre-tokenizer stands beside it. So do the added
+        tokens, whose order the file loses.
+        """
+        blueprint = self._blueprint
+        apart: Values = {"normalizer": None, "pre_tokenizer": None, "added_tokens": []}
+        return {
+            "tokenizer_json": _packed(tokenizer_json(blueprint) | apart),
+            "shadowed": blueprint.model.vocabulary.shadowed(),
+            "pre_tokenizer": blueprint.pre_tokenizer,
+            "added_tokens": [(dict(vars(token)), id_) for token, id_ in blueprint.added.items()],
+            "settings": {name: getattr(blueprint, name) for name in _PICKLED_SETTINGS},
+        }
 
     @classmethod
     def from_plain_values(cls, values: Values) -> Self:
-        return cls(_blueprint_from(values))
+        file = pickle.loads(values["tokenizer_json"])
+        # The template may name added tokens, so it can only be read once they are there.
+        post_processor = file["post_processor"]
+        with collecting_warnings():  # what was worth saying was said when it was made
+            bare = read_tokenizer_json(file | {"post_processor": None}, values["shadowed"])
+        blueprint = replace(
+            bare,
+            pre_tokenizer=values["pre_tokenizer"],
+            added={AddedEntry(**token): id_ for token, id_ in values["added_tokens"]},
+            post_processor=post_processor,
+            **values["settings"],
+        )
+        return cls(blueprint)
 
     def __copy__(self) -> Self:
         """It shares the blueprint, which never changes, and so the compiled tables."""
@@ -953,22 +887,6 @@ def _chat_template(value: Any) -> str | dict[str, str] | None:
     return value
 
 
-def _plain_values(blueprint: Blueprint) -> Values:
-    """What tokenizer.json holds, and what it cannot say.
-
-    The file cannot hold a Python regex, so the pre-tokenizer stands beside it. So do the added
-    tokens, whose order the file loses.
-    """
-    apart: Values = {"normalizer": None, "pre_tokenizer": None, "added_tokens": []}
-    return {
-        "tokenizer_json": _packed(tokenizer_json(blueprint) | apart),
-        "shadowed": blueprint.model.vocabulary.shadowed(),
-        "pre_tokenizer": blueprint.pre_tokenizer,
-        "added_tokens": [(dict(vars(token)), id_) for token, id_ in blueprint.added.items()],
-        "settings": {name: getattr(blueprint, name) for name in _PICKLED_SETTINGS},
-    }
-
-
 def _packed(file: Values) -> bytes:
     """One string of bytes, which `datasets` hashes quickly. JSON's text would take much longer.
 
@@ -979,18 +897,3 @@ def _packed(file: Values) -> bytes:
     pickler.fast = True
     pickler.dump(file)
     return buffer.getvalue()
-
-
-def _blueprint_from(values: Values) -> Blueprint:
-    file = pickle.loads(values["tokenizer_json"])
-    # The template may name added tokens, so it can only be read once they are there.
-    post_processor = file["post_processor"]
-    with collecting_warnings():  # what was worth saying was said when it was made
-        bare = read_tokenizer_json(file | {"post_processor": None}, values["shadowed"])
-    return replace(
-        bare,
-        pre_tokenizer=values["pre_tokenizer"],
-        added={AddedEntry(**token): id_ for token, id_ in values["added_tokens"]},
-        post_processor=post_processor,
-        **values["settings"],
-    )

@@ -1,22 +1,22 @@
 """The tokens that users add to a finished tokenizer."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, fields
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, fields
+from typing import Any
 
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.roles import ROLES
 from subword.errors import InputTypeError, check_keywords, check_switch
 from subword.pipeline.added import AddedEntry
 from subword.reading.rows import check_text
-from subword.stored.pickles import Pickled, Values
+from subword.stored.pickles import PickledFields
 
 _FLAGS = [field.name for field in fields(AddedEntry)[1:]]
 _EXTRAS = ("extra_special_tokens", "additional_special_tokens")  # transformers 5's name, and 4's
 
 
 @dataclass
-class AddedToken(Pickled):
+class AddedToken(PickledFields):
     """A token for `add_tokens` or `add_special_tokens`, with the rules for finding it in text.
 
     The flags and their defaults are those of transformers' class, which is accepted too.
@@ -40,9 +40,6 @@ class AddedToken(Pickled):
 
     def __str__(self) -> str:
         return self.content
-
-    def plain_values(self) -> Values:
-        return asdict(self)
 
 
 def read_token(token: Any, special: bool) -> AddedEntry:
@@ -85,26 +82,10 @@ def count_changes(known: Iterable[AddedEntry], tokens: Iterable[AddedEntry]) -> 
     return count
 
 
-class NewSpecials(NamedTuple):
-    """What `add_special_tokens` was asked for."""
-
-    tokens: list[AddedEntry]
-    roles: dict[str, str]
-    extras: list[str]
-    replaces_extras: bool
-
-    def added_to(self, old: Blueprint) -> Blueprint:
-        new = old.with_added(self.tokens)
-        for role, token in self.roles.items():
-            new = new.with_role(role, token)
-        if not self.extras:
-            return new
-        earlier = [] if self.replaces_extras else old.extra_special_tokens
-        return new.with_settings(extra_tokens=tuple(dict.fromkeys([*earlier, *self.extras])))
-
-
-def read_specials(given: Any, replaces_extras: bool, blueprint: Blueprint) -> NewSpecials:
-    """A token for each role, and a list of extra ones."""
+def read_specials(
+    given: Any, replaces_extras: bool, blueprint: Blueprint
+) -> tuple[list[AddedEntry], Callable[[Blueprint], Blueprint]]:
+    """The tokens that `add_special_tokens` was given, and the change that it makes."""
     if not isinstance(given, Mapping):
         raise InputTypeError(
             "add_special_tokens takes a dict, such as {'pad_token': '<pad>'}. For a list, use "
@@ -112,13 +93,25 @@ def read_specials(given: Any, replaces_extras: bool, blueprint: Blueprint) -> Ne
         )
     check_keywords(given, (*ROLES, *(blueprint.named_tokens or ()), *_EXTRAS))
     kept = set() if replaces_extras else set(blueprint.extra_special_tokens)
-    specials = NewSpecials([], {}, [], replaces_extras)
+    tokens: list[AddedEntry] = []
+    roles: dict[str, str] = {}
+    extras: list[str] = []
     for key, value in given.items():
         if key in _EXTRAS:
-            tokens = [token for token in read_tokens(value, True) if token.content not in kept]
-            specials.extras.extend(token.content for token in tokens)
+            found = [token for token in read_tokens(value, True) if token.content not in kept]
+            extras.extend(token.content for token in found)
         else:
-            tokens = [read_token(value, True)]
-            specials.roles[key] = tokens[0].content
-        specials.tokens.extend(token for token in tokens if token.content)
-    return specials
+            found = [read_token(value, True)]
+            roles[key] = found[0].content
+        tokens.extend(token for token in found if token.content)
+
+    def change(old: Blueprint) -> Blueprint:
+        new = old.with_added(tokens)
+        for role, token in roles.items():
+            new = new.with_role(role, token)
+        if not extras:
+            return new
+        earlier = [] if replaces_extras else old.extra_special_tokens
+        return new.with_settings(extra_tokens=tuple(dict.fromkeys([*earlier, *extras])))
+
+    return tokens, change

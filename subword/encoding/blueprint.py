@@ -101,27 +101,15 @@ class Blueprint(Frozen):
             value = check_int(name, value, 1)
         return self.with_settings(**{name: value})
 
-    def _check_known(self, name: str, token: str) -> None:
-        if not isinstance(token, str) or not token or token not in self.vocabulary.ids:
-            raise InputError(f"{name} must be a token of the vocabulary, and {token!r} is not")
-
     def with_role(self, role: str, token: str | None) -> "Blueprint":
         """One of `ROLES`, or else a role of the model's own."""
         field_ = "roles" if role in ROLES else "named_tokens"
         roles = {key: value for key, value in (getattr(self, field_) or {}).items() if key != role}
         if token is not None:
-            self._check_known(role, token)
+            if not isinstance(token, str) or not token or token not in self.vocabulary.ids:
+                raise InputError(f"{role} must be a token of the vocabulary, and {token!r} is not")
             roles[role] = token
         return self.with_settings(**{field_: roles})
-
-    def with_specials(self, contents: Iterable[str]) -> "Blueprint":
-        """A copy in which tokens of the vocabulary are special, and so are found in any text."""
-        known = {token.content: token for token in self.added}
-        tokens = []
-        for content in contents:
-            self._check_known("a special token", content)
-            tokens.append(replace(known.get(content) or AddedEntry(content), special=True))
-        return self.with_added(tokens)
 
     def with_added(self, tokens: Iterable[AddedEntry]) -> "Blueprint":
         """A copy with these tokens. A known one keeps its id, and takes the new flags."""

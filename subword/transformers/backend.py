@@ -28,8 +28,12 @@ class UnsupportedAttributeError(UnsupportedError, AttributeError):
     """The same for an attribute, so that `hasattr` and `getattr` can ask for it."""
 
 
-def unsupported(what: str, instead: str = "Use transformers' own AutoTokenizer for that") -> str:
-    return f"{what} is not supported by subword's adapter. {instead}."
+def unsupported(
+    what: str,
+    instead: str = "Use transformers' own AutoTokenizer for that",
+    kind: type[UnsupportedError] = UnsupportedError,
+) -> UnsupportedError:
+    return kind(f"{what} is not supported by subword's adapter. {instead}.")
 
 
 def warn_of_unknown(options: Mapping[str, Any], where: str) -> None:
@@ -45,10 +49,10 @@ class Substitute:
     _stands_for = ""
 
     def __getattr__(self, name: str) -> NoReturn:
-        raise UnsupportedAttributeError(unsupported(f"{self._stands_for}.{name}"))
+        raise unsupported(f"{self._stands_for}.{name}", kind=UnsupportedAttributeError)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        raise UnsupportedAttributeError(unsupported(f"Assigning {self._stands_for}.{name}"))
+        raise unsupported(f"Assigning {self._stands_for}.{name}", kind=UnsupportedAttributeError)
 
 
 # `backend_tokenizer`

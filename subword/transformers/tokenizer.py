@@ -28,13 +28,7 @@ from subword.files.saving import save
 from subword.output import PathLike
 from subword.stored.pickles import Pickled, Values, reduced
 from subword.tokenizer import Tokenizer, check_tokenizer
-from subword.transformers.backend import (
-    Encodings,
-    SubwordBackend,
-    UnsupportedError,
-    unsupported,
-    warn_of_unknown,
-)
+from subword.transformers.backend import Encodings, SubwordBackend, unsupported, warn_of_unknown
 
 _BYTES = 256
 _DECODE_FIRST = "Decode the ids, and parse the text"
@@ -77,7 +71,7 @@ class SubwordTokenizer(Pickled, TokenizersBackend):
     def __init__(self, tokenizer: Tokenizer | None = None, **kwargs: Any) -> None:
         if tokenizer is None:
             what = f"Making a tokenizer from {', '.join(kwargs) or 'nothing'}"
-            raise UnsupportedError(unsupported(what, "Pass a Tokenizer, or use from_pretrained"))
+            raise unsupported(what, "Pass a Tokenizer, or use from_pretrained")
         blueprint = check_tokenizer(tokenizer)
         self._tokenizer = SubwordBackend(Tokenizer(blueprint))
         if "additional_special_tokens" in kwargs:
@@ -101,17 +95,11 @@ class SubwordTokenizer(Pickled, TokenizersBackend):
     def from_pretrained(
         cls, pretrained_model_name_or_path: PathLike, *, revision: str | None = None, **kwargs: Any
     ) -> "SubwordTokenizer":
-        """Load whatever `subword.load` does.
-
-        Args:
-            pretrained_model_name_or_path: A folder, a file, or the name of a model on the Hub.
-            revision: The branch, tag or commit of a model on the Hub.
-            **kwargs: The options of `subword.load`, and the settings of transformers' class.
-        """
+        """Load with arguments as for `subword.load`, and any settings of transformers' class."""
         source = pretrained_model_name_or_path
         for name in ("gguf_file", "tokenizer_type", "tokenizer_file", "vocab_file", "proxies"):
             if kwargs.pop(name, None):
-                raise UnsupportedError(unsupported(name))
+                raise unsupported(name)
         if revision == "main" or os.path.exists(source):  # noqa: PTH110
             revision = None  # callers pass the model's along, even with a folder
         options = {}
@@ -254,9 +242,7 @@ class SubwordTokenizer(Pickled, TokenizersBackend):
         from transformers.utils.chat_template_utils import encode_marked_chat
 
         if call.template.special_count(pair=False):
-            raise UnsupportedError(
-                unsupported("sanitize_control_tokens", "It needs add_special_tokens=False")
-            )
+            raise unsupported("sanitize_control_tokens", "It needs add_special_tokens=False")
         examples = [encode_marked_chat(self, chat) for chat in samples.texts]
         if cut := call.truncation:
             size = cut.max_length
@@ -289,14 +275,7 @@ class SubwordTokenizer(Pickled, TokenizersBackend):
     def tokenize(
         self, text: Any, pair: Any = None, add_special_tokens: bool = False, **kwargs: Any
     ) -> list[str]:
-        """The tokens of a text, as the vocabulary spells them.
-
-        Args:
-            text: A string. Of a list of strings, only the first is tokenized, as in transformers.
-            pair: The second text of a pair.
-            add_special_tokens: Put the template's special tokens around it.
-            **kwargs: `is_split_into_words` and `split_special_tokens`, as for a call.
-        """
+        """As in `Tokenizer.tokenize`. Of a list it takes the first text, as transformers does."""
         result = self._encode_plus(text, pair, add_special_tokens, **kwargs)
         ids = result["input_ids"]
         if isinstance(ids, list) and not (ids and isinstance(ids[0], list)):
@@ -323,16 +302,10 @@ class SubwordTokenizer(Pickled, TokenizersBackend):
         special_tokens_map: Mapping[str, str] | None = None,
         **kwargs: Any,
     ) -> "SubwordTokenizer":
-        """Train a new tokenizer like this one.
+        """Train a new tokenizer like this one, as in `Tokenizer.train_new_from_iterator`.
 
-        Args:
-            text_iterator: Texts, or lists of texts.
-            vocab_size: The size of the new vocabulary. As in transformers, a byte-level one has
-                at least its 256 bytes and its added tokens.
-            length: Not needed, since all the texts are read.
-            new_special_tokens: More special tokens.
-            special_tokens_map: New spellings for special tokens, by their old ones.
-            **kwargs: Options of the algorithm's trainer. `show_progress` is its `progress`.
+        As in transformers, a byte-level vocabulary has at least its 256 bytes and its added
+        tokens, and `show_progress` is the trainer's `progress`.
         """
         if "show_progress" in kwargs:
             kwargs["progress"] = kwargs.pop("show_progress")
@@ -369,9 +342,7 @@ class SubwordTokenizer(Pickled, TokenizersBackend):
             **kwargs: `repo_id`, and the other arguments of `push_to_hub`.
         """
         if filename_prefix or save_format not in (None, "hf"):
-            raise UnsupportedError(
-                unsupported("filename_prefix" if filename_prefix else "save_format")
-            )
+            raise unsupported("filename_prefix" if filename_prefix else "save_format")
         blueprint = self.blueprint
         template = blueprint.chat_template
         if template and not save_jinja_files:
@@ -390,29 +361,18 @@ class SubwordTokenizer(Pickled, TokenizersBackend):
 
     def save_vocabulary(self, *_: Any, **__: Any) -> NoReturn:
         """Not supported: `save_pretrained` writes the vocabulary's files too."""
-        raise UnsupportedError(unsupported("save_vocabulary", "Use save_pretrained"))
+        raise unsupported("save_vocabulary", "Use save_pretrained")
 
     def parse_response(self, response: Any, *args: Any, **kwargs: Any) -> Any:
-        """As in transformers, but only for text: it reads ids with the Rust library's stream.
-
-        Args:
-            response: A string, or a list of strings.
-            *args: As in transformers.
-            **kwargs: As in transformers.
-        """
+        """As in transformers, but only for text: it reads ids with the Rust library's stream."""
         if not all(isinstance(part, str) for part in response):
-            raise UnsupportedError(unsupported("parse_response on ids", _DECODE_FIRST))
+            raise unsupported("parse_response on ids", _DECODE_FIRST)
         return super().parse_response(response, *args, **kwargs)
 
     def get_response_parser(self, *args: Any, **kwargs: Any) -> Any:
-        """As in transformers, but only for text, like `parse_response`.
-
-        Args:
-            *args: As in transformers.
-            **kwargs: As in transformers, without `token_ids=True`.
-        """
+        """As in transformers, but only for text, like `parse_response`."""
         if kwargs.get("token_ids"):
-            raise UnsupportedError(unsupported("token_ids=True", _DECODE_FIRST))
+            raise unsupported("token_ids=True", _DECODE_FIRST)
         return super().get_response_parser(*args, **kwargs)
 
 

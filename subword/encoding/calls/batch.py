@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from subword.encoding.calls.padding import as_tensor
+from subword.encoding.calls.padding import as_tensor, from_array
 from subword.encoding.engine.ragged import split_list
 from subword.encoding.framing import PAD
 from subword.errors import InputError, InputTypeError, RowError, check_choice, warn
@@ -139,19 +139,11 @@ class BatchEncoding(Pickled, dict[str, Any]):
         return [places.tokens[id_] for id_ in places.ids[places.of_example(batch_index)].tolist()]
 
     def word_ids(self, batch_index: int = 0) -> list[int | None]:
-        """For each token of a row, its word's number in its text; None if it was inserted.
-
-        Args:
-            batch_index: The row.
-        """
+        """Each token's word number in its text; None if inserted. The row is as for `tokens`."""
         return _optional(self.places.words[self.places.of_example(batch_index)])
 
     def sequence_ids(self, batch_index: int = 0) -> list[int | None]:
-        """For each token of a row, 0 or 1 for its text of a pair; None if it was inserted.
-
-        Args:
-            batch_index: The row.
-        """
+        """Each token's text of a pair, 0 or 1; None if inserted. The row is as for `tokens`."""
         return _optional(self.places.sequences[self.places.of_example(batch_index)])
 
     def word_to_tokens(
@@ -204,24 +196,14 @@ class BatchEncoding(Pickled, dict[str, Any]):
     def token_to_sequence(
         self, batch_or_token_index: int, token_index: int | None = None
     ) -> int | None:
-        """Which text of a pair a token is from; None if it was inserted.
-
-        Args:
-            batch_or_token_index: The row or, if `token_index` is left out, the position in row 0.
-            token_index: The position.
-        """
+        """A token's text of a pair, 0 or 1; None if inserted. Indices as for `token_to_word`."""
         example, token = _example_and_index(batch_or_token_index, token_index)
         return self.sequence_ids(example)[token]
 
     def token_to_chars(
         self, batch_or_token_index: int, token_index: int | None = None
     ) -> Span | None:
-        """The start and end of a token in its text; None if it was inserted.
-
-        Args:
-            batch_or_token_index: The row or, if `token_index` is left out, the position in row 0.
-            token_index: The position.
-        """
+        """A token's start and end in its text; None if inserted. Indices as for `token_to_word`."""
         example, token = _example_and_index(batch_or_token_index, token_index)
         places = self.places
         part = places.of_example(example)
@@ -233,13 +215,7 @@ class BatchEncoding(Pickled, dict[str, Any]):
     def word_to_chars(
         self, batch_or_word_index: int, word_index: int | None = None, sequence_index: int = 0
     ) -> Span | None:
-        """The start and end of a word in its text, or None if it has no token in the row.
-
-        Args:
-            batch_or_word_index: The row or, if `word_index` is left out, the word in row 0.
-            word_index: The word.
-            sequence_index: Which text of a pair: 0 or 1.
-        """
+        """A word's start and end in its text, or None. Indices as for `word_to_tokens`."""
         example, word = _example_and_index(batch_or_word_index, word_index)
         tokens = self.word_to_tokens(example, word, sequence_index)
         if tokens is None:
@@ -250,13 +226,7 @@ class BatchEncoding(Pickled, dict[str, Any]):
     def char_to_word(
         self, batch_or_char_index: int, char_index: int | None = None, sequence_index: int = 0
     ) -> int | None:
-        """The number of the word that holds a character, or None.
-
-        Args:
-            batch_or_char_index: The row or, if `char_index` is left out, the character in row 0.
-            char_index: The character.
-            sequence_index: Which text of a pair: 0 or 1.
-        """
+        """The number of a character's word, or None. Indices as for `char_to_token`."""
         example, char = _example_and_index(batch_or_char_index, char_index)
         token = self.char_to_token(example, char, sequence_index)
         return None if token is None else self.token_to_word(example, token)
@@ -364,7 +334,7 @@ def align_answers(
     if places.word_counts is not None:
         raise InputError("Spans count a text's characters, so the text cannot be split into words.")
     check_choice("sequence_index", sequence_index, (0, 1))
-    given = spans.tolist() if hasattr(spans, "tolist") else spans
+    given = from_array(spans)
     is_one = given is None or (len(given) == 2 and isinstance(given[0], int | np.integer))
     answers = [given] if is_one else list(given)
     _check_count(places, len(answers), "spans")

@@ -88,12 +88,8 @@ class Call:
         is_one_text = not (samples.is_batch or samples.paired) and samples.word_offsets is None
         may_grow = self.padding == "max_length" or self.pad_to_multiple_of is not None
         is_plain = not (may_grow or (self.truncation and self.truncation.stride))
-        if (
-            is_one_text
-            and is_plain
-            and self.fields[-1] in INPUT_NAMES
-            and len(samples.texts[0]) < SHORT_TEXT
-        ):
+        has_only_inputs = self.fields[-1] in INPUT_NAMES
+        if is_one_text and is_plain and has_only_inputs and len(samples.texts[0]) < SHORT_TEXT:
             return self._one_text(samples) or self._any(samples)
         return self._any(samples)
 

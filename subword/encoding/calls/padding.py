@@ -179,10 +179,10 @@ def pad_encoded(
     first: Any = next(iter(given["input_ids"]), [])
     if tensors is None and hasattr(first, "dtype"):
         tensors = "np" if isinstance(first, np.ndarray | np.generic) else "pt"
-    is_batch = isinstance(_from_array(first), list | tuple)
+    is_batch = isinstance(from_array(first), list | tuple)
     if not is_batch:
         given = {key: [value] for key, value in given.items()}
-    columns = {key: list(map(_from_array, values)) for key, values in given.items()}
+    columns = {key: list(map(from_array, values)) for key, values in given.items()}
     if not all(isinstance(ids, list | tuple) for ids in columns["input_ids"]):
         raise InputError("Each row of input_ids must be a list of ids.")
     if with_mask and "attention_mask" not in columns:
@@ -202,7 +202,7 @@ def pad_encoded(
     return columns
 
 
-def _from_array(value: Any) -> Any:
+def from_array(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 

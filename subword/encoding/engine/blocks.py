@@ -108,10 +108,11 @@ class BlockEncoder:
     def _encode_part(self, block: Block, position: int) -> tuple[int, EncodedBlock]:
         """As much as there is room for, and where to go on."""
         out = self._out
+        table = self._cache.table
+        data, size, row_end = block.data, block.size, block.row_end
         position, count, gaps, entries, rows = _encode(
-            block.data, position, block.size, block.row_end, self._cuts, self._stage,
-            self._cache.table, self._misses, out,
-        )  # fmt: skip
+            data, position, size, row_end, self._cuts, self._stage, table, self._misses, out
+        )
         row_ends = out.row_ends[:rows].copy()
         if gaps:
             ids = self._filled(count, out.gaps[:gaps], entries, row_ends)
@@ -160,7 +161,8 @@ def _copy_hits(
         is_home = is_at(table.spans.slots, place, span.head, span.tail)
         if not is_home or id_count(table, place) > INLINE_IDS:
             break
-        number, count = number + 1, count + copy_cached(table, place, out.ids, count, 0)
+        count += copy_cached(table, place, out.ids, count, 0)
+        number += 1
     return number, count
 
 
@@ -186,7 +188,8 @@ def _encode(
             number, count = _copy_hits(table, stage, number, spans, out, count)
             if number == spans:
                 break
-            span, number = stage.spans[index(number)], number + 1
+            span = stage.spans[index(number)]
+            number += 1
             place = index(span.home)
             if not is_at(slots, place, span.head, span.tail):
                 place = find(table.spans, data, span.start, span.stop, span.head, span.tail)
@@ -211,7 +214,8 @@ def _encode(
 @kernel
 def _note_ids(words: Array, tokens: Array, gaps: Array, found: NewSpans) -> int:
     """Write each span's ids into `found`. Return how much longer filled gaps make the output."""
-    offsets, extra = found.id_offsets, -len(gaps)
+    offsets = found.id_offsets
+    extra = -len(gaps)
     for entry in range(len(offsets)):
         offsets[entry] = 0
     for token in range(len(tokens)):  # a loop for each span would often end unforeseen

@@ -142,7 +142,8 @@ def copy_cached(table: Table, place: int, out: Array, position: int, room: int) 
 
     Copying the whole value takes no branch.
     """
-    value, count = 2 * (place + VALUE), id_count(table, place)
+    value = 2 * (place + VALUE)
+    count = id_count(table, place)
     if count <= INLINE_IDS:
         copy_sixteen(table.values, value, out, position)
     elif position + count > room:

@@ -10,13 +10,13 @@ from typing import Any, overload
 import numpy as np
 
 from subword.native.arrays import Array, offsets_of, ranges
-from subword.stored.pickles import Pickled, Values
+from subword.stored.pickles import PickledFields
 
 _MOST_RESERVED = 1 << 28
 
 
 @dataclass(frozen=True, eq=False)
-class RaggedIds(Pickled):
+class RaggedIds(PickledFields):
     """Row i is `ids[row_offsets[i] : row_offsets[i + 1]]`. Index it for a row, or slice it.
 
     Attributes:
@@ -26,9 +26,6 @@ class RaggedIds(Pickled):
 
     ids: Array
     row_offsets: Array
-
-    def plain_values(self) -> Values:
-        return {"ids": self.ids, "row_offsets": self.row_offsets}
 
     def __len__(self) -> int:
         return len(self.row_offsets) - 1

@@ -49,7 +49,8 @@ def sample_texts(
         _write_keys(words.ranges, key, rows.start, keys)
         tokens = model.sample(words, amount, keys)
         lengths = np.bincount(words.ranges["text"].take(tokens["word"]), minlength=len(rows))
-        ids, row_ends = tokens["id"], lengths.cumsum()
+        ids = tokens["id"]
+        row_ends = lengths.cumsum()
         if frame is not None:
             ids = frame_rows(np.ascontiguousarray(ids), row_ends, frame)
         return ids, row_ends
