@@ -36,8 +36,8 @@ from subword.errors import (
     keywords_of,
     warn,
 )
+from subword.files.config import keywords_given
 from subword.files.loading import load_blueprint
-from subword.files.options import keywords_given
 from subword.files.saving import save
 from subword.files.tokenizer_json import read_tokenizer_json, tokenizer_json
 from subword.native.arrays import Array

@@ -1,4 +1,4 @@
-"""tokenizer_config.json and the other files beside a vocabulary, in both directions.
+"""The options of `load`, and tokenizer_config.json and the other files beside a vocabulary.
 
 They are merged as transformers merges them. The later wins: the class's defaults, the vocabulary's
 own file, tokenizer_config.json, special_tokens_map.json, and the options given to `load`.
@@ -12,7 +12,7 @@ from typing import Any
 
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.roles import ROLES
-from subword.errors import InputError, check_int, check_switch
+from subword.errors import InputError, InputTypeError, check_int, check_keywords, check_switch, warn
 from subword.files import families
 from subword.files.folder import (
     CONFIG_FILE,
@@ -22,15 +22,38 @@ from subword.files.folder import (
     read_json,
     read_text,
 )
-from subword.files.options import SETTING_OPTIONS, LoadOptions, is_named_token, is_token
+from subword.files.hub import HubOptions
 from subword.files.tokenizer_json import read_added_token
 from subword.pipeline.added import AddedEntry
+from subword.pipeline.presets import PatternTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer
 
 _TOKEN_LISTS = ("extra_special_tokens", "additional_special_tokens")
+ENDS = ("add_bos_token", "add_eos_token")
+SPLITTING = ("do_lower_case", "strip_accents", "tokenize_chinese_chars", "add_prefix_space")
+# The options that override a setting of the files. `load` documents them.
+_SETTING_OPTIONS = (
+    *ROLES,
+    *_TOKEN_LISTS,
+    *ENDS,
+    "model_max_length",
+    "padding_side",
+    "truncation_side",
+    "model_input_names",
+    "split_special_tokens",
+    "clean_up_tokenization_spaces",
+    "trim_offsets",
+    "chat_template",
+    *SPLITTING,
+    "pre_tokenizer",
+    "pattern",
+)
+_HUB_OPTIONS = tuple(option.name for option in fields(HubOptions))
+# transformers' programs pass the last two. There is one engine here, and it runs no model's code.
+OPTIONS = (*_SETTING_OPTIONS, *_HUB_OPTIONS, "use_auth_token", "use_fast", "trust_remote_code")
 # What a save writes afresh, and what is true only of the files or the class that were loaded.
 _NOT_KEPT = {
-    *SETTING_OPTIONS, "added_tokens_decoder", "auto_map", "backend", "do_basic_tokenize",
+    *_SETTING_OPTIONS, "added_tokens_decoder", "auto_map", "backend", "do_basic_tokenize",
     "fast_tokenizer_files", "fix_mistral_regex", "init_inputs", "is_local", "local_files_only",
     "max_len", "model_specific_special_tokens", "name_or_path", "never_split", "token",
     "use_auth_token",
@@ -38,12 +61,53 @@ _NOT_KEPT = {
 _MOST_SENTINELS = 1 << 20
 
 
+def keywords_given(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """All the options of a call, from the `locals()` of a function with `load`'s signature."""
+    named = {name: arguments[name] for name in OPTIONS if name in arguments}
+    return named | arguments["options"]
+
+
+def read_options(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], HubOptions]:
+    """The settings that are given, and the Hub's options. None gives nothing, except to a role."""
+    tokens = {
+        name: value
+        for name, value in keywords.items()
+        if name in ROLES or _is_named_token(name, value)
+    }
+    check_keywords([name for name in keywords if name not in tokens], OPTIONS)
+    given = {name: value for name, value in keywords.items() if value is not None}
+    if not isinstance(given.get("pre_tokenizer"), PreTokenizer | None):
+        raise InputTypeError(
+            f"pre_tokenizer must be a PreTokenizer, not {given['pre_tokenizer']!r}."
+        )
+    if "pattern" in given and "pre_tokenizer" in given:
+        raise InputError("Pass pattern or pre_tokenizer, not both.")
+    given.setdefault("token", given.get("use_auth_token"))
+    settings = tokens | {name: given[name] for name in _SETTING_OPTIONS if name in given}
+    return settings, HubOptions(**{name: given[name] for name in _HUB_OPTIONS if name in given})
+
+
+def _is_named_token(name: str, value: Any) -> bool:
+    """Whether a setting gives a special token a name of its own, such as `image_token`."""
+    return name.endswith("_token") and name not in OPTIONS and _is_token(value)
+
+
+def _is_token(value: Any) -> bool:
+    """A non-empty string, a config's fields of a token, or any library's `AddedToken`."""
+    if isinstance(value, str):
+        return value != ""
+    if isinstance(value, Mapping):
+        return "content" in value
+    return hasattr(value, "content")
+
+
 @dataclass(frozen=True)
 class Config:
     """All that is said of a tokenizer outside its vocabulary's file."""
 
     values: dict[str, Any] = field(default_factory=dict)  # of the files, with the options on top
-    options: LoadOptions = field(default_factory=LoadOptions)
+    options: dict[str, Any] = field(default_factory=dict)  # the settings that the caller gave
+    lenient: bool = False  # transformers' programs pass some options to every tokenizer
     pre_tokenizer: PreTokenizer | None = None  # one that the caller gave
     model_type: str | None = None  # of config.json
     added_ids: dict[str, int] = field(default_factory=dict)  # of added_tokens.json
@@ -58,7 +122,13 @@ class Config:
 
     def is_option(self, name: str) -> bool:
         """Whether the caller gave a setting, and not the files."""
-        return name in self.options.settings()
+        return name in self.options
+
+    def refuse(self, problem: str) -> None:
+        """Of an option that does not apply to this kind of tokenizer."""
+        if not self.lenient:
+            raise InputError(problem)
+        warn(f"{problem}, so it has no effect.")
 
     def over(self, defaults: Mapping[str, Any]) -> "Config":
         """A copy with these in place of what is not set. A role that is null is set."""
@@ -98,7 +168,7 @@ class Config:
 
     def named_tokens(self) -> dict[str, AddedEntry]:
         """Special tokens with a name that is no role, such as `image_token`."""
-        named = {name: value for name, value in self.values.items() if is_named_token(name, value)}
+        named = {name: value for name, value in self.values.items() if _is_named_token(name, value)}
         for key in ("model_specific_special_tokens", "extra_special_tokens"):
             if isinstance(self.get(key), Mapping):
                 named |= self.get(key)
@@ -110,7 +180,7 @@ class Config:
 
     def _token_list(self) -> Any:
         """It has two keys. An option by either beats the files by both."""
-        for source in (self.options.settings(), self.values):
+        for source in (self.options, self.values):
             for key in _TOKEN_LISTS:
                 tokens = source.get(key)
                 if isinstance(tokens, str):
@@ -144,7 +214,7 @@ def _with_flags(entry: Mapping[str, Any], special: bool) -> AddedEntry:
 
 def _special_token(token: Any) -> AddedEntry:
     """A special token, from a string, a config's fields, or any library's `AddedToken`."""
-    if not is_token(token):
+    if not _is_token(token):
         raise InputError(f"a special token must be a non-empty string, and {token!r} is not")
     if isinstance(token, str):
         token = {"content": token}
@@ -153,7 +223,7 @@ def _special_token(token: Any) -> AddedEntry:
     return _with_flags(token, special=True)
 
 
-def read_config(folder: TokenizerFolder, options: LoadOptions) -> Config:
+def read_config(folder: TokenizerFolder, options: dict[str, Any], lenient: bool) -> Config:
     """Read the config, and those of the other side files that it leaves a part to."""
     values = folder.json(CONFIG_FILE)
     name = values.get("tokenizer_class")
@@ -170,8 +240,10 @@ def read_config(folder: TokenizerFolder, options: LoadOptions) -> Config:
         if path := folder.find("added_tokens.json"):
             added_ids = read_added_ids(path)
     values.setdefault("model_max_length", values.get("max_len"))
-    values |= options.settings()
-    return Config(values, options, options.splitting.replacement(), model_type, added_ids)
+    pre_tokenizer = options.get("pre_tokenizer")
+    if "pattern" in options:
+        pre_tokenizer = PatternTokenizer(options["pattern"], do_lower_case=False)
+    return Config(values | options, options, lenient, pre_tokenizer, model_type, added_ids)
 
 
 def read_added_ids(path: Path) -> dict[str, int]:

@@ -9,10 +9,11 @@ from typing import Any
 
 from subword.errors import FileError, InputError, InputTypeError, MissingFileError, warn
 from subword.files import hub
-from subword.files.options import HubOptions
-from subword.output import PathLike, settle
+from subword.files.hub import HubOptions
+from subword.output import PathLike, check_format, settle
 
 CONFIG_FILE, MANIFEST_FILE = "tokenizer_config.json", "subword.json"
+FORMAT, VERSION = "subword-tokenizer", 1
 NEW_TOKENS_FILE = "subword_new_tokens.json"
 TEMPLATE_FILE, TEMPLATE_FOLDER = "chat_template.jinja", "additional_chat_templates"
 # What a reader raises when a file holds something else than it expects.
@@ -48,6 +49,14 @@ class TokenizerFolder:
         """The object in a JSON file. An absent file holds an empty one."""
         path = self.find(name)
         return read_json(path) if path else {}
+
+    def shadowed(self) -> dict[int, str] | None:
+        """The spelling of ids whose token is listed again. None unless we saved the folder."""
+        manifest = self.json(MANIFEST_FILE)
+        if not manifest:
+            return None
+        check_format(manifest, FORMAT, VERSION)
+        return {int(id_): token for id_, token in manifest.get("shadowed", {}).items()}
 
     def vocabulary_file(self, whole: str) -> Path:
         """The file that holds the vocabulary. `whole` is the name of its tokenizer.json."""

@@ -4,12 +4,28 @@ import functools
 import glob
 import threading
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import urlsplit
 
-from subword.errors import FileError, MissingFileError, import_extra, warn
-from subword.files.options import HubOptions
+from subword.errors import FileError, InputError, MissingFileError, check_switch, import_extra, warn
+from subword.output import PathLike
+
+
+@dataclass(frozen=True)
+class HubOptions:
+    token: str | bool | None = None
+    cache_dir: PathLike | None = None
+    subfolder: PathLike = ""
+    local_files_only: bool = False
+    force_download: bool = False
+
+    def __post_init__(self) -> None:
+        check_switch("local_files_only", self.local_files_only)
+        check_switch("force_download", self.force_download)
+        if self.force_download and self.local_files_only:
+            raise InputError("force_download needs the Hub, which local_files_only forbids.")
 
 
 def fetch(name: str, revision: str | None, patterns: Iterable[str], options: HubOptions) -> Path:

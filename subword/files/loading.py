@@ -13,14 +13,11 @@ from typing import Any
 from subword.encoding.blueprint import SETTINGS, Blueprint
 from subword.errors import FileError, InputError, MissingExtraError, warn
 from subword.files import families, overrides
-from subword.files.config import Config, read_chat_template, read_config
+from subword.files.config import Config, read_chat_template, read_config, read_options
 from subword.files.folder import DAMAGE, TokenizerFolder, find_folder, read_json
-from subword.files.manifest import read_shadowed
-from subword.files.options import read_options
-from subword.files.parts import Parts
 from subword.files.plain_files import read_vocab_json, read_vocab_txt, whole_beside
 from subword.files.sentencepiece import read_sentencepiece
-from subword.files.tokenizer_json import is_tokenizer_json, read_whole
+from subword.files.tokenizer_json import Parts, is_tokenizer_json, read_whole
 from subword.output import PathLike
 
 _NOT_APPLIED = {
@@ -43,10 +40,10 @@ def load_blueprint(
     error. Without `for_encoding`, the encoder's tables are not built, and their kernels not
     compiled.
     """
-    checked = read_options(options, lenient)
-    folder = find_folder(source, revision, checked.hub)
+    settings, hub_options = read_options(options)
+    folder = find_folder(source, revision, hub_options)
     with _naming(source), _collector_paused():
-        config = read_config(folder, checked)
+        config = read_config(folder, settings, lenient)
         parts = _read_vocabulary(folder, config)
         config = config.over(parts.settings)
 
@@ -68,7 +65,7 @@ def _read_vocabulary(folder: TokenizerFolder, config: Config) -> Parts:
     """Choose the file, and the reader of its format."""
     path = folder.vocabulary_file(config.whole_file)
     suffix = path.suffix.lower()
-    shadowed = read_shadowed(folder)
+    shadowed = folder.shadowed()
     file = read_json(path) if suffix == ".json" else None
     if file is not None and is_tokenizer_json(file):
         return read_whole(file, shadowed or {})

@@ -10,14 +10,11 @@ from typing import Any
 from subword.encoding.calls.template import processor_for, read_template, template_json
 from subword.encoding.roles import ROLES
 from subword.errors import InputError, check_switch, warn
-from subword.files.config import Config
-from subword.files.parts import Parts
+from subword.files.config import ENDS, SPLITTING, Config
+from subword.files.tokenizer_json import Parts
 from subword.pipeline.added import AddedEntry
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.pipeline.spelling import BYTE_LEVEL_JSON
-
-_SPLITTING = ("do_lower_case", "strip_accents", "tokenize_chinese_chars", "add_prefix_space")
-_ENDS = ("add_bos_token", "add_eos_token")
 
 
 def set_pipeline(parts: Parts, config: Config) -> None:
@@ -29,7 +26,7 @@ def set_pipeline(parts: Parts, config: Config) -> None:
         parts.pre_tokenizer = given
         parts.add(map(AddedEntry.never_split, given.never_split))
 
-    prefix = config.options.splitting.add_prefix_space
+    prefix = config.options.get("add_prefix_space")
     if prefix is not None and parts.spelling.space and not parts.spelling.in_bytes:
         check_switch("add_prefix_space", prefix)
         if not config.family.keeps_prefix:
@@ -37,7 +34,7 @@ def set_pipeline(parts: Parts, config: Config) -> None:
 
     actual = parts.pre_tokenizer.effective_settings
     changes = {}
-    for name in _SPLITTING:
+    for name in SPLITTING:
         wanted = config.get(name)
         if wanted is None:
             continue
@@ -95,9 +92,7 @@ def _check_without_switch(name: str, parts: Parts, config: Config) -> None:
         if not config.is_option(name):
             warn(_conflict(name, config.get(name), has_prefix))
     if config.is_option(name):
-        config.options.refuse(
-            f"{name} does not apply to its pre-tokenizer, {parts.pre_tokenizer!r:.200}"
-        )
+        config.refuse(f"{name} does not apply to its pre-tokenizer, {parts.pre_tokenizer!r:.200}")
 
 
 def _conflict(name: str, wanted: Any, actual: Any) -> str:
@@ -174,7 +169,7 @@ def _warn_of_new_ids(parts: Parts, config: Config, by_name: Mapping[str, AddedEn
     """A slip in an option would otherwise add a token that the model has no row for."""
     ids = parts.ids()
     for name, token in by_name.items():
-        if name in config.options.tokens_by_name and token.content not in ids:
+        if config.is_option(name) and token.content not in ids:
             warn(
                 f"{name}={token.content!r} is not in the vocabulary, so it is added with a new id. "
                 "A model's embeddings must grow to match."
@@ -194,7 +189,7 @@ def _warn_of_moved_ids(parts: Parts, stated: Mapping[str, int]) -> None:
 
 def set_template(parts: Parts, config: Config) -> None:
     """A tokenizer.json keeps its own template, unless the caller asks for other ends."""
-    if any(map(config.is_option, _ENDS)):
+    if any(map(config.is_option, ENDS)):
         parts.post_processor = _ends(parts, config)
     elif parts.is_whole:
         _warn_of_missing_ends(parts, config)
@@ -203,7 +198,7 @@ def set_template(parts: Parts, config: Config) -> None:
 
 
 def _warn_of_missing_ends(parts: Parts, config: Config) -> None:
-    for name in filter(config.get, _ENDS):
+    for name in filter(config.get, ENDS):
         size = len(parts.model.vocabulary) + len(parts.added)  # an upper bound will do
         if not read_template(parts.post_processor, size).special_count(pair=False):
             warn(
@@ -238,7 +233,7 @@ def _frame(parts: Parts, config: Config) -> str:
         return config.family.frame
     if not parts.spelling.space:
         return "bert"
-    if not parts.spelling.in_bytes or any(map(config.get, _ENDS)):
+    if not parts.spelling.in_bytes or any(map(config.get, ENDS)):
         return "ends"
     stated = {role: token.content if token else None for role, token in config.roles().items()}
     roles = {**parts.roles, **stated}
@@ -265,8 +260,8 @@ def _needed(parts: Parts, role: str) -> str:
 def set_trimming(parts: Parts, config: Config) -> None:
     """RoBERTa's post-processor has two settings of the config, which decide its offsets."""
     if not parts.post_processor or parts.post_processor.get("type") != "RobertaProcessing":
-        if config.options.calls.trim_offsets is not None:
-            config.options.refuse("trim_offsets applies only to RoBERTa's post-processor")
+        if config.is_option("trim_offsets"):
+            config.refuse("trim_offsets applies only to RoBERTa's post-processor")
         return
     for name in ("trim_offsets", "add_prefix_space"):
         is_obeyed = config.is_option(name) or not config.family.follows_file

@@ -16,8 +16,7 @@ from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, warn
 from subword.files.config import Config
 from subword.files.folder import TokenizerFolder, read_bytes, read_json, read_text
-from subword.files.parts import Parts
-from subword.files.tokenizer_json import read_whole
+from subword.files.tokenizer_json import Parts, read_whole
 from subword.pipeline.presets import BasicTokenizer, ByteLevelTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.pipeline.spelling import STAND_INS

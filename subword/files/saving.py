@@ -1,7 +1,9 @@
 """Saving a tokenizer as Hugging Face's files, and which files of a folder that may replace."""
 
 import glob
+import hashlib
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -9,8 +11,7 @@ from typing import Any
 
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.vocabulary import Vocabulary
-from subword.errors import collecting_warnings, warn
-from subword.files import manifest
+from subword.errors import InputError, collecting_warnings, warn
 from subword.files.config import (
     Config,
     chat_template_files,
@@ -21,19 +22,17 @@ from subword.files.config import (
 from subword.files.folder import (
     CONFIG_FILE,
     DAMAGE,
+    FORMAT,
     MANIFEST_FILE,
     NEW_TOKENS_FILE,
     TEMPLATE_FILE,
     TEMPLATE_FOLDER,
+    VERSION,
     TokenizerFolder,
+    read_bytes,
     read_json,
 )
-from subword.files.plain_files import (
-    plain_files,
-    read_merges,
-    read_vocab_txt,
-    whole_beside,
-)
+from subword.files.plain_files import plain_files, read_merges, read_vocab_txt, whole_beside
 from subword.files.tokenizer_json import is_tokenizer_json, tokenizer_json_text
 from subword.output import OutputKind, PathLike, check_folder, names_format, new_files, settle
 
@@ -68,10 +67,20 @@ def save(blueprint: Blueprint, folder: PathLike, new_tokens: Any = None) -> tupl
     if new_tokens is not None:
         texts[NEW_TOKENS_FILE] = _readable(new_tokens)
     templates = chat_template_files(blueprint.chat_template)
-    stale = manifest.own_templates(folder)
-    digests = _digests_to_list(templates, folder, stale)
-    shadowed = blueprint.model.vocabulary.shadowed()
-    texts[MANIFEST_FILE] = _readable(manifest.manifest_json(shadowed, texts, digests))
+    paths = chat_template_paths(folder)
+    earlier = {name: _digest(read_bytes(path)) for name, path in paths.items()}
+    listed = _listing(folder, "chat_templates", dict)
+    # The templates that a save wrote, and that nobody has edited since.
+    stale = {name for name, digest in earlier.items() if listed.get(name) == digest}
+    manifest = {
+        "format": FORMAT,
+        "version": VERSION,
+        "shadowed": blueprint.model.vocabulary.shadowed(),
+        "files": sorted(texts),
+    }
+    if digests := _digests_to_list(templates, earlier, stale):
+        manifest["chat_templates"] = digests
+    texts[MANIFEST_FILE] = _readable(manifest)
 
     if TEMPLATE_FILE in templates:
         texts[TEMPLATE_FILE] = templates.pop(TEMPLATE_FILE)
@@ -82,12 +91,18 @@ def save(blueprint: Blueprint, folder: PathLike, new_tokens: Any = None) -> tupl
     return tuple(map(str, written))
 
 
-def _digests_to_list(templates: Mapping[str, str], folder: Path, own: set[str]) -> dict[str, str]:
+def _digest(data: bytes) -> str:
+    """Line ends do not count: loading ignores them, and git may change them."""
+    return hashlib.sha256(re.sub(rb"\r\n?", b"\n", data)).hexdigest()
+
+
+def _digests_to_list(
+    templates: Mapping[str, str], earlier: Mapping[str, str], own: set[str]
+) -> dict[str, str]:
     """A user's template that was loaded from here, and is written back, is still the user's."""
-    earlier = manifest.template_digests(folder)
     digests = {}
     for path, text in templates.items():
-        digest = manifest.template_digest(text.encode())
+        digest = _digest(text.encode())
         if path in own or earlier.get(path) != digest:
             digests[path] = digest
     return digests
@@ -140,10 +155,21 @@ def _warn_of_other_templates(folder: Path, written: list[Path]) -> None:
 # What a save may replace
 
 
+def _listing(folder: Path, key: str, kind: type) -> Any:
+    """A part of the manifest. One that is absent or damaged lists nothing."""
+    try:
+        manifest = read_json(folder / MANIFEST_FILE)
+    except (InputError, OSError):
+        return kind()
+    if manifest.get("format") == FORMAT and isinstance(manifest.get(key), kind):
+        return manifest[key]
+    return kind()
+
+
 def _belongs_to_tokenizer(file: Path) -> bool:
     """Whether a file is a tokenizer's: our manifest lists it, or a reader loads it."""
     # People give this name to their own lists of words, and may have written one over ours.
-    if file.name != "vocab.txt" and manifest.is_listed(file):
+    if file.name != "vocab.txt" and file.name in _listing(file.parent, "files", list):
         return True
     if _passes(_is_read, file):
         return True
@@ -162,7 +188,7 @@ def _is_read(file: Path) -> bool:
     """Ask the file's reader, which raises if it is something else."""
     match file.name:
         case "subword.json":
-            return names_format(file, manifest.FORMAT)
+            return names_format(file, FORMAT)
         case "tokenizer.json":
             return is_tokenizer_json(read_json(file))
         case "vocab.txt":
@@ -181,8 +207,7 @@ def _is_read(file: Path) -> bool:
 
 
 def _is_read_with_whole(file: Path) -> bool:
-    shadowed = manifest.read_shadowed(TokenizerFolder(file.parent))
-    return whole_beside(file, shadowed or {}) is not None
+    return whole_beside(file, TokenizerFolder(file.parent).shadowed() or {}) is not None
 
 
 def _has_tokenizer_beside(file: Path) -> bool:

@@ -20,8 +20,8 @@ from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, check_switch, import_extra, warn
 from subword.files.config import Config
 from subword.files.folder import read_bytes
-from subword.files.parts import Parts
 from subword.files.plain_files import refuse_other_lists
+from subword.files.tokenizer_json import Parts
 from subword.pipeline.added import AddedEntry
 from subword.pipeline.finder import normalized_texts
 from subword.pipeline.normalizers import Precompiled, Prepend, Replace, Strip
@@ -83,10 +83,7 @@ class ModelFile:
     model_type: str  # "Unigram" or "BPE"
     byte_fallback: bool
     roles: dict[str, str]
-    charsmap: bytes
-    add_dummy_prefix: bool
-    remove_extra_whitespaces: bool
-    has_denormalizer: bool
+    normalizer: Any  # the message "Normalizer"
 
     def of_kind(self, *kinds: PieceKind) -> list[str]:
         """The pieces of some kinds, in the order of their ids."""
@@ -96,9 +93,8 @@ class ModelFile:
 def read_sentencepiece(path: Path, config: Config) -> Parts:
     """A Unigram or BPE model. Its control pieces become special tokens."""
     file = _read_model_file(path)
-    if file.has_denormalizer:
-        warn(f"{path.name} has denormalization rules, which decoding does not apply.")
-    charsmap = [Precompiled(base64.b64encode(file.charsmap).decode())] if file.charsmap else []
+    rules = file.normalizer.charsmap
+    charsmap = [Precompiled(base64.b64encode(rules).decode())] if rules else []
     model = _model(file, config)
     user_defined = _user_defined(file, charsmap)
     pipeline = _pipeline(file, charsmap, bool(user_defined), config)
@@ -167,15 +163,16 @@ def _user_defined(file: ModelFile, charsmap: list[Precompiled]) -> list[AddedEnt
 def _pipeline(
     file: ModelFile, charsmap: list[Precompiled], has_added: bool, config: Config
 ) -> Pipeline:
-    prefix = check_switch("add_prefix_space", config.get("add_prefix_space", file.add_dummy_prefix))
+    prefix = config.get("add_prefix_space", file.normalizer.add_dummy_prefix)
+    prefix = check_switch("add_prefix_space", prefix)
     # No space is put after a user-defined piece, nor, unless `legacy`, after a special token.
     first_only = prefix and (has_added or not config.get("legacy", config.family.legacy))
     splits = not any(_MARK in token[1:] for token in file.tokens)
-    if file.remove_extra_whitespaces and prefix and splits and not first_only:
+    if file.normalizer.remove_extra_whitespaces and prefix and splits and not first_only:
         return Pipeline((*charsmap,), (CharDelimiterSplit(" "), Metaspace()))
 
     steps: list[Normalizer] = [*charsmap]
-    if file.remove_extra_whitespaces:
+    if file.normalizer.remove_extra_whitespaces:
         steps.append(Replace(Pattern(" {2,}"), " "))
         steps.append(_trimming(charsmap, at_start=not first_only))  # or that space is the prefix
     if prefix and not first_only:
@@ -266,12 +263,11 @@ def _read_model_file(path: Path) -> ModelFile:
         model_type=model_type,
         byte_fallback=trainer.byte_fallback,
         roles=roles | {"unk_token": tokens[kinds.index(PieceKind.UNKNOWN)]},
-        charsmap=normalizer.charsmap,
-        add_dummy_prefix=normalizer.add_dummy_prefix,
-        remove_extra_whitespaces=normalizer.remove_extra_whitespaces,
-        has_denormalizer=bool(message.denormalizer.charsmap),
+        normalizer=normalizer,
     )
     _check_pieces(file)
+    if message.denormalizer.charsmap:
+        warn(f"{path.name} has denormalization rules, which decoding does not apply.")
     return file
 
 

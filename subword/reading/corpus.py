@@ -185,7 +185,7 @@ class Corpus(Pickled):
             rows = slice(first, first + count)
             if is_code(source, kind, self._options):
                 may_start[rows] = np.cumsum(~is_blank[rows]) == 1
-            elif has_one_row_each(rule_for(source, kind, self._options, False), kind == "text"):
+            elif has_one_row_each(rule_for(source, kind, self._options), kind == "text"):
                 may_start[rows] = True
             elif self.documents is None:
                 may_start[first] = True
@@ -260,7 +260,7 @@ class Corpus(Pickled):
             warn("The texts come from an iterator that has been read before. Give a list.")
         self._was_read = True
         texts = python_texts(self._texts, self._options.field)
-        rule = rule_for(None, "memory", self._options, False)
+        rule = rule_for(None, "memory", self._options)
         for chunk in record_documents(texts, rule, breaks):
             advance(len(chunk.data))
             yield chunk

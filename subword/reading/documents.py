@@ -40,7 +40,7 @@ def is_code(source: Source | None, kind: str, options: ReadingOptions) -> bool:
 
 
 def rule_for(
-    source: Source | None, kind: str, options: ReadingOptions, whole_code: bool
+    source: Source | None, kind: str, options: ReadingOptions, whole_code: bool = False
 ) -> ReadingOptions:
     """The options, with the `documents` that a file of this format is read by.
 

@@ -8,14 +8,15 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from itertools import takewhile
 from typing import Any
+from urllib.parse import quote, urlsplit
 
 import fsspec
 
-from subword.errors import FileError, MissingFileError, SubwordError, warn
-from subword.reading import web
+from subword.errors import FileError, MissingFileError, SubwordError, import_extra, warn
 from subword.reading.sources import Source, has_protocol
 
 STDIN = "-"
+_SILENT_SECONDS = 300
 # What Spark, Hadoop and Dask write beside the parts of a table. None of it is text.
 _MARKER = re.compile(r"_SUCCESS|_(committed|started)_\w+|_(common_|spark_)?metadata|\..*\.crc")
 
@@ -27,7 +28,7 @@ def find_sources(location: str | os.PathLike[str]) -> list[Source]:
         return [Source("standard input", None, "", None)]
     try:
         if "://" in name:
-            filesystem, path = web.locate(name)
+            filesystem, path = _locate(name)
         else:
             filesystem = fsspec.filesystem("file")
             path = fsspec.core.strip_protocol(f"file://{name}")
@@ -44,6 +45,43 @@ def find_sources(location: str | os.PathLike[str]) -> list[Source]:
         hint = " If this is a text, pass Corpus.from_texts(texts)." if name.count(" ") > 1 else ""
         raise MissingFileError(f"No file found at {name[:200]}. Check the path.{hint}")
     return found
+
+
+def _is_url(path: str) -> bool:
+    """Whether the path is an address on the web, and not one of another fsspec protocol."""
+    return path.lower().startswith(("http://", "https://"))
+
+
+def _is_pattern(url: str) -> bool:
+    """A `?` starts the query, so only a `*` before it makes a glob."""
+    return "*" in urlsplit(url).path
+
+
+def _locate(name: str) -> tuple[Any, str]:
+    """The file system and path of a URL, which may end a chain such as `filecache::https://...`."""
+    chain, separator, url = name.rpartition("::")
+    if not _is_url(url):
+        return fsspec.url_to_fs(name)
+    aiohttp = import_extra("aiohttp", "http")
+    parts = urlsplit(url)
+    client = {
+        # aiohttp's default gives a whole download five minutes.
+        "timeout": aiohttp.ClientTimeout(sock_connect=30, sock_read=_SILENT_SECONDS),
+        "requote_redirect_url": False,
+        **fsspec.config.conf.get("http", {}).get("client_kwargs", {}),
+        **fsspec.config.conf.get("https", {}).get("client_kwargs", {}),
+    }
+    # A signature covers the URL as it is spelt, so its escapes must be sent as they are.
+    as_spelt = not _is_pattern(url) and parts.netloc.isascii()
+    if as_spelt:
+        parts = parts._replace(path=_escaped(parts.path), query=_escaped(parts.query))
+    options = {parts.scheme: {"encoded": as_spelt, "client_kwargs": client}}
+    return fsspec.url_to_fs(chain + separator + parts._replace(fragment="").geturl(), **options)
+
+
+def _escaped(part: str) -> str:
+    """Escape only what cannot stand in a URL, such as a space or a lone `%`."""
+    return quote(re.sub("%(?![0-9A-Fa-f]{2})", "%25", part), safe="%/?:@!$&'()*+,;=[]")
 
 
 def _is_glob(path: str) -> bool:
@@ -85,8 +123,8 @@ class _FolderWalker:
 
     def _is_one(self, path: str) -> bool:
         """Whether the path is that of one file or folder. `exists` takes any failure for a no."""
-        if web.is_url(path):
-            return not web.is_pattern(path)
+        if _is_url(path):
+            return not _is_pattern(path)
         if _is_glob(path):
             return self._filesystem.exists(path)
         try:
@@ -95,7 +133,7 @@ class _FolderWalker:
             return False
 
     def _files(self, path: str, name: str, above: tuple[str, ...] = ()) -> Iterator[Source]:
-        if web.is_url(path) or not self._filesystem.isdir(path):
+        if _is_url(path) or not self._filesystem.isdir(path):
             yield Source(name, self._filesystem, path, self._filesystem.size(path) or None)
             return
         real = self._real(path)
@@ -134,7 +172,7 @@ class _FolderWalker:
 
     def _glob(self, pattern: str) -> Iterable[str]:
         """fsspec's own follows no link, and passes in silence over a folder that it cannot list."""
-        if web.is_url(pattern):  # a page's links need not be one folder deep
+        if _is_url(pattern):  # a page's links need not be one folder deep
             return self._filesystem.glob(pattern)
         parts = pattern.split("/")
         if any("**" in part and part != "**" for part in parts):

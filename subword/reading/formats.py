@@ -7,7 +7,6 @@ from dataclasses import fields
 from subword.errors import InputError, warn
 from subword.native.strings import END_BYTE
 from subword.progress import Advance
-from subword.reading.annotated import article_texts, sentence_texts
 from subword.reading.documents import (
     CODE_SUFFIXES,
     is_code,
@@ -19,10 +18,9 @@ from subword.reading.documents import (
 from subword.reading.json_records import is_array, json_texts
 from subword.reading.options import FORMATS, OPTIONS_IN_MEMORY, ReadingOptions
 from subword.reading.plain import is_utf8, lines_of, read_text
-from subword.reading.records import parquet_texts
+from subword.reading.records import article_texts, parquet_texts, sentence_texts, table_texts
 from subword.reading.rows import NEWLINE, Chunk
 from subword.reading.sources import Source
-from subword.reading.tables import table_texts
 
 FORMAT_OF_SUFFIX = {suffix: name for name in FORMATS for suffix in FORMATS[name].suffixes}
 _OUR_FILES = {
@@ -106,7 +104,7 @@ def can_be_cut(source: Source, options: ReadingOptions) -> bool:
 def runs_on(source: Source, options: ReadingOptions) -> bool:
     """Whether the file's rows are the lines of a running text, and not texts by themselves."""
     kind = format_of(source, options)
-    return kind == "text" and rule_for(source, kind, options, False).documents == "blank-lines"
+    return kind == "text" and rule_for(source, kind, options).documents == "blank-lines"
 
 
 def read_rows(
@@ -153,13 +151,8 @@ def _texts(
 
 def _watched(pieces: Iterator[bytes], source: Source, noticed: set[str]) -> Iterator[bytes]:
     """The same pieces, with a warning if the first has a tell-tale."""
-    if first := next(pieces, b""):
-        _warn_if_not_prose(first[:_TELL_TALE_BYTES], source, noticed)
-        yield first
-        yield from pieces
-
-
-def _warn_if_not_prose(start: bytes, source: Source, noticed: set[str]) -> None:
+    first = next(pieces, b"")
+    start = first[:_TELL_TALE_BYTES]
     for pattern, what, remedy in _TELL_TALES:
         is_meant = what == "a web page" and source.suffix in CODE_SUFFIXES
         if what not in noticed and not is_meant and re.match(pattern, start):
@@ -169,6 +162,9 @@ def _warn_if_not_prose(start: bytes, source: Source, noticed: set[str]) -> None:
                 f"{source.name} looks like {what}, but is read as plain text. {remedy}. "
                 "If plain text is meant, give --format text."
             )
+    if first:
+        yield first
+    yield from pieces
 
 
 def _nulls_as_blanks(texts: Iterator[str | None], source: Source) -> Iterator[str]:

@@ -1,21 +1,34 @@
-"""Opening a file of a corpus, through fsspec."""
+"""Opening a file of a corpus through fsspec, so that all of it is read or there is an error."""
 
+import bz2
 import functools
+import io
+import lzma
 import os
 import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import IO, Any
 
-from subword.errors import FileError, SubwordError
-from subword.reading import web
-from subword.reading.compression import COMPRESSIONS, decompressed
+from fsspec.compression import compr
 
+from subword.errors import FileError, SubwordError
+
+_COMPRESSIONS = {
+    ".gz": "gzip",
+    ".gzip": "gzip",
+    ".bz2": "bz2",
+    ".xz": "xz",
+    ".zst": "zstd",
+    ".zstd": "zstd",
+}
+_READ_BYTES = 1 << 16
+_GZIP_MAGIC = b"\x1f\x8b"
 _LINE_SEARCH_BYTES = 1 << 20  # a longer line is left in one part
 _PEEK_BYTES = 1 << 13
 _LINE_ENDS = re.compile(rb"\S(\s*[\r\n])[^\S\r\n]*+\S")  # between two lines that have text
@@ -47,7 +60,7 @@ class Source:
     @property
     def compression(self) -> str | None:
         """The compression that the extension names."""
-        return COMPRESSIONS.get(self._suffixes[-1])
+        return _COMPRESSIONS.get(self._suffixes[-1])
 
     @property
     def suffix(self) -> str:
@@ -89,13 +102,13 @@ class Source:
     def _stream(self, stack: ExitStack) -> tuple[IO[bytes], str | None]:
         """The stored bytes from `start` on, and their compression."""
         if has_protocol(self.filesystem, "http") and self.stop is None:
-            return web.download(stack, self.filesystem, self.path, self.size, self.compression)
+            return _download(stack, self.filesystem, self.path, self.size, self.compression)
         file = self._file(stack)
         if self.start:
             file.seek(self.start)
         is_remote = self.filesystem is not None and not self.is_local and self.stop is None
         if is_remote:
-            file = web.whole(file, self.size)
+            file = _whole(file, self.size)
         return file, self.compression
 
     @contextmanager
@@ -104,7 +117,7 @@ class Source:
         with self._reading() as stack:
             stored, compression = self._stream(stack)
             if compression:
-                yield stack.enter_context(decompressed(stored, compression)), stored
+                yield stack.enter_context(_decompressed(stored, compression)), stored
             else:
                 yield stored, stored
 
@@ -124,7 +137,7 @@ class Source:
             is_packed = file.read(len(magic)) != magic
             file.seek(0)
             if compression and is_packed:
-                file = _copied(stack, decompressed(file, compression))
+                file = _copied(stack, _decompressed(file, compression))
             yield file
 
     def ranges(self, size: int, before_line_ends: bool = False) -> list["Source"]:
@@ -179,3 +192,121 @@ def _copied(stack: ExitStack, file: IO[bytes]) -> IO[bytes]:
     shutil.copyfileobj(file, copy)
     copy.seek(0)
     return copy
+
+
+# Downloads
+
+
+def _download(
+    stack: ExitStack, filesystem: Any, url: str, size: int | None, compression: str | None
+) -> tuple[IO[bytes], str | None]:
+    """The file's bytes, and the compression that they still have."""
+    headers = {**filesystem.kwargs.get("headers", {}), "Accept-Encoding": "gzip"}
+
+    def request(**options: Any) -> Any:
+        file = filesystem.open(url, "rb", block_size=0, size=size, headers=headers, **options)
+        return stack.enter_context(file)
+
+    file = request(auto_decompress=False)  # aiohttp does not notice when gzip is cut off
+    coding = file.r.headers.get("Content-Encoding", "").lower() or "identity"
+    if coding == "identity":  # aiohttp holds the answer to any length that it states itself
+        return _whole(file, None if "Content-Length" in file.r.headers else size), compression
+    if coding not in ("gzip", "x-gzip"):
+        return _whole(request(), size), compression
+    unpacked = _whole(_decompressed(_whole(file, None), "gzip"), None)
+    # Some servers say that they packed a .gz file, and only mean that it is one.
+    is_plain = compression == "gzip" and not unpacked.peek(2).startswith(_GZIP_MAGIC)
+    return unpacked, None if is_plain else compression
+
+
+def _whole(file: IO[bytes], size: int | None) -> io.BufferedReader:
+    """The file, with an error in place of an end that comes before `size` bytes."""
+    return io.BufferedReader(_WholeDownload(file, size or 0))
+
+
+class _WholeDownload(io.RawIOBase):
+    def __init__(self, file: IO[bytes], size: int) -> None:
+        self._file = file
+        self._size = size
+        self._arrived = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._arrived
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            data = self._file.read(len(buffer))
+        except EOFError as error:
+            raise OSError("the download ended early") from error
+        if not data and self._arrived < self._size:
+            raise OSError(
+                f"the download ended early: {self._arrived:,} of {self._size:,} bytes arrived"
+            )
+        buffer[: len(data)] = data
+        self._arrived += len(data)
+        return len(data)
+
+
+# Compression
+
+
+def _decompressed(stored: IO[bytes], compression: str) -> IO[bytes]:
+    """The contents of every stream in `stored`. Damage raises the library's own error."""
+    if compression == "gzip":
+        return compr["gzip"](stored, mode="rb")  # which is isal's quicker one, if installed
+    if compression == "zstd":
+        return _zstd_file(stored)
+    start = bz2.BZ2Decompressor if compression == "bz2" else lzma.LZMADecompressor
+    return io.BufferedReader(_JoinedStreams(stored, start))
+
+
+def _zstd_file(stored: IO[bytes]) -> Any:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    # Large dumps are packed with `zstd --long=31`, whose window is over the default limit.
+    window = zstd.DecompressionParameter.window_log_max
+    return zstd.ZstdFile(stored, options={window: window.bounds()[1]})
+
+
+class _JoinedStreams(io.RawIOBase):
+    """One stream after another, with any zero bytes between them.
+
+    `BZ2File` and `LZMAFile` stop in silence at a later stream that they cannot read.
+    """
+
+    def __init__(self, stored: IO[bytes], start: Callable[[], Any]) -> None:
+        self._stored = stored
+        self._start = start
+        self._stream = start()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = b""
+        while not data:
+            packed = b""
+            if self._stream.eof:
+                packed = self._after_padding(self._stream.unused_data)
+                if not packed:
+                    return 0
+                self._stream = self._start()
+            elif self._stream.needs_input:
+                packed = self._stored.read(_READ_BYTES)
+                if not packed:
+                    raise EOFError("it ends in the middle of a stream")
+            data = self._stream.decompress(packed, len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def _after_padding(self, packed: bytes) -> bytes:
+        while not packed.lstrip(b"\0"):
+            packed = self._stored.read(_READ_BYTES)
+            if not packed:
+                break
+        return packed.lstrip(b"\0")

@@ -22,8 +22,8 @@ from subword.encoding.calls.samples import Samples, Truncation, read_samples, tr
 from subword.encoding.calls.template import template_json
 from subword.encoding.roles import ROLES
 from subword.errors import InputTypeError, check_choice, check_int, warn
+from subword.files.config import OPTIONS
 from subword.files.loading import load_blueprint
-from subword.files.options import OPTIONS
 from subword.files.saving import save
 from subword.output import PathLike
 from subword.stored.pickles import Pickled, Values, reduced

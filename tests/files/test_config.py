@@ -19,7 +19,7 @@ from subword import (
     load,
 )
 from subword.encoding.roles import ROLES
-from subword.files.options import OPTIONS
+from subword.files.config import OPTIONS
 from tests.kinds import trained
 from tests.samples import BERTS, GPT2, ROBERTA, contents, quietly
 
