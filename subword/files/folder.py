@@ -101,12 +101,16 @@ def find_folder(source: PathLike, revision: str | None, options: HubOptions) -> 
 
 
 def _from_hub(name: str, revision: str | None, options: HubOptions) -> TokenizerFolder:
+    current, options = hub.ask(name, revision, options)
+    # Fetching by the commit saves a request, but only fetching by the revision updates the cache's.
+    if current and current == hub.cached_commit(name, revision, options):
+        revision = current
     snapshot = hub.fetch(name, revision, _FETCHED, options)
     commit = snapshot.name
     folder = TokenizerFolder(snapshot / options.subfolder, hub_name=name)
     if not folder.find("tokenizer.json"):
         hub.fetch(name, commit, _FETCHED_NEXT, options)
-    if not folder.find(CONFIG_FILE) and not hub.has_listing(name, commit, options):
+    if not current and not folder.find(CONFIG_FILE) and not hub.has_listing(name, commit, options):
         warn(
             f"{name} is loaded from the cache, which lacks {CONFIG_FILE}. If the model has one, "
             "its settings are not applied."

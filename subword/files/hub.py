@@ -4,7 +4,7 @@ import functools
 import glob
 import threading
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import urlsplit
@@ -26,6 +26,36 @@ class HubOptions:
         check_switch("force_download", self.force_download)
         if self.force_download and self.local_files_only:
             raise InputError("force_download needs the Hub, which local_files_only forbids.")
+
+
+def ask(name: str, revision: str | None, options: HubOptions) -> tuple[str | None, HubOptions]:
+    """The revision's commit, if the Hub tells it, and the options to fetch with.
+
+    `snapshot_download` would wait for ever on a Hub that is silent, so it is kept from asking one.
+    """
+    if options.local_files_only:
+        return None, options
+    hub = import_extra("huggingface_hub", "hub")
+    seconds = import_extra("huggingface_hub.constants", "hub").HF_HUB_ETAG_TIMEOUT
+    try:
+        commit = hub.repo_info(name, revision=revision, token=options.token, timeout=seconds).sha
+    except Exception as error:
+        if "Timeout" not in type(error).__name__:  # each of its HTTP libraries has its own classes
+            return None, options  # `fetch` meets it again, and uses the cache or reports it
+        if options.force_download:
+            raise _failure(name, error) from error
+        return None, replace(options, local_files_only=True)
+    return commit, options
+
+
+def cached_commit(name: str, revision: str | None, options: HubOptions) -> str | None:
+    """The commit that the cache takes a revision for."""
+    try:
+        return fetch(
+            name, revision, (), replace(options, local_files_only=True, force_download=False)
+        ).name
+    except FileError:
+        return None
 
 
 def fetch(name: str, revision: str | None, patterns: Iterable[str], options: HubOptions) -> Path:
@@ -54,9 +84,11 @@ def fetch(name: str, revision: str | None, patterns: Iterable[str], options: Hub
 def has_listing(name: str, commit: str, options: HubOptions) -> bool:
     """Whether the cache knows a commit's files. If so, `fetch` has reported any that it lacks."""
     hub = import_extra("huggingface_hub", "hub")
+    if not hasattr(hub, "get_cached_repo_tree"):  # older versions keep no listings
+        return False
     try:
         hub.get_cached_repo_tree(name, revision=commit, cache_dir=options.cache_dir)
-    except Exception:  # it has none, or this version of the library keeps none
+    except import_extra("huggingface_hub.errors", "hub").CachedRepoTreeNotFoundError:
         return False
     return True
 

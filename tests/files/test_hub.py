@@ -4,12 +4,14 @@ import copy
 import hashlib
 import json
 import socket
+import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from urllib.parse import unquote, urlsplit
 
+import huggingface_hub
 import pytest
 from huggingface_hub import constants, hf_api, hf_hub_download, snapshot_download
 
@@ -25,6 +27,9 @@ CASED = b'{"tokenizer_class": "BertTokenizer", "do_lower_case": false}'
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, path = self.server.hub, unquote(urlsplit(self.path).path)
+        if hub.silence:
+            hub.outwaited |= not hub.silence.wait(20)
+            return
         status, body, headers = 200, b"", {"X-Repo-Commit": COMMIT}
         if path in (f"/api/models/{NAME}", f"/api/models/{NAME}/revision/main"):
             name, body = "commit", json.dumps({"id": NAME, "sha": COMMIT}).encode()
@@ -73,11 +78,14 @@ def mock(tmp_path, monkeypatch):
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
 
     def stop():
+        if hub.silence:
+            hub.silence.set()
         server.shutdown()
         server.server_close()
 
     hub = server.hub = SimpleNamespace(names_errors=True, token=None, failing={}, asked=[])
     hub.files, hub.stop, hub.paths = contents(tmp_path / "model"), stop, []
+    hub.silence, hub.outwaited = None, False
     url = f"http://127.0.0.1:{server.server_port}"
     template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, url)
     monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
@@ -167,6 +175,41 @@ def test_what_was_loaded_once_loads_without_the_hub(mock, monkeypatch, how, has_
     assert length(load(NAME, **cut_off(how, mock, monkeypatch))) == expected
 
 
+@pytest.mark.parametrize("main", ["tokenizer.json", "vocab.txt"])
+def test_a_hub_that_never_answers_is_given_up(mock, monkeypatch, main):
+    config = CASED if main == "vocab.txt" else b"{}"
+    mock.files = {main: mock.files[main], CONFIG: config, "chat_template.jinja": b"chat"}
+    with quietly():
+        load(NAME)
+        monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 0.3)
+        mock.silence = threading.Event()
+        for revision in (None, COMMIT):
+            assert load(NAME, revision=revision).chat_template == "chat"
+    with pytest.raises(SubwordError, match=r"could not be fetched.*timed out"):
+        load(NAME, force_download=True)
+    with pytest.raises(FileNotFoundError, match="not in the cache"):
+        load("someone/other")
+    assert not mock.outwaited
+
+
+def test_a_new_commit_is_remembered(mock, monkeypatch):
+    load(NAME)
+    monkeypatch.setitem(globals(), "COMMIT", "d" * 40)
+    mock.files[CONFIG] = b'{"model_max_length": 7}'
+    assert length(load(NAME)) == 7
+    assert length(load(NAME, local_files_only=True)) == 7
+
+
+def test_a_library_that_keeps_no_listings_warns_only_without_the_hub(mock, monkeypatch):
+    names = ("snapshot_download", "repo_info")
+    older = SimpleNamespace(**{name: getattr(huggingface_hub, name) for name in names})
+    monkeypatch.setitem(sys.modules, "huggingface_hub", older)
+    del mock.files[CONFIG]
+    assert length(load(NAME)) == 602
+    with pytest.warns(SubwordWarning, match=f"cache, which lacks {CONFIG}"):
+        load(NAME, local_files_only=True)
+
+
 def test_a_cached_vocab_txt_loads_offline(mock, monkeypatch):
     mock.files = {"vocab.txt": VOCAB, CONFIG: CASED}
     for name in mock.files:
@@ -183,7 +226,7 @@ def test_only_the_tokenizer_is_fetched_and_from_one_commit(mock, main, capfd):
         assert load(NAME).vocab == trained("wordpiece").vocab
     fetched = {path for path in mock.paths if "/resolve/" in path}
     assert fetched == {f"/{NAME}/resolve/{COMMIT}/{name}" for name in needed}
-    assert mock.asked.count(("GET", "commit")) == 1
+    assert mock.asked.count(("GET", "commit")) == 2  # with a timeout, then to store the revision
     assert capfd.readouterr().err == ""
 
 
