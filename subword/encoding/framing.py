@@ -36,29 +36,28 @@ class Padding:
     Example e has `offsets[e] : offsets[e + 1]` of a flat array, and its tokens from `starts[e]` on.
     """
 
-    __slots__ = ("_filled", "left", "lengths", "offsets", "size", "starts", "width")
-
     def __init__(self, lengths: Array, width: int, left: bool = False) -> None:
-        self.lengths, self.width, self.left = lengths, width, left
+        self.lengths = lengths
+        self.width = width
         self.offsets = np.empty(len(lengths) + 1, np.int64)
         self.starts = np.empty(len(lengths), np.int64)
-        self.size = _place(lengths, width, left, self.offsets, self.starts)
+        self.size, self.is_needed = _place(lengths, width, left, self.offsets, self.starts)
         self._filled: Array | None = None
 
     def blank(self, filler: int) -> Array:
         """A flat int32 array in which only the padding is written."""
         out = np.empty(self.size, np.int32)
-        if self.width:
+        if self.is_needed:
             _pad(self.offsets, self.starts, self.lengths, filler, out)
         return out
 
     def shaped(self, flat: Array) -> Array:
         """With a line for each example. None may be longer than the width."""
-        return flat.reshape(len(self.lengths), self.width, *flat.shape[1:])
+        return flat.reshape(len(self.lengths), self.width)
 
     def attention_mask(self) -> Array:
-        mask = np.ones(self.size, np.int32)
-        _pad(self.offsets, self.starts, self.lengths, 0, mask)
+        mask = np.empty(self.size, np.int32)
+        _mark(self.offsets, self.starts, self.lengths, mask)
         return self.shaped(mask)
 
     @property
@@ -76,16 +75,20 @@ class Padding:
 
 
 @kernel_with_gil
-def _place(lengths: Array, width: int, left: bool, offsets: Array, starts: Array) -> int:
-    """Fill in `Padding`'s offsets and starts, and return its size."""
+def _place(
+    lengths: Array, width: int, left: bool, offsets: Array, starts: Array
+) -> tuple[int, bool]:
+    """Fill in `Padding`'s offsets and starts. Return its size, and whether any is padded."""
     size = 0
+    is_needed = False
     offsets[0] = 0
     for example in range(len(lengths)):
         padding = max(width - lengths[example], 0)
         starts[example] = size + padding if left else size
         size += padding + lengths[example]
         offsets[example + 1] = size
-    return size
+        is_needed |= padding > 0
+    return size, is_needed
 
 
 @helper
@@ -102,6 +105,16 @@ def _pad(offsets: Array, starts: Array, lengths: Array, filler: int, out: Array)
         _fill(out, starts[example] + lengths[example], offsets[example + 1], filler)
 
 
+@kernel_with_gil
+def _mark(offsets: Array, starts: Array, lengths: Array, out: Array) -> None:
+    """Write 1 for each token, and 0 for the padding."""
+    for example in range(len(lengths)):
+        stop = starts[example] + lengths[example]
+        _fill(out, offsets[example], starts[example], 0)
+        _fill(out, starts[example], stop, 1)
+        _fill(out, stop, offsets[example + 1], 0)
+
+
 # Frames
 
 
@@ -111,8 +124,9 @@ def frame_rows(ids: Array, row_ends: Array, frame: Frame, continues_a_row: bool 
     A long row comes in several calls, and only the last of them has its end.
     """
     before, after = frame
+    rows = len(row_ends)
     skipped = len(before) if continues_a_row else 0
-    size = len(ids) + max(len(row_ends), 1) * len(before) - skipped + len(row_ends) * len(after)
+    size = len(ids) + (rows or 1) * len(before) - skipped + rows * len(after)
     out = np.empty(size, np.int32)
     _frame_rows(ids, row_ends, before, skipped, after, out)
     return out

@@ -173,7 +173,7 @@ class MLMCollator(Pickled):
         width = padded_width("longest", int(lengths.max(initial=0)), None, self._multiple)
         padding = Padding(lengths, width, left=self.tokenizer.padding_side == "left")
         fillers = FILLERS | {"input_ids": 0}
-        if not padding.filled.all():
+        if padding.is_needed:
             fillers["input_ids"] = check_pad_id(self.tokenizer.pad_token_id)
         padded = {}
         for name, values in flat.items():

@@ -20,7 +20,7 @@ import numpy as np
 from subword.encoding.calls.batch import IGNORED
 from subword.encoding.framing import NO_FRAME, Padding, Sequences, frame_parts, single_windows
 from subword.errors import InputError
-from subword.native.arrays import Array, offsets_of, ranges
+from subword.native.arrays import Array, offsets_of
 from subword.native.intrinsics import index
 from subword.native.jit import helper, kernel
 from subword.pretraining.examples import Examples, Marks, Recipe, RunningText
@@ -119,8 +119,8 @@ class CausalExamples(PackedExamples):
     def batch(self, numbers: Array) -> dict[str, Array]:
         ids, padding = self._joined(numbers)
         labels = ids.astype(np.int64)
-        for example in np.flatnonzero(padding.lengths < self.room):
-            labels[example, padding.lengths[example] :] = IGNORED
+        if padding.is_needed:
+            labels[~padding.filled] = IGNORED
         return {"input_ids": ids, "attention_mask": padding.attention_mask(), "labels": labels}
 
 
@@ -201,27 +201,26 @@ class DocumentExamples(Examples):
         super().__init__(recipe)
         self._text = recipe.text.within_documents()
         width = recipe.options.max_length
-        with Spool(2) as parts, Spool(2) as edges:
-            edges.append([[0, 0]])  # the parts and the tokens before each example
-            tokens = 0
+        # A part has its start and length. An example has its first part, their count, and its size.
+        with Spool(2) as parts, Spool(3) as examples:
             for starts, lengths in _parts(self._text, self.room):
                 sizes = lengths + (width - self.room)
                 order, ends = pack(sizes, width)
-                totals = tokens + sizes[order].cumsum()[ends - 1]
-                tokens = totals[-1]
-                edges.append(np.stack((parts.rows + ends, totals), axis=1))
+                firsts = np.append(0, ends[:-1])
+                totals = np.add.reduceat(sizes[order], firsts)
+                examples.append(np.stack((parts.rows + firsts, ends - firsts, totals), axis=1))
                 parts.append(np.stack((starts[order], lengths[order]), axis=1))
             self._parts = parts.mapped()
-            self._edges = edges.mapped()
+            self._examples = examples.mapped()
 
     def __len__(self) -> int:
-        return len(self._edges) - 1
+        return len(self._examples)
 
     def batch(self, numbers: Array) -> dict[str, Array]:
         recipe = self.recipe
-        edges = self._edges.take(numbers, axis=0)
-        counts, sizes = (self._edges.take(numbers + 1, axis=0) - edges).T.copy()
-        starts, lengths = self._parts.take(ranges(edges[:, 0], counts), axis=0).T.copy()
+        firsts, counts, sizes = self._examples.take(numbers, axis=0).T.copy()
+        starts, lengths = np.empty((2, counts.sum()), np.int64)
+        _list_parts(self._parts, firsts, counts, starts, lengths)
         ids, _ = self._text.gather(starts, lengths)
         parts = Sequences(ids, lengths, counts, skipped=np.zeros(len(numbers), np.int64))
 
@@ -236,6 +235,16 @@ class DocumentExamples(Examples):
         if recipe.has_type_ids:
             batch["token_type_ids"] = np.zeros(batch["input_ids"].shape, np.int32)
         return batch
+
+
+@kernel
+def _list_parts(parts: Array, firsts: Array, counts: Array, starts: Array, lengths: Array) -> None:
+    """Write the start and length of each part of some examples."""
+    place = 0
+    for example in range(len(firsts)):
+        for part in range(firsts[example], firsts[example] + counts[example]):
+            starts[place], lengths[place] = parts[part, 0], parts[part, 1]
+            place += 1
 
 
 def _parts(text: RunningText, room: int) -> Iterator[tuple[Array, Array]]:
