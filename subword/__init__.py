@@ -71,14 +71,16 @@ _MODULES = {
     "save_arrays": "pretraining.arrays",
     "to_arrays": "pretraining.arrays",
 }
-__all__ = list(_MODULES)
+_TRAINERS = {"BPETrainer": "bpe", "UnigramTrainer": "unigram", "WordPieceTrainer": "wordpiece"}
+_HOMES = {name: f"subword.{module}" for name, module in _MODULES.items()} | _TRAINERS
+__all__ = list(_HOMES)
 old_names.install()
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
+    if name not in _HOMES:
         raise AttributeError(f"module 'subword' has no attribute {name!r}")
-    value = globals()[name] = getattr(importlib.import_module(f"subword.{_MODULES[name]}"), name)
+    value = globals()[name] = getattr(importlib.import_module(_HOMES[name]), name)
     return value
 
 

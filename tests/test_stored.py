@@ -9,7 +9,15 @@ from pathlib import Path
 
 import pytest
 
-from subword import BasicTokenizer, SubwordError, TokenDataset, WordCounts, load, load_arrays
+from subword import (
+    BasicTokenizer,
+    Masker,
+    SubwordError,
+    TokenDataset,
+    WordCounts,
+    load,
+    load_arrays,
+)
 from subword.errors import OWN_PACKAGES
 from subword.files.fingerprints import fingerprint, has_fingerprint
 from tests.kinds import trained_as_at_first as trained
@@ -168,3 +176,16 @@ def test_a_pickle_of_a_later_release_is_refused():
     for arguments in ((kind, version + 1, values), ("Unheard", version, values)):
         with pytest.raises(SubwordError, match="upgrade subword"):
             restore(*arguments)
+
+
+class Named(Masker):
+    def __init__(self, name, tokenizer):
+        super().__init__(tokenizer, seed=1)
+        self.name, self._calls_seen = name, 3
+
+
+def test_a_users_subclass_keeps_its_own_attributes():
+    masker = Named("mine", load(STORED / "wordpiece"))
+    again = pickle.loads(pickle.dumps(masker))
+    assert (type(again), again.name, again._calls_seen) == (Named, "mine", 3)
+    assert used("masker", again) == used("masker", masker)

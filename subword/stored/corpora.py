@@ -35,7 +35,3 @@ def result(attributes: Values) -> Values:
     values = {"text_lost": None, "shared_words_split": None, "relative_cost": None} | attributes
     del values["split_words"]
     return values
-
-
-def unchanged(attributes: Values) -> Values:
-    return attributes

@@ -101,7 +101,7 @@ _PACKAGES = {module.rpartition(".")[0] for module in _MODULES} - {"subword"}
 
 
 class StandIn:
-    """Its attributes are the pickled ones, and `arguments` a named tuple's items."""
+    """Its attributes are the pickled ones, and `arguments` those of a call."""
 
     arguments: tuple[Any, ...]
 
@@ -135,15 +135,30 @@ class _StoreStandIn(StandIn):
         return cls(folder, identity)
 
 
-class _RampStandIn(StandIn):
+class _TupleStandIn(tuple[Any, ...]):
+    """Pickle's first two protocols make a named tuple only of a class that is a tuple."""
+
+    def __new__(cls, *arguments: Any) -> "_TupleStandIn":
+        return super().__new__(cls, arguments)
+
+    @property
+    def arguments(self) -> tuple[Any, ...]:
+        return tuple(self)
+
+
+class _RampStandIn(_TupleStandIn):
     """A schedule of mask rates was pickled as this attribute."""
 
     @property
-    def rate_at(self) -> StandIn:
+    def rate_at(self) -> "_RampStandIn":
         return self
 
 
-_STAND_INS = {"Store": _StoreStandIn, "_Ramp": _RampStandIn}
+_STAND_INS: dict[str, type] = {
+    "Store": _StoreStandIn,
+    "_Ramp": _RampStandIn,
+    **dict.fromkeys(("Frame", "Junctions", "Rows", "RunningText"), _TupleStandIn),
+}
 
 
 class _OldNames:

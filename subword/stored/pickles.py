@@ -15,20 +15,20 @@ VERSION = 1
 Values = dict[str, Any]
 
 # Each kind: its module today, and what makes plain values of the attributes that the first two
-# releases pickled. A named tuple needs no such migration.
+# releases pickled. None if they are the same.
 KINDS: dict[str, tuple[str, str | None]] = {
     # Corpora and comparisons
     "Corpus": ("subword.reading.corpus", "corpora:corpus"),
-    "CorpusReport": ("subword.analysis.report", "corpora:unchanged"),
-    "Line": ("subword.analysis.report", "corpora:unchanged"),
+    "CorpusReport": ("subword.analysis.report", None),
+    "Line": ("subword.analysis.report", None),
     "Comparison": ("subword.analysis.comparison", "corpora:comparison"),
     "Result": ("subword.analysis.results", "corpora:result"),
-    "Overlap": ("subword.analysis.results", "corpora:unchanged"),
-    "Setup": ("subword.analysis.results", "corpora:unchanged"),
-    "Loss": ("subword.analysis.metrics", "corpora:unchanged"),
-    "Disagreement": ("subword.analysis.splits", "corpora:unchanged"),
-    "Example": ("subword.analysis.splits", "corpora:unchanged"),
-    "Piece": ("subword.analysis.splits", "corpora:unchanged"),
+    "Overlap": ("subword.analysis.results", None),
+    "Setup": ("subword.analysis.results", None),
+    "Loss": ("subword.analysis.metrics", None),
+    "Disagreement": ("subword.analysis.splits", None),
+    "Example": ("subword.analysis.splits", None),
+    "Piece": ("subword.analysis.splits", None),
     # Pre-tokenizers
     "BasicTokenizer": ("subword.pipeline.presets", "tokenizers:with_bert_options"),
     "ByteLevelTokenizer": ("subword.pipeline.presets", "tokenizers:byte_level"),
@@ -40,10 +40,10 @@ KINDS: dict[str, tuple[str, str | None]] = {
     "SubwordTokenizer": ("subword.transformers.tokenizer", "tokenizers:adapter"),
     "Encodings": ("subword.transformers.backend", "tokenizers:encodings"),
     "Encoding": ("subword.transformers.backend", "tokenizers:encoding"),
-    "AddedToken": ("subword.encoding.added_token", "tokenizers:as_they_are"),
+    "AddedToken": ("subword.encoding.added_token", None),
     "BatchEncoding": ("subword.encoding.calls.batch", "tokenizers:batch_encoding"),
     "Span": ("subword.encoding.calls.batch", None),
-    "RaggedIds": ("subword.encoding.engine.ragged", "tokenizers:as_they_are"),
+    "RaggedIds": ("subword.encoding.engine.ragged", None),
     # Training
     "WordCounts": ("subword.training.counts", "training:word_counts"),
     "BPETrainer": ("bpe.trainer", "training:bpe_trainer"),
@@ -52,7 +52,7 @@ KINDS: dict[str, tuple[str, str | None]] = {
     "CharTrainer": ("subword.training.baselines", "training:trainer"),
     "WordTrainer": ("subword.training.baselines", "training:trainer"),
     "Merge": ("subword.training.merging", None),
-    "Balance": ("subword.training.balancing", "corpora:unchanged"),
+    "Balance": ("subword.training.balancing", None),
     "Share": ("subword.training.balancing", None),
     "Extension": ("subword.training.extending", None),
     # Pre-training data
@@ -69,16 +69,38 @@ def class_of(kind: str) -> Any:
     return pkgutil.resolve_name(f"{KINDS[kind][0]}:{kind}")
 
 
-def restore(kind: str | type, version: int, values: Values) -> Any:
-    """The one function that our pickles name, so it must keep its name and place."""
+def restore(
+    kind: str | type,
+    version: int,
+    values: Values,
+    subclass: type | None = None,
+    own: Values | None = None,
+) -> Any:
+    """The one function that our pickles name, so it must keep its name and place.
+
+    What a user's `subclass` has added to one of our kinds is in `own`.
+    """
     if version > VERSION or (isinstance(kind, str) and kind not in KINDS):
         raise InputError("This pickle is from a later release: upgrade subword to open it.")
     found: Any = class_of(kind) if isinstance(kind, str) else kind
-    return found.from_plain_values(values) if issubclass(found, Pickled) else found(**values)
+    held = found.from_plain_values(values) if issubclass(found, Pickled) else found(**values)
+    if subclass:
+        object.__setattr__(held, "__class__", subclass)
+        vars(held).update(own or {})
+    return held
 
 
 def _is_listed(cls: type) -> bool:
     return cls.__name__ in KINDS and KINDS[cls.__name__][0] == cls.__module__
+
+
+def _maker_of(cls: type) -> Any:
+    """The class whose constructor takes the plain values: ours, unless they are a user's fields."""
+    return cls if dataclasses.is_dataclass(cls) else next(filter(_is_listed, cls.__mro__), cls)
+
+
+def _added_to(made: Any, attributes: Values) -> Values:
+    return {name: value for name, value in attributes.items() if name not in dir(made)}
 
 
 def reduced(held: Any, values: Values) -> tuple[Any, ...]:
@@ -102,13 +124,25 @@ class Pickled:
         return cls(**values)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return reduced(self, self.plain_values())
+        values = self.plain_values()
+        maker = _maker_of(type(self))
+        if maker is type(self):
+            return reduced(self, values)
+        own = _added_to(maker.from_plain_values(values), vars(self))
+        return restore, (maker.__name__, VERSION, values, type(self), own)
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         """Only the first two releases' pickles come here: they name the class itself."""
-        kind = next(base.__name__ for base in type(self).__mro__ if _is_listed(base))
-        migrate = pkgutil.resolve_name(f"subword.stored.{KINDS[kind][1]}")
-        vars(self).update(vars(self.from_plain_values(migrate(attributes))))
+        kind = next(filter(_is_listed, type(self).__mro__))
+        migration = KINDS[kind.__name__][1]
+        values = attributes
+        if migration:
+            values = pkgutil.resolve_name(f"subword.stored.{migration}")(dict(attributes))
+        made = _maker_of(type(self)).from_plain_values(values)
+        if kind is not type(self):
+            public = {name: value for name, value in attributes.items() if name[0] != "_"}
+            vars(self).update(_added_to(made, public))
+        vars(self).update(vars(made))
 
 
 def field_values(held: Any) -> Values:

@@ -159,7 +159,7 @@ def _examples(attributes: Values) -> tuple[Any, Values, Any]:
 
 def _recipe(text: Any, options: Values, pad_id: int) -> Values:
     """`text` is the store and the line end, or a stand-in that holds them."""
-    store, line_end = text if isinstance(text, tuple) else text.arguments
+    store, line_end = text
     return {
         "store": _store(store),
         "options": options,

@@ -10,10 +10,6 @@ from typing import Any
 from subword.stored.pickles import VERSION, Values, restore
 
 
-def as_they_are(attributes: Values) -> Values:
-    return attributes
-
-
 def _attributes(inner: Any) -> Values:
     """Those of an inner object, whether it is a live one or a stand-in."""
     return {name: value for name, value in vars(inner).items() if name != "arguments"}
