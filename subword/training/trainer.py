@@ -1,11 +1,11 @@
-"""What all trainers share: the options, and the recipe that leads from a corpus to a tokenizer.
+"""What all trainers share: the options, and the way that leads from a corpus to a tokenizer.
 
     count      `counter()` turns the corpus into word counts
     plan       `plan()` settles the options for the counts' pre-tokenizer; the plan cuts the words
     learn      `learn()` chooses the alphabet, and makes a model: this is the algorithm
     assemble   `assemble()` puts the pipeline, the special tokens and the template around it
 
-`train` and `train_on` are the recipe. An algorithm writes `learn`, and may adjust the other hooks.
+`train` and `train_on` take these in turn. An algorithm writes `learn`, and may adjust the other hooks.
 """
 
 import sys
@@ -176,7 +176,7 @@ class Trainer(PickledFields, Frozen, ABC):
         """Train as in `train_balanced`, and return each corpus's weight and cost as well."""
         return balance(self, corpora, parallel, alpha, self._workers(client))
 
-    # The recipe
+    # From a corpus to a tokenizer
 
     def counts_of(self, corpus: CorpusLike, workers: Workers) -> WordCounts:
         """`WordCounts` as they are, or the words of a corpus or a mapping from text to count."""
