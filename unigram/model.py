@@ -16,6 +16,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from subword.encoding.engine.model import (
+    BYTE_TOKENS,
     TOKEN,
     Choice,
     add_bytes,
@@ -31,7 +32,7 @@ from subword.native.arrays import Array
 from subword.native.intrinsics import wide
 from subword.native.jit import helper, kernel
 from subword.native.threads import interruptibly
-from subword.native.trie import ROOT, longest_match
+from subword.native.trie import ROOT, build_trie, longest_match
 from subword.pipeline.chars import text_of
 from subword.pipeline.words import Words
 from unigram.parsing import parsed_scores
@@ -117,6 +118,16 @@ class UnigramModel(Frozen):
         return ScoredTrie(self.vocabulary.trie, np.append(-np.inf, scores), unknown_score)
 
     @functools.cached_property
+    def _sampling_trie(self) -> ScoredTrie:
+        """Without the byte tokens: however low it scores, `<0x41>` could be drawn for that text."""
+        if not self.byte_fallback:
+            return self._trie
+        ids = dict(self.vocabulary.ids)
+        for token in BYTE_TOKENS:
+            ids.pop(token, None)
+        return self._trie._replace(edges=build_trie(ids))
+
+    @functools.cached_property
     def _byte_ids(self) -> Array:
         return byte_ids(self.vocabulary, self.byte_fallback)
 
@@ -126,14 +137,14 @@ class UnigramModel(Frozen):
     def encode(self, words: Words) -> Array:
         trie = self._trie
         tokens = interruptibly(lambda: best_splits(words, trie), len(words.chars))
-        return self._finished(tokens, words)
+        return self._finished(tokens, words, trie.edges)
 
     def sample(self, words: Words, alpha: float, keys: Array) -> Array:
-        trie = self._trie
+        trie = self._sampling_trie
         tokens = interruptibly(lambda: random_splits(words, trie, alpha, keys), len(words.chars))
-        return self._finished(tokens, words)
+        return self._finished(tokens, words, trie.edges)
 
-    def _finished(self, tokens: Array, words: Words) -> Array:
+    def _finished(self, tokens: Array, words: Words, edges: Array) -> Array:
         """The same, with unknown characters joined or spelt in bytes."""
         ids, chars = tokens["id"], words.chars
         if self.unk_token is None:
@@ -146,7 +157,6 @@ class UnigramModel(Frozen):
         if not ((ids == MISSING) | (ids == unknown)).any():
             return tokens
         out = np.empty(4 * len(chars) if self.byte_fallback else len(tokens), TOKEN)
-        edges = self.vocabulary.trie
         count = _spell_unknown(tokens, chars, words.ranges, edges, self._byte_ids, unknown, out)
         return out[:count]
 

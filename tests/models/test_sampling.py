@@ -89,6 +89,16 @@ def test_alpha_equals_its_twin():
         assert [list(ids_of(row)) for row in sampled(model, texts, alpha)] == expected, seed
 
 
+@pytest.mark.parametrize("letters", ["<0x41>", "z"])
+def test_text_that_spells_a_byte_token_is_not_drawn_as_that_byte(letters):
+    tokens = ["<unk>", *letters, *(f"<0x{byte:02X}>" for byte in range(256))]
+    vocab = [[token, -6000.0 if token.startswith("<0x") else -1.0] for token in tokens]
+    model = {"type": "Unigram", "unk_id": 0, "vocab": vocab, "byte_fallback": True}
+    tokenizer = ours_from({"model": model, "decoder": {"type": "ByteFallback"}})
+    rows = tokenizer.encode_batch(["<0x41>"] * 50, alpha=0, seed=0).tolist()
+    assert set(tokenizer.batch_decode(rows)) == {"<0x41>"}
+
+
 def test_the_extremes(bpe, unigram):
     assert bpe.encode_batch(TEXTS, dropout=0).tolist() == bpe.encode_batch(TEXTS).tolist()
     assert bpe.encode_batch(TEXTS, dropout=1e-12).tolist() == bpe.encode_batch(TEXTS).tolist()

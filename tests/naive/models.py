@@ -90,11 +90,14 @@ def unigram_ids(word, model, alpha=None, key=0):
         list(map(parsed_score, model.scores.tolist())),
         draws(key),
     )
+    matching = ids.keys()
+    if alpha is not None and model.byte_fallback:
+        matching -= {f"<0x{byte:02X}>" for byte in range(256)}
     totals, splits = [0.0] + [-math.inf] * len(word), [[]] * (len(word) + 1)
     for start in range(len(word)):
         for stop in range(start + 1, len(word) + 1):
             piece = word[start:stop]
-            if piece not in ids and len(piece) > 1:
+            if piece not in matching and len(piece) > 1:
                 continue
             score = scores[ids[piece]] if piece in ids else min(scores) - 10
             offer, held = totals[start] + (score if alpha is None else alpha * score), totals[stop]
@@ -107,7 +110,7 @@ def unigram_ids(word, model, alpha=None, key=0):
     for is_unknown, run in groupby(splits[-1], lambda p: p not in ids or p == model.unk_token):
         if not is_unknown:
             tokens += run
-        elif (text := "".join(run)) in ids:
+        elif (text := "".join(run)) in matching:
             tokens.append(text)
         else:
             tokens += in_bytes(text, model) or [model.unk_token]
