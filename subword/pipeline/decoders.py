@@ -11,6 +11,7 @@ from subword.pipeline.splitters.metaspace import MetaspaceOptions
 from subword.pipeline.step import DecoderStep
 
 _BYTE_TOKEN = re.compile(r"<0x[0-9a-fA-F]{2}>")
+_BAD_BYTE = re.compile("([\udc80-\udcff])")  # as "surrogateescape" writes one
 _CLOSED_UP = [(f" {end}", end) for end in (".", "?", "!", ",")] + [(" ' ", "'")]
 _CLOSED_UP += [(f" {end}", end) for end in ("n't", "'m", "'s", "'ve", "'re")]
 
@@ -87,7 +88,7 @@ class BPEDecoder(DecoderStep):
 
 
 class ByteFallback(DecoderStep):
-    """A run of tokens such as `<0xC3>` becomes text or, if it is not UTF-8, U+FFFD for each."""
+    """A run of tokens such as `<0xC3>` becomes text, with U+FFFD for each byte of no character."""
 
     def apply(self, tokens: list[str]) -> list[str]:
         out = []
@@ -96,10 +97,8 @@ class ByteFallback(DecoderStep):
                 out += list(run)
                 continue
             data = bytes(int(token[3:5], 16) for token in run)
-            try:
-                out.append(data.decode())
-            except UnicodeDecodeError:
-                out += ["\ufffd"] * len(data)
+            parts = _BAD_BYTE.split(data.decode(errors="surrogateescape"))
+            out += [_BAD_BYTE.sub("\ufffd", part) for part in parts if part]
         return out
 
 
