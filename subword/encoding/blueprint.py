@@ -226,7 +226,8 @@ class Blueprint(Frozen):
     @functools.cached_property
     def token_spaces(self) -> TokenSpaces:
         swallowing = [id_ for token, id_ in self.added.items() if token.lstrip or token.rstrip]
-        return TokenSpaces(self.vocabulary.tokens, swallowing)
+        mark_id = self.vocabulary.ids.get(self.spelling.space, -1)
+        return TokenSpaces(self.vocabulary.tokens, swallowing, mark_id)
 
 
 def check_input_names(names: Any) -> tuple[str, ...]:

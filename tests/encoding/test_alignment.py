@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from subword import SubwordError, SubwordWarning, align_answers, align_labels, load
+from tests.families import XLMR
 from tests.samples import BERTS, ENGLISH, ROBERTA, lines_of
 
 WORDS, TAGS = ["Johanson", "lives", "in", "U.S.", "today"], [1, 0, 0, 5, 0]
@@ -14,6 +15,18 @@ def test_tags_to_labels(hub):
     assert align_labels(encoding, TAGS) == [-100, 1, -100, 0, 0, 5, -100, -100, -100, 0, -100]
     every = align_labels(encoding, TAGS, label_all_pieces=True, continuation={1: 2, 2: 9})
     assert every == [-100, 1, 2, 0, 0, 5, 5, 5, 5, 0, -100]
+
+
+def test_a_lone_mark_is_not_a_words_first_piece(hub):
+    encoding = hub(XLMR)(["鸚鵡", "a", "鸚鵡"], is_split_into_words=True)
+    assert encoding.tokens() == ["<s>", "▁", "鸚", "鵡", "▁a", "▁", "鸚", "鵡", "</s>"]
+    assert align_labels(encoding, [1, 0, 3]) == [-100, -100, 1, -100, 0, -100, 3, -100, -100]
+    every = align_labels(encoding, [1, 0, 3], label_all_pieces=True, continuation={1: 2})
+    assert every == [-100, -100, 1, 2, 0, -100, 3, 3, -100]
+    assert hub(XLMR)("鸚鵡").char_to_token(0) == 2
+    assert align_labels(hub(XLMR)([], is_split_into_words=True), []) == [-100, -100]
+    space = hub(ROBERTA)([" ", "a"], is_split_into_words=True)  # the mark is all of its word
+    assert align_labels(space, [1, 2]) == [-100, 1, 2, -100]
 
 
 def test_batches_and_windows(hub):

@@ -86,7 +86,13 @@ def assert_same(result, expected):
             for method in ("word_to_tokens", "char_to_token", "word_to_chars", "char_to_word"):
                 if method != "word_to_chars" or expected.word_to_tokens(row, index, sequence):
                     ask = (row, index, sequence)
-                    assert getattr(result, method)(*ask) == getattr(expected, method)(*ask)
+                    ours, theirs = getattr(result, method)(*ask), getattr(expected, method)(*ask)
+                    if method == "char_to_token" and ours != theirs:  # we pass over a lone mark
+                        assert encoding.tokens[theirs] in ("▁", "Ġ")
+                        assert ours == theirs + 1
+                        assert encoding.offsets[ours][0] <= index < encoding.offsets[ours][1]
+                    else:
+                        assert ours == theirs
 
 
 @pytest.mark.filterwarnings("ignore:.*has no effect")

@@ -37,7 +37,7 @@ class Places:
     sources: Array  # the token's number before truncation, or SPECIAL or PAD
     sequences: Array
     words: Array
-    starts_word: Array
+    starts_word: Array  # it is the first of its word that holds text
     offsets: Array  # the start and end of the token's characters
 
     # For each example
@@ -52,6 +52,7 @@ class Places:
     tokens: list[str] | dict[int, str]  # by id
     uncut: tuple[Array, Array]  # before truncation: each token's sequence number and offsets
     vanished: list[tuple[int, int, str]]  # (sample, index, word): pre-split words without a token
+    before_text: Array  # for each position: it is a lone `▁`, and the rest of its word follows
 
     def of_example(self, example: int) -> slice:
         count = len(self.samples)
@@ -92,7 +93,8 @@ class BatchEncoding(Pickled, dict[str, Any]):
     def from_plain_values(cls, values: Values) -> Self:
         restored = cls(values["fields"])
         if values["places"] is not None:
-            restored._places = Places(**values["places"])
+            defaults = {"before_text": np.zeros_like(values["places"]["starts_word"])}
+            restored._places = Places(**defaults | values["places"])
         return restored
 
     @property
@@ -179,6 +181,9 @@ class BatchEncoding(Pickled, dict[str, Any]):
         part = places.of_example(example)
         starts, stops = places.offsets[part].T
         covers = (starts <= char) & (char < stops) & (places.sequences[part] == sequence_index)
+        holds = covers & ~places.before_text[part]  # a `▁` that was put in shares the offsets
+        if holds.any():
+            return int(holds.argmax())
         return int(covers.argmax()) if covers.any() else None
 
     def token_to_word(
@@ -271,7 +276,8 @@ def align_labels(
 ) -> Any:
     """Token labels from a tag for each word, shaped like the encoding's `input_ids`.
 
-    Special tokens, padding and a second sequence get -100, which losses skip.
+    Special tokens, padding, a second sequence and a lone `▁` before a word get -100, which losses
+    skip.
 
     Args:
         encoding: The result of a call with `is_split_into_words=True`.
@@ -306,6 +312,7 @@ def align_labels(
     firsts = np.cumsum(places.word_counts) - places.word_counts
     sources = np.repeat(firsts[places.samples], np.diff(places.edges)) + places.words
     is_labelled = (places.sequences == 0) & (places.starts_word | label_all_pieces)
+    is_labelled &= ~places.before_text
     labels = flat[np.where(is_labelled, sources, -1)].astype(np.int64)
     later = labels.copy()
     for tag, inner_tag in (continuation or {}).items():

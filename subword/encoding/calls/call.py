@@ -230,6 +230,10 @@ class Call:
         sequences = np.repeat(sequence_of_text, lengths)
         starts_word = np.ones(len(words), bool)
         starts_word[1:] = (words[1:] != words[:-1]) | (sequences[1:] != sequences[:-1])
+        before_text = starts_word & (aligned.rows.ids == self.token_spaces.mark_id)
+        before_text &= np.append(~starts_word[1:], False)
+        starts_word[before_text] = False
+        starts_word[1:] |= before_text[:-1]
         return Places(
             ids=examples.ids,
             type_ids=examples.type_ids,
@@ -246,6 +250,7 @@ class Call:
             uncut=(sequences, aligned.offsets),
             word_counts=word_counts,
             vanished=vanished,
+            before_text=_by_position(before_text, examples, False),
         )
 
 

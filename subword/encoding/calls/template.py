@@ -78,6 +78,7 @@ class TokenSpaces:
 
     tokens: list[str]
     swallowing_ids: list[int]  # of the added tokens that take the whitespace beside them
+    mark_id: int  # of the token that is only a space's mark, such as `▁`; or -1
 
     @functools.cached_property
     def _by_id(self) -> Array:
