@@ -31,6 +31,7 @@ _SIDE_FILES = (
 # What is asked of the Hub, which has weights too. Only a model with no tokenizer.json needs more.
 _FETCHED = ("tokenizer.json", "tokenizer.[0-9]*.json", f"{TEMPLATE_FOLDER}/*.jinja", *_SIDE_FILES)
 _FETCHED_NEXT = (*_PLAIN_FILES, "merges.txt", *_SENTENCEPIECE_FILES)
+_SENTENCEPIECE_NAME = re.compile(r"\.(spm|model|model\.v\d\w*)\Z", re.IGNORECASE)
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _LFS_POINTER = b"version https://git-lfs"
 
@@ -73,13 +74,18 @@ class TokenizerFolder:
                 f"{self.hub_name} is not a path here, and what the Hugging Face Hub or its cache "
                 f"gives of it {problem}."
             )
-        models = sorted(path for path in self.path.glob("[!.]*.model") if path.is_file())
+        models = sorted(p for p in self.path.glob("[!.]*") if is_sentencepiece(p) and p.is_file())
         if not models:
             raise MissingFileError(f"{self.path} {problem}.")
         if len(models) > 1:
             names = " and ".join(path.name for path in models)
             raise InputError(f"it holds {names}: name the one that you mean")
         return models[0]
+
+
+def is_sentencepiece(path: Path) -> bool:
+    """By its name: `m.model`, Marian's `source.spm`, or Mistral's `tokenizer.model.v3`."""
+    return bool(_SENTENCEPIECE_NAME.search(path.name))
 
 
 def find_folder(source: PathLike, revision: str | None, options: HubOptions) -> TokenizerFolder:
@@ -122,7 +128,7 @@ def _looks_like_hub_name(source: str) -> bool:
     """Not a file's name, nor a name inside a folder that is here."""
     path = Path(source)
     is_inside = len(path.parts) > 1 and path.parent.is_dir()
-    is_file_name = path.suffix.lower() in (".json", ".txt", ".model", ".vocab")
+    is_file_name = path.suffix.lower() in (".json", ".txt", ".model", ".spm", ".vocab")
     return bool(_HUB_NAME.fullmatch(source)) and not is_inside and not is_file_name
 
 

@@ -14,7 +14,7 @@ from subword.encoding.blueprint import SETTINGS, Blueprint
 from subword.errors import FileError, InputError, MissingExtraError, warn
 from subword.files import families, overrides
 from subword.files.config import Config, read_chat_template, read_config, read_options
-from subword.files.folder import DAMAGE, TokenizerFolder, find_folder, read_json
+from subword.files.folder import DAMAGE, TokenizerFolder, find_folder, is_sentencepiece, read_json
 from subword.files.plain_files import read_vocab_json, read_vocab_txt, whole_beside
 from subword.files.sentencepiece import read_sentencepiece
 from subword.files.tokenizer_json import Parts, is_tokenizer_json, read_whole
@@ -73,7 +73,7 @@ def _read_vocabulary(folder: TokenizerFolder, config: Config) -> Parts:
         whole = whole_beside(path, shadowed)
         if whole:
             return whole
-    if suffix == ".model":
+    if is_sentencepiece(path):
         _check_class(path, "sentencepiece", config)
         return read_sentencepiece(path, config)
     _check_class(path, "plain", config)

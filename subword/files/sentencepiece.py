@@ -9,6 +9,8 @@ import base64
 import enum
 import functools
 import math
+import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,14 +26,15 @@ from subword.files.plain_files import refuse_other_lists
 from subword.files.tokenizer_json import Parts
 from subword.pipeline.added import AddedEntry
 from subword.pipeline.finder import normalized_texts
-from subword.pipeline.normalizers import Precompiled, Prepend, Replace, Strip
+from subword.pipeline.normalizers import Precompiled, Prepend, Replace
 from subword.pipeline.patterns import Pattern
 from subword.pipeline.pretokenizer import Pipeline
-from subword.pipeline.splitters import CharDelimiterSplit, Metaspace
-from subword.pipeline.step import Normalizer
+from subword.pipeline.splitters import CharDelimiterSplit, Metaspace, Split
+from subword.pipeline.step import Normalizer, Splitter
 
 _MARK = "▁"
 _MARK_SPACES = Replace(Pattern(" ", "String"), _MARK)
+_VOICED_KANA = [f"{kana}ﾞ" for kana in "ｳｶｷｸｹｺｻｼｽｾｿﾀﾁﾂﾃﾄﾊﾋﾌﾍﾎﾜｦ"] + [f"{kana}ﾟ" for kana in "ﾊﾋﾌﾍﾎ"]
 _FAIRSEQ_FIRST = ["<s>", "<pad>", "</s>", "<unk>"]
 _BONUS = 0.1  # what a user-defined piece scores for each byte after its first
 _LONGEST_PIECE = 512  # characters. SentencePiece trains none longer
@@ -93,18 +96,20 @@ class ModelFile:
 def read_sentencepiece(path: Path, config: Config) -> Parts:
     """A Unigram or BPE model. Its control pieces become special tokens."""
     file = _read_model_file(path)
-    rules = file.normalizer.charsmap
-    charsmap = [Precompiled(base64.b64encode(rules).decode())] if rules else []
-    model = _model(file, config)
-    user_defined = _user_defined(file, charsmap)
-    pipeline = _pipeline(file, charsmap, bool(user_defined), config)
+    mapping = _mapping(file)
+    user_defined = _user_defined(file, mapping)
+    split_off = _split_off(file, user_defined)
+    added = [token for token in user_defined if not (split_off and token.normalized)]
+    model = _model(file, bool(split_off), config)
+    pipeline = _pipeline(file, mapping, bool(added), config)
+    pipeline = Pipeline(pipeline.normalizers, (*pipeline.splitters, *split_off))
     parts = Parts(pipeline, model, pipeline.decoder_json("", file.byte_fallback), file.roles)
     parts.add(map(AddedEntry, file.of_kind(PieceKind.UNKNOWN, PieceKind.CONTROL)))
-    parts.add(user_defined)
+    parts.add(added)
     return parts
 
 
-def _model(file: ModelFile, config: Config) -> Model:
+def _model(file: ModelFile, takes_whole_words: bool, config: Config) -> Model:
     scores = dict(zip(file.tokens, file.scores, strict=True))
     tokens = _in_order_of_class(file.tokens, config)
     vocabulary = Vocabulary(tokens)
@@ -113,7 +118,7 @@ def _model(file: ModelFile, config: Config) -> Model:
     if file.model_type == "BPE":
         merges = _merges({token: scores[token] for token in file.of_kind(PieceKind.NORMAL)})
         options = {"prefix": "", "fuse_unk": True, "byte_fallback": file.byte_fallback}
-        return model_class(vocabulary, merges, unknown, **options)
+        return model_class(vocabulary, merges, unknown, ignore_merges=takes_whole_words, **options)
     scores |= {t: _BONUS * (len(t.encode()) - 1) for t in file.of_kind(PieceKind.USER_DEFINED)}
     return model_class(
         vocabulary, [scores.get(t, 0.0) for t in tokens], unknown, file.byte_fallback
@@ -144,15 +149,35 @@ def _merges(scores: dict[str, float]) -> list[tuple[str, str]]:
     return [(left, right) for _, _, left, right in sorted(ranked)]
 
 
-def _user_defined(file: ModelFile, charsmap: list[Precompiled]) -> list[AddedEntry]:
+def _mapping(file: ModelFile) -> list[Normalizer]:
+    """The charsmap, after steps for the pairs that `Precompiled` would look up wrongly."""
+    if not file.normalizer.charsmap:
+        return []
+    charsmap = Precompiled(base64.b64encode(file.normalizer.charsmap).decode())
+    steps: list[Normalizer] = []
+    line_end, kana, accented = normalized_texts([charsmap], ["\r", "ｶﾞ", "e\u0301"])
+    if line_end != "\r" and not file.normalizer.remove_extra_whitespaces:
+        steps.append(Replace(Pattern("\r", "String"), line_end))  # or it swallows a \n after it
+    if kana == "カ\u3099" and accented == "é":  # the rules are NFKC's
+        known = set("".join(file.tokens))
+        for pair in _VOICED_KANA:
+            whole = unicodedata.normalize("NFKC", pair)
+            is_unknown_anyway = known.isdisjoint(whole + unicodedata.normalize("NFD", whole))
+            if file.byte_fallback or not is_unknown_anyway:
+                steps.append(Replace(Pattern(pair, "String"), whole))
+    return [*steps, charsmap]
+
+
+def _user_defined(file: ModelFile, mapping: list[Normalizer]) -> list[AddedEntry]:
     """Those that the model cannot find by itself, as added tokens.
 
     They skip the charsmap, so one that it would change is looked for in the raw text. Unigram
-    finds the others by their scores, but no merge leads to one.
+    finds the others by their scores, but no merge leads to one. A piece with a real space in it
+    matches nothing, since the model sees only `▁`.
     """
-    pieces = file.of_kind(PieceKind.USER_DEFINED)
+    pieces = [piece for piece in file.of_kind(PieceKind.USER_DEFINED) if " " not in piece]
     spaced = [piece.replace(_MARK, " ") for piece in pieces]
-    mapped = normalized_texts(charsmap, spaced) if pieces and charsmap else spaced
+    mapped = normalized_texts(mapping, spaced) if mapping else spaced
     return [
         AddedEntry(piece, normalized=before == after, special=False)
         for piece, before, after in zip(pieces, spaced, mapped, strict=True)
@@ -160,32 +185,60 @@ def _user_defined(file: ModelFile, charsmap: list[Precompiled]) -> list[AddedEnt
     ]
 
 
+def _split_off(file: ModelFile, user_defined: list[AddedEntry]) -> list[Splitter]:
+    """A step that makes a word of each user-defined piece, where added tokens will not do.
+
+    An added token is trimmed like any text, and is found before the first `▁` is put. So one that
+    holds a `▁` would match in the wrong places.
+    """
+    pieces = [token.content for token in user_defined if token.normalized]
+    changes_ends = file.normalizer.add_dummy_prefix or file.normalizer.remove_extra_whitespaces
+    if not changes_ends or _MARK not in "".join(pieces):
+        return []
+    longest_first = sorted(pieces, key=len, reverse=True)
+    pattern = Pattern.from_json({"Regex": "|".join(map(re.escape, longest_first))})
+    return [Split(pattern, "Isolated", False)]
+
+
 def _pipeline(
-    file: ModelFile, charsmap: list[Precompiled], has_added: bool, config: Config
+    file: ModelFile, mapping: list[Normalizer], has_added: bool, config: Config
 ) -> Pipeline:
     prefix = config.get("add_prefix_space", file.normalizer.add_dummy_prefix)
     prefix = check_switch("add_prefix_space", prefix)
+    legacy = config.get("legacy", config.family.legacy)
+    collapses = file.normalizer.remove_extra_whitespaces
     # No space is put after a user-defined piece, nor, unless `legacy`, after a special token.
-    first_only = prefix and (has_added or not config.get("legacy", config.family.legacy))
+    first_only = prefix and (has_added or not legacy)
     splits = not any(_MARK in token[1:] for token in file.tokens)
-    if file.normalizer.remove_extra_whitespaces and prefix and splits and not first_only:
-        return Pipeline((*charsmap,), (CharDelimiterSplit(" "), Metaspace()))
+    if collapses and prefix and splits and not first_only:
+        return Pipeline((*mapping,), (CharDelimiterSplit(" "), Metaspace()))
 
-    steps: list[Normalizer] = [*charsmap]
-    if file.normalizer.remove_extra_whitespaces:
+    steps = [*mapping]
+    if prefix and not first_only:  # before the charsmap, which may leave no text to put it before
+        steps.insert(0, Prepend(" " if collapses else _MARK))
+    if collapses:
         steps.append(Replace(Pattern(" {2,}"), " "))
-        steps.append(_trimming(charsmap, at_start=not first_only))  # or that space is the prefix
-    if prefix and not first_only:
-        steps.append(Prepend(_MARK))
-    metaspace = Metaspace(_MARK, "first" if first_only else "never", splits)
-    return Pipeline((*steps, _MARK_SPACES), (metaspace,) if splits or first_only else ())
+        if not prefix:
+            steps += _trimming_of_start(mapping)
+        steps.append(Replace(Pattern(r" \z"), ""))
+    steps.append(_MARK_SPACES)
+
+    splitters = []
+    scheme = "first" if first_only else "never"
+    if first_only and legacy and not collapses:
+        # Metaspace puts no second mark before a text. With a space for its mark, it sees no first.
+        splitters.append(Metaspace(" ", "first", False))
+        scheme = "never"
+    if splits or first_only:
+        splitters.append(Metaspace(_MARK, scheme, splits))
+    return Pipeline((*steps,), (*splitters,))
 
 
-def _trimming(charsmap: list[Precompiled], at_start: bool) -> Normalizer:
-    """`Strip` is quicker, but is right only once tabs and line ends have become spaces."""
-    if charsmap and normalized_texts(charsmap, ["\t\n"]) == ["  "]:
-        return Strip(at_start, True)
-    return Replace(Pattern(r"\A | \z" if at_start else r" \z"), "")
+def _trimming_of_start(mapping: list[Normalizer]) -> list[Normalizer]:
+    r"""`\A` allows no cuts, so `▁` stands for the start if the charsmap leaves none in the text."""
+    if mapping and normalized_texts(mapping, [_MARK]) == [" "]:
+        return [Prepend(_MARK), Replace(Pattern(f"{_MARK} ?"), "")]
+    return [Replace(Pattern(r"\A "), "")]
 
 
 # The file, which is one protobuf message

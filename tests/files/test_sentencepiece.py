@@ -7,6 +7,7 @@ import pickle
 import random
 import shutil
 import sys
+import unicodedata
 
 import pytest
 import sentencepiece
@@ -49,14 +50,19 @@ both_types = pytest.mark.parametrize("model_type", ["unigram", "bpe"])
 
 @functools.cache
 def model_bytes(model_type, name="default"):
+    return trained(model_type, OPTIONS[name])
+
+
+def trained(model_type, options):
     lines = [line[:300] for path in CORPORA[:2] for line in lines_of(path)[:150]]
     lines += [*lines_of(CORPORA[2])[:3], *["a        b    c  d"] * 30]
+    lines += ["ガイド パン"] * 30 if "required_chars" in options else []
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(lines),
         model_writer=(out := io.BytesIO()),
         model_type=model_type,
         **{"vocab_size": 1000, "hard_vocab_limit": False, "num_threads": 1, "minloglevel": 2},
-        **OPTIONS[name],
+        **options,
     )
     return out.getvalue()
 
@@ -92,6 +98,92 @@ def test_ids_are_those_of_sentencepiece_here_and_once_saved(tmp_path, model_type
     assert [each.ids for each in saved.encode_batch(TEXTS)] == expected
     assert AutoTokenizer.from_pretrained(tmp_path)(TEXTS).input_ids == expected
     assert pickle.loads(pickle.dumps(load(tmp_path)))(TEXTS).input_ids == expected
+
+
+def random_options(rng):
+    switches = ["add_dummy_prefix", "remove_extra_whitespaces", "split_by_whitespace"]
+    switches += ["allow_whitespace_only_pieces", "byte_fallback", "split_digits"]
+    return {name: rng.random() < 0.6 for name in switches} | {
+        "normalization_rule_name": rng.choice(["identity", "nfkc", "nmt_nfkc", "nmt_nfkc_cf"]),
+        "user_defined_symbols": rng.choice(
+            [[], ["<sep>", "ing"], ["<sep>"], ["▁▁"], ["▁▁", "▁▁▁▁", "▁the", "x▁", "<sep>", "(+"]]
+        ),
+        "required_chars": "ガ",
+    }
+
+
+def random_text(rng):
+    """Indented, and with none of the differences that the docs name."""
+    parts = [*" " * 6, "  ", "    ", "\t", "\n", "\r\n", "\r", "\x0b", "\x85", "\xa0", "\u3000"]
+    parts += ["the", "tea", "x", "going", "<sep>", "(+", "12", "ｶﾞｲﾄﾞ", "ﾊﾟﾝ", "ｱﾞ", "É", "鸚"]
+    start = rng.choice(["the", " ", " ", "  ", "    ", "\t", "\r\n", "\x85", "\x0bx", "def"])
+    return start + "".join(rng.choices(parts, k=rng.randint(0, 7)))
+
+
+def assert_like_sentencepiece(folder, data, texts, any_order=False):
+    tokenizer = load(written(folder, data))
+    rows = tokenizer(texts).input_ids
+    for text, ours, theirs in zip(texts, rows, reference_for(data).encode(texts), strict=True):
+        assert ours == theirs or (any_order and sorted(ours) == sorted(theirs)), text
+    tokenizer.save_pretrained(folder / "saved")
+    saved = tokenizers.Tokenizer.from_file(str(folder / "saved" / "tokenizer.json"))
+    assert [each.ids for each in saved.encode_batch(texts)] == rows
+    assert load(folder / "saved")(texts, return_offsets_mapping=True).input_ids == rows
+    return tokenizer
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_random_options(tmp_path, seed):
+    rng = random.Random(seed)
+    model_type = "bpe" if seed % 4 else "unigram"  # whose pieces may tie in any order
+    data = trained(model_type, random_options(rng))
+    texts = [random_text(rng) for _ in range(300)]
+    assert_like_sentencepiece(tmp_path, data, texts, any_order=model_type == "unigram")
+
+
+def test_a_model_like_mistrals_keeps_a_leading_space(tmp_path):
+    data = trained("bpe", LLAMA | {"user_defined_symbols": ["[REF]"]})
+    texts = [" tea", "tea", " ", "    if a:\n        b[REF]c [REF] d", " [REF]"]
+    tokenizer = assert_like_sentencepiece(tmp_path, data, texts)
+    assert tokenizer.batch_decode(tokenizer(texts).input_ids) == texts
+    assert tokenizer.blueprint.encoder().finder.cuts.stand_in  # so its words are cached
+
+
+@pytest.mark.parametrize(
+    "options", [{"remove_extra_whitespaces": False}, {"user_defined_symbols": ["▁▁"]}, {}]
+)
+def test_texts_that_are_normalised_to_little(tmp_path, options):
+    data = trained("bpe", options | {"byte_fallback": True})
+    texts = ["\x0b", "\r\n", "\x85", "ｶﾞｲﾄﾞ", "  ", ""]
+    assert_like_sentencepiece(tmp_path, data, texts)
+
+
+def test_the_remedies_that_the_docs_name(tmp_path):
+    data = trained("bpe", {"user_defined_symbols": ["<sep>"], "byte_fallback": True})
+    tokenizer, reference = load(written(tmp_path, data)), reference_for(data)
+    for text in ("<sep>a", "ｶﾞｲﾄﾞ"):
+        assert tokenizer.encode(f" {text}") == reference.encode(text)
+    for text in ("e\u0323\u0302", "\u1112\u1161\u11ab", "a²\u0301"):
+        assert tokenizer.encode(unicodedata.normalize("NFKC", text)) == reference.encode(text)
+
+
+def test_only_a_cut_character_is_replaced(tmp_path):
+    data = model_bytes("bpe", "llama")
+    tokenizer, reference = load(written(tmp_path, data)), reference_for(data)
+    ids = tokenizer.encode("a\n\n鸚鵡😀")
+    assert tokenizer.decode(ids[:-5]) == "a\n\n鸚\ufffd\ufffd"
+    for place in range(1, len(ids)):
+        for part in (ids[:place], ids[place:], ids[:place] + ids[place + 1 :]):
+            assert tokenizer.decode(part) == reference.decode(part)
+
+
+@pytest.mark.parametrize("name", ["tokenizer.model.v3", "a.model.v7m1", "source.spm", "M.MODEL"])
+def test_other_names_for_the_file(tmp_path, name):
+    data = model_bytes("bpe", "llama")
+    path = written(tmp_path, data, name)
+    (tmp_path / "m.model.vocab").write_text("<unk>\t0\n")
+    for source in (path, tmp_path):
+        assert load(source).encode("The studio") == reference_for(data).encode("The studio")
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,9 @@ class Replace(ReplaceOptions, Normalizer):
             if not len(starts):
                 return chars
             return spliced(chars, starts, starts + 1, self.content, starts)
+        last = self.pattern.source[-1:]
+        if self.pattern.kind == "String" and last and ord(last) not in chars["code"]:
+            return chars
         starts, stops = self.pattern.matches(segments(chars))[0].T.copy()
         at_start = chars["code"][stops - 1] < 0  # an empty match has no last character
         return spliced(chars, starts, stops, self.content, stops - 1 + at_start)

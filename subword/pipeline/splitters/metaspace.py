@@ -55,10 +55,12 @@ class Metaspace(MetaspaceOptions, Splitter):
         """A span that starts with a space gets no second mark, just as in its place."""
         seam.spaces = seam.spaces.replace(" ", self.replacement)
         is_marked = set(seam.spaces) == {self.replacement}
-        if self.prepend_scheme != "never" and not is_marked:
+        if self.prepend_scheme == "always" and not is_marked:
             seam.forbid_all()
         if self.prepend_scheme == "first":  # any span's first word would be taken for the text's
-            seam.start_differs |= bool(seam.parted.any())
+            if not is_marked:
+                seam.forbid_after("")  # after text that may have been deleted
+            seam.start_differs |= not is_marked or bool(seam.parted.any())
             seam.fine_classes = None
         seam.forbid_fine_cuts()
         seam.blur_after(" ", [ord(self.replacement)])
