@@ -7,6 +7,7 @@ takes a good part of a second.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from subword import forks
 from subword.stored import old_names
 
 if TYPE_CHECKING:
@@ -75,6 +76,7 @@ _TRAINERS = {"BPETrainer": "bpe", "UnigramTrainer": "unigram", "WordPieceTrainer
 _HOMES = {name: f"subword.{module}" for name, module in _MODULES.items()} | _TRAINERS
 __all__ = list(_HOMES)
 old_names.install()
+forks.install()
 
 
 def __getattr__(name: str) -> Any:

@@ -16,7 +16,7 @@ from subword.pipeline.unicode import WHITESPACE, Unicode, traits_of, unicode_tab
 from subword.reading.rows import Chunk, utf8_rows
 
 BLOCK_BYTES = 1 << 20
-MAX_SPAN_BYTES = 1 << 26
+MAX_SPAN_BYTES = 1 << 23  # the steps' arrays may reserve 300 times as much
 _PAD = bytes(PADDING)
 _LOOK_AHEAD = 12  # bytes: a cut may depend on a space, and on two characters after it
 

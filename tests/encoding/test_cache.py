@@ -1,21 +1,25 @@
 """The word cache that all threads share, against `align`, which caches nothing."""
 
+import gc
 import multiprocessing
 import os
 import pickle
 import random
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numba
 import numpy as np
 import pytest
 
+from subword import SubwordError
+from subword.encoding import blueprint
 from subword.encoding.engine import cache, encoder, ragged
 from subword.native.arrays import offsets_of
 from subword.native.intrinsics import PADDING
 from subword.native.strings import find, key_of
-from subword.pipeline.blocks import BLOCK_BYTES
+from subword.pipeline.blocks import BLOCK_BYTES, MAX_SPAN_BYTES
 from subword.reading.rows import join_rows
 from subword.workers import Workers
 from tests.kinds import trained
@@ -35,11 +39,11 @@ def random_texts(words, longest, letters="etaoinsh"):
 @pytest.fixture
 def worked_out(monkeypatch):
     """The size of each batch of spans that went through the model."""
-    sizes, call = [], encoder.Encoder._encode_spans
+    sizes, call = [], encoder._encode_spans
     monkeypatch.setattr(
-        encoder.Encoder,
+        encoder,
         "_encode_spans",
-        lambda self, data: sizes.append(len(data)) or call(self, data),
+        lambda finder, model, data: sizes.append(len(data)) or call(finder, model, data),
     )
     return sizes
 
@@ -160,3 +164,50 @@ def test_a_process_forked_while_another_thread_stores_still_learns(worked_out):
         child.start()
     child.join(60)
     assert child.exitcode == 0
+
+
+@pytest.mark.parametrize("kind", ["wordpiece", "bpe"])
+def test_a_dropped_tokenizer_frees_its_cache_at_once(kind):
+    tokenizer = pickle.loads(pickle.dumps(trained(kind)))
+    gc.disable()
+    try:
+        tokenizer.encode_batch(["one two"] * 50_000)
+        tokenizer(["three"], padding=True)
+        held = weakref.ref(tokenizer.blueprint.encoder()._cache)
+        del tokenizer
+        assert held() is None
+    finally:
+        gc.enable()
+
+
+def test_a_process_forked_during_a_first_call_encodes(monkeypatch):
+    tokenizer = pickle.loads(pickle.dumps(trained("wordpiece")))
+    expected = trained("wordpiece").encode("one two")
+    vars(tokenizer.blueprint).pop("template", None)
+    inside, forked = threading.Event(), threading.Event()
+    read_template = blueprint.read_template
+
+    def read_slowly(*arguments):
+        if not inside.is_set():
+            inside.set()
+            forked.wait(60)
+        return read_template(*arguments)
+
+    def encode():
+        assert tokenizer.encode("one two") == expected
+
+    monkeypatch.setattr(blueprint, "read_template", read_slowly)
+    first_call = threading.Thread(target=encode)
+    first_call.start()
+    assert inside.wait(60)
+    child = multiprocessing.get_context("fork").Process(target=encode, daemon=True)
+    child.start()
+    forked.set()
+    first_call.join()
+    child.join(60)
+    assert child.exitcode == 0
+
+
+def test_a_word_past_the_limit_is_refused():
+    with pytest.raises(SubwordError, match="over 8 MiB of text with no place to split"):
+        trained("wordpiece").encode_batch(["a" * (2 * MAX_SPAN_BYTES)])

@@ -1,5 +1,6 @@
 """Texts to ids, without special tokens: the scanner, the cache and a model, on threads."""
 
+import functools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -60,16 +61,14 @@ class Encoder:
         try:
             worker = self._idle.pop()
         except IndexError:
-            worker = BlockEncoder(self.finder.cuts, self._encode_spans, self._cache)
+            # Not a method: a cycle would keep the cache alive after the tokenizer is dropped.
+            encode_spans = functools.partial(_encode_spans, self.finder, self.model)
+            worker = BlockEncoder(self.finder.cuts, encode_spans, self._cache)
         encoded = worker.encode(block)
         # Not after an interrupt, which may leave it half written, nor with a huge word's arrays.
         if block.size <= 2 * BLOCK_BYTES:
             self._idle.append(worker)
         return encoded
-
-    def _encode_spans(self, data: Array) -> tuple[Words, Array]:
-        words = self.finder.split_spans(data)
-        return words, self.model.encode(words)
 
     def encode_short(self, texts: Sequence[str]) -> Array:
         """The ids of a few short texts, one after another."""
@@ -122,6 +121,11 @@ class Encoder:
         offsets[:, 0] = origins[tokens["start"]]
         offsets[:, 1] = origins[tokens["stop"] - 1] + 1
         return tokens["id"], np.bincount(token_texts, minlength=texts), words, offsets
+
+
+def _encode_spans(finder: WordFinder, model: Model, data: Array) -> tuple[Words, Array]:
+    words = finder.split_spans(data)
+    return words, model.encode(words)
 
 
 def without_blank_rows(block: Block, encoded: EncodedBlock) -> Lines:
