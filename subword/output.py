@@ -88,8 +88,7 @@ def _check_replaceable(
         foreign = [file for file in others if not kind.includes(file)]
     problems = []
     if read:
-        inputs_too = _listed(read, "is an input too", "are inputs too")
-        problems.append(f"{inputs_too}, so the output lies inside the corpus.")
+        problems.append(_listed(read, "is an input too.", "are inputs too."))
     if foreign:
         problems.append(f"{_listed(foreign, 'does', 'do')} not belong to {kind.noun}.")
     if problems:
@@ -97,6 +96,20 @@ def _check_replaceable(
             f"Writing {destination} would destroy files: {' '.join(problems)} Nothing was "
             "changed. Write somewhere else."
         )
+    if sys.platform == "win32":
+        _check_not_open(destination, files)
+
+
+def _check_not_open(destination: Path, files: list[Path]) -> None:
+    """Windows cannot replace a file that is open or mapped, nor give it even its own name."""
+    for file in files:
+        try:
+            file.rename(file)
+        except PermissionError as error:
+            raise FileError(
+                f"Cannot write {destination}: {file.name} is in use. Nothing was changed. Close "
+                "what has it open, or write somewhere else."
+            ) from error
 
 
 def _among_inputs(files: list[Path], inputs: Iterable[Any]) -> list[Path]:
@@ -197,6 +210,14 @@ def settle(folder: Path) -> None:
             _move_committed(folder)
 
 
+@contextmanager
+def held_still(folder: Path) -> Iterator[None]:
+    """While a reader opens the folder's files, keep writers from replacing any."""
+    settle(folder)
+    with _locked(folder, is_shared=True):
+        yield
+
+
 def _move_committed(folder: Path) -> None:
     committed = folder / _COMMITTED
     if not committed.is_dir():
@@ -214,14 +235,14 @@ def _move_committed(folder: Path) -> None:
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
+def _locked(folder: Path, is_shared: bool = False) -> Iterator[None]:
     """Wait for the lock on the folder itself, which leaves no file and dies with its holder."""
     with ExitStack() as stack:
         if sys.platform != "win32":
             with suppress(OSError):  # some network file systems have no locks
-                descriptor = os.open(folder, os.O_RDONLY)
+                descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
                 stack.callback(os.close, descriptor)
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
+                fcntl.flock(descriptor, fcntl.LOCK_SH if is_shared else fcntl.LOCK_EX)
                 stack.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)  # a fork would hold it on
         yield
 

@@ -50,7 +50,7 @@ def test_an_input_is_known_under_any_name(tmp_path, monkeypatch):
     Path("link").symlink_to("d")
     names = ("d/out/a", "link/out/../out/a", "d", ".", "d/*/a", "**/a", f"file://{tmp_path}/d")
     for inputs in (*([name] for name in names), Corpus("link").sources):
-        with pytest.raises(SubwordError, match=r"a is an input too.*inside the corpus"):
+        with pytest.raises(SubwordError, match="a is an input too"):
             check_folder("d/out", NOTES, inputs)
         with pytest.raises(SubwordError, match="a is an input too"):
             check_file("d/out/a", NOTES, inputs)

@@ -5,6 +5,7 @@ import operator
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,7 +25,9 @@ from subword.pretraining.store import (
     LABELS,
     Extents,
     OffsetsWriter,
+    Shard,
     TokenStore,
+    checksum_of,
     describe_tokenizer,
     id_type,
     new_store,
@@ -151,16 +154,17 @@ class TokenDataset(Pickled):
         encoder = _row_encoder(tokenizer, split_special_tokens)
         check_folder(folder, DATASET, corpus.sources)
         with (
-            new_store(folder, describe_tokenizer(encoder.blueprint)) as (partial, offsets, sizes),
+            new_store(folder, describe_tokenizer(encoder.blueprint)) as (partial, offsets, shards),
             workers.track("Encoding", corpus.size, "MB") as advance,
         ):
             if workers.client is None:
                 blocks = encoder.of_corpus(corpus, workers, advance)
-                for extents in _write_shard(encoder, blocks, partial / shard_name(0, 1)):
+                path = partial / shard_name(0, 1)
+                for extents in _write_shard(encoder, blocks, path):
                     offsets.add(extents)
-                sizes.append(offsets.tokens)
+                shards.append(Shard(offsets.tokens, checksum_of(path)))
             else:
-                sizes += _write_on_cluster(encoder, corpus, partial, offsets, workers, advance)
+                shards += _write_on_cluster(encoder, corpus, partial, offsets, workers, advance)
             if not offsets.tokens:
                 raise InputError("The corpus is empty: it has no tokens.")
         return cls.open(folder)
@@ -173,7 +177,8 @@ class TokenDataset(Pickled):
 
         Args:
             folder: Where it was written.
-            tokenizer: If given, it must give the ids of the one that made the dataset.
+            tokenizer: If given, it must be the one that made the dataset, but for special tokens
+                that were appended since.
             max_length: The length of the rows that indexing gives.
         """
         dataset = cls(TokenStore.open(folder), max_length)
@@ -188,10 +193,12 @@ class TokenDataset(Pickled):
             folder: Where to write. An earlier dataset there is replaced, and nothing else.
         """
         store = self._store
-        with new_store(folder, store.tokenizer) as (partial, offsets, sizes):
-            sizes += np.diff(store.shard_offsets).tolist()
-            for number in range(len(sizes)):
-                np.save(partial / shard_name(number, len(sizes)), store.shard(number))
+        with new_store(folder, store.tokenizer) as (partial, offsets, shards):
+            sizes = np.diff(store.shard_offsets).tolist()
+            for number, size in enumerate(sizes):
+                path = partial / shard_name(number, len(sizes))
+                np.save(path, store.shard(number))
+                shards.append(Shard(size, checksum_of(path)))
             whole = Extents(
                 tokens=self.num_tokens,
                 row_ends=store.row_offsets[1:],
@@ -206,12 +213,17 @@ class TokenDataset(Pickled):
     def check_tokenizer(self, tokenizer: Tokenizer) -> None:
         """Raise an error unless a tokenizer gives the ids of the one that made the dataset."""
         made_by = self._store.tokenizer
-        is_same = has_fingerprint(check_tokenizer(tokenizer), made_by["fingerprint"])
-        if not is_same or made_by["size"] != len(tokenizer):
+        blueprint = check_tokenizer(tokenizer)
+        size = made_by["size"]
+        if len(blueprint.vocabulary) > size:  # special tokens that were appended change no id
+            earlier = {t: id_ for t, id_ in blueprint.added.items() if id_ < size or not t.special}
+            blueprint = replace(blueprint, added=earlier)
+        is_same = has_fingerprint(blueprint, made_by["fingerprint"])
+        if not is_same or len(blueprint.vocabulary) != size:
             raise InputError(
                 f"The dataset was made with another tokenizer ({made_by['algorithm']}, "
-                f"{made_by['size']:,} entries), so its ids mean other tokens. Use that one, or "
-                "encode the corpus again."
+                f"{size:,} entries), whose rules or tokens differ. Use that one, or encode the "
+                "corpus again."
             )
 
     def plain_values(self) -> Values:
@@ -387,30 +399,31 @@ def _write_on_cluster(
     offsets: OffsetsWriter,
     workers: Workers,
     advance: Advance,
-) -> list[int]:
-    """Have a shard written for each part of the corpus, and return their sizes."""
+) -> list[Shard]:
+    """Have a shard written for each part of the corpus."""
     parts = corpus.parts()
     shared = (encoder, workers.in_task, folder.absolute(), len(parts))
     results = map_in_order(workers.client, _encode_part, shared, parts)
-    sizes = []
-    for part, blocks in zip(parts, results, strict=True):
+    shards = []
+    for part, (blocks, checksum) in zip(parts, results, strict=True):
         for extents in blocks:
             offsets.add(extents)
-        sizes.append(sum(extents.tokens for extents in blocks))
+        shards.append(Shard(sum(extents.tokens for extents in blocks), checksum))
         advance(part.size or 0)
     for leftover in list(folder.glob(f"{PARTIAL}*")):  # of workers that died
         leftover.unlink()
-    return sizes
+    return shards
 
 
 def _encode_part(
     shared: tuple[RowEncoder, Workers, Path, int], part: Corpus, number: int
-) -> list[Extents]:
+) -> tuple[list[Extents], int]:
     encoder, workers, folder, shards = shared
     if not folder.is_dir():
         raise InputError(f"The workers must share the folder {folder.parent} with this machine.")
     with new_file(folder / shard_name(number, shards), _SHARD) as path:
-        return list(_write_shard(encoder, encoder.of_corpus(part, workers), path))
+        blocks = list(_write_shard(encoder, encoder.of_corpus(part, workers), path))
+        return blocks, checksum_of(path)
 
 
 # The unknown token, from which a model learns nothing

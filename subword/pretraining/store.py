@@ -3,10 +3,11 @@
 import json
 import os
 import weakref
+import zlib
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ import numpy as np
 
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.framing import NO_FRAME
-from subword.errors import FileError, InputError, MissingFileError, check_int
+from subword.errors import FileError, InputError, InputTypeError, MissingFileError, check_int
 from subword.files.fingerprints import fingerprint
 from subword.native.arrays import Array, offsets_of
 from subword.native.intrinsics import index
@@ -23,6 +24,7 @@ from subword.output import (
     OutputKind,
     PathLike,
     check_format,
+    held_still,
     names_format,
     new_files,
     settle,
@@ -38,6 +40,7 @@ ROWS = "row_offsets.npy"
 DOCUMENTS = "document_offsets.npy"
 LABELS = "row_labels.npy"
 SENTENCES = "sentence_starts.npy"
+_READ_BYTES = 1 << 18
 _NONE = np.zeros(0, np.int64)
 
 
@@ -139,12 +142,28 @@ class OffsetsWriter:
         }
 
 
+class Shard(NamedTuple):
+    """A file of ids, as its writer reports it: on a cluster, no one machine reads them all."""
+
+    tokens: int
+    checksum: int
+
+
+def checksum_of(*paths: Path) -> int:
+    checksum = 0
+    for path in paths:
+        with path.open("rb") as file:
+            while data := file.read(_READ_BYTES):
+                checksum = zlib.crc32(data, checksum)
+    return checksum
+
+
 @contextmanager
 def new_store(
     folder: PathLike, tokenizer: dict[str, Any]
-) -> Iterator[tuple[Path, OffsetsWriter, list[int]]]:
-    """Give the folder to write shards in, the offsets to add to, and a list of shard sizes."""
-    sizes: list[int] = []
+) -> Iterator[tuple[Path, OffsetsWriter, list[Shard]]]:
+    """Give the folder to write shards in, the offsets to add to, and a list for the shards."""
+    shards: list[Shard] = []
     with new_files(folder, DATASET) as partial:
         with (
             NpyWriter(partial / ROWS, "<i8") as rows,
@@ -152,16 +171,20 @@ def new_store(
             NpyWriter(partial / SENTENCES, "<i8") as sentences,
         ):
             offsets = OffsetsWriter(rows, docs, sentences)
-            yield partial, offsets, sizes
+            yield partial, offsets, shards
             counts = offsets.finish()
         if not sentences.rows:
             (partial / SENTENCES).unlink()
-        shards = [
-            {"file": shard_name(n, len(sizes)), "tokens": size} for n, size in enumerate(sizes)
+        listed = [
+            {"file": shard_name(number, len(shards)), "tokens": shard.tokens}
+            for number, shard in enumerate(shards)
         ]
+        others = [partial / name for name in (ROWS, DOCUMENTS, SENTENCES, LABELS)]
+        checksums = [checksum_of(*filter(Path.exists, others)), *(s.checksum for s in shards)]
         manifest = {"format": FORMAT, "version": VERSION, "tokenizer": tokenizer, **counts}
+        manifest["checksum"] = zlib.crc32(json.dumps(checksums).encode())
         has_labels = (partial / LABELS).exists()
-        write_json(partial / MANIFEST, manifest | {"labels": has_labels, "shards": shards})
+        write_json(partial / MANIFEST, manifest | {"labels": has_labels, "shards": listed})
 
 
 def is_dataset(folder: PathLike) -> bool:
@@ -184,6 +207,8 @@ class TokenStore:
     spelt_special_tokens: int
     open_shards: dict[int, Array]
     folder: Path | None
+    checksum: int | None = None  # tells one dataset in a folder from the next
+    shard_times: dict[int, int] = field(default_factory=dict)  # when each was written
 
     @classmethod
     def in_memory(cls, ids: Array, **fields: Any) -> "TokenStore":
@@ -194,8 +219,17 @@ class TokenStore:
 
     @classmethod
     def open(cls, folder: PathLike) -> "TokenStore":
+        if not isinstance(folder, str | os.PathLike):
+            raise InputTypeError(
+                f"A dataset is opened from one folder, not from a {type(folder).__name__}. To have "
+                "several corpora in one, give them all to TokenDataset.from_corpus."
+            )
         folder = Path(folder).absolute()
-        settle(folder)
+        with held_still(folder):
+            return cls._open(folder)
+
+    @classmethod
+    def _open(cls, folder: Path) -> "TokenStore":
         if not (folder / MANIFEST).is_file():
             raise MissingFileError(f"{folder} is not a dataset: it has no {MANIFEST}.")
         try:
@@ -246,14 +280,16 @@ class TokenStore:
             spelt_special_tokens=spelt,
             open_shards={},
             folder=folder,
+            checksum=manifest.get("checksum"),
         )
 
     def plain_values(self) -> Values:
         """For a pickle. A store on disk travels to a worker as its path."""
         if self.folder is not None:
-            return {"folder": self.folder, "identity": self.identity()}
+            return {"folder": self.folder, "identity": self.identity(), "checksum": self.checksum}
         values = field_values(self)
-        del values["shard_offsets"], values["open_shards"], values["folder"]
+        for name in ("shard_offsets", "open_shards", "folder", "checksum", "shard_times"):
+            del values[name]
         return values | {"ids": self.shard(0)}
 
     @classmethod
@@ -261,8 +297,9 @@ class TokenStore:
         if "folder" not in values:
             return cls.in_memory(**values)
         store = cls.open(values["folder"])
-        if store.identity() != values["identity"]:
-            raise InputError(f"The dataset {store.folder} has been replaced since it was opened.")
+        checksum = values.get("checksum", store.checksum)  # a stored pickle may have none
+        if store.identity() != values["identity"] or store.checksum != checksum:
+            raise store.replaced()
         return store
 
     def identity(self) -> tuple[Any, ...]:
@@ -286,6 +323,9 @@ class TokenStore:
             assert self.folder is not None
             name = shard_name(number, len(self.shard_offsets) - 1)
             ids = open_npy(self.folder / name)
+            written = (self.folder / name).stat().st_mtime_ns
+            if self.shard_times.setdefault(number, written) != written:  # it was closed meanwhile
+                raise self.replaced()
             size = self.shard_offsets[number + 1] - self.shard_offsets[number]
             if ids.dtype != id_type(self.tokenizer["size"]) or ids.shape != (size,):
                 raise InputError(f"{name} does not match the dataset's manifest.")
@@ -299,6 +339,9 @@ class TokenStore:
         if self.tokenizer["truncation_side"] == "left":
             return starts + lengths - kept, kept
         return starts, kept
+
+    def replaced(self) -> InputError:
+        return InputError(f"The dataset {self.folder} has been replaced since it was opened.")
 
     def damaged(self) -> InputError:
         return InputError(

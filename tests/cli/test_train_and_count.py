@@ -200,7 +200,7 @@ def test_our_output_is_replaced_unless_it_is_read(run):
         run("train", "en.txt", "-o", "tok", "--vocab-size", 200)
     assert "inputs too" in run("train", "it.txt", "-o", "tok", "--like", "tok", fails=True)
     run("train", "news", "-o", "news", "--vocab-size", 200)
-    assert "lies inside the corpus" in run("train", "news", "-o", "news", fails=True)
+    assert "too. Nothing was changed" in run("train", "news", "-o", "news", fails=True)
 
 
 def test_reading_flags_where_no_corpus_is_read_are_refused(run, tmp_path):

@@ -271,7 +271,7 @@ def test_an_input_is_not_replaced(tmp_path):
     check_tokenizer_folder(tmp_path, [tmp_path / "corpus.txt"])
     with pytest.raises(SubwordError, match=r"vocab\.txt is an input too"):
         check_tokenizer_folder(tmp_path, [tmp_path / "vocab.txt"])
-    with pytest.raises(SubwordError, match="output lies inside the corpus"):
+    with pytest.raises(SubwordError, match=r"inputs? too"):
         check_tokenizer_folder(tmp_path, [tmp_path])
 
 

@@ -1,5 +1,8 @@
 import json
 import pickle
+import threading
+from pathlib import Path
+from types import SimpleNamespace
 
 import datasets
 import numpy as np
@@ -12,10 +15,12 @@ from subword import (
     TokenDataset,
     load,
     load_arrays,
+    mlm_batches,
     pad_sequences,
     save_arrays,
     to_arrays,
 )
+from subword.pretraining import store
 from tests.samples import ENGLISH, contents, lines_of
 
 TEXTS = ["the cat", "a", "", "one two three four"]
@@ -162,3 +167,81 @@ def test_the_tokenizers_sides_are_kept(wordpiece):
     expected = tokenizer(TEXTS, padding=True, truncation=True, max_length=4).input_ids
     dataset = TokenDataset.from_texts(TEXTS, tokenizer, max_length=4)
     assert dataset[:]["input_ids"].tolist() == expected
+
+
+def test_a_pickle_notices_that_rows_were_reordered(wordpiece, tmp_path):
+    TokenDataset.from_texts(["a", "b"], wordpiece).save(tmp_path)
+    pickled = pickle.dumps(TokenDataset.open(tmp_path))
+    TokenDataset.from_corpus(iter(["b", "a"]), wordpiece, tmp_path)
+    with pytest.raises(SubwordError, match="replaced"):
+        pickle.loads(pickled)
+    TokenDataset.from_texts(["a", "b"], wordpiece).save(tmp_path)
+    assert wordpiece.decode(pickle.loads(pickled).row(0)) == "a"
+
+
+def test_a_closed_shard_is_not_taken_from_a_later_dataset(wordpiece, tmp_path):
+    dataset = TokenDataset.from_corpus(iter(["a", "b"]), wordpiece, tmp_path)
+    dataset.store.open_shards.clear()
+    TokenDataset.from_corpus(iter(["b", "a"]), wordpiece, tmp_path)
+    with pytest.raises(SubwordError, match="replaced"):
+        dataset.row(0)
+
+
+def test_a_writer_waits_for_a_dataset_that_is_being_opened(wordpiece, tmp_path, monkeypatch):
+    TokenDataset.from_texts(["a"], wordpiece).save(tmp_path)
+    later = TokenDataset.from_texts(["b c", "d"], wordpiece)
+    writer = threading.Thread(target=later.save, args=[tmp_path])
+    open_npy = store.open_npy
+
+    def open_while_writing(path):
+        if writer.ident is None:
+            writer.start()
+            writer.join(1)
+        return open_npy(path)
+
+    monkeypatch.setattr(store, "open_npy", open_while_writing)
+    assert wordpiece.decode(TokenDataset.open(tmp_path).row(0)) == "a"
+    writer.join()
+    assert len(TokenDataset.open(tmp_path)) == 2
+
+
+def test_on_windows_an_open_dataset_is_left_as_it_is(wordpiece, tmp_path, monkeypatch):
+    TokenDataset.from_texts(["a"], wordpiece).save(tmp_path)
+    before = contents(tmp_path)
+    later = TokenDataset.from_texts(["b", "c"], wordpiece)
+    in_use = {tmp_path / "ids.npy"}
+
+    def unless_in_use(move):
+        def refusing(source, target):
+            if in_use & {source, target}:
+                raise PermissionError(13, "The file is being used by another process")
+            return move(source, target)
+
+        return refusing
+
+    monkeypatch.setattr("subword.output.sys", SimpleNamespace(platform="win32"))
+    for name in ("rename", "replace"):
+        monkeypatch.setattr(Path, name, unless_in_use(getattr(Path, name)))
+    with pytest.raises(SubwordError, match=r"ids\.npy is in use"):
+        later.save(tmp_path)
+    assert contents(tmp_path) == before
+    in_use.clear()
+    later.save(tmp_path)
+    assert len(TokenDataset.open(tmp_path)) == 2
+
+
+def test_special_tokens_may_be_appended(wordpiece, tmp_path):
+    TokenDataset.from_texts(TEXTS, wordpiece).save(tmp_path)
+    tokenizer = pickle.loads(pickle.dumps(wordpiece))
+    tokenizer.add_special_tokens({"mask_token": "<blank>"})
+    dataset = TokenDataset.open(tmp_path, tokenizer)
+    batches = mlm_batches(dataset, tokenizer, max_length=16)
+    assert any(len(wordpiece) in batch["input_ids"] for _ in range(9) for batch in batches)
+    tokenizer.add_tokens(["three four"])
+    with pytest.raises(SubwordError, match="another tokenizer"):
+        TokenDataset.open(tmp_path, tokenizer)
+
+
+def test_several_folders_are_refused(tmp_path):
+    with pytest.raises(SubwordError, match="one folder, not from a list"):
+        TokenDataset.open([tmp_path, tmp_path])
