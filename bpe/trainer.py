@@ -76,7 +76,7 @@ class BPETrainer(Trainer):
 
     def learn(self, plan: Plan, words: Counted, workers: Workers) -> BPEModel:
         if self.superwords:  # only a tokenizer like another comes here, past `train_on`
-            raise InputError("superwords would change how the tokenizer splits text.")
+            raise InputError("superwords would change how the tokenizer splits text: leave it out.")
         model = _model(plan, *_merge(plan, words, plan.vocab_size, workers))
         plan.warn_if_short(len(model.vocabulary))
         return model

@@ -49,7 +49,10 @@ class UnigramTrainer(Trainer):
     byte_fallback: bool = True
     # New pieces join frequent neighbours, as BPE's do, so that the old scores can stay.
     growth = Growth(
-        needs_every_merge=False, longest_term=LONGEST_TOKEN, longest_token=LONGEST_TOKEN
+        needs_every_merge=False,
+        longest_term=LONGEST_TOKEN,
+        longest_token=LONGEST_TOKEN,
+        surplus=2.0,
     )
 
     def __post_init__(self) -> None:

@@ -20,7 +20,7 @@ from subword.analysis.results import Findings, Overlap, Result, Setup, measure, 
 from subword.errors import InputError, InputTypeError, check_int
 from subword.output import PathLike
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus, as_texts
-from subword.tokenizer import Tokenizer
+from subword.tokenizer import Tokenizer, check_tokenizer
 from subword.workers import Workers
 
 FORMAT = "subword-comparison"
@@ -140,7 +140,7 @@ def compare(
         corpus = as_corpus(corpus)
         _check_apart(corpus, sources.values())
         if not sources and workers.client is not None:
-            raise InputError("On a cluster, name the held-out text with --heldout.")
+            raise InputError("On a cluster, name the held-out text with heldout= (--heldout).")
         sizes = _sizes(vocab_sizes, trainer_options)
         if not any(wanted.values()):
             wanted["algorithms"] = usual_rivals(None)
@@ -178,11 +178,14 @@ def _refuse_training(own_options: dict[str, Any], trainer_options: dict[str, Any
 
 def _given(tokenizers: Any) -> list[Contender]:
     tokenizers = {} if tokenizers is None else tokenizers
-    if not isinstance(tokenizers, Mapping) or not all(
-        isinstance(tokenizer, Tokenizer) for tokenizer in tokenizers.values()
-    ):
+    if not isinstance(tokenizers, Mapping):
         raise InputTypeError("tokenizers must be a mapping from name to Tokenizer.")
-    return [Contender.given(name, tokenizer) for name, tokenizer in tokenizers.items()]
+    given = []
+    for name, tokenizer in tokenizers.items():
+        if not isinstance(tokenizer, Tokenizer):  # it may be the adapter for transformers
+            tokenizer = Tokenizer(check_tokenizer(tokenizer))
+        given.append(Contender.given(name, tokenizer))
+    return given
 
 
 def _named_texts(heldout: Any) -> dict[str, Corpus]:

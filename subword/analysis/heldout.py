@@ -84,7 +84,7 @@ class HeldOut:
         if not len(words):
             raise InputError(
                 f"The text {name!r} has no words to measure on. With only a few lines, none may be "
-                "held out: use a larger corpus, or name a file with --heldout."
+                "held out: use a larger corpus, or give other text as heldout= (--heldout)."
             )
         return cls(name, lines, sum(len(line.encode()) for line in lines), starts, words)
 

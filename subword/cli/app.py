@@ -4,6 +4,7 @@ import atexit
 import dataclasses
 import functools
 import gc
+import glob
 import inspect
 import os
 import re
@@ -68,6 +69,24 @@ def _announce_compiling() -> None:
     print("Compiling this command's kernels, for some seconds. They are kept.", file=sys.stderr)
 
 
+def _matches(name: str) -> list[str]:
+    """What a shell makes of a corpus's name. Those of Windows expand nothing."""
+    # A corpus expands `**` itself, and takes each file once.
+    if "**" in name or os.path.exists(name):  # noqa: PTH110
+        return [name]
+    return sorted(glob.glob(name)) or [name]  # noqa: PTH207
+
+
+def _arguments() -> list[str]:
+    """Those of the command line, with the `~` before a path expanded on Windows too."""
+    if sys.platform != "win32":
+        return sys.argv[1:]
+    return [
+        os.path.expanduser(given) if given.startswith(("~/", "~\\")) else given  # noqa: PTH111
+        for given in sys.argv[1:]
+    ]
+
+
 def _with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Let Typer see the fields of a command's groups of flags as its options."""
     groups: dict[str, Any] = {}
@@ -85,6 +104,8 @@ def _with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
         if not options.get("quiet"):
             on_first_compile(_announce_compiling)
+        if sys.platform == "win32" and options.get("corpus"):
+            options["corpus"] = [path for name in options["corpus"] for path in _matches(name)]
         given = {}
         for name, group in groups.items():
             values = {field.name: options.pop(field.name) for field in dataclasses.fields(group)}
@@ -148,10 +169,13 @@ def main() -> None:
     warnings.showwarning = show_warning
     warnings.simplefilter("always", SubwordWarning)
     try:
-        app(prog_name="subword")
+        # Typer would expand globs and variables in patterns and texts too.
+        app(_arguments(), prog_name="subword", windows_expand_args=False)
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (SubwordError, OSError, UnicodeEncodeError) as error:
         sys.exit(f"error: {printable(str(error))}")
     except MemoryError:
-        sys.exit("error: out of memory. For training, keep fewer words with --max-words.")
+        if sys.argv[1:2] in (["train"], ["extend"]):
+            sys.exit("error: out of memory. Use less text, or keep fewer words with --max-words.")
+        sys.exit("error: out of memory.")

@@ -106,7 +106,8 @@ def decode(
         list[str] | None,
         typer.Argument(
             metavar="IDS",
-            help="Ids, or files with a text's ids on each line; by default, standard input.",
+            help="Ids, datasets, or files with a text's ids on each line; by default, standard "
+            "input.",
         ),
     ] = None,
     skip_special_tokens: Annotated[
@@ -116,10 +117,18 @@ def decode(
 ) -> None:
     """Turn ids back into text."""
     from subword.files.loading import load_blueprint
+    from subword.pretraining.store import is_dataset
 
     for given in ids or ():  # so that -100 is an id, the parser lets unknown options through
         if re.match(r"--?[a-z]", given) and not Path(given).exists():
             raise InputError(f"No such option: {given}. See subword decode --help.")
+    if ids and any(map(is_dataset, ids)):
+        if not all(map(is_dataset, ids)):
+            raise InputError("Give datasets or ids, not both.")
+        if encoding != "utf-8":
+            raise InputError("--encoding is for files of ids. Leave it out.")
+        _print_datasets(ids, subword.load(tokenizer), skip_special_tokens)
+        return
     blueprint = load_blueprint(tokenizer, revision=None, options={}, for_encoding=False)
     loaded = subword.Tokenizer(blueprint)
     if ids and ids != ["-"] and _IDS.fullmatch(" ".join(ids)):
@@ -136,7 +145,17 @@ def decode(
                 if not file.sources:
                     raise
                 raise InputError(f"{file.name}, line {number}: {error}") from error
-            print(printable(text) if sys.stdout.isatty() else text)
+            _print_text(text)
+
+
+def _print_datasets(folders: list[str], tokenizer: "Tokenizer", skip_special_tokens: bool) -> None:
+    for dataset in [subword.TokenDataset.open(folder, tokenizer) for folder in folders]:
+        for number in range(len(dataset)):
+            _print_text(tokenizer.decode(dataset.row(number), skip_special_tokens))
+
+
+def _print_text(text: str) -> None:
+    print(printable(text) if sys.stdout.isatty() else text)
 
 
 def _ids_in(line: str) -> list[int]:

@@ -309,7 +309,7 @@ class AlgorithmOptions:
     byte_fallback: ByteFallback = None
     superwords: Superwords = None
 
-    def options(self, algorithm: str) -> dict[str, Any]:
+    def options(self, algorithm: str, is_inherited: bool = False) -> dict[str, Any]:
         """Those that were given, which must all be this algorithm's."""
         options = given_flags(self)
         for name, value in options.items():
@@ -318,10 +318,10 @@ class AlgorithmOptions:
                 titles = [
                     trainer_class(owner).__name__.replace("Trainer", "'s") for owner in owners
                 ]
-                raise InputError(
-                    f"{flag_for(name, value)} is {' and '.join(titles)}. Leave it out, or give "
-                    f"--algorithm {' or '.join(owners)}."
-                )
+                advice = f"Leave it out, or give --algorithm {' or '.join(owners)}."
+                if is_inherited:
+                    advice = f"Leave it out, since --like keeps the algorithm {algorithm}."
+                raise InputError(f"{flag_for(name, value)} is {' and '.join(titles)}. {advice}")
         return options
 
 

@@ -102,7 +102,7 @@ def _trainer_like(
     more = specials.options().get("special_tokens")
     if isinstance(more, dict):
         raise InputError("--like keeps a tokenizer's roles: give --special-token without ROLE=.")
-    options |= own.options(original.algorithm)
+    options |= own.options(original.algorithm, is_inherited=True)
     return trainer_like(original, size, new_special_tokens=more, **options)
 
 
@@ -174,7 +174,7 @@ def extend(
     check_sources(corpus or None, new_tokens, terms, limits)
     if not corpus and (given_flags(counting) or given_flags(reading) or running.scheduler):
         raise InputError("The flags for reading and counting apply to a corpus, not to --terms.")
-    inputs = list(corpus or ())
+    inputs = [tokenizer, *(corpus or ())]
     if terms:
         inputs.append(terms)
     check_tokenizer_folder(output, inputs)

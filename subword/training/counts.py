@@ -209,24 +209,31 @@ def check_split_with(counts: WordCounts, pre_tokenizer: PreTokenizer) -> None:
     if not counts.pre_tokenizer.splits_like(pre_tokenizer):
         raise InputError(
             f"The words were counted with {counts.pre_tokenizer}, not {pre_tokenizer}. "
-            "Use the same settings, or count again."
+            "Use the same settings if you chose them, or else start from the text."
         )
 
 
-def check_counts(counts: WordCounts, pre_tokenizer: PreTokenizer, specials: Iterable[str]) -> None:
-    """Refuse counts that were split otherwise, and warn of what their splitting harmed."""
+def check_counts(
+    counts: WordCounts, pre_tokenizer: PreTokenizer, specials: Iterable[str], is_inherited: bool
+) -> None:
+    """Refuse counts that were split otherwise, and warn of what their splitting harmed.
+
+    A pre-tokenizer that `is_inherited` from another tokenizer is not the caller's to change.
+    """
     check_split_with(counts, pre_tokenizer)
     warn_of_missed_specials(counts, specials)
-    warn_of_lost_accents(counts.lost_accents, counts.words, pre_tokenizer)
-    warn_of_parted_marks(counts.words, pre_tokenizer)
+    warn_of_lost_accents(counts.lost_accents, counts.words, pre_tokenizer, is_inherited)
+    warn_of_parted_marks(counts.words, pre_tokenizer, is_inherited)
 
 
 def warn_of_missed_specials(counts: WordCounts, specials: Iterable[str]) -> None:
     """A special token that counting did not know of has been taken for words."""
-    if missed := [token for token in specials if token not in counts.special_tokens]:
+    known = set(counts.special_tokens)
+    if missed := [token for token in specials if token not in known]:
         warn(
             f"The words were counted without knowing of {', '.join(missed)}. If the corpus has "
-            "those, count again with the same special_tokens, to leave their pieces out."
+            "those, count again with the same special_tokens (--special-token), to leave their "
+            "pieces out."
         )
 
 
@@ -239,7 +246,8 @@ def add_counts(parts: list[WordCounts]) -> WordCounts:
         check_split_with(part, first.pre_tokenizer)
     words = added_up(part.words for part in parts)
     check_total(words)
-    shared = tuple(t for t in first.special_tokens if all(t in p.special_tokens for p in parts))
+    in_all = set(first.special_tokens).intersection(*(part.special_tokens for part in parts))
+    shared = tuple(token for token in first.special_tokens if token in in_all)
     lost = LostAccents.sum(part.lost_accents for part in parts)
     return WordCounts(words, first.pre_tokenizer, shared, lost)
 

@@ -76,7 +76,8 @@ def check_size(size: int) -> None:
     if size > MAX_NODES:
         raise InputError(
             f"The distinct words have {size:,} bytes, and the limit is {MAX_NODES:,}. "
-            "Keep the most frequent with --max-words."
+            "Use less text, or keep its most frequent words with WordCounts.limited (--max-words "
+            "in train and extend)."
         )
 
 

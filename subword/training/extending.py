@@ -8,6 +8,7 @@ tokens, whose embeddings can give it its first one.
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,9 +31,9 @@ from subword.training.counting import WordCounter
 from subword.training.counts import WordCounts, check_counts
 from subword.training.engine import build_engine
 from subword.training.frequency import ByFrequency
-from subword.training.like import drops_long_words
+from subword.training.like import word_limit
 from subword.training.merging import Growth, Learned, learn
-from subword.training.plan import trainable_words
+from subword.training.plan import short_words, trainable_words
 from subword.training.spares import spare_ids
 from subword.training.tally import Counted
 from subword.training.trainer import Trainer
@@ -90,7 +91,7 @@ def extend(
         fill_unused: Put new entries into BERT's `[unused]` slots, before adding ids.
         add_characters: Spend the first of `new_tokens` on the corpus's characters that the
             tokenizer lacks, commonest first. By default it does, unless it can spell them in
-            bytes. Those of `terms` are always added.
+            bytes; one that is a single byte is then never added. Those of `terms` always are.
         min_frequency: The least count in `corpus` of a new entry, but for a character that would
             be unknown.
         max_word_length: Longer words of `corpus` are learnt in stretches, as in training. None
@@ -177,10 +178,14 @@ def _words_of_corpus(
     counter = _counter(blueprint)
     if not isinstance(corpus, WordCounts):
         corpus = counter.count(as_corpus(corpus), workers)
-    check_counts(corpus, counter.pre_tokenizer, counter.special_tokens)
+    check_counts(corpus, counter.pre_tokenizer, counter.special_tokens, is_inherited=True)
     if blueprint.stretch_length:  # its model never sees more of a word
         longest = min(longest or NO_LIMIT, blueprint.stretch_length)
-    return trainable_words(corpus, longest, drops_long_words(blueprint))
+    words = corpus.words
+    limit = word_limit(blueprint)
+    if limit is not None:
+        words = short_words(words, limit, blueprint.spelling, is_inherited=True)
+    return trainable_words(words, blueprint.spelling, longest)
 
 
 def _words_of_terms(terms: Iterable[str], blueprint: Blueprint, workers: Workers) -> Counted:
@@ -205,7 +210,7 @@ def _words_of_terms(terms: Iterable[str], blueprint: Blueprint, workers: Workers
     if phrases:
         warn(
             f"This tokenizer splits some terms into several words, each of which becomes a token: "
-            f"{_some(phrases)}. To make such a term one token, use add_tokens."
+            f"{_some(phrases)}. In Python, add_tokens makes such a term one token."
         )
     return _counter(blueprint).count_mapping(dict.fromkeys(texts, 1), workers).words
 
@@ -221,7 +226,11 @@ def _some(terms: list[str]) -> str:
 def _frequent_characters(model: Model, words: Counted, count: int, min_frequency: int) -> list[str]:
     """Up to `count` of the characters that the model lacks, commonest first."""
     if model.byte_fallback:
-        return _missing_characters(model, words, min_frequency)[:count]
+        ids = model.vocabulary.ids
+        # An entry in place of one byte's token would save nothing, and lose its embedding.
+        one_byte = {chr(byte) for byte in range(0x80) if BYTE_TOKENS[byte] in ids}
+        missing = _missing_characters(model, words, min_frequency)
+        return [form for form in missing if form[-1] not in one_byte][:count]
     missing = _missing_characters(model, words, 1)
     if len(missing) > count:
         warn(
@@ -243,13 +252,17 @@ def _frequent_entries(
     """`count` entries: the `characters`, and then those that shorten the words most."""
     room = count - len(characters)
     size = int(growth.surplus * room)
-    learned = _merge(
-        blueprint, characters, words, size, min_frequency, growth.longest_token, workers
-    )
-    tokens = learned.tokens
-    if growth.prune:
-        known = [*filter(None, blueprint.vocabulary.ids), *characters]
-        tokens = growth.prune(known, tokens, room, blueprint.model.prefix, words, workers)
+    while True:
+        learned = _merge(
+            blueprint, characters, words, size, min_frequency, growth.longest_token, workers
+        )
+        tokens = learned.tokens
+        if tokens and not growth.needs_every_merge:
+            merged = _NewEntries(characters, tokens, learned)
+            tokens = _used_tokens(blueprint, merged, room, words, growth, workers)
+        if len(tokens) == room or len(learned.tokens) < size:
+            break
+        size *= 2
     if len(tokens) < room:
         warn(
             f"Only {len(characters) + len(tokens):,} of {count:,} entries were learned: no pair is "
@@ -258,12 +271,47 @@ def _frequent_entries(
     return _NewEntries(characters, tokens, learned)
 
 
+def _used_tokens(
+    blueprint: Blueprint,
+    merged: _NewEntries,
+    room: int,
+    words: Counted,
+    growth: Growth,
+    workers: Workers,
+) -> list[str]:
+    """Up to `room` of the merged tokens, each of which occurs when the words are encoded.
+
+    A token that was only a step to a longer one gives its place to the next in line.
+    """
+    characters, tokens, learned = merged
+    chosen = tokens[:room]
+    if growth.prune:
+        known = [*filter(None, blueprint.vocabulary.ids), *characters]
+        chosen = growth.prune(known, tokens, room, blueprint.model.prefix, words, workers)
+    taken = set(chosen)
+    waiting = (token for token in tokens if token not in taken)
+    pairs = learned.pairs()
+    while True:
+        vocabulary = _with_more(blueprint.vocabulary, characters + chosen, [])
+        model = blueprint.model.extended(vocabulary, pairs)
+        is_used = np.zeros(len(vocabulary), bool)
+        for batch in words.batches():
+            is_used[model.encode(whole_texts(decode(batch.text)))["id"]] = True
+        chosen = [token for token in chosen if is_used[vocabulary.ids[token]]]
+        more = list(islice(waiting, room - len(chosen)))
+        if not more:
+            return chosen
+        chosen += more
+
+
 def _entries_for_terms(
     blueprint: Blueprint, words: Counted, growth: Growth, workers: Workers
 ) -> _NewEntries:
     """The entries that make each word one token: merging goes on until no pair is left."""
     characters = _missing_characters(blueprint.model, words, 1)
-    learned = _merge(blueprint, characters, words, len(words.text), 1, growth.longest_term, workers)
+    learned = _merge(
+        blueprint, characters, words, len(words.text), 1, growth.longest_term, workers, None
+    )
     whole = set(words.strings())
     tokens = [token for token in learned.tokens if growth.needs_every_merge or token in whole]
     return _NewEntries(characters, tokens, learned)
@@ -277,6 +325,7 @@ def _merge(
     min_frequency: int,
     max_length: int,
     workers: Workers,
+    length_option: str | None = "max_word_length (--max-word-length)",
 ) -> Learned:
     """Learn `size` tokens, starting from the old ones and the `characters`."""
     start = _with_more(blueprint.vocabulary, characters, [])
@@ -284,7 +333,9 @@ def _merge(
     lengths = lengths_of([token.removeprefix(prefix) for token in start.tokens])
     spelt = _spell(blueprint.model.extended(start, []), words)
     engine = build_engine(spelt, words.counts, len(words.text), lengths, min_frequency, max_length)
-    return learn(engine, ByFrequency(), start.tokens, prefix, start.ids, size, workers)
+    return learn(
+        engine, ByFrequency(), start.tokens, prefix, start.ids, size, workers, length_option
+    )
 
 
 def _tokens_of(model: Model, batch: Counted) -> tuple[Array, Array]:

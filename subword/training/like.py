@@ -56,6 +56,7 @@ class LikeTrainer(Trainer):
         if model.unk_token:
             needed.append(model.unk_token)
         learners = self.learner.plan(self.learner.default_pre_tokenizer())
+        drops_long = word_limit(self.original) is not None
         return replace(
             plan,
             reserved=list(dict.fromkeys([*plan.reserved, *map(self._new_name, needed)])),
@@ -63,8 +64,10 @@ class LikeTrainer(Trainer):
             prefix=model.prefix,
             # Even under BERT's rules, since nobody chose those for this corpus.
             wishes_for_ascii=learners.wishes_for_ascii,
-            long_words="drop" if drops_long_words(self.original) else learners.long_words,
+            long_words="drop" if drops_long else learners.long_words,
             cuts_by_script=learners.cuts_by_script,
+            inherits_splitting=True,
+            inherits_word_limit=drops_long,
         )
 
     def learn(self, plan: Plan, words: Counted, workers: Workers) -> Model:
@@ -135,9 +138,15 @@ def trainer_like(
         raise InputError(f"A tokenizer like another keeps its {given[0]}: leave that option out.")
     if _WORD_LIMIT in settings:
         if options.get("long_words") not in (None, "drop"):
-            raise InputError("A WordPiece tokenizer like another keeps its way with long words.")
+            raise InputError(
+                "A WordPiece tokenizer like another keeps its way with long words: leave "
+                "long_words out."
+            )
         if "max_word_length" in options:
-            raise InputError("A WordPiece tokenizer like another keeps its max_word_length.")
+            raise InputError(
+                "A WordPiece tokenizer like another keeps its max_word_length: leave that "
+                "option out."
+            )
         options["max_word_length"] = min(max(settings[_WORD_LIMIT], 1), NO_LIMIT)
     learner = trainer_class(original.model.algorithm)(vocab_size=vocab_size, **options)
     renamed = _renaming(original, special_tokens_map)
@@ -148,10 +157,10 @@ def trainer_like(
     return LikeTrainer(original=original, learner=learner, added=added, renamed=renamed, **shared)
 
 
-def drops_long_words(blueprint: Blueprint) -> bool:
-    """Whether the tokenizer takes long words as unknown, so that nothing can be learnt of them."""
-    is_limited = _settings(blueprint.model).get(_WORD_LIMIT, NO_LIMIT) < NO_LIMIT
-    return is_limited and not blueprint.stretch_length
+def word_limit(blueprint: Blueprint) -> int | None:
+    """The length past which it takes a word as unknown, so that nothing can be learnt of it."""
+    limit = _settings(blueprint.model).get(_WORD_LIMIT, NO_LIMIT)
+    return limit if limit < NO_LIMIT and not blueprint.stretch_length else None
 
 
 def _renaming(original: Blueprint, names: Mapping[str, str] | None) -> dict[str, str]:

@@ -29,6 +29,7 @@ _EXAMPLES_KEPT = 8
 _WORRYING_SHARE_OF_LETTERS = 0.005
 # Other scripts need their marks more, so a little of one is enough. Russian has 6%, Hindi 100%.
 _WORRYING_SHARE_OF_WORDS = 0.005
+_INHERITED = "That is the original tokenizer's rule, so only one that is trained afresh avoids it."
 
 
 class LostAccents(NamedTuple):
@@ -104,7 +105,9 @@ def _find_accents(
     return found
 
 
-def warn_of_lost_accents(lost: LostAccents, words: Counted, pre_tokenizer: PreTokenizer) -> None:
+def warn_of_lost_accents(
+    lost: LostAccents, words: Counted, pre_tokenizer: PreTokenizer, is_inherited: bool
+) -> None:
     """Warn if stripping has changed a real share of the corpus whose `words` these are."""
     if pre_tokenizer.settings.get("strip_accents"):  # it was asked for in so many words
         return
@@ -121,14 +124,13 @@ def warn_of_lost_accents(lost: LostAccents, words: Counted, pre_tokenizer: PreTo
             example = f": Hangul is decomposed, so {word} becomes {' '.join(stripped)}"
         else:
             example = f": {word} becomes {stripped}"
-    warn(
-        f"Accent stripping changed {changed:,} letters{example}. That is a rule of BERT's, or of "
-        "the tokenizer that this one is made from. A new one keeps them, unless it has "
-        "BasicTokenizer.bert() (--bert) without strip_accents=False (--keep-accents)."
-    )
+    advice = "To keep them, split the text with strip_accents=False (--keep-accents)."
+    if is_inherited:
+        advice = _INHERITED
+    warn(f"Accent stripping changed {changed:,} letters{example}. {advice}")
 
 
-def warn_of_parted_marks(words: Counted, pre_tokenizer: PreTokenizer) -> None:
+def warn_of_parted_marks(words: Counted, pre_tokenizer: PreTokenizer, is_inherited: bool) -> None:
     """Warn if a real share of the words start with a mark, cut off from the letter that bears it.
 
     Such words are few and common, so only the common ones are looked at.
@@ -142,9 +144,15 @@ def warn_of_parted_marks(words: Counted, pre_tokenizer: PreTokenizer) -> None:
             parted[first] += count
     if parted.total() > _WORRYING_SHARE_OF_WORDS * total and pre_tokenizer.cuts_at_marks:
         mark = max(sorted(parted), key=parted.__getitem__)
+        if is_inherited:
+            advice = _INHERITED
+        elif pre_tokenizer.spelling.in_bytes:
+            advice = 'To keep words whole, split the text with pattern="qwen35" (--pattern qwen35).'
+        else:
+            advice = r"To keep words whole, let the pattern take \p{M} wherever it takes letters."
         warn(
             f"The split pattern cuts words at combining marks, such as ◌{mark} "
             f"({unicodedata.name(mark)}), and that made {parted.total() / total:.1%} of this "
             "corpus's words. No token can cross such a cut, so the text will need more tokens. "
-            r"Words stay whole under a pattern that takes \p{M} with \p{L}, as qwen35 does."
+            f"{advice}"
         )

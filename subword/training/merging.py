@@ -64,8 +64,8 @@ class Growth(NamedTuple):
     needs_every_merge: bool  # whether encoding reaches a token only through its parts
     longest_term: int = NO_LIMIT
     longest_token: int = NO_LIMIT  # of those that are learnt from a corpus
-    surplus: float = 1.0  # it merges so many times the entries that are wanted,
-    prune: Callable[..., list[str]] | None = None  # and this takes them back to that number
+    surplus: float = 1.0  # it merges so many times the entries that are wanted
+    prune: Callable[..., list[str]] | None = None  # picks that number; by default, the first
 
 
 def grow(
@@ -95,15 +95,16 @@ def learn(
     known: Container[str],
     wanted: int,
     workers: Workers,
+    length_option: str | None = "max_token_length (--max-token-length)",
 ) -> Learned:
     """Merge until there are `wanted` tokens that are not `known`, or no pair is left.
 
     Two merges can spell the same string, or a special token. It then keeps its one id.
+    `length_option` is the caller's way to keep tokens short, if it has one.
     """
     names = list(symbols)
     tokens: dict[str, None] = {}
     has_more = True
-    has_warned = False
     with workers.track("Merging", wanted, "tokens") as advance:
         while has_more and len(tokens) < wanted:
             before = len(tokens)
@@ -117,11 +118,11 @@ def learn(
                 if name not in known:
                     tokens[name] = None
             advance(len(tokens) - before)
-            length = engine.symbols["length"].max()
-            if length > _WORRYING_LENGTH and not has_warned:
-                has_warned = True
+            length = max(map(len, names[len(names) - len(made) :]), default=0)
+            if length_option and length > _WORRYING_LENGTH:
                 warn(
                     f"A token has grown to {length:,} characters, and such tokens take much time "
-                    "and memory. Limit them with max_token_length (--max-token-length)."
+                    f"and memory. Limit them with {length_option}."
                 )
+                length_option = None  # once is enough
     return Learned(list(tokens), names, engine.merges[len(symbols) : len(names)].copy())

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from subword.encoding.engine.model import NO_LIMIT
 from subword.errors import InputError, warn
 from subword.native.arrays import lengths_of
 from subword.pipeline.pretokenizer import PreTokenizer
@@ -37,11 +36,19 @@ class Plan:
     long_words: str
     cuts_by_script: bool = True  # whether Metaspace's words are cut by SentencePiece's rules
     stretch_length: int | None = None  # to which the new tokenizer cuts long words
+    # What comes from another tokenizer is not the caller's to change, so no message advises it.
+    inherits_splitting: bool = False
+    inherits_word_limit: bool = False
 
     def cut_words(self, counts: WordCounts) -> Counted:
         """The words, cut where no token may cross."""
-        drops_long = self.long_words == "drop"
-        return trainable_words(counts, self.max_word_length, drops_long, self.cuts_by_script)
+        words = counts.words
+        spelling = counts.pre_tokenizer.spelling
+        longest = self.max_word_length
+        if longest and self.long_words == "drop":
+            words = short_words(words, longest, spelling, self.inherits_word_limit)
+            longest = None
+        return trainable_words(words, spelling, longest, self.cuts_by_script)
 
     def words_of(self, counts: WordCounts) -> Counted:
         """The words to learn from, as the new tokenizer will spell them."""
@@ -95,33 +102,30 @@ class Plan:
 
 
 def trainable_words(
-    counts: WordCounts, max_word_length: int | None, drops_long: bool, cuts_by_script: bool = True
+    words: Counted, spelling: Spelling, max_word_length: int | None, cuts_by_script: bool = True
 ) -> Counted:
-    """The words, cut where no token may cross. A long one is cut into stretches, or left out."""
-    words = counts.words
-    spelling = counts.pre_tokenizer.spelling
-    if drops_long:
-        words = _short_words(words, max_word_length or NO_LIMIT, spelling)
+    """The words, cut where no token may cross. A long one is cut into stretches."""
     if cuts_by_script and spelling.space and not spelling.in_bytes:
         words = cut_for_pieces(words, spelling.space)
-    if max_word_length and not drops_long:
+    if max_word_length:
         words = cut_long_words(words, max_word_length, spelling)
     if not len(words.counts):
         raise InputError("The corpus is empty: it has no words to train on.")
     return words
 
 
-def _short_words(words: Counted, limit: int, spelling: Spelling) -> Counted:
+def short_words(words: Counted, limit: int, spelling: Spelling, is_inherited: bool) -> Counted:
     """The words of up to `limit` characters, with a warning if that is not all."""
     suspects = np.flatnonzero(np.diff(words.offsets) - 1 > limit)
     texts = [spelling.bytes_of(w).decode(errors="replace") for w in words.take(suspects).strings()]
     too_long = suspects[lengths_of(texts) > limit]
     if not len(too_long):
         return words
+    advice = "To learn from them, set max_word_length=None (--max-word-length 0)."
+    if is_inherited:
+        advice = "The original tokenizer takes such words as unknown, and so will this one."
     warn(
         f"{words.counts[too_long].sum():,} words ({len(too_long):,} distinct) are longer than "
-        f"max_word_length={limit}, and were left out of training. A new vocabulary of subwords "
-        'learns from them with long_words="stretches" (--long-words stretches), and any new one '
-        "with max_word_length=None (--max-word-length 0)."
+        f"max_word_length={limit}, and were left out of training. {advice}"
     )
     return words.take(np.delete(np.arange(len(words.counts)), too_long))

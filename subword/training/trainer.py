@@ -197,7 +197,7 @@ class Trainer(PickledFields, Frozen, ABC):
         """Check the counts against the options, and get their words ready to learn from."""
         pre_tokenizer = self.pre_tokenizer or counts.pre_tokenizer
         plan = self.plan(pre_tokenizer)
-        check_counts(counts, pre_tokenizer, plan.special_tokens)
+        check_counts(counts, pre_tokenizer, plan.special_tokens, plan.inherits_splitting)
         return plan, plan.words_of(counts)
 
     def finish(self, blueprint: Blueprint) -> Tokenizer:
@@ -249,7 +249,7 @@ def usual_plan(
     if needs_unknown and "unk_token" not in roles:
         raise InputError(
             "special_tokens has no unknown token. Add [UNK], or name the roles, as in "
-            "special_tokens={'unk_token': '<?>'}."
+            "special_tokens={'unk_token': '<?>'} (--special-token 'unk=<?>')."
         )
     prefix = trainer.continuing_subword_prefix
     if spelling.space and prefix not in ("", Trainer.continuing_subword_prefix):

@@ -16,7 +16,7 @@ import tokenizers
 import transformers
 from datasets.fingerprint import Hasher
 
-from subword import Masker, SubwordError, SubwordWarning, align_labels, load
+from subword import Masker, SubwordError, SubwordWarning, align_labels, compare, load
 from subword.transformers import AutoTokenizer, SubwordTokenizer
 from tests.encoding.test_call import TEXTS, assert_same, random_call
 from tests.kinds import KINDS, trained
@@ -286,3 +286,8 @@ def test_an_option_without_effect_is_named(adapter, tmp_path):
     }.items():
         with pytest.warns(SubwordWarning, match=name):
             use()
+
+
+def test_compare_takes_the_adapter(wordpiece):
+    found = compare({"a": SubwordTokenizer(wordpiece), "b": wordpiece}, ["the cat sat"])
+    assert found["a"].tokens == found["b"].tokens > 0

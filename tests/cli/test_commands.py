@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -275,3 +276,37 @@ def test_a_full_disk_leaves_the_earlier_output(run, saved, tmp_path, command):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert "Cannot write" in printed
     assert contents(tmp_path / "out") == before
+
+
+def test_a_dataset_is_decoded(run, wordpiece, bpe):
+    wordpiece.save_pretrained("tok")
+    bpe.save_pretrained("other")
+    run("encode", "tok", "--text", "the cat", "--text", "sat down", "-o", "data")
+    assert run("decode", "tok", "data").startswith("the cat\nsat down\n")
+    assert "another tokenizer" in run("decode", "other", "data", fails=True)
+    assert "not both" in run("decode", "tok", "data", "5", fails=True)
+
+
+def test_on_windows_only_paths_are_expanded(run, wordpiece, monkeypatch, tmp_path):
+    wordpiece.save_pretrained("tok")
+    for name in "ab":
+        Path(f"{name}.txt").write_text(name)
+        run("count", f"{name}.txt", "-o", f"{name}.counts")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USER", "someone")
+    monkeypatch.setattr("subword.cli.app.sys", _OnWindows(sys, platform="win32"))
+    monkeypatch.setattr("typer.core.os", _OnWindows(os, name="nt"))
+    printed = run("encode", "tok", "--tokens", "--text", "$USER", "--text", "*.txt", "-q")
+    assert [line[0] for line in printed.splitlines()] == ["$", "*"]
+    assert "2 words, 2 distinct" in run("count", "*.counts", "-o", "~/both.counts")
+    assert Path("both.counts").exists()
+
+
+class _OnWindows:
+    """A module, but for the attribute that names the system."""
+
+    def __init__(self, module, **changed):
+        vars(self).update(changed, _module=module)
+
+    def __getattr__(self, name):
+        return getattr(self._module, name)

@@ -226,3 +226,28 @@ def test_the_example_starts_new_rows_at_the_mean():
     example["resize"](model, 10, {9: [1, 2]})
     for layer, old in zip(layers, before, strict=True):
         assert torch.allclose(layer().weight, torch.cat([old, (old[1:2] + old[2:3]) / 2]))
+
+
+@pytest.mark.parametrize("name", ["metaspace bpe", "unigram"])
+def test_a_character_of_one_byte_keeps_its_token(name, load_old):
+    old = load_old(name)
+    with quietly():
+        new, _ = extend(old, iter(["\x01 ψ\t"] * 5), 10, add_characters=True)
+    assert "<0x01>" in old.tokenize("\x01")
+    assert new.encode("\x01\t") == old.encode("\x01\t")
+    assert "ψ" in new.vocab
+
+
+@pytest.mark.parametrize("name", [BERTS[0], XLMR, "unigram"])
+def test_each_new_entry_is_used(name, load_old):
+    with quietly():
+        new, pieces = extend(load_old(name), iter(DOMAIN), 500, add_characters=False)
+    assert len(pieces) == 500
+    assert set(pieces) <= set(new.encode_batch(DOMAIN).ids.tolist())
+
+
+@pytest.mark.parametrize("name", [BERTS[0], "unigram"])
+def test_steps_do_not_make_up_the_number(name, load_old):
+    with pytest.warns(SubwordWarning, match="Only 1 of 13"):
+        new, pieces = extend(load_old(name), iter(["zqxjkvzqwxkqjv"] * 3), 13)
+    assert new.encode("zqxjkvzqwxkqjv", add_special_tokens=False) == list(pieces)

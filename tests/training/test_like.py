@@ -109,3 +109,20 @@ def test_what_cannot_be_kept_is_refused(bpe, wordpiece):
             bpe.train_new_from_iterator(TEXTS, 500, **options)
     with pytest.raises(SubwordError, match="keeps its max_word_length"):
         wordpiece.train_new_from_iterator(TEXTS, 500, max_word_length=None)
+
+
+def test_added_tokens_are_not_each_compared_with_all_the_others(bpe):
+    comparisons = []
+
+    class Watched(str):
+        __hash__ = str.__hash__
+
+        def __eq__(self, other):
+            comparisons.append(other)
+            return str.__eq__(self, other)
+
+    more = [Watched(f"<t{number}>") for number in range(500)]
+    with quietly():
+        new = bpe.train_new_from_iterator(["a b"], 1000, new_special_tokens=more)
+    assert len(new.tokenize("<t499>")) == 1
+    assert len(comparisons) < 50 * len(more)
