@@ -5,7 +5,7 @@
     learn      `learn()` chooses the alphabet, and makes a model: this is the algorithm
     assemble   `assemble()` puts the pipeline, the special tokens and the template around it
 
-`train` and `train_on` take these in turn. An algorithm writes `learn`, and may adjust the other hooks.
+`train` and `train_on` take these in turn. An algorithm writes `learn`, and may adjust the rest.
 """
 
 import sys
