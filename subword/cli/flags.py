@@ -106,7 +106,10 @@ class Reading:
 
     field: Annotated[
         str | None,
-        _reading("The text's column, by name or number; by default text.", metavar="COLUMN"),
+        _reading(
+            "The text's column: a name, number or path (messages.content); by default text.",
+            metavar="COLUMN",
+        ),
     ] = None
     format: Annotated[
         str | None,

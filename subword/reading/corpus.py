@@ -18,6 +18,7 @@ from subword.reading.options import ReadingOptions
 from subword.reading.records import python_texts
 from subword.reading.rows import Chunk, Stream, check_iterable, split_rows
 from subword.reading.sources import Source
+from subword.reading.web import without_secrets
 from subword.stored.pickles import Pickled, Values, field_values
 
 _SUFFIXES = "|".join(map(re.escape, formats.FORMAT_OF_SUFFIX))
@@ -36,10 +37,11 @@ class Corpus(Pickled):
     Args:
         paths: A file, folder, glob or fsspec URL, "-" for standard input, or a list of those;
             or a `datasets.Dataset`.
-        field: The name of the field that holds the text, or its column's number, from 1. By
-            default it is the one called text, or the only one.
+        field: The name of the field that holds the text, or its column's number, from 1, or a
+            path such as "messages.content", whose texts are joined by line ends. By default it
+            is the one called text, or the only one.
         format: "text", "jsonl" (which also takes a JSON array), "csv", "tsv", "parquet",
-            "wikiextractor" or "conllu". By default it follows each file's extension.
+            "wikiextractor", "conllu" or "fasta". By default it follows each file's extension.
         encoding: The files' encoding.
         errors: What becomes of bad bytes, and of halves of characters in JSON: "strict" stops,
             "replace" puts U+FFFD in their place, and "ignore" drops them.
@@ -105,8 +107,8 @@ class Corpus(Pickled):
 
         Args:
             texts: Strings, mappings or a `datasets.Dataset`. A generator can be read only once.
-            field: The key of the mappings that holds the text. By default it is the one called
-                text, or the only one.
+            field: The key of the mappings that holds the text, or a path such as
+                "messages.content". By default it is the one called text, or the only one.
             documents: What a document is: each of the "records", as by default, or of the "lines";
                 or the rows between "blank-lines".
             split_lines: Make each line of a record a row, and each record a document.
@@ -213,7 +215,8 @@ class Corpus(Pickled):
         for source in self._sources:
             if (source.size or 0) > RANGE_BYTES and formats.can_be_cut(source, self._options):
                 is_before = before_line_ends and formats.runs_on(source, self._options)
-                parts += source.ranges(RANGE_BYTES, is_before)
+                between = formats.between_records(source, self._options)
+                parts += source.ranges(RANGE_BYTES, between, is_before)
             else:
                 parts.append(source)
         return [self._of(part) for part in parts]
@@ -291,8 +294,9 @@ def _warn_if_meant_as_paths(first: Sequence[Any]) -> None:
     names = [item for item in first if isinstance(item, str) and _FILE_NAME.fullmatch(item)]
     if names and (len(names) == len(first) or any(map(_is_path, names))):
         warn(
-            f"{names[0]!r} and any other items are taken as texts, since they are not all files. "
-            "Say which is meant, with Corpus(paths) or Corpus.from_texts(texts)."
+            f"{without_secrets(names[0])!r} and any other items are taken as texts, since they "
+            "are not all files. Say which is meant, with Corpus(paths) or "
+            "Corpus.from_texts(texts)."
         )
 
 

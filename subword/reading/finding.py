@@ -8,17 +8,20 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from itertools import takewhile
 from typing import Any
-from urllib.parse import quote, urlsplit
 
 import fsspec
+from fsspec.utils import glob_translate
 
-from subword.errors import FileError, MissingFileError, SubwordError, import_extra, warn
+from subword.errors import FileError, MissingFileError, SubwordError, warn
 from subword.reading.sources import Source, has_protocol
+from subword.reading.web import is_pattern, is_url, locate, matching_links, without_secrets
 
 STDIN = "-"
-_SILENT_SECONDS = 300
-# What Spark, Hadoop and Dask write beside the parts of a table. None of it is text.
-_MARKER = re.compile(r"_SUCCESS|_(committed|started)_\w+|_(common_|spark_)?metadata|\..*\.crc")
+# What Spark, Hadoop, Delta Lake and Dask write beside the parts of a table. None of it is corpus.
+_MARKER = re.compile(
+    r"_SUCCESS|_(committed|started)_\w+|_(common_|spark_)?metadata|\..*\.crc"
+    r"|_temporary|_delta_log|_change_data"
+)
 
 
 def find_sources(location: str | os.PathLike[str]) -> list[Source]:
@@ -26,62 +29,29 @@ def find_sources(location: str | os.PathLike[str]) -> list[Source]:
     name = os.fspath(location)
     if name == STDIN:
         return [Source("standard input", None, "", None)]
+    shown = without_secrets(name)[:200]
     try:
         if "://" in name:
-            filesystem, path = _locate(name)
+            filesystem, path = locate(name)
+            filesystem.invalidate_cache()  # or an earlier listing would hide later uploads
         else:
             filesystem = fsspec.filesystem("file")
             path = fsspec.core.strip_protocol(f"file://{name}")
         found = _FolderWalker(filesystem).find(path, name) if name else []
     except (SubwordError, Warning):
         raise
-    except ImportError as error:
-        raise FileError(f"Cannot read {name}: {error}") from error
-    except Exception as error:  # for HTTP, its cause has the status
+    except Exception as error:
         if getattr(error, "errno", None) != errno.ENAMETOOLONG:  # as a text may be
-            raise FileError(f"Cannot read {name[:200]}: {error.__cause__ or error}.") from error
+            # For HTTP, its cause has the status. For a missing package, it has the advice itself.
+            reason = error if isinstance(error, ImportError) else error.__cause__ or error
+            cause = without_secrets(str(reason)).rstrip(".")
+            # A traceback would show the library's error, with the whole address.
+            raise FileError(f"Cannot read {shown}: {cause}.") from None
         found = []
     if not found:
         hint = " If this is a text, pass Corpus.from_texts(texts)." if name.count(" ") > 1 else ""
-        raise MissingFileError(f"No file found at {name[:200]}. Check the path.{hint}")
+        raise MissingFileError(f"No file found at {shown}. Check the path.{hint}")
     return found
-
-
-def _is_url(path: str) -> bool:
-    """Whether the path is an address on the web, and not one of another fsspec protocol."""
-    return path.lower().startswith(("http://", "https://"))
-
-
-def _is_pattern(url: str) -> bool:
-    """A `?` starts the query, so only a `*` before it makes a glob."""
-    return "*" in urlsplit(url).path
-
-
-def _locate(name: str) -> tuple[Any, str]:
-    """The file system and path of a URL, which may end a chain such as `filecache::https://...`."""
-    chain, separator, url = name.rpartition("::")
-    if not _is_url(url):
-        return fsspec.url_to_fs(name)
-    aiohttp = import_extra("aiohttp", "http")
-    parts = urlsplit(url)
-    client = {
-        # aiohttp's default gives a whole download five minutes.
-        "timeout": aiohttp.ClientTimeout(sock_connect=30, sock_read=_SILENT_SECONDS),
-        "requote_redirect_url": False,
-        **fsspec.config.conf.get("http", {}).get("client_kwargs", {}),
-        **fsspec.config.conf.get("https", {}).get("client_kwargs", {}),
-    }
-    # A signature covers the URL as it is spelt, so its escapes must be sent as they are.
-    as_spelt = not _is_pattern(url) and parts.netloc.isascii()
-    if as_spelt:
-        parts = parts._replace(path=_escaped(parts.path), query=_escaped(parts.query))
-    options = {parts.scheme: {"encoded": as_spelt, "client_kwargs": client}}
-    return fsspec.url_to_fs(chain + separator + parts._replace(fragment="").geturl(), **options)
-
-
-def _escaped(part: str) -> str:
-    """Escape only what cannot stand in a URL, such as a space or a lone `%`."""
-    return quote(re.sub("%(?![0-9A-Fa-f]{2})", "%25", part), safe="%/?:@!$&'()*+,;=[]")
 
 
 def _is_glob(path: str) -> bool:
@@ -95,6 +65,7 @@ class _FolderWalker:
         self._filesystem = filesystem
         self._is_local = has_protocol(filesystem, "file")
         self._reported: set[str] = set()
+        self._may_list_all = True
         self._real_folder = functools.cache(os.path.realpath)
 
     def find(self, path: str, name: str) -> list[Source]:
@@ -115,16 +86,16 @@ class _FolderWalker:
 
     def _all(self, path: str, name: str) -> Iterator[Source]:
         if self._is_one(path):
-            yield from self._files(path, name)
+            yield from self._files_and_keys(path, name)
         elif _is_glob(path):
             for match in sorted(set(self._glob(path))):
                 if self._is_wanted(match, path):
-                    yield from self._files(match, match)
+                    yield from self._files_and_keys(match, match)
 
     def _is_one(self, path: str) -> bool:
         """Whether the path is that of one file or folder. `exists` takes any failure for a no."""
-        if _is_url(path):
-            return not _is_pattern(path)
+        if is_url(path):
+            return not is_pattern(path)
         if _is_glob(path):
             return self._filesystem.exists(path)
         try:
@@ -132,8 +103,40 @@ class _FolderWalker:
         except (FileNotFoundError, NotADirectoryError):
             return False
 
+    def _files_and_keys(self, path: str, name: str) -> list[Source]:
+        """The files that a walk finds, and those that only an object store's own list has."""
+        found = {source.path: source for source in self._files(path, name)}
+        is_one_file = path in found and found[path].size
+        if self._is_local or is_url(path) or is_one_file:
+            return list(found.values())
+        folders: set[str] = set()
+        for key, (below, size) in self._keys(path).items():
+            folders.update(key[: slash.start()] for slash in re.finditer("/", key))
+            names = [name.rstrip("/"), *below.split("/")]
+            is_left_out = any(
+                self._leaves_out(names[depth], "/".join(names[: depth + 1]))
+                for depth in range(1, len(names))
+            )
+            if key not in found and not is_left_out:
+                found[key] = Source("/".join(names), self._filesystem, key, size or None)
+        # An empty key with a folder's name only stands for that folder.
+        files = [source for source in found.values() if source.size or source.path not in folders]
+        return sorted(files, key=lambda source: source.path.split("/"))
+
+    def _keys(self, folder: str) -> dict[str, tuple[str, int | None]]:
+        """Each key below a remote folder, with its path from there and its size.
+
+        A store has no real folders. No walk reaches `d//1.txt`, or `s/1.txt` beside a key `s`.
+        """
+        start = f"{folder.rstrip('/')}/" if folder else ""
+        return {
+            key: (key.removeprefix(start), details.get("size"))
+            for key, details in self._filesystem.find(folder, detail=True).items()
+            if key.startswith(start) and not key.endswith("/") and details.get("type") == "file"
+        }
+
     def _files(self, path: str, name: str, above: tuple[str, ...] = ()) -> Iterator[Source]:
-        if _is_url(path) or not self._filesystem.isdir(path):
+        if is_url(path) or not self._filesystem.isdir(path):
             yield Source(name, self._filesystem, path, self._filesystem.size(path) or None)
             return
         real = self._real(path)
@@ -154,7 +157,7 @@ class _FolderWalker:
     def _report(self, name: str, why: str) -> None:
         if name not in self._reported:
             self._reported.add(name)
-            warn(f"Left out {name}, {why}")
+            warn(f"Left out {without_secrets(name)}, {why}")
 
     def _is_wanted(self, match: str, pattern: str) -> bool:
         """A glob takes a hidden name only if a part of it spells the dot, as in a shell."""
@@ -172,16 +175,23 @@ class _FolderWalker:
 
     def _glob(self, pattern: str) -> Iterable[str]:
         """fsspec's own follows no link, and passes in silence over a folder that it cannot list."""
-        if _is_url(pattern):  # a page's links need not be one folder deep
-            return self._filesystem.glob(pattern)
         parts = pattern.split("/")
         if any("**" in part and part != "**" for part in parts):
             raise ValueError("** must stand alone between slashes, as in data/**/*.txt")
+        if is_url(pattern):
+            return matching_links(self._filesystem, pattern)
         plain = len(list(takewhile(lambda part: not _is_glob(part), parts)))
         root = "/".join(parts[:plain])
         if not root and pattern.startswith("/"):
             root = "/"
-        return self._matches(root, [part for part in parts[plain:] if part not in ("", ".")])
+        parts = [part for part in parts[plain:] if part not in ("", ".")]
+        found = list(self._matches(root, parts))
+        if not self._is_local and len(parts) > 1 and self._may_list_all:
+            matches = re.compile(glob_translate("/".join(parts))).match
+            for key, (below, size) in self._keys(root).items():
+                if size and matches("/".join(filter(None, below.split("/")))):
+                    found.append(key)
+        return found
 
     def _matches(self, path: str, parts: list[str], above: tuple[str, ...] = ()) -> Iterator[str]:
         if not parts:
@@ -210,6 +220,7 @@ class _FolderWalker:
         try:
             return self._children(folder)
         except PermissionError:
+            self._may_list_all = False
             self._report(folder, "which you may not read.")
             return {}
 

@@ -18,9 +18,15 @@ from subword.reading.documents import (
 from subword.reading.json_records import is_array, json_texts
 from subword.reading.options import FORMATS, OPTIONS_IN_MEMORY, ReadingOptions
 from subword.reading.plain import is_utf8, lines_of, read_text
-from subword.reading.records import article_texts, parquet_texts, sentence_texts, table_texts
+from subword.reading.records import (
+    article_texts,
+    parquet_texts,
+    sentence_texts,
+    sequence_texts,
+    table_texts,
+)
 from subword.reading.rows import NEWLINE, Chunk
-from subword.reading.sources import Source
+from subword.reading.sources import BETWEEN_LINES, Source
 
 FORMAT_OF_SUFFIX = {suffix: name for name in FORMATS for suffix in FORMATS[name].suffixes}
 _OUR_FILES = {
@@ -33,6 +39,12 @@ _TELL_TALES = [
     (rb'\s*\[\s*\{\s*"', "a JSON array", "Give --format jsonl"),
     (rb'\s*<doc id="', "WikiExtractor's output", "Give --format wikiextractor"),
     (rb"\s*(#.*\n)*1(-\d+)?(\t[^\t\n]+){9}\n", "CoNLL-U", "Give --format conllu"),
+    (rb"\s*>.*\n([A-Z*-]{20,}|[ACGTNacgtn]{20,})\n", "FASTA", "Give --format fasta"),
+    (
+        rb"WARC/\d\.\d+\n",
+        "a web archive (WARC or WET)",
+        "To leave out its headers, save its records' texts as JSON Lines, with warcio for example",
+    ),
     (
         rb"(?i)\s*<(!doctype html|html)",
         "a web page",
@@ -42,6 +54,7 @@ _TELL_TALES = [
     (rb"version https://git-lfs\.", "a Git LFS pointer", "Fetch the file with git lfs pull"),
 ]
 _TELL_TALE_BYTES = 1 << 12
+_BETWEEN_SEQUENCES = re.compile(rb"\S(\s*[\r\n])>")
 
 
 def format_of(source: Source, options: ReadingOptions) -> str:
@@ -93,12 +106,17 @@ def warn_of_unused(options: ReadingOptions, formats: set[str], has_code: bool = 
 
 
 def can_be_cut(source: Source, options: ReadingOptions) -> bool:
-    """Whether any range of the file's lines can be read alone, with the same rows and documents."""
+    """Whether a range of the file's records can be read alone, with the same rows and documents."""
     kind = format_of(source, options)
     is_one_document = options.documents == "files" or is_code(source, kind, options)
     if source.compression or not is_utf8(options.encoding) or is_one_document:
         return False
-    return kind == "text" or (kind == "jsonl" and not is_array(source, options))
+    return kind in ("text", "fasta") or (kind == "jsonl" and not is_array(source, options))
+
+
+def between_records(source: Source, options: ReadingOptions) -> re.Pattern[bytes]:
+    """Where a file that can be cut may be."""
+    return _BETWEEN_SEQUENCES if format_of(source, options) == "fasta" else BETWEEN_LINES
 
 
 def runs_on(source: Source, options: ReadingOptions) -> bool:
@@ -146,6 +164,8 @@ def _texts(
         return table_texts(lines, source, options, "," if kind == "csv" else "\t")
     if kind == "wikiextractor":
         return article_texts(lines, source)
+    if kind == "fasta":
+        return sequence_texts(lines, source)
     return sentence_texts(lines, source)
 
 

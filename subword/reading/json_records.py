@@ -1,9 +1,6 @@
-"""Reading the text field of JSON Lines, and of a JSON array of records.
+"""Reading the text field of JSON Lines, and of a JSON array of records."""
 
-An array is streamed with ijson. Its compiled parser turns half of a character, such as `\\ud83d`,
-into `?` or into another character, in silence. So each passes through it in disguise.
-"""
-
+import codecs
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -13,17 +10,23 @@ from typing import Any
 
 from subword.errors import InputError
 from subword.reading.options import ReadingOptions
-from subword.reading.plain import check_record_size, lines_before, lines_of, read_text
+from subword.reading.plain import (
+    MAX_RECORD_BYTES,
+    check_record_size,
+    lines_before,
+    lines_of,
+    read_text,
+)
 from subword.reading.records import FieldPicker
 from subword.reading.rows import check_text
 from subword.reading.sources import Source
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-# An escaped backslash, a whole pair of surrogates, or else a lone one.
-_ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|u(d[89a-f][\da-f]{2}))", re.I)
-_ESCAPE_BYTES = b"\\u0123456789abcdefABCDEF"
-_DISGUISE = "\ufdd0\uffff"  # Unicode keeps these for a program's inner use
-_DISGUISED = re.compile(f"{_DISGUISE}(d[89a-f][0-9a-f]{{2}})")
+_NOT_SPACE = re.compile(r"[^ \t\r\n]")
+# A number is never the text, so only its type matters, and `int` refuses a very long one.
+_DECODER = json.JSONDecoder(parse_int=len)
+_LONGEST_TOKEN = len(r"\ud83d\ude00")  # of those that are an error when they are cut short
+_TOO_DEEP = "It is nested too deeply for Python's JSON parser. Flatten it, or leave it out."
 
 
 def json_texts(
@@ -71,7 +74,7 @@ class _JsonReader:
                 yield ""
                 continue
             try:
-                record = json.loads(line)
+                record = _DECODER.decode(line.removeprefix("\ufeff"))
                 if not isinstance(record, dict):
                     raise InputError(
                         "The line is not a JSON object. Write one object on each line."
@@ -79,7 +82,9 @@ class _JsonReader:
                 text = self._checked(self.pick(record, "line", number))
             except (ValueError, RecursionError) as error:
                 cause = str(error)
-                if not isinstance(error, InputError):
+                if isinstance(error, RecursionError):
+                    cause = _TOO_DEEP
+                elif not isinstance(error, InputError):
                     cause = (
                         f"Broken JSON ({getattr(error, 'msg', cause)}). Write one object on each "
                         "line, or one array of them, or read the file as plain text with "
@@ -97,7 +102,7 @@ class _JsonReader:
                     record = self.pick(record, "record", number)
                 elif not isinstance(record, str | None) or self._options.field is not None:
                     raise InputError('It is not a JSON object, such as {"text": "..."}.')
-                text = self._checked(_with_surrogates(record))
+                text = self._checked(record)
             except InputError as error:
                 raise InputError(f"{source.name}, record {number}: {error}") from error
             yield text
@@ -120,47 +125,77 @@ class _JsonReader:
 
 
 def _array_items(pieces: Iterable[bytes], source: Source) -> Iterator[Any]:
-    """The items, with only a few in memory at once. A string needs `_with_surrogates`."""
-    import ijson
-
-    found = ijson.sendable_list()
-    held = bytearray()  # what the parser has not had yet
-    waiting = 0  # the bytes that it has had since it last gave an item
+    """The items, with only a few in memory at once."""
+    window = _Window(iter(pieces), source)
     count = 0
-    parser = ijson.items_coro(found, "item")
     try:
-        for piece in pieces:
-            held += piece
-            check_record_size(waiting + len(held), source)
-            # The parser starts an unfinished string again each time, so a long one gets more.
-            if len(held) < waiting:
-                continue
-            whole = len(held.rstrip(_ESCAPE_BYTES))
-            if whole:
-                parser.send(_ESCAPE.sub(_disguised, held[:whole]))
-                del held[:whole]
-                count += len(found)
-                waiting = 0 if found else waiting + whole
-                yield from found
-                found.clear()
-        if held:
-            parser.send(_ESCAPE.sub(_disguised, held))
-        parser.close()
-    except (ijson.JSONError, ArithmeticError) as error:
-        cause = str(error).partition("\n")[0][:100].rstrip(".")
+        window.take("[")
+        while window.peek() != "]":
+            if count:
+                window.take(",")
+            yield window.value()
+            count += 1
+        window.take("]")
+        if window.peek():
+            raise json.JSONDecodeError("More follows the array", "", 0)
+    except json.JSONDecodeError as error:
         raise InputError(
-            f"{source.name}, after {count + len(found):,} records: Broken JSON ({cause}). "
+            f"{source.name}, after {count:,} records: Broken JSON ({error.msg}). "
             "Write one array of objects, or one object on each line."
-        ) from error
-    yield from found
+        ) from None
+    except RecursionError:
+        raise InputError(f"{source.name}, record {count + 1}: {_TOO_DEEP}") from None
 
 
-def _disguised(escape: re.Match[bytes]) -> bytes:
-    return _DISGUISE.encode() + escape[1].lower() if escape[1] else escape[0]
+class _Window:
+    """The part of a stream of JSON that is being parsed."""
 
+    def __init__(self, pieces: Iterator[bytes], source: Source) -> None:
+        self._pieces = pieces
+        self._source = source
+        self._decode = codecs.getincrementaldecoder("utf-8")().decode
+        self._text = ""
+        self._place = 0
 
-def _with_surrogates(text: Any) -> Any:
-    """A value from `_array_items`, as `json.loads` would have given it."""
-    if isinstance(text, str) and _DISGUISE in text:
-        return _DISGUISED.sub(lambda found: chr(int(found[1], 16)), text)
-    return text
+    def peek(self) -> str:
+        """The next character that is no space, or "" at the end."""
+        while not (found := _NOT_SPACE.search(self._text, self._place)):
+            self._place = len(self._text)
+            if not self._widen():
+                return ""
+        self._place = found.start()
+        return found[0]
+
+    def take(self, character: str) -> None:
+        if self.peek() != character:
+            raise json.JSONDecodeError(f"Expecting {character!r}", "", 0)
+        self._place += 1
+
+    def value(self) -> Any:
+        self.peek()
+        while True:
+            try:
+                value, self._place = _DECODER.raw_decode(self._text, self._place)
+            except json.JSONDecodeError as error:
+                is_at_end = len(self._text) - error.pos <= _LONGEST_TOKEN
+                may_go_on = is_at_end or error.msg.startswith("Unterminated string")
+                if not may_go_on or not self._widen():
+                    raise
+            else:
+                return value
+
+    def _widen(self) -> bool:
+        """Read on, if there is more. Parsing starts a record again, so what is held doubles."""
+        held = self._text[self._place :]
+        size = len(held.encode())
+        check_record_size(size, self._source)
+        wanted = min(2 * size, MAX_RECORD_BYTES)
+        more = []
+        for piece in self._pieces:
+            more.append(self._decode(piece))
+            size += len(piece)
+            if size > wanted:
+                break
+        self._text = "".join([held, *more])
+        self._place = 0
+        return bool(more)

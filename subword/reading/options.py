@@ -23,6 +23,7 @@ FORMATS = {
     "parquet": FileFormat((".parquet", ".pq"), _RECORDS),
     "wikiextractor": FileFormat((), {*_TEXT, "split_lines"}),
     "conllu": FileFormat((".conllu",), {*_TEXT, "split_lines"}),
+    "fasta": FileFormat((".fa", ".fasta", ".faa", ".fna"), {*_TEXT, "split_lines"}),
 }
 OPTIONS_IN_MEMORY = {"field", "split_lines"}
 DOCUMENTS = ("blank-lines", "records", "files", "lines")

@@ -4,15 +4,18 @@ JSON needs a parser of its own, and is in `json_records.py`.
 """
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
-from subword.errors import InputError, import_extra, warn
+import numpy as np
+
+from subword.errors import InputError, InputTypeError, import_extra, warn
 from subword.progress import Advance
 from subword.reading.options import Field, ReadingOptions
-from subword.reading.plain import MAX_RECORD_BYTES
+from subword.reading.plain import MAX_RECORD_BYTES, check_record_size, lines_before
 from subword.reading.rows import check_iterable
 from subword.reading.sources import Source
 
@@ -68,24 +71,86 @@ def pick_column(names: Sequence[Any], field: Field, where: str, hint: str = "") 
     )
 
 
+def pick_path(names: Sequence[Any], field: Field, where: str) -> tuple[Any, list[str]]:
+    """The column's name, and the keys below it. A name that exists is never taken for a path."""
+    keys = field.split(".") if isinstance(field, str) else []
+    for count in range(len(keys), 0, -1):
+        column = ".".join(keys[:count])
+        if column and columns_called(names, column):
+            return names[pick_column(names, column, where)], keys[count:]
+    return names[pick_column(names, field, where)], []
+
+
+def text_at(value: Any, column: Any, keys: list[str]) -> Any:
+    """The texts that the keys lead to, through any lists, joined by line ends. None if all null.
+
+    A plain value that has no keys to follow is given back, for the caller to check.
+    """
+    if not keys and (isinstance(value, str) or not isinstance(value, Mapping | list | np.ndarray)):
+        return value
+    texts = []
+    has_null = False
+    lacking = None
+    waiting = [(value, 0, False)]
+    while waiting:
+        value, depth, is_listed = waiting.pop()
+        if value is None:
+            has_null = True
+        elif isinstance(value, list | np.ndarray):
+            waiting += [(item, depth, True) for item in reversed(value)]
+        elif isinstance(value, str) and (depth == len(keys) or is_listed):
+            texts.append(value)  # in one chat, a content may be a string or a list of parts
+        elif isinstance(value, Mapping) and depth < len(keys):
+            key = keys[depth]
+            if key not in value and (found := columns_called(list(value), key)):
+                key = list(value)[found[0]]
+            if key in value:
+                waiting.append((value[key], depth + 1, is_listed))
+            else:  # as a message that only calls a tool has no content
+                lacking = lacking or (value, depth)
+        else:
+            raise _not_text(value, [column, *keys[:depth]], keys[depth:])
+    if lacking and not texts and not has_null:
+        value, depth = lacking
+        raise _not_text(value, [column, *keys[:depth]], keys[depth:])
+    return None if has_null and not texts else "\n".join(texts)
+
+
+def _not_text(value: Any, above: list[Any], below: list[str]) -> InputError:
+    path = ".".join(map(str, above))
+    problem = f"has no field {below[0]!r}" if below else "is not text"
+    if not isinstance(value, Mapping) or not value:
+        return InputTypeError(
+            f"The field {path!r} {problem}: it holds {type(value).__name__}. "
+            "Name the text's field with --field."
+        )
+    likely = max(value, key=lambda key: (_is_usual_name(str(key)), len(str(value[key]))))
+    listed = ", ".join(repr(key)[:60] for key in islice(value, 20))
+    return InputTypeError(
+        f"The field {path!r} {problem}: it has {listed}. Name the text's field, as in "
+        f"--field {path}.{likely}"
+    )
+
+
 class FieldPicker:
     """Takes the same field from each of a series of mappings. The first one settles which."""
 
     def __init__(self, field: Field) -> None:
         self._field = field
         self.name: Any = None
+        self._keys: list[str] = []
         self._only_field_of: str | None = None  # the first record, if it was all there was
 
     def __call__(self, record: Mapping[Any, Any], unit: str, number: int) -> Any:
         """The text of the record. `unit` and `number` say which it is, such as line 3."""
         if self.name not in record or (self._only_field_of and len(record) > 1):
             self._choose(list(record), f"{unit} {number}")
-        return record[self.name]
+        return text_at(record[self.name], self.name, self._keys)
 
     def _choose(self, names: list[Any], place: str) -> None:
         has_text = bool(columns_called(names, DEFAULT_FIELD))
         if self.name is None:
-            self.name = names[pick_column(names, self._field, "The record")]
+            self.name, self._keys = pick_path(names, self._field, "The record")
             self._only_field_of = place if self._field is None and not has_text else None
         elif self._only_field_of and (has_text or not columns_called(names, str(self.name))):
             found = f"has {DEFAULT_FIELD!r}" if has_text else f"has no {self.name!r}"
@@ -106,12 +171,15 @@ def parquet_texts(source: Source, field: Field, advance: Advance) -> Iterator[st
         table = parquet.ParquetFile(
             file, buffer_size=_BUFFER_BYTES, pre_buffer=False, page_checksum_verification=True
         )
-        names = table.schema_arrow.names
-        name = names[pick_column(names, field, source.name)]
+        name, keys = pick_path(table.schema_arrow.names, field, source.name)
         row = 0
         for batch in table.iter_batches(_BATCH_ROWS, columns=[name]):
-            for text in batch.column(name).to_pylist():
+            for value in batch.column(name).to_pylist():
                 row += 1
+                try:
+                    text = text_at(value, name, keys)
+                except InputError as error:
+                    raise InputError(f"{source.name}, row {row}: {error}") from None
                 if not isinstance(text, str | None):
                     raise InputError(
                         f"{source.name}, row {row}: the field {name!r} holds "
@@ -125,9 +193,9 @@ def python_texts(records: Any, field: Field) -> Iterable[str]:
     """Strings as they are, or one field of a `datasets.Dataset` or of any mappings."""
     check_iterable(records)
     if getattr(records, "column_names", None) and hasattr(records, "iter"):
-        name = records.column_names[pick_column(records.column_names, field, "The dataset")]
+        name, keys = pick_path(records.column_names, field, "The dataset")
         batches = records.select_columns([name]).iter(_BATCH_ROWS)
-        return (text for batch in batches for text in batch[name])
+        return (text_at(value, name, keys) for batch in batches for value in batch[name])
     is_list_of_texts = isinstance(records, list) and records and isinstance(records[0], str)
     return records if is_list_of_texts and field is None else _fields_of(records, field)
 
@@ -142,7 +210,7 @@ def _fields_of(records: Iterable[Any], field: Field) -> Iterator[str]:
             try:
                 record = pick(record, "row", number)
             except InputError as error:
-                raise InputError(f"Row {number}: {error}") from None
+                raise type(error)(f"Row {number}: {error}") from None
         yield record
 
 
@@ -195,11 +263,20 @@ def _table_rows(
         quoting=csv.QUOTE_MINIMAL if options.quotes else csv.QUOTE_NONE,
     )
     line = options.skip_rows + 1
+    width = 0
     warned = False
     try:
         for cells in reader:
             joined = "".join(cells)
             last = options.skip_rows + reader.line_num
+            if not width and joined.strip():
+                width = len(cells)
+            if last > line and delimiter == "\t" and _holds_whole_rows(cells, width):
+                raise InputError(
+                    f"{source.name}, line {line}: a quotation mark joins lines {line} to {last}, "
+                    "though each has the fields of a whole row. If it is just text, use "
+                    "--no-quotes. If they are one row, give --format csv --delimiter '\\t'."
+                )
             yield line, cells if joined.strip() else []
             if last > line and "\t" in joined and not warned:
                 warned = True
@@ -213,6 +290,12 @@ def _table_rows(
             f"{source.name}, line {line}: broken quoting ({error}). If the file's quotation "
             f"marks are just text, use --no-quotes. {_LAYOUT_HINT}"
         ) from error
+
+
+def _holds_whole_rows(cells: list[str], width: int) -> bool:
+    """Whether the lines of a TSV record would each be a row, were its quotation marks text."""
+    lines = [line for line in "\t".join(cells).split("\n") if line]
+    return width > 1 and len(lines) > 1 and all(line.count("\t") == width - 1 for line in lines)
 
 
 def _column_without_header(first: list[str], options: ReadingOptions, where: str) -> int:
@@ -289,7 +372,7 @@ def _data_cells(header: list[str]) -> list[int]:
     return [] if len(numbers) == sum(map(bool, header)) else numbers + sentences
 
 
-# WikiExtractor's articles and CoNLL-U's sentences
+# WikiExtractor's articles, CoNLL-U's sentences and FASTA's sequences
 
 
 def article_texts(lines: Iterable[str], source: Source) -> Iterator[str]:
@@ -334,3 +417,26 @@ def sentence_texts(lines: Iterable[str], source: Source) -> Iterator[str]:
                 f"{source.name}, line {number}: CoNLL-U needs a '# text =' line above each "
                 "sentence, and ten columns for each word."
             )
+
+
+def sequence_texts(lines: Iterable[str], source: Source) -> Iterator[str]:
+    """Each sequence in one piece, without its `>` header, `;` comments and whitespace."""
+    sequence: io.StringIO | None = None
+    for number, line in enumerate(lines, 1):
+        line = line.lstrip("\ufeff \t")  # files that were joined may each have had a BOM
+        if line.startswith(">"):
+            if sequence is not None:
+                yield sequence.getvalue()
+            sequence = io.StringIO()
+        elif line.startswith(";") or line.isspace():
+            continue
+        elif sequence is None or ">" in line:
+            raise InputError(
+                f"{source.name}, line {lines_before(source) + number}: FASTA needs a line that "
+                "starts with '>' above each sequence. If this is plain text, give --format text."
+            )
+        else:
+            sequence.write("".join(line.split()))
+            check_record_size(sequence.tell(), source)
+    if sequence is not None:
+        yield sequence.getvalue()

@@ -13,11 +13,14 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from pathlib import Path
 from typing import IO, Any
 
 from fsspec.compression import compr
+from fsspec.implementations.cached import WholeFileCacheFileSystem
 
 from subword.errors import FileError, SubwordError
+from subword.reading.web import without_secrets
 
 _COMPRESSIONS = {
     ".gz": "gzip",
@@ -31,7 +34,7 @@ _READ_BYTES = 1 << 16
 _GZIP_MAGIC = b"\x1f\x8b"
 _LINE_SEARCH_BYTES = 1 << 20  # a longer line is left in one part
 _PEEK_BYTES = 1 << 13
-_LINE_ENDS = re.compile(rb"\S(\s*[\r\n])[^\S\r\n]*+\S")  # between two lines that have text
+BETWEEN_LINES = re.compile(rb"\S(\s*[\r\n])[^\S\r\n]*+\S")  # two that have text
 
 
 def has_protocol(filesystem: Any, protocol: str) -> bool:
@@ -51,6 +54,9 @@ class Source:
     start: int = 0
     stop: int | None = None
     ends_file: bool = True
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", without_secrets(self.name))
 
     @functools.cached_property
     def _suffixes(self) -> list[str]:
@@ -86,17 +92,22 @@ class Source:
         except (SubwordError, MemoryError, Warning):
             raise
         except Exception as error:  # each codec and file system has errors of its own
-            cause = str(getattr(error, "strerror", None) or error).strip().rstrip(".")
+            reason = getattr(error, "strerror", None) or error
+            cause = without_secrets(str(reason)).strip().rstrip(".")
             hint = " If it is cut off or damaged, fetch it again." if self.compression else ""
+            # A traceback would show the library's error, with the whole address.
             raise FileError(
                 f"Cannot read {self.name}: {cause or type(error).__name__}.{hint}"
-            ) from error
+            ) from (error if self.is_local else None)
 
     def _file(self, stack: ExitStack) -> IO[bytes]:
         if self.filesystem is None:
             return sys.stdin.buffer
         if self.is_local:  # fsspec would seek in it, and it may be a pipe
             return stack.enter_context(open(self.path, "rb"))  # noqa: PTH123
+        if isinstance(self.filesystem, WholeFileCacheFileSystem):
+            least = self.stop or self.size or 0
+            return stack.enter_context(_whole_copy(self.filesystem, self.path, least))
         return stack.enter_context(self.filesystem.open(self.path, "rb"))
 
     def _stream(self, stack: ExitStack) -> tuple[IO[bytes], str | None]:
@@ -140,10 +151,12 @@ class Source:
                 file = _copied(stack, _decompressed(file, compression))
             yield file
 
-    def ranges(self, size: int, before_line_ends: bool = False) -> list["Source"]:
-        """Parts of about `size` bytes. Each starts with a line that has text.
+    def ranges(
+        self, size: int, between: re.Pattern[bytes], before_line_ends: bool = False
+    ) -> list["Source"]:
+        """Parts of about `size` bytes. Each starts after the line ends that `between` captures.
 
-        With `before_line_ends`, it starts with the whitespace before that line instead.
+        With `before_line_ends`, it starts with them instead.
         """
         if self.size is None or self.size <= size:
             return [self]
@@ -154,7 +167,7 @@ class Source:
                 return [self]
             for guess in range(size, self.size, size):
                 file.seek(guess)
-                if found := _next_line_ends(file):
+                if found := _next_match(file, between):
                     edge = guess + (found.start(1) if before_line_ends else found.end(1))
                     if edge > edges[-1]:
                         edges.append(edge)
@@ -164,14 +177,14 @@ class Source:
         ]
 
 
-def _next_line_ends(file: IO[bytes]) -> re.Match[bytes] | None:
+def _next_match(file: IO[bytes], pattern: re.Pattern[bytes]) -> re.Match[bytes] | None:
     data = b""
     while len(data) < _LINE_SEARCH_BYTES:
         more = file.read(len(data) or _PEEK_BYTES)
         if not more:
             break
         data += more
-        if found := _LINE_ENDS.search(data):
+        if found := pattern.search(data):
             return found
     return None
 
@@ -197,6 +210,27 @@ def _copied(stack: ExitStack, file: IO[bytes]) -> IO[bytes]:
 # Downloads
 
 
+def _whole_copy(cache: Any, path: str, size: int) -> IO[bytes]:
+    """A cache's copy of a file. fsspec itself keeps whatever part of a download arrived."""
+    copy = Path(cache.storage[-1], cache.hash_name(path))
+    if copy.exists() and copy.stat().st_size < size:  # as a killed process leaves it
+        copy.unlink(missing_ok=True)
+    try:
+        file = cache.open(path, "rb")
+        arrived = os.fstat(file.fileno()).st_size
+        if arrived < size:
+            file.close()
+            raise _ended_early(arrived, size)
+    except BaseException:
+        copy.unlink(missing_ok=True)
+        raise
+    return file
+
+
+def _ended_early(arrived: int, size: int) -> OSError:
+    return OSError(f"the download ended early: {arrived:,} of {size:,} bytes arrived")
+
+
 def _download(
     stack: ExitStack, filesystem: Any, url: str, size: int | None, compression: str | None
 ) -> tuple[IO[bytes], str | None]:
@@ -209,8 +243,17 @@ def _download(
 
     file = request(auto_decompress=False)  # aiohttp does not notice when gzip is cut off
     coding = file.r.headers.get("Content-Encoding", "").lower() or "identity"
-    if coding == "identity":  # aiohttp holds the answer to any length that it states itself
-        return _whole(file, None if "Content-Length" in file.r.headers else size), compression
+    if coding == "identity":
+        answer = file.r.headers
+        length = int(answer.get("Content-Length", size or 0))
+
+        def in_blocks() -> IO[bytes]:
+            same = {**headers, "Accept-Encoding": "identity", **_if_unchanged(answer)}
+            return stack.enter_context(filesystem.open(url, "rb", size=length, headers=same))
+
+        can_resume = length and answer.get("Accept-Ranges") == "bytes"
+        download = _WholeDownload(file, length, in_blocks if can_resume else None)
+        return io.BufferedReader(download), compression
     if coding not in ("gzip", "x-gzip"):
         return _whole(request(), size), compression
     unpacked = _whole(_decompressed(_whole(file, None), "gzip"), None)
@@ -219,13 +262,27 @@ def _download(
     return unpacked, None if is_plain else compression
 
 
+def _if_unchanged(answer: Any) -> dict[str, str]:
+    """The header that keeps the rest of a download from being that of a newer file."""
+    if answer.get("ETag", "").startswith('"'):  # a weak one never matches
+        return {"If-Match": answer["ETag"]}
+    if "Last-Modified" in answer:
+        return {"If-Unmodified-Since": answer["Last-Modified"]}
+    return {}
+
+
 def _whole(file: IO[bytes], size: int | None) -> io.BufferedReader:
     """The file, with an error in place of an end that comes before `size` bytes."""
     return io.BufferedReader(_WholeDownload(file, size or 0))
 
 
 class _WholeDownload(io.RawIOBase):
-    def __init__(self, file: IO[bytes], size: int) -> None:
+    """If the stream breaks, the rest comes from the file that `reopen` gives, which can seek."""
+
+    def __init__(
+        self, file: IO[bytes], size: int, reopen: Callable[[], IO[bytes]] | None = None
+    ) -> None:
+        self._reopen = reopen
         self._file = file
         self._size = size
         self._arrived = 0
@@ -236,15 +293,23 @@ class _WholeDownload(io.RawIOBase):
     def tell(self) -> int:
         return self._arrived
 
-    def readinto(self, buffer: Any) -> int:
+    def _read(self, count: int) -> bytes:
         try:
-            data = self._file.read(len(buffer))
+            return self._file.read(count)
         except EOFError as error:
             raise OSError("the download ended early") from error
+        except Exception:
+            if self._reopen is None:
+                raise
+        self._file = self._reopen()
+        self._reopen = None
+        self._file.seek(self._arrived)
+        return self._file.read(count)
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._read(len(buffer))
         if not data and self._arrived < self._size:
-            raise OSError(
-                f"the download ended early: {self._arrived:,} of {self._size:,} bytes arrived"
-            )
+            raise _ended_early(self._arrived, self._size)
         buffer[: len(data)] = data
         self._arrived += len(data)
         return len(data)

@@ -32,6 +32,7 @@ FORMATS = {
     ".jsonl": "".join(
         json.dumps({"id": 1, "TEXT": row}, ensure_ascii=False) + "\n" for row in ROWS
     ),
+    ".json": json.dumps([{"TEXT": row} for row in ROWS], ensure_ascii=False, indent=1) + "\n",
     ".csv": table(","),
     ".tsv": table("\t"),
 }
@@ -164,7 +165,7 @@ def test_ranges_cover_a_file_and_keep_its_line_numbers(tmp_path, monkeypatch):
 
 def test_what_could_be_misread_is_reported(tmp_path):
     with pytest.warns(SubwordWarning, match="line 2.*--no-quotes"):
-        list(Corpus(written(tmp_path, "a.tsv", 'id\ttext\n1\t"So he\n2\tsaid"\n')))
+        list(Corpus(written(tmp_path, "a.tsv", 'id\ttext\n1\t"So he\n2\tsaid\tso"\n')))
     with pytest.warns(SubwordWarning, match="--format"):
         Corpus(written(tmp_path, "part-00000", "{}"), field="text")
     for name, data in {"a.gz": b"", "a.txt": "a".encode("utf-16"), "a.counts": b"PK"}.items():

@@ -15,6 +15,12 @@ def test_a_column_by_name_or_number(field):
     assert list(Corpus(DATASET.to_iterable_dataset(), field=field)) == ROWS
 
 
+def test_a_path_through_lists():
+    chats = Dataset.from_list([{"messages": [{"content": "Hi"}, {"content": "Hello"}]}])
+    for dataset in (chats, chats.to_iterable_dataset(), chats.with_format("numpy")):
+        assert list(Corpus(dataset, field="messages.content")) == ["Hi\nHello"]
+
+
 def test_an_option_for_files_is_reported():
     with pytest.warns(SubwordWarning, match="format='csv' has no effect"):
         Corpus(DATASET, format="csv")

@@ -115,7 +115,60 @@ def test_a_spark_folder(tmp_path, options, pattern):
     written(tmp_path, "_part-00001.parquet", parquet(text=["no marker"]))
     for name in ("_SUCCESS", "_committed_1", "_started_1", "_common_metadata", "._SUCCESS.crc"):
         written(tmp_path, name, '{"committer": "magic"}')
+    for name in ("_delta_log/0.json", "_temporary/0/part-00000.parquet"):
+        written(tmp_path, name, '{"text": "no corpus"}')
     assert list(Corpus(f"{tmp_path}{pattern}", **options)) == ["no marker", "one"]
+
+
+class Store(fsspec.AbstractFileSystem):
+    """Flat keys, and listings that are kept, as in S3."""
+
+    protocol = "store"
+
+    def __init__(self):
+        super().__init__()
+        self.keys = {}
+        self.listed = None
+
+    def invalidate_cache(self, path=None):
+        self.listed = None
+
+    def find(self, path, **_):
+        self.listed = self.listed or dict(self.keys)
+        return {
+            key: {"name": key, "size": len(data), "type": "file"}
+            for key, data in self.listed.items()
+            if key == path or key.startswith(f"{path}/")
+        }
+
+    def ls(self, path, detail=True, **_):
+        entries = []
+        for key, entry in self.find(path).items():
+            name, slash, _ = key.removeprefix(f"{path}/").partition("/")
+            folder = {"name": f"{path}/{name}", "size": 0, "type": "directory"}
+            entries.append(folder if slash and key != path else entry)
+        return entries if detail else [entry["name"] for entry in entries]
+
+    def info(self, path, **_):
+        if not (keys := self.find(path)):
+            raise FileNotFoundError(path)
+        return keys.get(path, {"name": path, "size": 0, "type": "directory"})
+
+    def _open(self, path, **_):
+        return io.BytesIO(self.keys[path])
+
+
+@pytest.mark.parametrize("pattern", ["", "/*", "/**", "/**/*.txt"])
+def test_every_key_of_an_object_store_is_read(pattern):
+    fsspec.register_implementation("store", Store, clobber=True)
+    store = fsspec.filesystem("store")
+    store.keys = {"b/c/s": b"", "b/c/s/1.txt": b"one", "b/d//2.txt": b"two", "b/e/": b""}
+    store.keys["b/c/s/_temporary/1.txt"] = b"no corpus"
+    corpus = Corpus(f"store://b{pattern}")
+    assert (list(corpus), len(corpus.sources)) == (["one", "two"], 2)
+    store.keys["b/later.txt"] = b"three"
+    assert list(Corpus(f"store://b{pattern}")) == ["one", "two", "three"]
+    assert list(Corpus("store://b/c/s")) == ["one"]
 
 
 @pytest.mark.parametrize("cache", ["", "filecache::", "simplecache::"])

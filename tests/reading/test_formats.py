@@ -9,7 +9,7 @@ import tracemalloc
 import pytest
 
 from subword import Corpus, SubwordError, SubwordWarning
-from tests.reading.files import parquet, written
+from tests.reading.files import COMPRESS, parquet, written
 
 NEWS = '"3","Rates rise","The bank raised rates."\n"2","Cup final","The home side won."\n'
 STORIES = ["The bank raised rates.", "The home side won."]
@@ -83,6 +83,9 @@ def test_a_json_array(tmp_path, indent, ascii_only, small_blocks, monkeypatch):
         ('[{"text": "a"}, {"text": "b', "after 1 records: Broken JSON"),
         ('[{"text": "a"}]\n[{"text": "b"}]', "Broken JSON"),
         ('[{"text": "a\\x"}]', "Broken JSON"),
+        ('[{"text": "a"},]', "after 1 records: Broken JSON"),
+        ('[{"text": "a"} {"text": "b"}]', "after 1 records: Broken JSON"),
+        ('[{"text": oops}' + ', {"text": "b"}' * 99 + "]", "after 0 records: Broken JSON"),
         ('[{"text": "a"}, [1]]', "record 2: It is not a JSON object"),
         ('[{"text": "a"}, {"id": 1}]', "record 2.*no field 'text'"),
         ('[{"text": "' + "a" * 500, "has a record of over"),
@@ -92,6 +95,106 @@ def test_a_bad_json_array(tmp_path, data, message, small_blocks, monkeypatch):
     monkeypatch.setattr("subword.reading.plain.MAX_RECORD_BYTES", 200)
     with pytest.raises(SubwordError, match=rf"a\.json.*{message}"):
         list(Corpus(written(tmp_path, "a.json", data)))
+
+
+@pytest.mark.parametrize("form", ["{}\n", "[{}]"])
+def test_numbers_and_depth_in_json(tmp_path, form, small_blocks):
+    for other in ("9" * 5000, "NaN", "-Infinity", "1.5e-400", "false", "[" * 200 + "]" * 200):
+        for spaces in range(37):  # a read ends at each place in it
+            record = "{" + " " * spaces + f'"other": {other}, "text": "one"}}'
+            assert list(Corpus(written(tmp_path, "a.json", form.format(record)))) == ["one"]
+    deep = '{"text": "one", "other": ' + "[" * 500_000 + "]" * 500_000 + "}"
+    with pytest.raises(SubwordError, match=r"a\.json, \w+ 1: It is nested too deeply"):
+        list(Corpus(written(tmp_path, "a.json", form.format(deep))))
+
+
+def test_an_empty_json_array(tmp_path):
+    assert list(Corpus(written(tmp_path, "a.json", " [\n] "))) == []
+
+
+CHATS = [
+    {"messages": [{"role": "user", "content": "Hi"}, {"role": "bot", "content": "Hello\nyou"}]},
+    {"messages": []},
+    {"messages": [{"role": "bot"}, {"role": "bot", "content": None}, {"content": "Bye"}]},
+]
+
+
+@pytest.mark.parametrize("ending", ["", ".gz"])
+def test_chat_records(tmp_path, ending, monkeypatch):
+    monkeypatch.setattr("subword.reading.corpus.RANGE_BYTES", 10)
+    files = {
+        "a.jsonl": "\n".join(map(json.dumps, CHATS)).encode(),
+        "a.json": json.dumps(CHATS).encode(),
+        "a.parquet": parquet(messages=[chat["messages"] for chat in CHATS]),
+    }
+    texts = ["Hi\nHello\nyou", "", "Bye"]
+    assert list(Corpus.from_texts(CHATS, field="messages.content")) == texts
+    for name, data in files.items():
+        path = written(tmp_path, name + ending, COMPRESS[ending](data))
+        for field in (None, "messages", "messages.contnet"):
+            with pytest.raises(SubwordError, match=rf"{name}.* 1: .*--field messages\.content$"):
+                list(Corpus(path, field=field))
+        for field in ("messages.content", "Messages.CONTENT"):
+            assert [row for part in Corpus(path, field=field).parts() for row in part] == texts
+
+
+@pytest.mark.parametrize(
+    ("record", "field", "text"),
+    [
+        ({"a": {"b": {"c": "one"}}}, "a.b.c", "one"),
+        ({"a": {"b": "nested"}, "a.b": "flat"}, "a.b", "flat"),
+        ({"a.b": {"c": "one"}}, "a.b.c", "one"),
+        ({"a": [["one", "two"], ["three"]]}, "a", "one\ntwo\nthree"),
+        ({"m": [{"c": "one"}, {"c": [{"url": "u"}, {"text": "two"}]}]}, "m.c.text", "one\ntwo"),
+    ],
+)
+def test_paths_to_a_field(record, field, text):
+    assert list(Corpus.from_texts([record], field=field)) == [text]
+
+
+@pytest.mark.parametrize("value", ['{"b": "in a string"}', {"b": 1}, [{"b": "one"}, {"b": 2}], {}])
+def test_a_path_that_leads_to_no_text(value):
+    with pytest.raises(SubwordError, match=r"Row 0: The field 'a.*--field"):
+        list(Corpus.from_texts([{"a": value}], field="a.b"))
+
+
+FASTA = "; a comment\n>one a > b\nMKTAY\nIAKQ* \n\n>none\n>two\nacgt NN\nAC"
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_fasta(tmp_path, line_end, monkeypatch):
+    monkeypatch.setattr("subword.reading.corpus.RANGE_BYTES", 7)
+    data = ("\ufeff" + FASTA.replace("\n", line_end)).encode()
+    for name in ("a.fa", "a.FASTA", "a.faa", "a.fna"):
+        for ending, compress in COMPRESS.items():
+            corpus = Corpus(written(tmp_path, name + ending, compress(data)))
+            parts = corpus.parts()
+            assert (len(parts) > 1) == (ending == "")
+            assert list(corpus) == ["MKTAYIAKQ*", "", "acgtNNAC"]
+            assert [row for part in parts for row in part] == list(corpus)
+
+
+def test_what_is_not_fasta(tmp_path, monkeypatch):
+    path = written(tmp_path, "train.fa", "سلام\n")
+    with pytest.raises(SubwordError, match=r"train\.fa, line 1.*--format text"):
+        list(Corpus(path))
+    assert list(Corpus(path, format="text")) == ["سلام"]
+    with pytest.raises(SubwordError, match="line 2"):
+        list(Corpus(written(tmp_path, "joined.fa", ">a\nAC>b\nGT\n")))
+    monkeypatch.setattr("subword.reading.plain.MAX_RECORD_BYTES", 200)
+    with pytest.raises(SubwordError, match="has a record of over"):
+        list(Corpus(written(tmp_path, "long.fa", ">a\n" + "ACGT\n" * 99)))
+
+
+def test_a_stray_quotation_mark_in_a_tsv(tmp_path):
+    path = written(tmp_path, "a.tsv", 'id\ttext\n1\t"So\n2\the\n\n3\tsaid"\n')
+    with pytest.raises(SubwordError, match=r"lines 2 to 5.*--no-quotes.*csv --delimiter '\\t'"):
+        list(Corpus(path))
+    assert list(Corpus(path, quotes=False)) == ['"So', "he", "", 'said"']
+    with pytest.warns(SubwordWarning, match="join several lines"):
+        assert list(Corpus(path, format="csv", delimiter=r"\t")) == ["So\n2\the\n\n3\tsaid"]
+    sheet = 'id\ttext\n1\t"So\nhe ""said"""\n2\t"a\tb"\n3\t"end\n"\n'
+    assert list(Corpus(written(tmp_path, "b.tsv", sheet))) == ['So\nhe "said"', "a\tb", "end\n"]
 
 
 def test_a_json_array_is_streamed(tmp_path):
@@ -174,6 +277,8 @@ def tar_of(text):
         ("wiki_00", WIKI, "WikiExtractor.*--format wikiextractor"),
         ("a.ud", f"# text = Dogs bark\n{WORD}", "CoNLL-U.*--format conllu"),
         ("a.txt", "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        ("a.seq", ">one\n" + "ACGT" * 15 + "\n", "FASTA.*--format fasta"),
+        ("a.warc.wet", "WARC/1.0\r\nWARC-Type: warcinfo\r\n", "WARC or WET"),
         ("a.tar", tar_of(b"word\n" * 2000), "tar archive"),
     ],
     ids=lambda value: str(value)[:10],
