@@ -117,6 +117,16 @@ def test_running_text_and_records_as_in_one_process(client, corpus, tmp_path):
     assert one["sentence_starts.npy"] == many["sentence_starts.npy"]
 
 
+def test_chats_and_sequences(client, tmp_path, monkeypatch):
+    monkeypatch.setattr("subword.reading.corpus.RANGE_BYTES", 1000)
+    chats = b'{"messages": [{"content": "hi"}, {"content": "you"}]}\n' * 100
+    for name, data in {"a.jsonl": chats, "a.fasta": b">name\nmkt\nayi\n" * 100}.items():
+        (tmp_path / name).write_bytes(data)
+        (tmp_path / f"{name}.gz").write_bytes(gzip.compress(data))
+    counts = count_words(Corpus(tmp_path, field="messages.content"), client=client)
+    assert dict(counts) == {"hi": 200, "you": 200, "mktayi": 200}
+
+
 def test_errors_and_warnings_come_back(client, tmp_path):
     (tmp_path / "a.jsonl").write_text('{"text": "a"}\n{"text": null}\n')
     with pytest.warns(SubwordWarning, match="null"):

@@ -22,6 +22,7 @@ from subword.cli.flags import (
 from subword.cli.printing import print_json, print_tables
 from subword.errors import InputError, warn
 from subword.output import check_file
+from subword.reading.web import without_secrets
 from subword.terminal import printable
 
 if TYPE_CHECKING:
@@ -54,8 +55,8 @@ def _warn_of_unquoted_glob(corpus: list[str], heldout: list[str]) -> None:
     strays = [name for name in corpus if Path(name).parent in folders]
     if strays:
         warn(
-            f"{strays[0]} lies beside a held-out file, but is trained on. To hold out several "
-            "files, repeat --heldout, or give it a folder or a glob in quotes."
+            f"{without_secrets(strays[0])} lies beside a held-out file, but is trained on. To hold "
+            "out several files, repeat --heldout, or give it a folder or a glob in quotes."
         )
 
 

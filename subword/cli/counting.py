@@ -12,6 +12,7 @@ import typer
 import subword
 from subword.cli.flags import Reading, Running, in_panel
 from subword.errors import InputError
+from subword.reading.web import without_secrets
 
 if TYPE_CHECKING:
     from subword.pipeline.pretokenizer import PreTokenizer
@@ -192,7 +193,7 @@ class Balancing:
 
 
 def _stem(path: str) -> str:
-    return Path(path).name.partition(".")[0]
+    return Path(without_secrets(path)).name.partition(".")[0]
 
 
 def _name_and_path(given: str) -> tuple[str, str]:
@@ -206,6 +207,7 @@ def _by_name(arguments: list[str]) -> dict[str, list[str]]:
     for given in arguments:
         name, path = _name_and_path(given)
         if path == given and (name in paths or not name or "*" in name):
-            raise InputError(f"{given} has no name of its own: give it as NAME={given}.")
+            shown = without_secrets(given)
+            raise InputError(f"{shown} has no name of its own: give it as NAME={shown}.")
         paths.setdefault(name, []).append(path)
     return paths

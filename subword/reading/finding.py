@@ -184,20 +184,14 @@ class _FolderWalker:
         root = "/".join(parts[:plain])
         if not root and pattern.startswith("/"):
             root = "/"
-        parts = [part for part in parts[plain:] if part not in ("", ".")]
-        found = list(self._matches(root, parts))
-        if not self._is_local and len(parts) > 1 and self._may_list_all:
-            matches = re.compile(glob_translate("/".join(parts))).match
-            for key, (below, size) in self._keys(root).items():
-                if size and matches("/".join(filter(None, below.split("/")))):
-                    found.append(key)
-        return found
+        return self._matches(root, [part for part in parts[plain:] if part not in ("", ".")])
 
     def _matches(self, path: str, parts: list[str], above: tuple[str, ...] = ()) -> Iterator[str]:
         if not parts:
             yield path
         elif path and not self._filesystem.isdir(path):
-            return
+            if not above:
+                yield from self._matching_keys(path, parts)
         elif parts == ["**"]:
             yield path
         elif parts[0] == "..":
@@ -214,6 +208,16 @@ class _FolderWalker:
             yield from self._matches(path, parts[1:])
             for child in self._searched(path).values():
                 yield from self._matches(child, parts, (*above, real))
+            if not above:
+                yield from self._matching_keys(path, parts)
+
+    def _matching_keys(self, folder: str, parts: list[str]) -> Iterator[str]:
+        if self._is_local or not self._may_list_all:
+            return
+        pattern = re.compile(glob_translate("/".join(parts)))
+        for key, (below, size) in self._keys(folder).items():
+            if size and pattern.match("/".join(filter(None, below.split("/")))):
+                yield key
 
     def _searched(self, folder: str) -> dict[str, str]:
         """A pattern may well cross a folder such as `lost+found`, so that is only a warning."""

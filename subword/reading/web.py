@@ -1,19 +1,17 @@
 """Addresses on the web: how they are sent, shown, asked for again and listed."""
 
-import asyncio
 import contextlib
 import re
 import time
 from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-import fsspec
-from fsspec.utils import glob_translate
-
 from subword.errors import import_extra
+from subword.stored.pickles import PickledFields
 
 _SILENT_SECONDS = 300
 _PAUSES = (0.5, 1, 2, 4)  # seconds before each further try
@@ -43,6 +41,8 @@ def is_pattern(url: str) -> bool:
 
 def locate(name: str) -> tuple[Any, str]:
     """The file system and path of a URL, which may end a chain such as `filecache::https://...`."""
+    import fsspec  # not above, since the command line starts with this module
+
     chain, separator, url = name.rpartition("::")
     if not is_url(url):
         return fsspec.url_to_fs(name)
@@ -53,7 +53,7 @@ def locate(name: str) -> tuple[Any, str]:
         "timeout": aiohttp.ClientTimeout(sock_connect=30, sock_read=_SILENT_SECONDS),
         "requote_redirect_url": False,
         "trust_env": True,
-        "middlewares": (ask_patiently,),
+        "middlewares": (Patience(),),
         **fsspec.config.conf.get("http", {}).get("client_kwargs", {}),
         **fsspec.config.conf.get("https", {}).get("client_kwargs", {}),
     }
@@ -70,26 +70,35 @@ def _escaped(part: str) -> str:
     return quote(re.sub("%(?![0-9A-Fa-f]{2})", "%25", part), safe="%/?:@!$&'()*+,;=[]")
 
 
-async def ask_patiently(request: Any, send: Callable[[Any], Awaitable[Any]]) -> Any:
-    """aiohttp's middleware for a busy server or a dropped line. Pickled corpora hold its name."""
-    import aiohttp
+@dataclass(frozen=True)
+class Patience(PickledFields):
+    """aiohttp's middleware for a busy server or a dropped line. A pickled corpus holds it."""
 
-    for pause in _PAUSES:
-        try:
-            response = await send(request)
-            if response.status == 206:  # one block of a file, which is wanted whole
-                await response.read()
-        except aiohttp.ClientConnectorError:  # nobody is there
-            raise
-        except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError, aiohttp.ClientPayloadError):
-            await asyncio.sleep(pause)
-            continue
-        asked = _seconds_until(response.headers.get("Retry-After", ""))
-        if response.status not in _BUSY or asked > _LONGEST_PAUSE:
-            return response
-        response.close()
-        await asyncio.sleep(max(pause, asked))
-    return await send(request)
+    async def __call__(self, request: Any, send: Callable[[Any], Awaitable[Any]]) -> Any:
+        import asyncio
+
+        import aiohttp
+
+        for pause in _PAUSES:
+            try:
+                response = await send(request)
+                if response.status == 206:  # one block of a file, which is wanted whole
+                    await response.read()
+            except aiohttp.ClientConnectorError:  # nobody is there
+                raise
+            except (
+                aiohttp.ClientOSError,
+                aiohttp.ServerDisconnectedError,
+                aiohttp.ClientPayloadError,
+            ):
+                await asyncio.sleep(pause)
+                continue
+            asked = _seconds_until(response.headers.get("Retry-After", ""))
+            if response.status not in _BUSY or asked > _LONGEST_PAUSE:
+                return response
+            response.close()
+            await asyncio.sleep(max(pause, asked))
+        return await send(request)
 
 
 def _seconds_until(retry_after: str) -> float:
@@ -103,6 +112,8 @@ def _seconds_until(retry_after: str) -> float:
 
 def matching_links(filesystem: Any, pattern: str) -> Iterator[str]:
     """What a glob matches. fsspec's own passes in silence over a listing that fails."""
+    from fsspec.utils import glob_translate
+
     plain = re.split(r"\*|(?<!//)\[", pattern)[0]  # a bracket may enclose an IPv6 host
     folder = plain[: plain.rindex("/") + 1]
     parts = pattern.removeprefix(folder).split("/")

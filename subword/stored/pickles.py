@@ -19,6 +19,7 @@ Values = dict[str, Any]
 KINDS: dict[str, tuple[str, str | None]] = {
     # Corpora and comparisons
     "Corpus": ("subword.reading.corpus", "corpora:corpus"),
+    "Patience": ("subword.reading.web", None),
     "CorpusReport": ("subword.analysis.report", None),
     "Line": ("subword.analysis.report", None),
     "Comparison": ("subword.analysis.comparison", "corpora:comparison"),

@@ -168,7 +168,7 @@ def test_every_key_of_an_object_store_is_read(pattern):
     assert (list(corpus), len(corpus.sources)) == (["one", "two"], 2)
     store.keys["b/later.txt"] = b"three"
     assert list(Corpus(f"store://b{pattern}")) == ["one", "two", "three"]
-    assert list(Corpus("store://b/c/s")) == ["one"]
+    assert list(Corpus("store://b/c/s")) == list(Corpus("store://b/c/*/1.txt")) == ["one"]
 
 
 @pytest.mark.parametrize("cache", ["", "filecache::", "simplecache::"])

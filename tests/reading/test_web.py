@@ -145,7 +145,9 @@ def test_a_cut_download_is_not_kept(serve, cache):
 def test_a_mishap_is_tried_again(serve, name, mishaps):
     body = TEXT * 50_000 if name.endswith("txt") else parquet(text=ROWS * 50_000)
     url = serve(f"/{name}", body, sized(body) | {"Accept-Ranges": "bytes"}, mishaps=mishaps)
-    assert list(Corpus(url)) == ROWS * 50_000
+    pickled = pickle.dumps(Corpus(url))
+    assert b"subword.reading" not in pickled
+    assert list(pickle.loads(pickled)) == ROWS * 50_000
 
 
 def test_trying_again_has_an_end(serve):
