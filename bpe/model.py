@@ -240,7 +240,11 @@ def _joined(merges: Sequence[Any]) -> tuple[Array, Array]:
     if set(map(len, pairs)) - {2}:
         raise _not_a_pair(next(tuple(pair) for pair in pairs if len(pair) != 2))
     parts = list(chain.from_iterable(pairs))
-    return code_points(" ".join(parts) + " "), (lengths_of(parts) + 1).cumsum() - 1
+    try:
+        text = " ".join(parts)
+    except TypeError:
+        raise InputError("its merges hold something other than tokens") from None
+    return code_points(text + " "), (lengths_of(parts) + 1).cumsum() - 1
 
 
 def _not_a_pair(merge: tuple[str, ...]) -> InputError:

@@ -62,7 +62,9 @@ class BPETrainer(Trainer):
             for token in plan.special_tokens:
                 if token_bytes(token) != token.encode():
                     raise InputError(
-                        f"The special token {token!r} is also how other bytes are spelt."
+                        f"The special token {token!r} is also how other bytes are spelt, so "
+                        "tokenizers would decode it wrongly. Write it in ASCII, or give it a "
+                        "character beyond U+0143, such as the wide bar ｜."
                     )
             return plan
         falls_back = bool(spelling.space if self.byte_fallback is None else self.byte_fallback)

@@ -10,7 +10,7 @@ import numpy as np
 
 from subword import algorithms
 from subword.cluster import map_in_order
-from subword.encoding.added_token import count_changes, read_specials, read_tokens
+from subword.encoding.added_token import addable, count_changes, read_specials, read_tokens
 from subword.encoding.blueprint import SETTINGS, Blueprint
 from subword.encoding.calls.batch import BatchEncoding
 from subword.encoding.calls.call import SHORT_TEXT, Call, wanted_fields
@@ -530,7 +530,7 @@ class Tokenizer(Pickled):
             As in transformers, how many were not added tokens with these flags already. To resize
             a model's embeddings, use `len(tokenizer)`.
         """
-        tokens = read_tokens(new_tokens, bool(special_tokens))
+        tokens = addable(read_tokens(new_tokens, bool(special_tokens)), self._blueprint)
         old = self._change(lambda blueprint: blueprint.with_added(tokens))
         return count_changes(old.added, tokens)
 

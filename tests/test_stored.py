@@ -65,7 +65,7 @@ def test_arrays():
 def test_a_later_version_is_refused(tmp_path, name, header, open_):
     folder = shutil.copytree(STORED / name, tmp_path / name)
     (folder / header).write_text(
-        json.dumps(json.loads((folder / header).read_bytes()) | {"version": 2})
+        json.dumps(json.loads((folder / header).read_bytes()) | {"version": 3})
     )
     with pytest.raises(SubwordError, match="upgrade subword"):
         open_(folder)

@@ -6,8 +6,9 @@ from typing import Any
 
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.roles import ROLES
-from subword.errors import InputTypeError, check_keywords, check_switch
+from subword.errors import InputTypeError, check_keywords, check_switch, warn
 from subword.pipeline.added import AddedEntry
+from subword.pipeline.spelling import token_bytes
 from subword.reading.rows import check_text
 from subword.stored.pickles import PickledFields
 
@@ -71,6 +72,25 @@ def read_tokens(tokens: Any, special: bool) -> list[AddedEntry]:
     return [entry for entry in entries if entry.content]
 
 
+def addable(tokens: list[AddedEntry], blueprint: Blueprint) -> list[AddedEntry]:
+    """Without those, such as GPT-2's `é`, that would take the id of other bytes."""
+    if not blueprint.spelling.in_bytes:
+        return tokens
+    added = {token.content for token in blueprint.added}
+    kept = []
+    for token in tokens:
+        content = token.content
+        is_entry = content in blueprint.model.vocabulary.ids and content not in added
+        if is_entry and token_bytes(content) != content.encode():
+            warn(
+                f"{content!r} is not added: it is how this vocabulary spells the bytes "
+                f"{token_bytes(content)!r}, and tokenizer.json cannot give one spelling two ids."
+            )
+        else:
+            kept.append(token)
+    return kept
+
+
 def count_changes(known: Iterable[AddedEntry], tokens: Iterable[AddedEntry]) -> int:
     """What `add_tokens` returns: how many tokens were not added ones yet, with the same flags."""
     current = {token.content: token for token in known}
@@ -99,10 +119,12 @@ def read_specials(
     for key, value in given.items():
         if key in _EXTRAS:
             found = [token for token in read_tokens(value, True) if token.content not in kept]
+            found = addable(found, blueprint)
             extras.extend(token.content for token in found)
         else:
             found = [read_token(value, True)]
             roles[key] = found[0].content
+            found = addable(found, blueprint)
         tokens.extend(token for token in found if token.content)
 
     def change(old: Blueprint) -> Blueprint:

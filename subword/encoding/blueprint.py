@@ -199,7 +199,7 @@ class Blueprint(Frozen):
 
     @functools.cached_property
     def decoder(self) -> Decoder:
-        # Adding "é" to GPT-2 gives it the id of a byte, which must go on decoding as that byte.
+        # A file may add "é" with the id of a byte, which must decode as that byte.
         own = self.model.vocabulary.ids
         kept_whole = set(self.pre_tokenizer.never_split)
         literal = {t.content for t in self.added if t.special or t.content not in own} | kept_whole

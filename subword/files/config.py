@@ -5,7 +5,7 @@ own file, tokenizer_config.json, special_tokens_map.json, and the options given 
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.roles import ROLES
 from subword.errors import InputError, InputTypeError, check_int, check_keywords, check_switch, warn
-from subword.files import families
+from subword.files import families, shapes
 from subword.files.folder import (
     CONFIG_FILE,
     TEMPLATE_FILE,
@@ -25,7 +25,7 @@ from subword.files.folder import (
 from subword.files.hub import HubOptions
 from subword.files.tokenizer_json import read_added_token
 from subword.pipeline.added import AddedEntry
-from subword.pipeline.presets import PatternTokenizer
+from subword.pipeline.presets import ByteLevelTokenizer, PatternTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer
 
 _TOKEN_LISTS = ("extra_special_tokens", "additional_special_tokens")
@@ -98,7 +98,7 @@ def _is_token(value: Any) -> bool:
         return value != ""
     if isinstance(value, Mapping):
         return "content" in value
-    return hasattr(value, "content")
+    return all(hasattr(value, flag.name) for flag in fields(AddedEntry))
 
 
 @dataclass(frozen=True)
@@ -185,6 +185,8 @@ class Config:
                 tokens = source.get(key)
                 if isinstance(tokens, str):
                     raise InputError(f"{key} must be a list of tokens, not one string")
+                if tokens and not isinstance(tokens, Iterable):
+                    raise InputError(f"{key} must be a list of tokens, not {tokens!r}")
                 if tokens and not isinstance(tokens, Mapping):
                     return tokens
         return []
@@ -225,18 +227,18 @@ def _special_token(token: Any) -> AddedEntry:
 
 def read_config(folder: TokenizerFolder, options: dict[str, Any], lenient: bool) -> Config:
     """Read the config, and those of the other side files that it leaves a part to."""
-    values = folder.json(CONFIG_FILE)
+    values = folder.settings(CONFIG_FILE)
     name = values.get("tokenizer_class")
     model_type = None
     if not name or families.is_llama(name):
-        model = folder.json("config.json")
+        model = folder.settings("config.json")
         model_type = model.get("model_type")
         name = families.class_for_model(name or model.get("tokenizer_class"), model_type)
     if name:
         values["tokenizer_class"] = name
     added_ids = {}
     if "added_tokens_decoder" not in values:  # which took the place of the two older files
-        values = _with_token_map(values, folder.json("special_tokens_map.json"))
+        values = _with_token_map(values, folder.settings("special_tokens_map.json"))
         if path := folder.find("added_tokens.json"):
             added_ids = read_added_ids(path)
     values.setdefault("model_max_length", values.get("max_len"))
@@ -284,6 +286,23 @@ def config_json(blueprint: Blueprint) -> dict[str, Any]:
     return config | {name: value for name, value in kept.items() if name not in config}
 
 
+def warn_of_rebuilding(folder: Path, blueprint: Blueprint) -> None:
+    """Beside some models, AutoTokenizer ignores the class that a save names."""
+    try:
+        model_type = TokenizerFolder(folder).settings("config.json").get("model_type")
+    except (InputError, OSError):  # it is the model's file, and the tokenizer does not need it
+        return
+    if model_type not in families.FORCED_SPLITTING:
+        return
+    options = families.FORCED_SPLITTING[model_type]
+    if not options or not blueprint.pre_tokenizer.splits_like(ByteLevelTokenizer(**options)):
+        warn(
+            f"{folder} has a config.json of the model type {model_type!r}, so transformers' "
+            "AutoTokenizer builds that model's own pipeline, and gives other ids. There, call "
+            "PreTrainedTokenizerFast.from_pretrained."
+        )
+
+
 # Chat templates
 
 
@@ -299,6 +318,7 @@ def read_chat_template(folder: TokenizerFolder, config: Config) -> str | dict[st
     if not config.is_option("chat_template"):
         template = _templates_in_files(folder.path) or template
     if isinstance(template, list):
+        shapes.check_shape(template, shapes.CHAT_TEMPLATES, "chat_template")
         template = {entry["name"]: entry["template"] for entry in template}
     texts = [*template, *template.values()] if isinstance(template, dict) else [template or ""]
     if not all(isinstance(text, str) for text in texts):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 WITH_TYPES = ("input_ids", "token_type_ids", "attention_mask")
 WITHOUT_TYPES = ("input_ids", "attention_mask")
@@ -111,8 +112,30 @@ _SAME_AS = {
     **dict.fromkeys(["Bart", "Longformer"], "Roberta"),
     "MT5": "T5",
 }
-# These models' files often name LlamaTokenizer, and transformers does not believe them.
-_NOT_LLAMAS = ("jamba", "llava", "llava_next", "ministral", "mistral", "mixtral", "phi3", "phimoe")
+# If the files of these model types name LlamaTokenizer, transformers does not believe them.
+NOT_LLAMAS = (
+    "EvollaModel arctic aria beam bigbird_pegasus canary chatlm cohere_asr ernie4_5 ernie4_5_moe "
+    "flex_olmo fuyu glm glm4 glm4_moe glm4_moe_lite glm4v glm4v_moe glm_image glmasr got_ocr2 "
+    "gpt_bigcode gradium_phonon_tts granite granitemoe granitemoehybrid granitemoeshared "
+    "h2ovl_chat hyperclovax hyperclovax_vlm internlm2 internlm3 iquestcoder jamba kimi_k25 "
+    "kimi_linear kosmos-2 llava llava_next mimo_v2_flash minicpm3 minicpm_ocr minicpmv "
+    "minicpmv4_6 minicpmv4_7 minimax_m2 ministral ministral3 mistral mistral3 mistral_large4 "
+    "mixtral modernbert modernbert-decoder molmo molmo2 nemo_speechlm nemotron nvfp4 "
+    "nystromformer olmo2 olmo3 olmo_hybrid omniasr opencua openvla paddleocr_vl pegasus_x "
+    "persimmon phi3 phi3_v phimoe pix2struct pixtral pocket_tts smolvlm stablelm step3_vl umt5 "
+    "vipllava voxtral voxtral_realtime xlm-roberta-xl "
+)
+# For these, AutoTokenizer takes the model's own class, whatever the files name. Each has the
+# options of the ByteLevelTokenizer that splits as that class does, if there is one.
+FORCED_SPLITTING: dict[str, dict[str, Any]] = {
+    "qwen2": {"pattern": "qwen2", "nfc": True},
+    **{
+        name: {"pattern": "qwen35", "nfc": True}
+        for name in ("qwen3_5", "qwen3_5_moe", "qwen3_5_moe_text", "qwen4_exp")
+    },
+    "hyperclovax_vision_v2": {"pattern": "gpt2"},
+    "siglip2": {},
+}
 
 
 def _short_name(tokenizer_class: str) -> str:
@@ -127,7 +150,7 @@ def is_llama(tokenizer_class: str) -> bool:
 def class_for_model(stated: str | None, model_type: str | None) -> str | None:
     """The class that the files state, or else that config.json's `model_type` implies, if known."""
     if stated:
-        return GENERIC_CLASS if is_llama(stated) and model_type in _NOT_LLAMAS else stated
+        return GENERIC_CLASS if is_llama(stated) and model_type in NOT_LLAMAS.split() else stated
     for name, family in _FAMILIES.items():
         if model_type in family.model_types.split():
             return GENERIC_CLASS if family.follows_file else f"{name}Tokenizer"

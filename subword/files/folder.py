@@ -8,16 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from subword.errors import FileError, InputError, InputTypeError, MissingFileError, warn
-from subword.files import hub
+from subword.files import hub, shapes
 from subword.files.hub import HubOptions
 from subword.output import PathLike, check_format, settle
 
 CONFIG_FILE, MANIFEST_FILE = "tokenizer_config.json", "subword.json"
-FORMAT, VERSION = "subword-tokenizer", 1
+FORMAT, VERSION = "subword-tokenizer", 2
+PYTHON_VERSION = 1  # in it, a lone Split is a PatternTokenizer. It is written where it will do
 NEW_TOKENS_FILE = "subword_new_tokens.json"
 TEMPLATE_FILE, TEMPLATE_FOLDER = "chat_template.jinja", "additional_chat_templates"
 # What a reader raises when a file holds something else than it expects.
-DAMAGE = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
+DAMAGE = (LookupError, RecursionError, ValueError)
 _PLAIN_FILES = ("vocab.txt", "vocab.json")
 _SENTENCEPIECE_FILES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "spm.model")
 _SIDE_FILES = (
@@ -57,7 +58,18 @@ class TokenizerFolder:
         if not manifest:
             return None
         check_format(manifest, FORMAT, VERSION)
+        shapes.check_shape(manifest, shapes.MANIFEST, MANIFEST_FILE)
         return {int(id_): token for id_, token in manifest.get("shadowed", {}).items()}
+
+    def has_python_pattern(self) -> bool:
+        """Whether a lone Split in its tokenizer.json is a `PatternTokenizer` that we saved."""
+        return self.json(MANIFEST_FILE).get("version") == PYTHON_VERSION
+
+    def settings(self, name: str) -> dict[str, Any]:
+        """The object in a config, or in a file that may override one."""
+        values = self.json(name)
+        shapes.check_shape(values, shapes.CONFIG, name)
+        return values
 
     def vocabulary_file(self, whole: str) -> Path:
         """The file that holds the vocabulary. `whole` is the name of its tokenizer.json."""
@@ -76,6 +88,8 @@ class TokenizerFolder:
             )
         models = sorted(p for p in self.path.glob("[!.]*") if is_sentencepiece(p) and p.is_file())
         if not models:
+            for path in self.path.glob("[!.]*.gguf"):
+                return path  # which is then refused by name
             raise MissingFileError(f"{self.path} {problem}.")
         if len(models) > 1:
             names = " and ".join(path.name for path in models)
@@ -132,10 +146,11 @@ def _looks_like_hub_name(source: str) -> bool:
     return bool(_HUB_NAME.fullmatch(source)) and not is_inside and not is_file_name
 
 
-def read_bytes(path: Path) -> bytes:
-    """A file's contents."""
+def read_bytes(path: Path, size: int = -1) -> bytes:
+    """A file's contents, or its first `size` bytes."""
     try:
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            data = file.read(size)
     except OSError as error:
         raise FileError(f"Cannot read {path}: {error.strerror}.") from error
     if data.startswith(_LFS_POINTER):

@@ -5,6 +5,7 @@ import glob
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from http import HTTPStatus
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import urlsplit
@@ -32,6 +33,7 @@ def ask(name: str, revision: str | None, options: HubOptions) -> tuple[str | Non
     """The revision's commit, if the Hub tells it, and the options to fetch with.
 
     `snapshot_download` would wait for ever on a Hub that is silent, so it is kept from asking one.
+    Nor does it ask a busy one for what is cached.
     """
     if options.local_files_only:
         return None, options
@@ -40,7 +42,9 @@ def ask(name: str, revision: str | None, options: HubOptions) -> tuple[str | Non
     try:
         commit = hub.repo_info(name, revision=revision, token=options.token, timeout=seconds).sha
     except Exception as error:
-        if "Timeout" not in type(error).__name__:  # each of its HTTP libraries has its own classes
+        is_silent = "Timeout" in type(error).__name__  # each HTTP library has its own classes
+        is_busy = getattr(_response(error), "status_code", None) == HTTPStatus.TOO_MANY_REQUESTS
+        if not is_silent and not (is_busy and cached_commit(name, revision, options)):
             return None, options  # `fetch` meets it again, and uses the cache or reports it
         if options.force_download:
             raise _failure(name, error) from error

@@ -7,15 +7,34 @@ format then gives `Parts`, the overrides change those, and the blueprint is buil
 import gc
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from subword.encoding.blueprint import SETTINGS, Blueprint
 from subword.errors import FileError, InputError, MissingExtraError, warn
 from subword.files import families, overrides
-from subword.files.config import Config, read_chat_template, read_config, read_options
-from subword.files.folder import DAMAGE, TokenizerFolder, find_folder, is_sentencepiece, read_json
-from subword.files.plain_files import read_vocab_json, read_vocab_txt, whole_beside
+from subword.files.config import (
+    Config,
+    read_chat_template,
+    read_config,
+    read_options,
+    warn_of_rebuilding,
+)
+from subword.files.folder import (
+    DAMAGE,
+    MANIFEST_FILE,
+    TokenizerFolder,
+    find_folder,
+    is_sentencepiece,
+    read_json,
+)
+from subword.files.plain_files import (
+    read_vocab_json,
+    read_vocab_txt,
+    refuse_other_formats,
+    whole_beside,
+)
 from subword.files.sentencepiece import read_sentencepiece
 from subword.files.tokenizer_json import Parts, is_tokenizer_json, read_whole
 from subword.output import PathLike
@@ -45,7 +64,7 @@ def load_blueprint(
     with _naming(source), _collector_paused():
         config = read_config(folder, settings, lenient)
         parts = _read_vocabulary(folder, config)
-        config = config.over(parts.settings)
+        config = _with_fitting_class(config, parts).over(parts.settings)
 
         overrides.set_pipeline(parts, config)
         overrides.set_special_tokens(parts, config)
@@ -56,6 +75,8 @@ def load_blueprint(
 
         blueprint = _build(parts, config, read_chat_template(folder, config))
         blueprint.decoder  # noqa: B018  (a fault in it is an error now, not at first use)
+        if folder.find(MANIFEST_FILE):
+            warn_of_rebuilding(folder.path, blueprint)
         if for_encoding:
             blueprint.encoder().prepare()
     return blueprint
@@ -68,11 +89,12 @@ def _read_vocabulary(folder: TokenizerFolder, config: Config) -> Parts:
     shadowed = folder.shadowed()
     file = read_json(path) if suffix == ".json" else None
     if file is not None and is_tokenizer_json(file):
-        return read_whole(file, shadowed or {})
+        return read_whole(file, shadowed or {}, folder.has_python_pattern())
     if shadowed is not None:  # we saved the folder, and a plain file alone would lose the pipeline
-        whole = whole_beside(path, shadowed)
+        whole = whole_beside(path)
         if whole:
             return whole
+    refuse_other_formats(path, file, config)
     if is_sentencepiece(path):
         _check_class(path, "sentencepiece", config)
         return read_sentencepiece(path, config)
@@ -80,6 +102,14 @@ def _read_vocabulary(folder: TokenizerFolder, config: Config) -> Parts:
     if file is not None:
         return read_vocab_json(file, folder, config)
     return read_vocab_txt(path, config)
+
+
+def _with_fitting_class(config: Config, parts: Parts) -> Config:
+    """transformers sets LlamaTokenizer aside for a byte-level file, which that class would ruin."""
+    is_llama = families.is_llama(config.get("tokenizer_class", ""))
+    if is_llama and parts.is_whole and parts.spelling.in_bytes:
+        return replace(config, values=config.values | {"tokenizer_class": families.GENERIC_CLASS})
+    return config
 
 
 def _check_class(path: Path, kind: str, config: Config) -> None:

@@ -13,6 +13,7 @@ from subword.errors import InputError, check_switch, warn
 from subword.files.config import ENDS, SPLITTING, Config
 from subword.files.tokenizer_json import Parts
 from subword.pipeline.added import AddedEntry
+from subword.pipeline.normalizers import Prepend
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.pipeline.spelling import BYTE_LEVEL_JSON
 
@@ -48,6 +49,21 @@ def set_pipeline(parts: Parts, config: Config) -> None:
             else:
                 warn(f"{_conflict(name, wanted, actual[name])} Pass {name} to decide it yourself.")
     parts.pre_tokenizer = parts.pre_tokenizer.with_settings(**changes)
+    if parts.is_whole and not given:
+        _warn_of_legacy(parts.pre_tokenizer, config)
+
+
+def _warn_of_legacy(pre_tokenizer: PreTokenizer, config: Config) -> None:
+    """Llama's class puts no mark after a special token, unless `legacy` asks for one."""
+    if config.family.legacy or config.get("legacy"):
+        return
+    pipeline = pre_tokenizer.pipeline
+    schemes = [getattr(step, "prepend_scheme", None) for step in pipeline.splitters]
+    if "always" in schemes or any(isinstance(step, Prepend) for step in pipeline.normalizers):
+        warn(
+            "With legacy=False, transformers' LlamaTokenizer puts no ▁ after a special token, but "
+            "tokenizer.json, which is followed, does. The ids of the word after one differ."
+        )
 
 
 def _class_obeys(name: str, parts: Parts, config: Config) -> bool:

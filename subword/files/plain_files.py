@@ -30,7 +30,12 @@ _OTHER_LISTS = {
     r"([^\t\n]+\t-?[\d.e+-]+\n){3}": (
         "a list of tokens with numbers, such as SentencePiece's .vocab: load its .model file"
     ),
-    r"IQ== 0\s": "a tiktoken file, which is not implemented: load the model's tokenizer.json",
+    r"[A-Za-z0-9+/]{2}== 0\s+[A-Za-z0-9+/]{2}== 1\s": (
+        "a tiktoken file, which is not implemented. If the model has a tokenizer.json, load that"
+    ),
+    r"GGUF[\x00-\x09]": (
+        "a GGUF file, which is not implemented: load the model that it was converted from"
+    ),
 }
 
 
@@ -46,6 +51,24 @@ def refuse_other_lists(name: str, start: str) -> None:
     for pattern, what in _OTHER_LISTS.items():
         if re.match(pattern, start, re.DOTALL | re.MULTILINE):
             raise InputError(f"{name} is {what}")
+
+
+def refuse_other_formats(path: Path, file: dict[str, Any] | None, config: Config) -> None:
+    """Name what no reader takes, whatever the class. `file` is the contents, if they are JSON."""
+    if file is None:
+        refuse_other_lists(path.name, read_bytes(path, 1000).decode(errors="replace"))
+    elif set(map(type, file.values())) != {int}:
+        raise InputError(f"{path.name} is neither a tokenizer.json nor a map of tokens to ids")
+    elif config.model_type == "marian" or path.with_name("source.spm").exists():
+        raise InputError(
+            "it is a Marian tokenizer, which splits by source.spm and takes its ids from "
+            f"{path.name}. That is not implemented"
+        )
+    elif not path.with_name("merges.txt").is_file():
+        raise InputError(
+            f"{path.name} has no merges.txt beside it, which BPE needs. A vocabulary that has "
+            "none, such as Wav2Vec2's, is not implemented"
+        )
 
 
 def _is_bracketed(token: str) -> bool:
@@ -126,9 +149,7 @@ def read_merges(path: Path) -> list[str]:
 
 def read_vocab_json(ids: dict[str, Any], folder: TokenizerFolder, config: Config) -> Parts:
     """A BPE vocabulary and the merges.txt beside it, over bytes or over characters."""
-    path = folder.find("merges.txt")
-    if path is None:
-        raise InputError("it is not a tokenizer.json, and has no merges.txt beside it")
+    path = folder.path / "merges.txt"
     vocabulary = Vocabulary.from_ids(ids)
     merges = read_merges(path)
     ordinary = (t for t in ids if not _is_bracketed(t) and not t.startswith(_PREFIX))
@@ -176,11 +197,12 @@ def plain_files(model: Model) -> dict[str, str]:
     return {}
 
 
-def whole_beside(path: Path, shadowed: dict[int, str]) -> Parts | None:
+def whole_beside(path: Path) -> Parts | None:
     """The tokenizer.json that a plain file was saved from, if that lies beside it."""
     whole = path.with_name("tokenizer.json")
     if not whole.is_file():
         return None
-    parts = read_whole(read_json(whole), shadowed)
+    folder = TokenizerFolder(path.parent)
+    parts = read_whole(read_json(whole), folder.shadowed() or {}, folder.has_python_pattern())
     saved = plain_files(parts.model).get(path.name)
     return parts if saved is not None and saved.encode() == read_bytes(path) else None

@@ -18,6 +18,7 @@ from subword.files.config import (
     chat_template_paths,
     config_json,
     read_added_ids,
+    warn_of_rebuilding,
 )
 from subword.files.folder import (
     CONFIG_FILE,
@@ -25,16 +26,17 @@ from subword.files.folder import (
     FORMAT,
     MANIFEST_FILE,
     NEW_TOKENS_FILE,
+    PYTHON_VERSION,
     TEMPLATE_FILE,
     TEMPLATE_FOLDER,
     VERSION,
-    TokenizerFolder,
     read_bytes,
     read_json,
 )
 from subword.files.plain_files import plain_files, read_merges, read_vocab_txt, whole_beside
 from subword.files.tokenizer_json import is_tokenizer_json, tokenizer_json_text
 from subword.output import OutputKind, PathLike, check_folder, names_format, new_files, settle
+from subword.pipeline.serialization import looks_like_python
 
 _PLAIN_FILES = ("vocab.txt", "vocab.json", "merges.txt")
 # One of these left from an earlier tokenizer would contradict the new files.
@@ -59,6 +61,7 @@ def save(blueprint: Blueprint, folder: PathLike, new_tokens: Any = None) -> tupl
     _warn_of_differences(blueprint)
     folder = Path(folder)
     settle(folder)
+    warn_of_rebuilding(folder, blueprint)
     texts = {
         "tokenizer.json": tokenizer_json_text(blueprint),
         CONFIG_FILE: _readable(config_json(blueprint)),
@@ -74,7 +77,7 @@ def save(blueprint: Blueprint, folder: PathLike, new_tokens: Any = None) -> tupl
     stale = {name for name, digest in earlier.items() if listed.get(name) == digest}
     manifest = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": VERSION if looks_like_python(blueprint.pre_tokenizer) else PYTHON_VERSION,
         "shadowed": blueprint.model.vocabulary.shadowed(),
         "files": sorted(texts),
     }
@@ -207,7 +210,7 @@ def _is_read(file: Path) -> bool:
 
 
 def _is_read_with_whole(file: Path) -> bool:
-    return whole_beside(file, TokenizerFolder(file.parent).shadowed() or {}) is not None
+    return whole_beside(file) is not None
 
 
 def _has_tokenizer_beside(file: Path) -> bool:

@@ -10,8 +10,10 @@ from typing import Any
 from subword.algorithms import model_class_for_file
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.engine.model import Model
-from subword.encoding.roles import roles_from_spellings
+from subword.encoding.roles import ROLES, roles_from_spellings
 from subword.errors import InputError, collecting_warnings, warn
+from subword.files import shapes
+from subword.files.version_2 import as_version_1
 from subword.pipeline.added import AddedEntry
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.pipeline.serialization import (
@@ -111,11 +113,34 @@ def read_tokenizer_json(file: dict[str, Any], shadowed: dict[int, str]) -> Bluep
         return read_whole(file, shadowed).build()
 
 
-def read_whole(file: dict[str, Any], shadowed: dict[int, str]) -> Parts:
-    """`shadowed` spells the ids whose token is listed again, which the file leaves out."""
+def read_whole(file: dict[str, Any], shadowed: dict[int, str], is_python: bool = False) -> Parts:
+    """`shadowed` spells the ids whose token is listed again, which the file leaves out.
+
+    `is_python` is as for `pre_tokenizer_from_json`.
+    """
+    version = file.get("version") or "1.0"
+    if version not in ("1.0", "2.0"):
+        raise InputError(f"version {version!r:.40} of tokenizer.json is not implemented")
+    shapes.check_shape(file, shapes.TOKENIZER, "tokenizer.json")
+    if version == "1.0":
+        return _read_version_1(file, shadowed, is_python)
+    parts = _read_version_1(as_version_1(file), shadowed, is_python=False)
+    ids = parts.ids()
+    for token in file.get("added_tokens") or ():
+        if ids[token["content"]] != token["id"]:
+            raise InputError(
+                f"the added token {token['content']!r} has the id {token['id']!r}, and only its id "
+                "in the vocabulary, or else the next free one, is implemented"
+            )
+    roles = file.get("role_to_token") or {}
+    parts.settings |= {role: roles[role] for role in ROLES if role in roles}
+    return parts
+
+
+def _read_version_1(file: dict[str, Any], shadowed: dict[int, str], is_python: bool) -> Parts:
     model_class = model_class_for_file(_model_type(file["model"]))
     steps, stretch_length = without_stretches(file)
-    pre_tokenizer = pre_tokenizer_from_json(steps, ())
+    pre_tokenizer = pre_tokenizer_from_json(steps, (), is_python)
     model = model_class.from_json(file["model"], shadowed)
     if model.drops_unknown and not pre_tokenizer.spelling.in_bytes:
         warn("The tokenizer has no unknown token, so it drops the characters that it lacks.")
@@ -125,7 +150,7 @@ def read_whole(file: dict[str, Any], shadowed: dict[int, str]) -> Parts:
     words = [word for word, token in added.items() if token == AddedEntry.never_split(word)]
     if words:
         with contextlib.suppress(InputError):  # they still work as added tokens
-            pre_tokenizer = pre_tokenizer_from_json(steps, words)
+            pre_tokenizer = pre_tokenizer_from_json(steps, words, is_python)
     return Parts(
         pre_tokenizer=pre_tokenizer,
         model=model,
@@ -142,10 +167,10 @@ def read_whole(file: dict[str, Any], shadowed: dict[int, str]) -> Parts:
 def read_added_token(entry: Mapping[str, Any]) -> AddedEntry:
     """As in Hugging Face, the id that it states is ignored."""
     content = entry["content"]
-    content.encode()  # refuses lone surrogates
     flags = {flag.name: entry[flag.name] for flag in fields(AddedEntry)[1:]}
-    if not content or set(map(type, flags.values())) != {bool}:
+    if not isinstance(content, str) or not content or set(map(type, flags.values())) != {bool}:
         raise InputError(f"the added token {content!r} is not well formed")
+    content.encode()  # refuses lone surrogates
     return AddedEntry(content, **flags)
 
 

@@ -7,6 +7,7 @@ both have the shape `aaa00`, so their matches start and stop at the same places.
 """
 
 import functools
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
@@ -39,6 +40,11 @@ _LIST = regex.compile(rf"\[(?:{_CODE_RANGE.pattern})+\]")
 _FEWEST_WORDS_FOR_SHAPES = 1000  # fewer would not repay working out the pattern's letters
 _MOST_SETS = 63  # each is a bit of an int64
 _EMPTY = -1
+# Backtracking into a repeated group can double with each character, so such a search has a limit.
+# Others have none, since reading the clock would slow them by half.
+_REPEATED_GROUP = regex.compile(r"\)[*+{]")
+_SECONDS = 1.0
+_SECONDS_A_CHARACTER = 1e-5
 
 
 def _text(codes: Array) -> str:
@@ -72,7 +78,8 @@ class Pattern(Frozen):
     @classmethod
     def from_json(cls, entry: Mapping[str, Any]) -> "Pattern":
         ((kind, source),) = entry.items()
-        if kind not in ("Regex", "String") or len(source.encode()) > _LONGEST_PATTERN:
+        is_known = kind in ("Regex", "String") and isinstance(source, str)
+        if not is_known or len(source.encode()) > _LONGEST_PATTERN:
             raise InputError(f"the pattern {entry!r:.60} is not well formed, or is too long")
         return cls(source, kind)
 
@@ -168,12 +175,12 @@ class Pattern(Frozen):
             codes = np.where(_too_new()[codes], _NEVER_ASSIGNED, codes)
         return _text(codes)
 
-    def _search(self, text: str) -> Iterator[Any]:
+    def _search(self, text: str, timeout: float | None = None) -> Iterator[Any]:
         """Empty matches as Oniguruma has them: never where a match has just ended."""
         position = 0
         last_stop = -1
         while position <= len(text):
-            match = self.compiled.search(text, position)
+            match = self.compiled.search(text, position, timeout=timeout)
             if not match:
                 return
             if match.end() != last_stop:
@@ -181,6 +188,25 @@ class Pattern(Frozen):
             position = last_stop = match.end()
             if match.start() == match.end():
                 position += 1
+
+    @functools.cached_property
+    def _may_run_on(self) -> bool:
+        return self.kind != "String" and bool(_REPEATED_GROUP.search(self.compiled.pattern))
+
+    def _in_time(self, find: Any, text: str) -> list[Any]:
+        """`regex` counts the time of all threads. If the others used it up, the search is rerun."""
+        allowed = timeout = _SECONDS + _SECONDS_A_CHARACTER * len(text)
+        while True:
+            start = time.thread_time()
+            try:
+                return list(find(text, timeout=timeout))
+            except TimeoutError:
+                if time.thread_time() - start > allowed / 2:
+                    raise InputError(
+                        f"The pattern {self.source!r:.80} backtracks too much on {text[:40]!r}. "
+                        "Write it so that a repeated group can match a text in only one way."
+                    ) from None
+            timeout *= 4
 
     def matches(self, words: Words) -> tuple[Array, Array]:
         """The (start, stop) of every match in `words.chars`, and how many each word has."""
@@ -201,9 +227,11 @@ class Pattern(Frozen):
         text = self._as_seen(np.maximum(words.chars["code"], 0))
         slices = map(slice, words.ranges["start"].tolist(), words.ranges["stop"].tolist())
         # Giving up the GIL for each short match would cost more than the match.
-        find = functools.partial(self.compiled.finditer, concurrent=False)
+        find: Any = functools.partial(self.compiled.finditer, concurrent=False)
         if self.kind != "Python" and self.may_match_nothing:
-            find = functools.partial(self._search)
+            find = self._search
+        if self._may_run_on:
+            find = functools.partial(self._in_time, find)
         found = [list(map(regex.Match.span, find(text[part]))) for part in slices]
         edges = np.fromiter(chain.from_iterable(chain.from_iterable(found)), np.int64)
         return edges.reshape(-1, 2), lengths_of(found)
@@ -230,7 +258,10 @@ class Pattern(Frozen):
     def replace(self, text: str, content: str) -> str:
         if self.kind == "String" and self.source:
             return text.replace(self.source, content)
-        found = self._search(self._as_seen(code_points(text))) if text else ()
+        if not text:
+            return text
+        seen = self._as_seen(code_points(text))
+        found = self._in_time(self._search, seen) if self._may_run_on else self._search(seen)
         edges = [0, *chain.from_iterable(match.span() for match in found), len(text)]
         return content.join(map(text.__getitem__, map(slice, edges[::2], edges[1::2])))
 

@@ -147,7 +147,9 @@ class BasicTokenizer(WithBertOptions):
 
 
 PATTERN_NAMES = tuple(NAMED)
-_NAME_OF = {compiled.source: name for name, compiled in NAMED.items()}
+TIKTOKEN_CL100K = NAMED["cl100k"].source.replace("{1,3}", "{1,3}+").replace(r"\z", "$")
+_NAME_OF = {compiled.source: name for name, compiled in NAMED.items()} | {TIKTOKEN_CL100K: "cl100k"}
+_REPEAT_OF_REPEAT = regex.compile(r"(?:\\[pPx]\{[^}]*\}|\\.)(*SKIP)(*FAIL)|\{[\d,]+\}\+")
 
 
 @dataclass(frozen=True)
@@ -183,6 +185,11 @@ class ByteLevelTokenizer(PreTokenizer):
                 f"pattern must be a regex or one of {', '.join(NAMED)}, not {self.pattern!r}."
             )
         self.pipeline  # noqa: B018  (a bad pattern is an error now, not at first use)
+        if repeat := _REPEAT_OF_REPEAT.search(self.pattern):
+            warn(
+                f"The pattern's {repeat[0]} is a repeat of a repeat, as in tokenizers, so it has "
+                "no upper limit. If it is meant as in tiktoken, leave out the +."
+            )
 
     @functools.cached_property
     def pipeline(self) -> Pipeline:
@@ -311,18 +318,22 @@ class PatternTokenizer(WithBertOptions):
             return
 
     def warn_unless_portable(self) -> None:
-        problem = "can match an empty string" if self._pattern.may_match_nothing else None
-        position = 0
-        while match := _PORTABLE.match(self.pattern, position):
-            position = match.end()
-        if position < len(self.pattern):
-            problem = f"has {self.pattern[position : position + 8]} at position {position}"
-        if problem:
+        if problem := why_not_portable(self._pattern):
             warn(
                 f"The pattern {problem}, which Hugging Face's regex engine may read differently: "
                 "a saved tokenizer may give other ids there. docs/pre-tokenizers.md lists the "
                 "syntax that exports exactly."
             )
+
+
+def why_not_portable(pattern: Pattern) -> str | None:
+    """What `regex` and Oniguruma may read differently, if anything."""
+    position = 0
+    while match := _PORTABLE.match(pattern.source, position):
+        position = match.end()
+    if position < len(pattern.source):
+        return f"has {pattern.source[position : position + 8]} at position {position}"
+    return "can match an empty string" if pattern.may_match_nothing else None
 
 
 def _names_a_capital(pattern: str) -> bool:

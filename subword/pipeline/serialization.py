@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from subword.errors import InputError
+from subword.errors import InputError, collecting_warnings
 from subword.pipeline.normalizers import NFC, NORMALIZERS, BertNormalizer, Lowercase
 from subword.pipeline.normalizers.replace import CLEANING
 from subword.pipeline.presets import (
@@ -14,6 +14,7 @@ from subword.pipeline.presets import (
     ByteLevelTokenizer,
     MetaspaceTokenizer,
     PatternTokenizer,
+    why_not_portable,
 )
 from subword.pipeline.pretokenizer import Pipeline, PreTokenizer
 from subword.pipeline.splitters import SPLITTERS, BertPreTokenizer, ByteLevel, Split
@@ -28,20 +29,34 @@ def pre_tokenizer_to_json(pre_tokenizer: PreTokenizer) -> Json:
     }
 
 
-def pre_tokenizer_from_json(file: Mapping[str, Any], never_split: Iterable[str]) -> PreTokenizer:
-    """A named kind if one has these steps, and otherwise a `Pipeline`."""
+def pre_tokenizer_from_json(
+    file: Mapping[str, Any], never_split: Iterable[str], is_python: bool = False
+) -> PreTokenizer:
+    """A named kind if one has these steps, and otherwise a `Pipeline`.
+
+    `is_python` says that steps like a `PatternTokenizer`'s are one, and so not for Oniguruma.
+    """
     normalizers = steps_from_json(file.get("normalizer"), "normalizers", NORMALIZERS, "normalizer")
     splitters = _splitters(file)
     match _bert_options(normalizers), splitters:
         case dict(options), (BertPreTokenizer(),):
             return BasicTokenizer(never_split=never_split, **options)
         case dict(options), (Split(pattern, "Removed", True),) if pattern.kind == "Regex":
-            return PatternTokenizer(pattern.source, never_split=never_split, **options)
+            if is_python or not why_not_portable(pattern):
+                return PatternTokenizer(pattern.source, never_split=never_split, **options)
     pipeline = Pipeline(normalizers, splitters)
     for named in _candidates(normalizers, splitters):
         if named.pipeline == pipeline:
             return named
     return Pipeline(normalizers, splitters, tuple(never_split))
+
+
+def looks_like_python(pre_tokenizer: PreTokenizer) -> bool:
+    """Whether it has the steps of a `PatternTokenizer`, but a regex that is Oniguruma's."""
+    match pre_tokenizer.pipeline.splitters:
+        case (Split(pattern, "Removed", True),):
+            return pattern.kind == "Regex" and bool(why_not_portable(pattern))
+    return False
 
 
 def without_stretches(file: Mapping[str, Any]) -> tuple[Mapping[str, Any], int | None]:
@@ -100,6 +115,7 @@ def _candidates(
             found.append(ByteLevelTokenizer(add_prefix_space, pattern="gpt2", nfc=nfc))
         case (*before, Split(pattern), ByteLevel()):
             has_prefix = before == [PREFIX_SPACE]
-            with contextlib.suppress(InputError):  # a pattern that looks like a name
+            # The pattern may look like a name, or like a slip, but a file means what it says.
+            with contextlib.suppress(InputError), collecting_warnings():
                 found.append(ByteLevelTokenizer(has_prefix, pattern=pattern.source, nfc=nfc))
     return found

@@ -64,7 +64,13 @@ class Step(Frozen):
 
     @classmethod
     def from_json(cls, entry: Mapping[str, Any]) -> Self:
-        return cls(**{f.name: entry[f.name] for f in dataclasses.fields(cls) if f.name in entry})
+        options = {}
+        for field in dataclasses.fields(cls):
+            if field.name in entry:
+                options[field.name] = entry[field.name]
+            elif field.default is dataclasses.MISSING:
+                raise InputError(f"{cls.file_type()} has no {field.name}")
+        return cls(**options)
 
     def to_json(self) -> Json:
         fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}

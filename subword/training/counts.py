@@ -17,13 +17,18 @@ from subword.native.arrays import Array
 from subword.native.strings import END_BYTE
 from subword.output import OutputKind, PathLike, check_format, new_file
 from subword.pipeline.pretokenizer import PreTokenizer, word_list
-from subword.pipeline.serialization import pre_tokenizer_from_json, pre_tokenizer_to_json
+from subword.pipeline.serialization import (
+    looks_like_python,
+    pre_tokenizer_from_json,
+    pre_tokenizer_to_json,
+)
 from subword.stored.pickles import Pickled, Values
 from subword.stored.training import counts_header
 from subword.training.marks import LostAccents, warn_of_lost_accents, warn_of_parted_marks
 from subword.training.tally import Counted, added_up
 
-FORMAT, VERSION = "subword-counts", 2
+FORMAT, VERSION = "subword-counts", 3
+_PYTHON_VERSION = 2  # up to it, a lone Split is a PatternTokenizer. It is written where it will do
 MAX_CHARACTERS = 2**53  # in the whole corpus, so that every score is exact in a float64
 
 
@@ -142,7 +147,7 @@ class WordCounts(Pickled, Mapping[str, int]):
         lost = self.lost_accents
         header = {
             "format": FORMAT,
-            "version": VERSION,
+            "version": VERSION if looks_like_python(self.pre_tokenizer) else _PYTHON_VERSION,
             **pre_tokenizer_to_json(self.pre_tokenizer),
             "never_split": self.pre_tokenizer.never_split,
             "special_tokens": self.special_tokens,
@@ -190,7 +195,8 @@ class WordCounts(Pickled, Mapping[str, int]):
         if (counts < 1).any() or (np.diff(words.offsets) < 2).any():
             raise InputError("it has an empty word, or a count below 1")
         check_total(words)
-        pre_tokenizer = pre_tokenizer_from_json(header, header["never_split"])
+        is_python = header["version"] <= _PYTHON_VERSION
+        pre_tokenizer = pre_tokenizer_from_json(header, header["never_split"], is_python)
         specials = word_list("special_tokens", header["special_tokens"])
         return cls(words, pre_tokenizer, specials, _lost_accents(counts_header(header)))
 

@@ -9,12 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import transformers
 
-from subword import SubwordError, Tokenizer, load
+from subword import SubwordError, SubwordWarning, Tokenizer, load
 from subword.encoding.added_token import AddedToken
 from tests.kinds import trained
 from tests.samples import AWKWARD, awkward_texts
 
-CONTENTS = ["<x>", "<X y>", "awb", "the", "C++", "東京", "é", "\n", "  ", "<mask>", "[SEP]", "a"]
+CONTENTS = ["<x>", "<X y>", "awb", "the", "C++", "東京", "ő", "\n", "  ", "<mask>", "[SEP]", "a"]
 FLAGS = ["single_word", "lstrip", "rstrip", "normalized", "special"]
 
 
@@ -75,10 +75,13 @@ def test_added_tokens_are_saved_and_leave_copies_alone(wordpiece, tmp_path):
     assert (len(wordpiece), wordpiece.bos_token, wordpiece.chat_template) == (size, None, None)
 
 
-def test_adding_a_byte_level_token_that_is_there_leaves_decoding_alone():
-    tokenizer = copy.copy(trained("byte-level"))
-    assert tokenizer.add_tokens(["Ġthe", "é", "crème"]) == 3
-    assert tokenizer.decode(tokenizer.encode("in the 閉 crème")) == "in the 閉 crème"
+def test_a_token_that_spells_other_bytes_is_not_added():
+    tokenizer, text = copy.copy(trained("byte-level")), "in the 閉 crème café Ġthe"
+    with pytest.warns(SubwordWarning, match="is not added"):
+        assert tokenizer.add_tokens(["Ġthe", "é", "crème", "a"]) == 2
+    with pytest.warns(SubwordWarning, match="is not added"):
+        assert not tokenizer.add_special_tokens({"pad_token": "é", "extra_special_tokens": ["é"]})
+    assert tokenizer.decode(tokenizer.encode(text), skip_special_tokens=True) == text
 
 
 def test_the_list_of_extra_special_tokens_is_replaced_or_lengthened(wordpiece):

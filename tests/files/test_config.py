@@ -209,6 +209,10 @@ def test_a_vocab_txt_with_a_pattern(tmp_path):
         ("spiece.vocab", "<unk>\t0\n<s>\t0\n</s>\t0\n▁the\t-3.5\n", r"load its \.model file"),
         ("merges.txt", "#version: 0.2\nt h\n", "beside its vocab.json"),
         ("tokenizer.model", "IQ== 0\nIg== 1\n", "tiktoken"),
+        ("tokenizer.model", "AA== 0\nAQ== 1\n", "tiktoken"),
+        ("a.gguf", "GGUF\x03\0\0\0", "a GGUF file"),
+        ("vocab.json", '{"a": 0}', "no merges.txt beside it"),
+        ("tekken.json", '{"config": {}}', "neither a tokenizer.json"),
         ("tokenizer.json", "version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
     ],
 )

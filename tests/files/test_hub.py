@@ -192,6 +192,19 @@ def test_a_hub_that_never_answers_is_given_up(mock, monkeypatch, main):
     assert not mock.outwaited
 
 
+def test_a_busy_hub_is_asked_once_for_what_is_cached(mock):
+    mock.files["chat_template.jinja"] = b"chat"
+    busy = dict.fromkeys([*mock.files, "commit", "listing"], 429)
+    mock.failing = busy
+    with pytest.raises(SubwordError, match="429"):
+        load(NAME)
+    mock.failing = {}
+    load(NAME)
+    mock.failing, mock.asked = busy, []
+    assert load(NAME).chat_template == "chat"
+    assert mock.asked == [("GET", "commit")]
+
+
 def test_a_new_commit_is_remembered(mock, monkeypatch):
     load(NAME)
     monkeypatch.setitem(globals(), "COMMIT", "d" * 40)

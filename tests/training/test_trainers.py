@@ -93,6 +93,15 @@ def test_only_bpe_is_byte_level():
         WordPieceTrainer(pre_tokenizer=ByteLevelTokenizer())
     with pytest.raises(SubwordError, match="other bytes"):
         BPETrainer(pre_tokenizer=ByteLevelTokenizer(), special_tokens=["é"])
+    for advised in ("<|systeme|>", "<｜système｜>"):
+        trainer = BPETrainer(
+            vocab_size=300, pre_tokenizer=ByteLevelTokenizer(), special_tokens=[advised]
+        )
+        tokenizer = trainer.train(ENGLISH)
+        assert (tokenizer.encode(advised, add_special_tokens=False), tokenizer.decode([0])) == (
+            [0],
+            advised,
+        )
 
 
 @both
