@@ -23,6 +23,7 @@ from subword.pipeline.spelling import STAND_INS
 
 _PREFIX = "##"
 _CASED_SHARE = 0.005  # of tokens with a capital letter; lower-cased vocabularies have none
+_START_BYTES = 1 << 14  # enough to tell a format by
 # How other lists of tokens start, and what to tell someone who loads one.
 _OTHER_LISTS = {
     r"#version: 0\.\d\n.*</w>$": "a subword-nmt codes file, which is not implemented",
@@ -56,7 +57,8 @@ def refuse_other_lists(name: str, start: str) -> None:
 def refuse_other_formats(path: Path, file: dict[str, Any] | None, config: Config) -> None:
     """Name what no reader takes, whatever the class. `file` is the contents, if they are JSON."""
     if file is None:
-        refuse_other_lists(path.name, read_bytes(path, 1000).decode(errors="replace"))
+        start = read_bytes(path, _START_BYTES).decode("utf-8-sig", errors="replace")
+        refuse_other_lists(path.name, re.sub(r"\r\n?", "\n", start))
     elif set(map(type, file.values())) != {int}:
         raise InputError(f"{path.name} is neither a tokenizer.json nor a map of tokens to ids")
     elif config.model_type == "marian" or path.with_name("source.spm").exists():

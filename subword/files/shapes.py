@@ -21,8 +21,8 @@ _STEP |= {key: [_STEP] for key in ("normalizers", "pretokenizers", "decoders")}
 _PIECE = {"SpecialToken": {"id": str}, "Sequence": {"id": str}, "ids": [int], "seq": str}
 _PROCESSOR: dict[str, Any] = {
     "type": str,
-    "single": [_PIECE | {...: int}],
-    "pair": [_PIECE | {...: int}],
+    "single": [_PIECE],
+    "pair": [_PIECE],
     "special_tokens": {...: {"ids": list}},
     "cls": list,
     "sep": list,

@@ -139,6 +139,8 @@ def read_whole(file: dict[str, Any], shadowed: dict[int, str], is_python: bool =
 
 def _read_version_1(file: dict[str, Any], shadowed: dict[int, str], is_python: bool) -> Parts:
     model_class = model_class_for_file(_model_type(file["model"]))
+    if model_class.file_type == "WordPiece":  # BPE's may be null
+        shapes.check_shape(file["model"], {"continuing_subword_prefix": str}, "its model")
     steps, stretch_length = without_stretches(file)
     pre_tokenizer = pre_tokenizer_from_json(steps, (), is_python)
     model = model_class.from_json(file["model"], shadowed)

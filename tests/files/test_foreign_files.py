@@ -26,7 +26,7 @@ from tests.families import in_shape_of
 from tests.kinds import trained
 from tests.samples import quietly
 
-TEXTS = ["The studio  was filled, in 18901.\n<s>café 東京 ", " a\tb"]
+TEXTS = ["The studio  was filled, in 18901.\n<s>café 東京 ", " a\tb e\u0301"]
 TIKTOKEN = (
     r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+| ?[^\s\p{L}\p{N}]++[\r\n]*+"
     r"|\s++$|\s*[\r\n]|\s+(?!\S)|\s"
@@ -180,7 +180,7 @@ def test_legacy_is_obeyed_or_warned_of(tmp_path):
 def test_a_model_that_rebuilds_the_pipeline_is_warned_of(tmp_path, model_type):
     write(tmp_path, config={"model_type": model_type})
     with pytest.warns(SubwordWarning, match="call PreTrainedTokenizerFast"):
-        trained("prefix space").save_pretrained(tmp_path)
+        trained("byte-level").save_pretrained(tmp_path)
     with pytest.warns(SubwordWarning, match="call PreTrainedTokenizerFast"):
         expected = load(tmp_path)(TEXTS).input_ids
     assert (

@@ -157,6 +157,8 @@ def _layouts(processor: Mapping[str, Any], size: int) -> tuple[_Layout, _Layout]
         found = []
         for entry in pieces:
             ((kind, piece),) = entry.items()
+            if kind not in ("Sequence", "SpecialToken"):
+                raise InputError(f"its template has {entry!r:.60}, which is no sequence or token")
             type_id = check_int("type_id", piece["type_id"], 0)
             if kind == "Sequence":
                 found.append(({"A": FIRST, "B": SECOND}[piece["id"]], type_id))
