@@ -110,7 +110,7 @@ def is_tokenizer_json(file: Mapping[str, Any]) -> bool:
 def read_tokenizer_json(file: dict[str, Any], shadowed: dict[int, str]) -> Blueprint:
     """The inverse of `tokenizer_json`. It gives no warning: those were given when it was made."""
     with collecting_warnings():
-        return read_whole(file, shadowed).build()
+        return _read_version_1(file, shadowed, is_python=False).build()
 
 
 def read_whole(file: dict[str, Any], shadowed: dict[int, str], is_python: bool = False) -> Parts:
