@@ -78,13 +78,13 @@ def test_shapes_change_no_match_where_case_is_ignored(pattern):
 
 
 def test_the_regex_sees_one_word_of_each_shape(monkeypatch):
-    seen, spans_in = [], Pattern._spans_in
+    seen, matches_in = [], Pattern._matches_in
 
     def watched(self, words):
         seen.extend(words.strings())
-        return spans_in(self, words)
+        return matches_in(self, words)
 
-    monkeypatch.setattr(Pattern, "_spans_in", watched)
+    monkeypatch.setattr(Pattern, "_matches_in", watched)
     words = whole_texts(chars_of([f"x{number}" for number in range(2000)]))
     assert Pattern(r"(?i:'s)|\p{L}|\d{1,2}").matches(words)[1].sum() == 2 * 100 + 3 * 1900
     assert seen == ["x0", "x10", "x100", "x1000"]
