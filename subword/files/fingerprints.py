@@ -8,6 +8,7 @@ from typing import Any
 
 from subword.encoding.blueprint import Blueprint
 from subword.files.tokenizer_json import tokenizer_json
+from subword.stored.tokenizers import without_mended_pairs
 
 Json = dict[str, Any]
 _MOST_MIXED = 5  # with more added tokens, trying every mixture of their flags takes too long
@@ -42,7 +43,8 @@ def _normalizer_spellings(step: Json | None) -> list[Json | None]:
     match step:
         case {"type": "Sequence", "normalizers": steps}:
             choices = itertools.product(*map(_normalizer_spellings, steps))
-            return [{**step, "normalizers": list(choice)} for choice in choices]
+            spellings = [{**step, "normalizers": list(choice)} for choice in choices]
+            return [*spellings, *without_mended_pairs(steps)]
         case {"type": "BertNormalizer", "lowercase": lower, "strip_accents": strip}:
             if strip in (None, lower):
                 return [step, {**step, "strip_accents": lower if strip is None else None}]

@@ -122,9 +122,16 @@ def read_whole(file: dict[str, Any], shadowed: dict[int, str], is_python: bool =
     if version not in ("1.0", "2.0"):
         raise InputError(f"version {version!r:.40} of tokenizer.json is not implemented")
     shapes.check_shape(file, shapes.TOKENIZER, "tokenizer.json")
-    if version == "1.0":
+    if version == "1.0" and is_python:  # we saved it, so it keeps its ids
         return _read_version_1(file, shadowed, is_python)
-    parts = _read_version_1(as_version_1(file), shadowed, is_python=False)
+    older = file if version == "1.0" else as_version_1(file)
+    parts = _read_version_1(older, shadowed, is_python=False)
+    for step in parts.pre_tokenizer.pipeline.steps:
+        other = getattr(step, "pattern", None) and step.pattern.other_class  # type: ignore[attr-defined]
+        if other:
+            raise InputError(f"the class {other} in a pattern is not implemented")
+    if version == "1.0":
+        return parts
     ids = parts.ids()
     for token in file.get("added_tokens") or ():
         if ids[token["content"]] != token["id"]:

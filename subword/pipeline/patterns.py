@@ -40,6 +40,14 @@ _LIST = regex.compile(rf"\[(?:{_CODE_RANGE.pattern})+\]")
 _FEWEST_WORDS_FOR_SHAPES = 1000  # fewer would not repay working out the pattern's letters
 _MOST_SETS = 63  # each is a bit of an int64
 _EMPTY = -1
+_OTHER_CLASS = regex.compile(
+    r"""
+      (?P<class> \[:\^? (?:digit|alnum|punct|word) :\] | \\[pP]\{\^? (?i:xdigit|word) \} )
+    | (?: \(\?i\) .* | \(\?i: [^)]* )  # where case is ignored
+      (?P<class> \\[pP]\{\^? (?:L[ult]|Upper\w*|Lower\w*) \} | \[:\^? (?:upper|lower) :\] )
+    """,
+    regex.VERBOSE,
+)
 # Backtracking into a repeated group can double with each character, so such a search has a limit.
 # Others have none, since reading the clock would slow them by half.
 _REPEATED_GROUP = regex.compile(r"\)[*+{]")
@@ -188,6 +196,12 @@ class Pattern(Frozen):
             position = last_stop = match.end()
             if match.start() == match.end():
                 position += 1
+
+    @property
+    def other_class(self) -> str | None:
+        """A class of it that has other characters to Oniguruma. Stored tokenizers rely on ours."""
+        found = _OTHER_CLASS.search(self.source) if self.kind == "Regex" else None
+        return found["class"] if found else None
 
     @functools.cached_property
     def _may_run_on(self) -> bool:

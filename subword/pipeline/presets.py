@@ -185,6 +185,8 @@ class ByteLevelTokenizer(PreTokenizer):
                 f"pattern must be a regex or one of {', '.join(NAMED)}, not {self.pattern!r}."
             )
         self.pipeline  # noqa: B018  (a bad pattern is an error now, not at first use)
+        if other := Pattern(self.pattern).other_class:
+            warn(f"The pattern's {other} has other characters in tokenizers. List them instead.")
         if repeat := _REPEAT_OF_REPEAT.search(self.pattern):
             warn(
                 f"The pattern's {repeat[0]} is a repeat of a repeat, as in tokenizers, so it has "

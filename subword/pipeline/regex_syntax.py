@@ -5,7 +5,6 @@ syntax means the same to both. The rest is respelt, or refused: to Oniguruma `\d
 repeat of a repeat, `^` matches at every line, and `\w` matches `²`.
 """
 
-import functools
 from dataclasses import dataclass, field
 from typing import NoReturn
 
@@ -30,44 +29,7 @@ _ESCAPE = regex.compile(
 _PLACE = regex.compile(r"[$^]|\\[zZAbB]")
 _GROUP = regex.compile(r"\((?:\?(?:(?P<flag>-?i)[:)]|<?[=!]|[:>]|<\w+>)|(?![?*]))")
 _REPEAT = regex.compile(r"(?P<sign>[*+?])[?+]?|\{(?=,?\d)(?P<least>\d*)(?P<range>,\d*)?\}")
-_POSIX_CLASS = regex.compile(r"\[:(?P<negated>\^?)(?P<name>[a-z]+):\]")
-_PROPERTY = regex.compile(r"\\(?P<sign>[pP])\{(?P<negated>\^?)(?P<name>[^}]+)\}")
-_NAMED_CLASS = regex.compile(r"\\[pP]\{|\[:")
-# The classes that `regex` has too, but with other characters.
-_POSIX_CLASSES = {"alnum": r"\p{Alnum}", "digit": r"\d", "punct": r"\p{P}\p{S}", "word": _WORD}
-_LAST_CASED = 0x1E943
-
-
-def _property(found: regex.Match, classes: dict[str, str]) -> str:
-    name = regex.sub("[ _-]", "", found["name"]).lower()
-    members = {"xdigit": classes["h"], "word": classes["w"]}.get(name)
-    if members is None:
-        return found[0]
-    return f"[^{members}]" if (found["sign"] == "P") != bool(found["negated"]) else members
-
-
-@functools.cache
-def _case_groups() -> list[str]:
-    """The characters that differ only in case, such as `Σσς`."""
-    groups: dict[str, str] = {}
-    for character in map(chr, range(_LAST_CASED + 1)):
-        folded = character.casefold()
-        if folded != character:
-            groups[folded] = groups.get(folded, folded if len(folded) == 1 else "") + character
-    return list(groups.values())
-
-
-def _named_class_without_case(atom: str, is_in_brackets: bool) -> str:
-    r"""To Oniguruma, `(?i)\p{Lu}` is still the capitals, and `(?i)[\p{Lu}]` adds their pairs."""
-    if is_in_brackets:
-        opening = "[^" if atom.startswith("[^") else "["
-        members = "[" + atom.removeprefix(opening)
-        try:
-            holds = regex.compile(members, regex.VERSION1).search
-        except regex.error:
-            return atom  # compiling the whole pattern reports it
-        atom = f"{opening}{members}{''.join(filter(holds, _case_groups()))}]"
-    return f"(?-i:{atom})"
+_POSIX_CLASS = regex.compile(r"\[:\^?[a-z]+:\]")
 
 
 @dataclass
@@ -94,7 +56,6 @@ class Parser:
     looks_at_edges: bool = False  # of words, with \b or \B, and so at one character on either side
     looks_ahead: bool = False
     ignores_case: bool = False  # somewhere
-    is_caseless: bool = False  # at `position`
     caseless_atoms: set[str] = field(default_factory=set)  # those under a flag
 
     def parse(self) -> Outline:
@@ -174,8 +135,7 @@ class Parser:
             self.looks_at_edges |= place[0] in (r"\b", r"\B")
             self.looks_back |= place[0] in ("^", r"\A")
             return Outline(_LOOKING_BACK[place[0]])
-        is_in_brackets = self._skip("[")
-        if is_in_brackets:
+        if self._skip("["):
             atom = self._class()
         elif self._skip("."):
             atom = "."
@@ -183,8 +143,6 @@ class Parser:
             self._refuse()
         else:
             atom = self._character(_BARE_CLASSES)
-        if self.is_caseless and not self.is_python and _NAMED_CLASS.search(atom):
-            atom = _named_class_without_case(atom, is_in_brackets)
         self.atoms.add(atom)
         return Outline(atom, False, frozenset([atom]), frozenset([atom]))
 
@@ -192,11 +150,7 @@ class Parser:
         self.ignores_case |= bool(opening["flag"])
         earlier = self.atoms
         self.atoms = set()
-        was_caseless = self.is_caseless
-        if opening["flag"]:
-            self.is_caseless = opening["flag"] == "i"
         inner = self._alternatives()
-        self.is_caseless = was_caseless
         if opening["flag"]:
             self.caseless_atoms |= self.atoms
         earlier |= self.atoms
@@ -219,10 +173,7 @@ class Parser:
         start = self.position
         while self.position == start or not self._skip("]"):
             if posix := self._take(_POSIX_CLASS):
-                if posix["name"] in _POSIX_CLASSES and not self.is_python:
-                    source += f"[{posix['negated']}{_POSIX_CLASSES[posix['name']]}]"
-                else:
-                    source += posix[0]
+                source += posix[0]
             elif self._skip("["):
                 source += self._class()
             elif self._skip("&&"):
@@ -236,8 +187,6 @@ class Parser:
         return source + "]"
 
     def _character(self, classes: dict[str, str]) -> str:
-        if not self.is_python and (found := self._take(_PROPERTY)):
-            return _property(found, classes)
         if escape := self._take(_ESCAPE):
             if escape["code"]:
                 return rf"\U{int(escape['code'], 16):08x}"

@@ -8,7 +8,8 @@ import pytest
 import tokenizers
 from transformers import AutoTokenizer
 
-from subword import SubwordError, SubwordWarning, load
+from bpe import BPETrainer
+from subword import ByteLevelTokenizer, SubwordError, SubwordWarning, load
 from tests.kinds import KINDS, trained
 from tests.samples import BERTS, ENGLISH, GPT2, ROBERTA, awkward_texts, contents, lines_of, quietly
 
@@ -222,3 +223,16 @@ def test_missing_things_are_named(tmp_path):
         load(vocab_file(tmp_path, "a\nb"))
     with pytest.raises(SubwordError, match="Did you mean 'pad_token'"):
         load(tmp_path, padtoken="a")
+
+
+@pytest.mark.parametrize("other", ["[[:digit:]]", "[[:^punct:]]", r"\p{XDigit}", r"(?i)x|\p{Lu}"])
+def test_a_class_that_tokenizers_reads_otherwise_is_refused_unless_we_saved_it(tmp_path, other):
+    with pytest.warns(SubwordWarning, match="other characters in tokenizers"):
+        splitter = ByteLevelTokenizer(pattern=other)
+    with quietly():
+        tokenizer = BPETrainer(pre_tokenizer=splitter).train_from_iterator(["a1 ٣, B"] * 2)
+    tokenizer.save_pretrained(tmp_path)
+    assert load(tmp_path).encode("a1 ٣, B") == tokenizer.encode("a1 ٣, B")
+    (tmp_path / "subword.json").unlink()
+    with pytest.raises(SubwordError, match="in a pattern is not implemented"):
+        load(tmp_path)
