@@ -31,6 +31,9 @@ from wordpiece import WordPieceTrainer
         lambda path: PatternTokenizer(r"\w+"),
         lambda path: count_words(path),
         lambda path: list(Corpus(path)),
+        lambda _: BPETrainer(vocab_size=1000).train_from_iterator(["a b"]),
+        lambda _: BPETrainer().train_balanced({"a": {"ab": 2}, "b": {"cd": 2}}, alpha=0.5),
+        lambda _: PatternTokenizer(r"\w+"),
     ],
 )
 def test_a_warning_points_at_the_callers_line(call, tmp_path):

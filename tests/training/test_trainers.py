@@ -11,7 +11,6 @@ from subword import (
     BasicTokenizer,
     ByteLevelTokenizer,
     CharTrainer,
-    PatternTokenizer,
     SubwordError,
     SubwordWarning,
     WordTrainer,
@@ -158,19 +157,6 @@ def test_neighbours_of_a_cut_letter_are_no_pair(trainer):
 def test_max_token_length_is_inclusive(trainer):
     tokenizer = exhausted(trainer, ["abcdefgh abc"], max_token_length=3)
     assert max(len(token.removeprefix("##")) for token in list(tokenizer.vocab)[5:]) == 3
-
-
-def test_a_warning_points_at_the_callers_line():
-    for work in (
-        lambda: BPETrainer(vocab_size=1000).train_from_iterator(["a b"]),
-        lambda: BPETrainer().train_balanced({"a": {"ab": 2}, "b": {"cd": 2}}, alpha=0.5),
-        lambda: PatternTokenizer(r"\w+"),
-    ):
-        with pytest.warns(SubwordWarning) as caught:
-            work()
-        assert {(w.filename, w.lineno) for w in caught} == {
-            (__file__, work.__code__.co_firstlineno)
-        }
 
 
 def test_progress_is_no_callback():
