@@ -85,7 +85,7 @@ class BPETrainer(Trainer):
 
     def merge_history(self, counts: Mapping[str, int]) -> list[Merge]:
         """The merges in order, from counts as for `train_from_counts`."""
-        workers = Workers(self.threads, self.progress)
+        workers = self._workers()
         counts = self.counts_of(check_mapping(counts), workers)
         if self.superwords:
             lines_of(counts)

@@ -68,11 +68,7 @@ class UnigramTrainer(Trainer):
     def plan(self, pre_tokenizer: PreTokenizer) -> Plan:
         """Unigram has no `##`, so only a mark before each word lets decoding put spaces back."""
         check_not_in_bytes(pre_tokenizer)
-        marking = pre_tokenizer if pre_tokenizer.spelling.space else pre_tokenizer.with_metaspace()
-        plan = usual_plan(self, marking, bool(self.byte_fallback))
-        if pre_tokenizer.has_berts_rules:
-            return replace(plan, wishes_for_ascii=False, long_words=self.long_words or "drop")
-        return plan
+        return usual_plan(self, pre_tokenizer, bool(self.byte_fallback), needs_marks=True)
 
     def learn(self, plan: Plan, words: Counted, workers: Workers) -> UnigramModel:
         check_size(len(words.text))

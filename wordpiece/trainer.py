@@ -85,6 +85,6 @@ class WordPieceTrainer(Trainer):
 
     def merge_history(self, counts: Mapping[str, int]) -> list[Merge]:
         """The merges in order, before any pruning, from counts as for `train_from_counts`."""
-        workers = Workers(self.threads, self.progress)
+        workers = self._workers()
         plan, words = self.prepare(self.counts_of(check_mapping(counts), workers))
         return self._merge(plan, words, workers)[1].history()

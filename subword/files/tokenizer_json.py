@@ -15,6 +15,7 @@ from subword.errors import InputError, collecting_warnings, warn
 from subword.files import shapes
 from subword.files.version_2 import as_version_1
 from subword.pipeline.added import AddedEntry
+from subword.pipeline.normalizers import Replace
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.pipeline.serialization import (
     pre_tokenizer_from_json,
@@ -22,6 +23,7 @@ from subword.pipeline.serialization import (
     without_stretches,
 )
 from subword.pipeline.spelling import Spelling
+from subword.pipeline.splitters import Split
 
 
 @dataclass
@@ -122,16 +124,13 @@ def read_whole(file: dict[str, Any], shadowed: dict[int, str], is_python: bool =
     if version not in ("1.0", "2.0"):
         raise InputError(f"version {version!r:.40} of tokenizer.json is not implemented")
     shapes.check_shape(file, shapes.TOKENIZER, "tokenizer.json")
-    if version == "1.0" and is_python:  # we saved it, so it keeps its ids
-        return _read_version_1(file, shadowed, is_python)
-    older = file if version == "1.0" else as_version_1(file)
-    parts = _read_version_1(older, shadowed, is_python=False)
-    for step in parts.pre_tokenizer.pipeline.steps:
-        other = getattr(step, "pattern", None) and step.pattern.other_class  # type: ignore[attr-defined]
-        if other:
-            raise InputError(f"the class {other} in a pattern is not implemented")
     if version == "1.0":
+        parts = _read_version_1(file, shadowed, is_python)
+        if not is_python:  # what we saved keeps its ids
+            _refuse_other_classes(parts)
         return parts
+    parts = _read_version_1(as_version_1(file), shadowed, is_python=False)
+    _refuse_other_classes(parts)
     ids = parts.ids()
     for token in file.get("added_tokens") or ():
         if ids[token["content"]] != token["id"]:
@@ -142,6 +141,14 @@ def read_whole(file: dict[str, Any], shadowed: dict[int, str], is_python: bool =
     roles = file.get("role_to_token") or {}
     parts.settings |= {role: roles[role] for role in ROLES if role in roles}
     return parts
+
+
+def _refuse_other_classes(parts: Parts) -> None:
+    for step in parts.pre_tokenizer.pipeline.steps:
+        if isinstance(step, Split | Replace) and step.pattern.other_class:
+            raise InputError(
+                f"the class {step.pattern.other_class} in a pattern is not implemented"
+            )
 
 
 def _read_version_1(file: dict[str, Any], shadowed: dict[int, str], is_python: bool) -> Parts:

@@ -242,8 +242,15 @@ def usual_plan(
     pre_tokenizer: PreTokenizer,
     byte_fallback: bool = False,
     needs_unknown: bool = True,
+    needs_marks: bool = False,
 ) -> Plan:
-    """What the options that every trainer has come to."""
+    """What the options that every trainer has come to.
+
+    With `needs_marks`, words that do not keep their space get a `▁` before them.
+    """
+    has_berts_rules = pre_tokenizer.has_berts_rules
+    if needs_marks and not pre_tokenizer.spelling.space:
+        pre_tokenizer = pre_tokenizer.with_metaspace()
     spelling = pre_tokenizer.spelling
     specials, roles = read_special_tokens(trainer.special_tokens)
     if needs_unknown and "unk_token" not in roles:
@@ -276,9 +283,9 @@ def usual_plan(
         max_token_length=trainer.max_token_length,
         limit_alphabet=trainer.limit_alphabet,
         initial_alphabet="" if spelling.in_bytes else "".join(trainer.initial_alphabet or ""),
-        wishes_for_ascii=is_alphabet_open and not pre_tokenizer.has_berts_rules,
+        wishes_for_ascii=is_alphabet_open and not has_berts_rules,
         max_word_length=trainer.max_word_length,
-        long_words=trainer.long_words or ("drop" if pre_tokenizer.has_berts_rules else "stretches"),
+        long_words=trainer.long_words or ("drop" if has_berts_rules else "stretches"),
     )
 
 
