@@ -178,9 +178,13 @@ class Splitting:
         str | None,
         _splitting(
             "A regex whose matches are the words. With --byte-level, also qwen35 (the default), "
-            "gpt2, llama3, qwen2, cl100k or o200k.",
+            "clean, gpt2, llama3, qwen2, cl100k or o200k.",
             metavar="REGEX",
         ),
+    ] = None
+    digits: Annotated[
+        Literal["1", "2", "3", "3-right"] | None,
+        _splitting("The most digits in a word, with --byte-level or --metaspace."),
     ] = None
     byte_level: Annotated[
         bool, _splitting("Split losslessly, and spell in bytes, as GPT does.", "--byte-level")
@@ -213,23 +217,28 @@ class Splitting:
             return None
         if self.byte_level:
             self._allow_only(
-                "--byte-level changes no text", ["byte_level", "pattern", "nfc", "add_prefix_space"]
+                "--byte-level changes no text",
+                ["byte_level", "pattern", "digits", "nfc", "add_prefix_space"],
             )
-            options = _without_none(pattern=self.pattern, nfc=self.nfc)
+            options = _without_none(pattern=self.pattern, digits=self._digits(), nfc=self.nfc)
             return subword.ByteLevelTokenizer(self.add_prefix_space, **options)
         if self.metaspace or self.normalization or self.prepend_scheme:
             self._allow_only(
-                "--metaspace has only --normalization and --prepend-scheme",
-                ["metaspace", "normalization", "prepend_scheme"],
+                "--metaspace has only --normalization, --digits and --prepend-scheme",
+                ["metaspace", "normalization", "digits", "prepend_scheme"],
             )
             options = _without_none(
-                normalization=self.normalization, prepend_scheme=self.prepend_scheme
+                normalization=self.normalization,
+                prepend_scheme=self.prepend_scheme,
+                digits=self._digits(),
             )
             if self.normalization == "none":
                 options["normalization"] = None
             return subword.MetaspaceTokenizer(**options)
         if self.add_prefix_space:
             raise InputError("--add-prefix-space needs --byte-level.")
+        if self.digits:
+            raise InputError("--digits needs --byte-level or --metaspace.")
         options = _without_none(
             do_lower_case=None if self.cased is None else not self.cased,
             never_split=self.never_split,
@@ -249,6 +258,11 @@ class Splitting:
         given = set(given_flags(self))
         asks_only_that = bool(given) and given <= {"cased", "strip_accents"}
         return asks_only_that and loses_nothing and bool(usual.spelling.space)
+
+    def _digits(self) -> int | str | None:
+        if self.digits and self.digits.isdigit():
+            return int(self.digits)
+        return self.digits
 
     def _pattern_tokenizer(self, pattern: str, options: dict[str, Any]) -> "PreTokenizer":
         from subword.pipeline.presets import PATTERN_NAMES
