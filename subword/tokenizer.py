@@ -645,6 +645,19 @@ class Tokenizer(Pickled):
         """
         return save(self._blueprint, save_directory)
 
+    def export(self, folder: PathLike, to: str) -> tuple[str, ...]:
+        """Write the vocabulary in another library's format, and return the files' paths.
+
+        An export that would give other ids in that library is refused, with the reason.
+
+        Args:
+            folder: The folder, which is made if need be. Other files there are left alone.
+            to: "tiktoken", "sentencepiece", or "gguf" for llama.cpp.
+        """
+        from subword.files import exporting  # type: ignore[attr-defined, unused-ignore]
+
+        return exporting.export(self._blueprint, folder, to)
+
     def train_new_from_iterator(
         self,
         text_iterator: Iterable[str] | Iterable[list[str]],
