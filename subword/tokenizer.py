@@ -22,6 +22,7 @@ from subword.encoding.calls.padding import (
     tensor_kind,
 )
 from subword.encoding.calls.samples import Truncation, read_samples, truncation_strategy
+from subword.encoding.decoding import DecodeStream
 from subword.encoding.engine.ragged import RaggedIds, join_parts
 from subword.encoding.roles import ROLES
 from subword.encoding.vocabulary import checked_ids, listed
@@ -444,6 +445,32 @@ class Tokenizer(Pickled):
         texts = self.decode(examples, skip_special_tokens, clean_up_tokenization_spaces)
         return [texts] if isinstance(texts, str) else texts
 
+    def decode_stream(
+        self, skip_special_tokens: bool = False, clean_up_tokenization_spaces: bool | None = None
+    ) -> DecodeStream:
+        """A decoder for ids that come one at a time. The options are as for `decode`.
+
+        Give each id to its `step`, and call its `finish` at the end. The texts that they return
+        join to what `decode` gives, and none holds half a character.
+        """
+        blueprint = self._blueprint
+
+        def tokens_of(id_: Any) -> list[str]:
+            ids = blueprint.readable_ids([id_], skip_special_tokens)
+            return [blueprint.vocabulary.tokens[kept] for kept in ids]
+
+        cleans_up = _cleans_up(blueprint, clean_up_tokenization_spaces)
+        return DecodeStream(blueprint.decoder, tokens_of, cleans_up)
+
+    def token_bytes(self, id: int) -> bytes:
+        """The UTF-8 that a token adds in the middle of a text. It may be part of a character.
+
+        Args:
+            id: From 0 to `len(tokenizer) - 1`.
+        """
+        blueprint = self._blueprint
+        return blueprint.decoder.token_bytes(checked_ids([id], len(blueprint.vocabulary))[0])
+
     def convert_tokens_to_string(self, tokens: Iterable[str]) -> str:
         """The text that some tokens stand for. They are spelt as in `vocab`."""
         return self._blueprint.decoder.join(list(tokens))
@@ -860,15 +887,19 @@ def _decode(blueprint: Blueprint, ids: list[Any], skip_special: bool, cleans: bo
         examples = (each if isinstance(each, list) else [each] for each in map(listed, ids))
         return [_decode(blueprint, example, skip_special, cleans) for example in examples]
     text = blueprint.decoder.decode(blueprint.readable_ids(ids, skip_special))
+    return clean_up(text) if _cleans_up(blueprint, cleans) else text
+
+
+def _cleans_up(blueprint: Blueprint, cleans: bool | None) -> bool:
     is_wanted = blueprint.clean_up_tokenization_spaces if cleans is None else cleans
     if is_wanted and blueprint.model.allows_clean_up:
-        return clean_up(text)
+        return True
     if cleans:
         warn(
             f"clean_up_tokenization_spaces=True is not applied to a {blueprint.model.file_type} "
             "tokenizer, as in transformers: it would remove spaces that the text had."
         )
-    return text
+    return False
 
 
 def _special_ids(blueprint: Blueprint) -> dict[str, int]:
