@@ -1,4 +1,4 @@
-"""The twin of `first_of_each_shape` in subword.pipeline.patterns."""
+"""The twin of `first_of_each_shape` in subword.pipeline.shapes."""
 
 
 def first_of_each_shape(words, letters):

@@ -10,8 +10,9 @@ import tokenizers
 
 from subword import ByteLevelTokenizer, PatternTokenizer, count_words
 from subword.pipeline.chars import chars_of
-from subword.pipeline.patterns import Pattern, first_of_each_shape
+from subword.pipeline.patterns import Pattern
 from subword.pipeline.pretokenizer import word_finder_for
+from subword.pipeline.shapes import first_of_each_shape
 from subword.pipeline.words import whole_texts
 from tests.naive import shapes as naive
 from tests.samples import quietly
