@@ -4,8 +4,8 @@ Ordinary merges come first, and stop short of the full size. Then a sample of th
 into *phrases* instead of words, and encoded with those merges:
 
     text      She was one of the best, and one of us.
-    phrases   She was one of the best | , and one of us | .
-    tokens    She ␣was ␣one ␣of ␣the ␣best | , ␣and ␣one ␣of ␣us | .
+    phrases   She was one of the best | , | ␣and one of us | .
+    tokens    She ␣was ␣one ␣of ␣the ␣best | , | ␣and ␣one ␣of ␣us | .
 
 The same engine then goes on merging, with these tokens as its letters and the phrases as its words.
 Here (`␣one`, `␣of`) occurs twice, so `␣one␣of` is learned first. The result is one list of merges
@@ -27,7 +27,6 @@ from subword.native.arrays import Array, lengths_of
 from subword.pipeline.chars import decode
 from subword.pipeline.presets import ByteLevelTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer, word_finder_for
-from subword.pipeline.splitters.named import with_phrases
 from subword.reading.rows import Chunk
 from subword.training.alphabet import BREAK, Spelt
 from subword.training.counting import WordCounter
@@ -68,7 +67,10 @@ class _SampledCounts(WordCounts):
 
 @dataclass(frozen=True, kw_only=True)
 class SamplingCounter(WordCounter):
-    """Counts and samples in one pass, since a stream has no second."""
+    """Counts and samples in one pass, since a stream has no second.
+
+    It counts words even under a superword tokenizer's own pre-tokenizer, which takes phrases.
+    """
 
     room: int  # bytes
 
@@ -80,7 +82,9 @@ class SamplingCounter(WordCounter):
                 sample.add(chunk)
                 yield chunk
 
-        return _SampledCounts.of(super().count_chunks(sampled(), workers), sample)
+        by_words = replace(self, pre_tokenizer=_byte_level(self.pre_tokenizer).without_phrases())
+        counts = WordCounter.count_chunks(by_words, sampled(), workers)
+        return _SampledCounts.of(replace(counts, pre_tokenizer=self.pre_tokenizer), sample)
 
     def added(self, parts: list[Any]) -> WordCounts:
         sample = copy.deepcopy(parts[0].sample)  # Dask may run a task again, on the same inputs
@@ -101,12 +105,16 @@ def lines_of(counts: WordCounts) -> Counted:
 
 def across_words(pre_tokenizer: PreTokenizer) -> PreTokenizer:
     """The same, but for taking a phrase as one word."""
+    return _byte_level(pre_tokenizer).with_phrases()
+
+
+def _byte_level(pre_tokenizer: PreTokenizer) -> ByteLevelTokenizer:
     if not isinstance(pre_tokenizer, ByteLevelTokenizer):
         raise InputError(
             "superwords needs a ByteLevelTokenizer (--byte-level), whose pattern can be loosened "
             f"to let tokens cross spaces, not {pre_tokenizer!r}."
         )
-    return replace(pre_tokenizer, pattern=with_phrases(pre_tokenizer.pattern))
+    return pre_tokenizer
 
 
 def with_superwords(

@@ -18,12 +18,14 @@ from subword.pipeline.normalizers.replace import CLEANING
 from subword.pipeline.patterns import Pattern
 from subword.pipeline.pretokenizer import Pipeline, PreTokenizer, word_list
 from subword.pipeline.splitters.byte_level import PREFIX_SPACE, ByteLevel
+from subword.pipeline.splitters.digits import check_digits
 from subword.pipeline.splitters.metaspace import Metaspace
-from subword.pipeline.splitters.named import NAMED
+from subword.pipeline.splitters.named import EVERY_PATTERN, LOOSE_PHRASE, NAMED, PHRASE
 from subword.pipeline.splitters.roles import BertPreTokenizer
-from subword.pipeline.splitters.split import Split
+from subword.pipeline.splitters.split import RUNS_LEAD, Split, digit_splitter
 from subword.pipeline.step import Normalizer, Splitter
 from subword.pipeline.unicode import CJK, flags_of
+from subword.stored.pickles import Values
 
 _SETTINGS = ("do_lower_case", "strip_accents", "tokenize_chinese_chars")
 
@@ -162,15 +164,18 @@ class ByteLevelTokenizer(PreTokenizer):
     Args:
         add_prefix_space: Whether the first word gets a space, like the others. Pre-split words
             need it.
-        pattern: "qwen35", "gpt2", "llama3", "qwen2", "cl100k" or "o200k", which are compiled; or
-            any regex, as tokenizer.json would have it. Its matches are words, and so is the text
-            between them.
+        pattern: "qwen35", "clean", "gpt2", "llama3", "qwen2", "cl100k" or "o200k", which are
+            compiled; or any regex, as tokenizer.json would have it. Its matches are words, and so
+            is the text between them.
+        digits: The most digits in a word, in place of a named pattern's own rule: 1, 2 or 3,
+            counted from the left, or "3-right", which splits 1234 as 1 and 234.
         nfc: Whether to compose accents first, as ModernBERT and Qwen2 do.
     """
 
     add_prefix_space: bool = False
     _: KW_ONLY
     pattern: str = "qwen35"
+    digits: int | str | None = None
     nfc: bool = False
 
     def __post_init__(self) -> None:
@@ -184,6 +189,12 @@ class ByteLevelTokenizer(PreTokenizer):
             raise InputError(
                 f"pattern must be a regex or one of {', '.join(NAMED)}, not {self.pattern!r}."
             )
+        check_digits(self.digits)
+        if self.digits and self.pattern not in NAMED:
+            raise InputError(
+                "digits (--digits) changes a named pattern, and a regex has its own rule for "
+                r"numbers. Leave it out, and write the rule in the regex, as in \p{N}{1,3}."
+            )
         self.pipeline  # noqa: B018  (a bad pattern is an error now, not at first use)
         if other := Pattern(self.pattern).other_class:
             warn(f"The pattern's {other} has other characters in tokenizers. List them instead.")
@@ -193,13 +204,26 @@ class ByteLevelTokenizer(PreTokenizer):
                 "no upper limit. If it is meant as in tiktoken, leave out the +."
             )
 
+    def __eq__(self, other: object) -> bool:
+        """By their steps, as a file has them: "llama3" with single digits is "qwen2"."""
+        return type(other) is type(self) and self.pipeline == other.pipeline
+
+    def __hash__(self) -> int:
+        return hash(self.pipeline)
+
+    @property
+    def source(self) -> str:
+        """The regex that it splits by."""
+        if self.pattern in NAMED:
+            return NAMED[self.pattern].with_digits(self.digits).source
+        return self.pattern
+
     @functools.cached_property
     def pipeline(self) -> Pipeline:
         splitters: tuple[Splitter, ...] = (ByteLevel(self.add_prefix_space),)
-        if self.pattern != "gpt2":
-            source = NAMED[self.pattern].source if self.pattern in NAMED else self.pattern
+        if self.source != NAMED["gpt2"].source:
             # ByteLevel's own prefix space would go before every match.
-            splitters = (Split(Pattern(source), "Isolated"), ByteLevel(False, use_regex=False))
+            splitters = (Split(Pattern(self.source), "Isolated"), ByteLevel(False, use_regex=False))
             if self.add_prefix_space:
                 splitters = (PREFIX_SPACE, *splitters)
         return Pipeline((NFC(),) if self.nfc else (), splitters)
@@ -208,6 +232,19 @@ class ByteLevelTokenizer(PreTokenizer):
     def settings(self) -> dict[str, Any]:
         return {"add_prefix_space": self.add_prefix_space}
 
+    def with_phrases(self, is_loose: bool = False) -> Self:
+        """The same, but for taking a phrase of superwords as one word, unless it does already."""
+        if self.pattern.startswith((PHRASE, LOOSE_PHRASE)):
+            return self
+        phrase = LOOSE_PHRASE if is_loose else PHRASE
+        rest = self.source if self.source in EVERY_PATTERN else f"(?:{self.source})"
+        return dataclasses.replace(self, pattern=f"{phrase}|{rest}", digits=None)
+
+    def without_phrases(self) -> Self:
+        """The inverse of `with_phrases`."""
+        rest = self.pattern.removeprefix(f"{PHRASE}|").removeprefix(f"{LOOSE_PHRASE}|")
+        return self if rest == self.pattern else dataclasses.replace(self, pattern=rest)
+
 
 NORMALIZATIONS = {"nfkc": (NFKC(),), "nfc": (NFC(),), None: ()}
 PREPEND_SCHEMES = ("first", "always")
@@ -215,31 +252,49 @@ PREPEND_SCHEMES = ("first", "always")
 
 @dataclass(frozen=True)
 class MetaspaceTokenizer(PreTokenizer):
-    """Writes each space as `▁`, puts one before the text, and starts a word at each.
+    """Writes each space as `▁`, puts one before the text, and starts a word at each run of them.
 
     >>> MetaspaceTokenizer().tokenize("Hello,  world")
-    ['▁Hello,', '▁', '▁world']
+    ['▁Hello,', '▁▁world']
 
     Args:
         normalization: "nfc" composes accents. "nfkc" also spells out ligatures, wide letters and
             the like, as SentencePiece does, which changes the text. None changes nothing.
         prepend_scheme: "first" puts the `▁` only before the whole text. "always" also puts one
             after each special token, where decoding then gives a space.
+        digits: The most digits in a word: 1, 2 or 3, counted from the left, or "3-right", which
+            splits 1234 as 1 and 234. None leaves numbers whole.
+        space_runs: Whether runs of spaces, such as indentation, can be tokens. Otherwise a word
+            starts at every space.
     """
 
     normalization: str | None = "nfc"
-    prepend_scheme: str = field(default="first", kw_only=True)
+    _: KW_ONLY
+    prepend_scheme: str = "first"
+    digits: int | str | None = None
+    space_runs: bool = True
 
     def __post_init__(self) -> None:
         if isinstance(self.normalization, str):
             object.__setattr__(self, "normalization", self.normalization.lower())
         check_choice("normalization", self.normalization, NORMALIZATIONS)
         check_choice("prepend_scheme", self.prepend_scheme, PREPEND_SCHEMES)
+        check_digits(self.digits)
+        object.__setattr__(self, "space_runs", check_switch("space_runs", self.space_runs))
+
+    @classmethod
+    def from_plain_values(cls, values: Values) -> Self:
+        """A pickle without `space_runs` is of one that splits at every space."""
+        return super().from_plain_values({"space_runs": False} | values)
 
     @functools.cached_property
     def pipeline(self) -> Pipeline:
-        splitter = Metaspace(prepend_scheme=self.prepend_scheme)
-        return Pipeline(NORMALIZATIONS[self.normalization], (splitter,))
+        splitters: list[Splitter] = [Metaspace("▁", self.prepend_scheme, split=not self.space_runs)]
+        if self.space_runs:
+            splitters.append(RUNS_LEAD)
+        if self.digits:
+            splitters.append(digit_splitter(self.digits))
+        return Pipeline(NORMALIZATIONS[self.normalization], tuple(splitters))
 
 
 # One element of the syntax that means the same to `regex` and to Hugging Face's Oniguruma.

@@ -1,7 +1,7 @@
 """A pre-tokenizer: normalizers and then splitters, in the order of tokenizer.json."""
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
@@ -20,7 +20,7 @@ from subword.pipeline.spelling import BYTE_LEVEL_JSON, PLAIN, Spelling
 from subword.pipeline.splitters import SPLITTERS
 from subword.pipeline.splitters.byte_level import ByteLevel
 from subword.pipeline.splitters.metaspace import Metaspace
-from subword.pipeline.splitters.split import Split
+from subword.pipeline.splitters.split import RUNS_APART, RUNS_LEAD, Split
 from subword.pipeline.step import Json, Normalizer, Splitter, TextStep, as_one_entry, check_steps
 from subword.reading.rows import join_rows
 from subword.stored.pickles import PickledFields, Values
@@ -127,7 +127,7 @@ class PreTokenizer(Frozen, PickledFields):
         """The same words, with those of over `length` characters cut into stretches."""
         if length is None:
             return self
-        splitters = (*self.pipeline.splitters, Split.into_stretches(length))
+        splitters = (*self.pipeline.splitters, *stretching(self.pipeline.splitters, length))
         return Pipeline(self.pipeline.normalizers, splitters, tuple(self.never_split))
 
     def with_prepend_scheme(self, scheme: str) -> "Pipeline":
@@ -225,6 +225,12 @@ class Pipeline(PreTokenizer):
         normalizers = tuple(map(change, self.normalizers))
         splitters = tuple(map(change, self.splitters))
         return type(self)(normalizers, splitters, self.never_split)
+
+
+def stretching(splitters: Sequence[Splitter], length: int) -> tuple[Splitter, ...]:
+    """The steps after these that cut words into stretches. A run of spaces is one of its own."""
+    stretches = Split.into_stretches(length)
+    return (RUNS_APART, stretches) if RUNS_LEAD in splitters else (stretches,)
 
 
 def _plain_step(step: TextStep) -> tuple[str, Values]:

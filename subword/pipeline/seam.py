@@ -91,6 +91,10 @@ class Seam:
         else:
             self.forbid_all()
 
+    def replace_last(self, old: str, new: str) -> None:
+        """Text that ended in one character now ends in another."""
+        self._last = np.where(self._last == ord(old), np.int32(ord(new)), self._last)
+
     def blur_after(self, characters: CharacterSet, others: Iterable[int] | Array) -> None:
         """Text that ends in one of these characters may now end in one of the `others`."""
         affected = self.may_end_in(characters)

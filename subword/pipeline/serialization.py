@@ -1,6 +1,7 @@
 """A pre-tokenizer as the `normalizer` and `pre_tokenizer` of tokenizer.json, and back."""
 
 import contextlib
+import itertools
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -16,10 +17,14 @@ from subword.pipeline.presets import (
     PatternTokenizer,
     why_not_portable,
 )
-from subword.pipeline.pretokenizer import Pipeline, PreTokenizer
-from subword.pipeline.splitters import SPLITTERS, BertPreTokenizer, ByteLevel, Split
+from subword.pipeline.pretokenizer import Pipeline, PreTokenizer, stretching
+from subword.pipeline.splitters import SPLITTERS, BertPreTokenizer, ByteLevel, Metaspace, Split
 from subword.pipeline.splitters.byte_level import PREFIX_SPACE
+from subword.pipeline.splitters.digits import DIGIT_GROUPS
+from subword.pipeline.splitters.named import NAMED
 from subword.pipeline.step import Json, Normalizer, Splitter, steps_from_json, steps_to_json
+
+_DIGITS = (None, *DIGIT_GROUPS)
 
 
 def pre_tokenizer_to_json(pre_tokenizer: PreTokenizer) -> Json:
@@ -60,11 +65,14 @@ def looks_like_python(pre_tokenizer: PreTokenizer) -> bool:
 
 
 def without_stretches(file: Mapping[str, Any]) -> tuple[Mapping[str, Any], int | None]:
-    """The file without a last step that cuts words into stretches, and their length."""
-    match _splitters(file):
-        case (*others, Split() as last) if last.stretch_length:
-            rest = {"pre_tokenizer": steps_to_json(others, "pretokenizers")}
-            return {**file, **rest}, last.stretch_length
+    """The file without the last steps that cut words into stretches, and their length."""
+    splitters = _splitters(file)
+    match splitters:
+        case (*_, Split(stretch_length=int(length))):
+            others = splitters[: -len(stretching(splitters, length))]
+            if (*others, *stretching(others, length)) == splitters:
+                rest = {"pre_tokenizer": steps_to_json(others, "pretokenizers")}
+                return {**file, **rest}, length
     return file, None
 
 
@@ -104,18 +112,28 @@ def _bert_options(steps: tuple[Normalizer, ...]) -> Json | None:
 def _candidates(
     normalizers: tuple[Normalizer, ...], splitters: tuple[Splitter, ...]
 ) -> list[PreTokenizer]:
-    found: list[PreTokenizer] = [
-        MetaspaceTokenizer(form, prepend_scheme=scheme)
-        for form in NORMALIZATIONS
-        for scheme in PREPEND_SCHEMES
-    ]
+    found: list[PreTokenizer] = []
     nfc = bool(normalizers)
     match splitters:
+        case (Metaspace("▁", scheme, split), *_) if scheme in PREPEND_SCHEMES:
+            found += [
+                MetaspaceTokenizer(form, prepend_scheme=scheme, digits=digits, space_runs=not split)
+                for form, digits in itertools.product(NORMALIZATIONS, _DIGITS)
+            ]
         case (ByteLevel(add_prefix_space),):
             found.append(ByteLevelTokenizer(add_prefix_space, pattern="gpt2", nfc=nfc))
         case (*before, Split(pattern), ByteLevel()):
             has_prefix = before == [PREFIX_SPACE]
+            name, digits = _name_and_digits(pattern.source)
             # The pattern may look like a name, or like a slip, but a file means what it says.
             with contextlib.suppress(InputError), collecting_warnings():
-                found.append(ByteLevelTokenizer(has_prefix, pattern=pattern.source, nfc=nfc))
+                found.append(ByteLevelTokenizer(has_prefix, pattern=name, digits=digits, nfc=nfc))
     return found
+
+
+def _name_and_digits(source: str) -> tuple[str, int | str | None]:
+    """The `pattern` and `digits` that give a regex: itself, if no name does."""
+    for digits, name in itertools.product(_DIGITS, NAMED):
+        if NAMED[name].with_digits(digits).source == source:
+            return name, digits
+    return source, None

@@ -49,6 +49,10 @@ class Spelling:
             return token_bytes(token)
         return (token.replace(self.space, " ") if self.space else token).encode()
 
+    def is_run_of_marks(self, token: str) -> bool:
+        """Whether it is `▁▁` or longer. Byte-level words have no marks."""
+        return not self.in_bytes and len(token) > 1 and set(token) == {self.space}
+
     def starts_with_space(self, token: str) -> bool:
         return self.bytes_of(token)[:1].isspace()
 

@@ -28,13 +28,14 @@ def trainer(old: Values) -> Values:
 def bpe_trainer(old: Values) -> Values:
     old = {"byte_fallback": False} | old
     if old.get("superwords"):
-        return _with_first_defaults(old, class_of("ByteLevelTokenizer")(pattern="gpt2"))
+        options = _with_first_defaults(old, class_of("ByteLevelTokenizer")(pattern="gpt2"))
+        return options | {"pre_tokenizer": options["pre_tokenizer"].with_phrases(is_loose=True)}
     return trainer(old)
 
 
 def unigram_trainer(old: Values) -> Values:
     return _with_first_defaults(
-        old, class_of("MetaspaceTokenizer")("nfkc", prepend_scheme="always")
+        old, class_of("MetaspaceTokenizer")("nfkc", prepend_scheme="always", space_runs=False)
     )
 
 

@@ -17,9 +17,12 @@ from subword.native.arrays import Array
 from subword.native.intrinsics import index
 from subword.native.jit import kernel
 from subword.native.strings import END_BYTE
-from subword.pipeline.chars import read_utf8
+from subword.pipeline.chars import decode, read_utf8
 from subword.pipeline.spelling import Spelling
+from subword.pipeline.splitters.metaspace import Metaspace
+from subword.pipeline.step import Splitter
 from subword.pipeline.unicode import CODE_POINTS
+from subword.pipeline.words import whole_texts
 from subword.training.tally import Counted, added_up
 
 ANY_SCRIPT = 0  # of a combining mark, which goes with the character before it
@@ -40,21 +43,25 @@ def cut_for_pieces(words: Counted, mark: str) -> Counted:
     """Cut words by SentencePiece's rules for pieces, and add up the equal parts.
 
     A part holds one script, and never letters with digits or punctuation. The `mark` that stands
-    for a space, such as `▁`, may only come first in it.
+    for a space, such as `▁`, may only come first in it, unless the part is a run of those. The last
+    of a run stays with its word, so that an indented word needs no entry of its own.
     """
     return added_up(_parts(words, _find_script_changes, script_table(), ord(mark)))
 
 
 def with_marks(words: Counted, mark: str) -> Counted:
-    """The words as the Metaspace step spells them: each starts with `mark`, as each space is."""
-    end = bytes([END_BYTE])
-    end_and_mark = end + mark.encode()
-    # With an end before it, the first word is like the others.
-    text = end + words.text.tobytes().replace(b" ", mark.encode())
-    text = text.replace(end_and_mark, end)  # so that no word gets a second mark
-    text = text.replace(end, end_and_mark)
-    text = text[len(end) : -len(mark.encode())]
-    return Counted.of_text(np.frombuffer(bytearray(text), np.uint8), words.counts)
+    """The words that the Metaspace step makes of these: `mark` starts each, as it does a space."""
+    return split_again(words, Metaspace(mark))
+
+
+def split_again(words: Counted, step: Splitter) -> Counted:
+    """Put each word through a step, and add up the equal parts."""
+
+    def split(batch: Counted) -> Counted:
+        parts = step.apply(whole_texts(decode(batch.text)))
+        return Counted(*parts.utf8(), batch.counts[parts.ranges["text"]])
+
+    return added_up(map(split, words.batches()))
 
 
 def cut_long_words(words: Counted, limit: int, spelling: Spelling) -> Counted:
@@ -85,19 +92,24 @@ def _parts(words: Counted, find: Callable[..., None], *rule: object) -> Iterator
 
 @kernel
 def _find_script_changes(text: Array, is_cut: Array, scripts: Array, mark: int) -> None:
-    """Cut before a mark that is not first, and before a character of another script."""
+    """Cut before a run of marks, before the mark that leads a word, and where scripts change."""
     position = word_start = current = 0
+    last_mark = -1  # where the character before this one starts, if it is a mark of this word
     while position < len(text):
         if text[position] == END_BYTE:
             position = word_start = position + 1
-            current = ANY_SCRIPT
+            current, last_mark = ANY_SCRIPT, -1
             continue
         code, size = read_utf8(text, position)
         script = scripts[index(code)]
         if code == mark:
-            is_cut[position], current = position > word_start, ANY_SCRIPT
+            is_cut[position] = position > word_start and last_mark < 0
+            current = ANY_SCRIPT
         elif script != ANY_SCRIPT:
             is_cut[position], current = current != ANY_SCRIPT and current != script, script
+        if code != mark and last_mark > word_start:
+            is_cut[last_mark] = True
+        last_mark = position if code == mark else -1
         position += size
 
 

@@ -1,6 +1,7 @@
 import functools
 import pickle
 import random
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -8,8 +9,16 @@ import regex
 import tokenizers
 
 from bpe import BPETrainer, sample
-from subword import BasicTokenizer, ByteLevelTokenizer, Corpus, SubwordError, SubwordWarning, load
-from subword.pipeline.splitters.named import NAMED, with_phrases
+from subword import (
+    BasicTokenizer,
+    ByteLevelTokenizer,
+    Corpus,
+    SubwordError,
+    SubwordWarning,
+    count_words,
+    load,
+)
+from subword.pipeline.splitters.named import LOOSE_PHRASE, NAMED, PHRASE
 from subword.pipeline.splitters.split import COMPILED
 from subword.reading.rows import Chunk
 from tests.naive import superwords as naive
@@ -44,11 +53,22 @@ def test_the_share_goes_to_tokens_of_up_to_four_words():
     tokens = list(tokenizer.vocab)
     assert (len(tokens), tokens[:2100]) == (3000, list(plain.vocab)[:2100])
     words = [len(text_of(tokenizer, token).split()) for token in tokens[2100:]]
-    assert max(words) == 4
+    assert max(words) <= 4
     assert sum(count > 1 for count in words) > 450  # the rest are words that save more
     assert tokenizer.tokenize(" one of the") == ["ĠoneĠofĠthe"]
     ours, theirs = (len(each.encode_batch(HELD_OUT).ids) for each in (tokenizer, plain))
     assert ours < 0.93 * theirs
+
+
+def test_a_superword_can_have_four_words_and_no_more():
+    with quietly():
+        tokenizer = TRAINER.train_from_iterator(["a b c d e f g h"] * 3)
+    assert max(token.count("Ġ") for token in tokenizer.vocab) == 4
+
+
+def test_a_superword_tokenizers_own_pre_tokenizer_trains_the_same_again():
+    trainer = replace(TRAINER, pre_tokenizer=trained().pre_tokenizer)
+    assert trainer.train_from_iterator(TRAINING + prose(0)).vocab == trained().vocab
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -95,13 +115,25 @@ def test_the_sample_keeps_to_its_room_and_nearly_fills_it():
 
 
 @pytest.mark.parametrize("name", NAMED)
-def test_the_compiled_phrases_are_the_regexs(name):
-    source = with_phrases(name)
+@pytest.mark.parametrize("phrase", [PHRASE, LOOSE_PHRASE], ids=["tight", "loose"])
+def test_the_compiled_phrases_are_the_regexs(name, phrase):
+    source = f"{phrase}|{NAMED[name].source}"
     assert source in [compiled.source for compiled in COMPILED.values()]
     splitter, twin = ByteLevelTokenizer(pattern=source), regex.compile(source.replace(r"\z", r"\Z"))
     for text in [*prose(1), *awkward_texts(2), ". . . . a", ". . . . . a", "a' b", "a''b", "a "]:
         words = [splitter.spelling.bytes_of(word).decode() for word in splitter.tokenize(text)]
         assert words == twin.findall(text)
+    texts = prose(2)
+    counted = count_words(iter(texts), pre_tokenizer=splitter, special_tokens=())
+    assert dict(counted) == Counter(word for text in texts for word in splitter.tokenize(text))
+
+
+@pytest.mark.parametrize("pattern", ["gpt2", "qwen35"])
+def test_punctuation_leads_no_superword(pattern):
+    texts = [text_of(trained(pattern), token).strip() for token in trained(pattern).vocab]
+    superwords = [text for text in texts if " " in text and not text.isspace()]
+    assert len(superwords) > 400
+    assert [text for text in superwords if not regex.match(r"[\p{L}\p{M}]", text)] == []
 
 
 @pytest.mark.parametrize("pattern", ["gpt2", "o200k", r"\d|\p{L}+"])
@@ -137,6 +169,10 @@ def test_words_that_are_given_apart_stay_apart():
 
 def test_the_given_pattern_still_splits_numbers():
     assert trained("o200k").pre_tokenizer.tokenize("in a 12345") == ["inĠa", "Ġ", "123", "45"]
+    trainer = replace(TRAINER, pre_tokenizer=ByteLevelTokenizer(digits="3-right"))
+    splitter = trainer.train_from_iterator(TRAINING).pre_tokenizer
+    assert splitter.tokenize("in a 12345") == ["inĠa", "Ġ", "12", "345"]
+    assert splitter.pipeline.splitters[0].pattern in COMPILED
 
 
 def test_the_order_the_threads_and_the_source_are_no_matter(tmp_path, monkeypatch, small_blocks):

@@ -8,7 +8,7 @@ from subword.training.pieces import ANY_SCRIPT, script_table
 
 def is_piece(text, mark):
     scripts = {script_table()[ord(character)] for character in text.removeprefix(mark)}
-    return mark not in text[1:] and len(scripts - {ANY_SCRIPT}) <= 1
+    return not text.strip(mark) or (mark not in text[1:] and len(scripts - {ANY_SCRIPT}) <= 1)
 
 
 def cut_for_pieces(counts, mark):
@@ -16,6 +16,8 @@ def cut_for_pieces(counts, mark):
     for word, count in counts.items():
         while word:
             size = max(n for n in range(1, len(word) + 1) if is_piece(word[:n], mark))
+            if 1 < size < len(word) and word[size - 1] == mark:  # the last mark is the word's
+                size -= 1
             parts[word[:size]] += count
             word = word[size:]
     return parts

@@ -26,13 +26,22 @@ def spans(pre_tokenizer, text, *tokens):
         (ByteLevelTokenizer(True), "a,| b|  c.d"),
         (ByteLevelTokenizer(pattern=r" ?\p{L}+| ?[^\s\p{L}]+|\s+"), "a,| b|  c.d"),
         (ByteLevelTokenizer(pattern=r"[^.]+|\."), "a, b  c.d"),
-        (MetaspaceTokenizer(), "a,| b| | c.d"),
+        (ByteLevelTokenizer(pattern="clean"), "a|,| b|  c|.|d"),
+        (ByteLevelTokenizer(digits="3-right"), "a|,| b|  c|.d"),
+        (ByteLevelTokenizer(pattern="gpt2", digits=1), "a|,| b|  c|.|d"),
+        (MetaspaceTokenizer(), "a,| b|  c.d"),
+        (MetaspaceTokenizer(digits=3).with_stretches(100), "a,| b|  c.d"),
+        (MetaspaceTokenizer(space_runs=False), "a,| b| | c.d"),
         (PatternTokenizer("[a-z]+"), "a,| b| | c.d"),
     ],
     ids=repr,
 )
 def test_each_pipelines_cuts(pre_tokenizer, expected):
     assert spans(pre_tokenizer, "a, b  c.d") == expected
+
+
+def test_metaspace_cuts_after_a_mark_that_nfc_could_change():
+    assert spans(MetaspaceTokenizer(), "ไม่ e\u0301 a") == "ไม่| e\u0301| a"
 
 
 @pytest.mark.parametrize("normalized", [False, True])

@@ -163,6 +163,7 @@ def test_a_pattern_for_letters_that_are_normalised_away_warns(pattern, option):
     [
         *map(MetaspaceTokenizer, ("nfkc", "NFC", None)),
         MetaspaceTokenizer(prepend_scheme="always"),
+        MetaspaceTokenizer(space_runs=False),
         BasicTokenizer(),
         BasicTokenizer(strip_accents=True),
         BasicTokenizer(False, nfc=False, clean_text=False),
@@ -182,7 +183,7 @@ def test_a_named_pipeline_comes_back_from_its_file(named):
 
 
 def test_the_new_pipelines_words_and_options():
-    assert MetaspaceTokenizer("nfkc").tokenize("Hello,  ｗorld") == ["▁Hello,", "▁", "▁world"]
+    assert MetaspaceTokenizer("nfkc").tokenize("Hello,  ｗorld") == ["▁Hello,", "▁▁world"]
     assert MetaspaceTokenizer(None).tokenize("ｗ") == ["▁ｗ"]
     assert ByteLevelTokenizer(True, pattern="Llama3").tokenize("a1234") == ["Ġa", "123", "4"]
     for wrong in (lambda: MetaspaceTokenizer("nfd"), lambda: ByteLevelTokenizer(pattern="gpt4")):

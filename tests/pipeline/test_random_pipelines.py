@@ -9,8 +9,10 @@ import tokenizers
 
 from subword import count_words
 from subword.pipeline.spelling import STAND_INS
-from subword.pipeline.splitters.named import NAMED
+from subword.pipeline.splitters.digits import DIGIT_GROUPS
+from subword.pipeline.splitters.named import EVERY_PATTERN
 from subword.pipeline.splitters.roles import BEHAVIORS
+from subword.pipeline.splitters.space_runs import APART, LEADING
 from tests.families import BYTE_TOKENS, CLIP_PATTERN, charsmap, ours_from
 from tests.samples import AWKWARD
 
@@ -88,7 +90,9 @@ def random_normalizer(rng):
 def random_splitter(rng):
     behavior, scheme = rng.choice(list(BEHAVIORS)), rng.choice(["always", "first", "never"])
     metaspace = {"replacement": "▁", "prepend_scheme": scheme, **switches(rng, "split")}
-    named = {"Regex": rng.choice(list(NAMED.values())).source}
+    named = {"Regex": rng.choice(list(EVERY_PATTERN))}
+    groups = {"Regex": rng.choice(list(DIGIT_GROUPS.values())).source}
+    runs = rng.choice([LEADING, APART])
     byte_level = switches(rng, "add_prefix_space", "use_regex", "trim_offsets")
     split = {"type": "Split", "behavior": behavior, **switches(rng, "invert")}
     return rng.choice(
@@ -101,6 +105,8 @@ def random_splitter(rng):
             *[split | {"pattern": random_pattern(rng)}] * 2,
             split | {"pattern": random_pattern(rng), "behavior": "Isolated"},
             *[split | {"pattern": named, "behavior": "Isolated"}] * 2,
+            split | {"pattern": groups, "behavior": "Isolated"},
+            split | {"pattern": {"Regex": runs.source}, "behavior": runs.behavior},
         ]
     )
 

@@ -25,7 +25,7 @@ def listed(words):
 def awkward_counts(seed):
     rng = random.Random(seed)
     texts = filter(None, awkward_texts(seed, 100, 8))
-    return {text.replace(" ", "▁"): rng.choice([1, 2, 2**33]) for text in texts}
+    return {text.replace(" ", "▁" * rng.randint(1, 3)): rng.choice([1, 2, 2**33]) for text in texts}
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,9 @@ def awkward_counts(seed):
         "▁don ' t",
         "▁3.14%",
         "▁mp 3",
-        "▁ ▁ ▁a",
+        "▁ ▁a",
+        "▁▁▁ ▁a ▁ ▁b ▁▁",
+        ":\n ▁▁ ▁( ▁",
         "▁( a )",
         "▁abc где",
         "▁東京へカレー 。",
@@ -49,7 +51,7 @@ def awkward_counts(seed):
 )
 def test_words_are_cut_by_the_rules_for_pieces(parts):
     words = counted({parts.replace(" ", ""): 1})
-    assert listed(cut_for_pieces(words, "▁")) == sorted(Counter(parts.split()).items())
+    assert listed(cut_for_pieces(words, "▁")) == sorted(Counter(parts.split(" ")).items())
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -81,4 +83,5 @@ def test_no_words_give_no_parts():
 
 def test_marks_are_put_in_as_metaspace_does():
     words = counted({"a": 1, "▁": 2, " b c": 3, "▁▁d": 4})
-    assert with_marks(words, "▁").strings() == ["▁a", "▁", "▁b▁c", "▁▁d"]
+    expected = {"▁": 6, "▁a": 1, "▁b": 3, "▁c": 3, "▁d": 4}
+    assert listed(with_marks(words, "▁")) == sorted(expected.items())

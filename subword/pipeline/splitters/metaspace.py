@@ -63,7 +63,7 @@ class Metaspace(MetaspaceOptions, Splitter):
             seam.start_differs |= not is_marked or bool(seam.parted.any())
             seam.fine_classes = None
         seam.forbid_fine_cuts()
-        seam.blur_after(" ", [ord(self.replacement)])
+        seam.replace_last(" ", self.replacement)
         if self.split and is_marked:
             seam.part()
 

@@ -12,7 +12,8 @@ from subword.native.intrinsics import wide
 from subword.native.jit import helper, kernel
 from subword.pipeline.patterns import Pattern
 from subword.pipeline.seam import Seam
-from subword.pipeline.splitters.named import NAMED, PHRASE_PATTERNS, CompiledPattern
+from subword.pipeline.splitters.digits import DIGIT_GROUPS, DigitGroups
+from subword.pipeline.splitters.named import EVERY_PATTERN, CompiledPattern
 from subword.pipeline.splitters.roles import (
     ALONE,
     BEHAVIORS,
@@ -20,14 +21,21 @@ from subword.pipeline.splitters.roles import (
     ENDS,
     LEADS,
     RUN,
+    Digits,
     limit_cuts_by_roles,
     roles_with,
     split_by_roles,
 )
+from subword.pipeline.splitters.space_runs import APART, LEADING, SpaceRuns
 from subword.pipeline.step import Json, Splitter
 from subword.pipeline.words import Words, add_word, split_by
 
-COMPILED = {Pattern(compiled.source): compiled for compiled in (*NAMED.values(), *PHRASE_PATTERNS)}
+COMPILED = {Pattern(source): compiled for source, compiled in EVERY_PATTERN.items()}
+# These leave text between their matches, so each is compiled for one behavior.
+_WITH_GAPS: dict[tuple[Pattern, str], DigitGroups | SpaceRuns] = {
+    **{(Pattern(groups.source), "Isolated"): groups for groups in DIGIT_GROUPS.values()},
+    **{(Pattern(runs.source), runs.behavior): runs for runs in (LEADING, APART)},
+}
 LONGEST_STRETCH = 100_000  # the most repeats that tokenizers' regex engine takes
 _STRETCHES = re.compile(r"\[\\s\\S\]\{1,([1-9][0-9]{0,5})\}")
 
@@ -93,8 +101,10 @@ class Split(Splitter):
         return self._role == DROPPED and self.invert
 
     @property
-    def _compiled(self) -> CompiledPattern | Stretches | None:
-        """These patterns leave nothing between their matches."""
+    def _compiled(self) -> CompiledPattern | Stretches | DigitGroups | SpaceRuns | None:
+        if not self.invert and (self.pattern, self.behavior) in _WITH_GAPS:
+            return _WITH_GAPS[self.pattern, self.behavior]
+        # The others leave nothing between their matches, so two behaviors come to the same.
         if self._role != ALONE and not self._keeps_only_matches:
             return None
         return COMPILED.get(self.pattern) or Stretches.of(self.pattern)
@@ -138,6 +148,17 @@ class Split(Splitter):
             else:
                 seam.part(unless_after=np.logical_not(self.pattern.matched_alone()))
         seam.forbid_fine_cuts()
+
+
+RUNS_LEAD = Split(Pattern(LEADING.source), LEADING.behavior)
+RUNS_APART = Split(Pattern(APART.source), APART.behavior)
+
+
+def digit_splitter(digits: int | str) -> Splitter:
+    """The step that makes a word of each group of digits."""
+    if digits == 1:
+        return Digits(individual_digits=True)
+    return Split(Pattern(DIGIT_GROUPS[digits].source), "Isolated")
 
 
 @helper
