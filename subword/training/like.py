@@ -1,6 +1,7 @@
 """Training a new vocabulary for an existing tokenizer, and keeping everything around it."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -12,10 +13,15 @@ from subword.encoding.engine.model import NO_LIMIT, Model
 from subword.errors import InputError, InputTypeError
 from subword.pipeline.added import AddedEntry
 from subword.pipeline.pretokenizer import PreTokenizer, word_list
+from subword.pipeline.splitters import Metaspace
+from subword.pipeline.splitters.digits import DIGIT_GROUPS
+from subword.pipeline.splitters.split import RUNS_LEAD, digit_splitter
+from subword.pipeline.step import Splitter
 from subword.reading.corpus import Corpus, as_texts
 from subword.reading.rows import check_not_table
 from subword.tokenizer import Tokenizer, check_tokenizer
 from subword.training.counting import WordCounter
+from subword.training.pieces import split_again
 from subword.training.plan import Plan
 from subword.training.tally import Counted
 from subword.training.trainer import Trainer, usual_plan
@@ -71,6 +77,9 @@ class LikeTrainer(Trainer):
         )
 
     def learn(self, plan: Plan, words: Counted, workers: Workers) -> Model:
+        if plan.cuts_by_script:  # otherwise its entries are whole words
+            for step in _habits(self.original):
+                words = split_again(words, step)
         model = self.learner.learn(plan, words, workers)
         return type(model).from_json(model.to_json() | _settings(self.original.model))
 
@@ -112,6 +121,30 @@ class LikeTrainer(Trainer):
                 spelt = {"tokens": tokens, "ids": [ids[token] for token in tokens]}
                 new["special_tokens"][label] = entry | spelt
         return new
+
+
+def _habits(original: Blueprint) -> list[Splitter]:
+    """Steps that part what no entry of the original joins, though its pipeline would allow it.
+
+    SentencePiece's ways with digits and with runs of spaces are rules of training, so they show
+    only in the entries. Byte-level patterns, and our step for runs, come with rules that say it.
+    """
+    mark = original.spelling.space
+    if not mark or original.spelling.in_bytes:
+        return []
+    if RUNS_LEAD in original.pre_tokenizer.pipeline.splitters:
+        return []
+    entries = original.model.vocabulary.ids
+    steps: list[Splitter] = []
+    if not any(map(original.spelling.is_run_of_marks, entries)):
+        steps.append(Metaspace(mark, "never"))
+    numbers = list(filter(re.compile(f"{re.escape(mark)}?[0-9]+").fullmatch, entries))
+    size = max(map(len, numbers), default=0)
+    # A few short numbers may be chance. It is a rule if all of the greatest length are there.
+    is_complete = sum(len(number) == size for number in numbers) == 10**size
+    if size in DIGIT_GROUPS and is_complete and all(map(str.isdigit, numbers)):
+        steps.append(digit_splitter(size))
+    return steps
 
 
 def _settings(model: Model) -> dict[str, Any]:

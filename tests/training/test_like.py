@@ -1,9 +1,12 @@
+import io
 import json
+import re
 
 import pytest
 import tokenizers
 
-from subword import SubwordError, count_words, load
+from bpe import BPETrainer
+from subword import ByteLevelTokenizer, MetaspaceTokenizer, SubwordError, count_words, load
 from tests.families import MODERNBERT, ON_THE_HUB, SHAPES, XLMR, in_shape_of, ours_from
 from tests.samples import BERTS, ENGLISH, GPT2, ITALIAN, ROBERTA, awkward_texts, lines_of, quietly
 
@@ -87,6 +90,69 @@ def test_special_tokens_can_be_renamed_and_added(hub):
 def test_long_words_are_learnt_even_under_gpt2s_pattern(hub):
     new = hub(GPT2).train_new_from_iterator(["acgt" * 100] * 3, 260)
     assert len(new.tokenize("acgt" * 100)) == 100
+
+
+CODE = [f"if a:    return {n % 100:02} or {1900 + n % 9} and        b" for n in range(400)]
+
+
+def habits(tokenizer):
+    """The most digits in an entry, and whether one is a run of spaces."""
+    texts = [tokenizer.blueprint.spelling.bytes_of(token) for token in tokenizer.vocab]
+    digits = max(len(text.strip()) for text in texts if re.fullmatch(rb" ?\d+", text))
+    return digits, any(re.fullmatch(b"  +", text) for text in texts)
+
+
+@pytest.mark.parametrize("kind", ["bpe", "unigram"])
+@pytest.mark.parametrize("has_runs", [False, True])
+@pytest.mark.parametrize("splits_digits", [False, True])
+def test_sentencepieces_habits_are_kept(kind, has_runs, splits_digits, tmp_path):
+    import sentencepiece
+
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter([*CODE, *TEXTS[:20]]),
+        model_writer=(model := io.BytesIO()),
+        model_type=kind,
+        vocab_size=200,
+        split_digits=splits_digits,
+        allow_whitespace_only_pieces=has_runs,
+        remove_extra_whitespaces=False,
+        minloglevel=2,
+    )
+    (tmp_path / "tokenizer.model").write_bytes(model.getvalue())
+    with quietly():
+        new = load(tmp_path / "tokenizer.model").train_new_from_iterator(CODE, 300)
+    assert habits(new) == (1 if splits_digits else 4, has_runs)
+
+
+@pytest.mark.parametrize(
+    ("numbers", "digits"),
+    [(range(10), 1), (range(10, 100), 4), ([f"{n:02}" for n in range(100)], 2), (["▁1"], 4)],
+)
+def test_habits_that_only_the_entries_show_are_kept(numbers, digits):
+    """Llama's pipeline would allow runs of spaces, and any number."""
+    entries = dict.fromkeys(["<unk>", *"▁a0123456789", "▁a", *map(str, numbers)])
+    vocab = {entry: id_ for id_, entry in enumerate(entries)}
+    model = {"type": "BPE", "vocab": vocab, "merges": [["▁", "a"]], "unk_token": "<unk>"}
+    splitter = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "first", "split": False}
+    with quietly():
+        old = ours_from({"model": model, "pre_tokenizer": splitter})
+        assert habits(old.train_new_from_iterator(CODE, 300)) == (digits, False)
+
+
+@pytest.mark.parametrize(
+    ("splitter", "expected"),
+    [
+        (MetaspaceTokenizer(), (4, True)),
+        (MetaspaceTokenizer(digits=2), (2, True)),
+        (ByteLevelTokenizer(digits="3-right"), (3, True)),
+    ],
+    ids=repr,
+)
+def test_a_pipeline_that_states_its_habits_is_believed(splitter, expected):
+    """Though the original saw no long number, and no run of spaces."""
+    with quietly():
+        old = BPETrainer(pre_tokenizer=splitter).train_from_iterator([" ".join("aaa0123456789")])
+        assert habits(old.train_new_from_iterator(CODE, 600)) == expected
 
 
 def test_paths_counts_and_texts_agree(bpe):
