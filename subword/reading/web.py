@@ -1,11 +1,8 @@
-"""Addresses on the web: how they are sent, shown, asked for again and listed."""
+"""Addresses on the web: how they are sent, shown and listed."""
 
-import contextlib
 import re
-import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
 from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -14,9 +11,6 @@ from subword.errors import import_extra
 from subword.stored.pickles import PickledFields
 
 _SILENT_SECONDS = 300
-_PAUSES = (0.5, 1, 2, 4)  # seconds before each further try
-_LONGEST_PAUSE = 120
-_BUSY = (429, 500, 502, 503, 504)
 # The second form is a password with a slash in it, which a port is not.
 _LOGIN = re.compile(r"(?<=://)(?:[^/?\s]*@|[^/\s:@]*:(?!\d+[/?])\S*@)")
 _QUERY = re.compile(r"""(https?://[^?\s]*(?: [^?\s]+)*?)\?\S*?(?=['"]?(?:\s|$))""", re.I)
@@ -53,7 +47,6 @@ def locate(name: str) -> tuple[Any, str]:
         "timeout": aiohttp.ClientTimeout(sock_connect=30, sock_read=_SILENT_SECONDS),
         "requote_redirect_url": False,
         "trust_env": True,
-        "middlewares": (Patience(),),
         **fsspec.config.conf.get("http", {}).get("client_kwargs", {}),
         **fsspec.config.conf.get("https", {}).get("client_kwargs", {}),
     }
@@ -61,8 +54,10 @@ def locate(name: str) -> tuple[Any, str]:
     as_spelt = not is_pattern(url) and parts.netloc.isascii()
     if as_spelt:
         parts = parts._replace(path=_escaped(parts.path), query=_escaped(parts.query))
-    options = {parts.scheme: {"encoded": as_spelt, "client_kwargs": client}}
-    return fsspec.url_to_fs(chain + separator + parts._replace(fragment="").geturl(), **options)
+    get_client = fsspec.config.conf.get(parts.scheme, {}).get("get_client", Patience())
+    options = {"encoded": as_spelt, "client_kwargs": client, "get_client": get_client}
+    url = parts._replace(fragment="").geturl()
+    return fsspec.url_to_fs(chain + separator + url, **{parts.scheme: options})
 
 
 def _escaped(part: str) -> str:
@@ -72,42 +67,15 @@ def _escaped(part: str) -> str:
 
 @dataclass(frozen=True)
 class Patience(PickledFields):
-    """aiohttp's middleware for a busy server or a dropped line. A pickled corpus holds it."""
+    """Makes fsspec's client, as one that asks again. A pickled corpus holds it."""
 
-    async def __call__(self, request: Any, send: Callable[[Any], Awaitable[Any]]) -> Any:
-        import asyncio
+    async def __call__(self, **options: Any) -> Any:
+        aiohttp = import_extra("aiohttp", "http")
+        aiohttp_retry = import_extra("aiohttp_retry", "http")
+        from subword.reading.retries import RetryRules
 
-        import aiohttp
-
-        for pause in _PAUSES:
-            try:
-                response = await send(request)
-                if response.status == 206:  # one block of a file, which is wanted whole
-                    await response.read()
-            except aiohttp.ClientConnectorError:  # nobody is there
-                raise
-            except (
-                aiohttp.ClientOSError,
-                aiohttp.ServerDisconnectedError,
-                aiohttp.ClientPayloadError,
-            ):
-                await asyncio.sleep(pause)
-                continue
-            asked = _seconds_until(response.headers.get("Retry-After", ""))
-            if response.status not in _BUSY or asked > _LONGEST_PAUSE:
-                return response
-            response.close()
-            await asyncio.sleep(max(pause, asked))
-        return await send(request)
-
-
-def _seconds_until(retry_after: str) -> float:
-    """The header holds seconds, or a date."""
-    if retry_after.isdecimal():
-        return float(retry_after)
-    with contextlib.suppress(ValueError):
-        return parsedate_to_datetime(retry_after).timestamp() - time.time()
-    return 0
+        session = aiohttp.ClientSession(**options)
+        return aiohttp_retry.RetryClient(session, retry_options=RetryRules())
 
 
 def matching_links(filesystem: Any, pattern: str) -> Iterator[str]:
