@@ -12,8 +12,8 @@ from typing import Any
 import fsspec
 from fsspec.utils import glob_translate
 
-from subword.errors import FileError, MissingFileError, SubwordError, warn
-from subword.reading.sources import Source, has_protocol
+from subword.errors import FileError, InputError, MissingFileError, SubwordError, warn
+from subword.reading.sources import Source, has_protocol, whole_copy
 from subword.reading.web import is_pattern, is_url, locate, matching_links, without_secrets
 
 STDIN = "-"
@@ -22,6 +22,8 @@ _MARKER = re.compile(
     r"_SUCCESS|_(committed|started)_\w+|_(common_|spark_)?metadata|\..*\.crc"
     r"|_temporary|_delta_log|_change_data"
 )
+_CACHES = ("simplecache", "filecache")
+_ARCHIVES = ("zip", "tar", "libarchive")
 
 
 def find_sources(location: str | os.PathLike[str]) -> list[Source]:
@@ -32,6 +34,7 @@ def find_sources(location: str | os.PathLike[str]) -> list[Source]:
     shown = without_secrets(name)[:200]
     try:
         if "://" in name:
+            _prepare_caches(name)
             filesystem, path = locate(name)
             filesystem.invalidate_cache()  # or an earlier listing would hide later uploads
         else:
@@ -49,9 +52,25 @@ def find_sources(location: str | os.PathLike[str]) -> list[Source]:
             raise FileError(f"Cannot read {shown}: {cause}.") from None
         found = []
     if not found:
-        hint = " If this is a text, pass Corpus.from_texts(texts)." if name.count(" ") > 1 else ""
+        hint = ""
+        if name.count(" ") > 1:
+            hint = " If this is a text, save it in a file; or in Python, use Corpus.from_texts."
         raise MissingFileError(f"No file found at {shown}. Check the path.{hint}")
     return found
+
+
+def _prepare_caches(name: str) -> None:
+    """In a chain such as `zip://*::simplecache::https://...`, fetch the archive before it opens."""
+    links = name.split("::")
+    protocols = [link.partition("://")[0] for link in links[:-1]]
+    for place, protocol in reversed(list(enumerate(protocols))):
+        if protocol in ("blockcache", "cached"):
+            raise InputError(
+                f"{protocol}:: would keep zeros for a block whose download is cut. "
+                "Write filecache:: instead."
+            )
+        if protocol in _CACHES and place and protocols[place - 1] in _ARCHIVES:
+            whole_copy(*locate("::".join(links[place:])))
 
 
 def _is_glob(path: str) -> bool:

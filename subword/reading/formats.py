@@ -31,15 +31,22 @@ from subword.reading.sources import BETWEEN_LINES, Source
 FORMAT_OF_SUFFIX = {suffix: name for name in FORMATS for suffix in FORMATS[name].suffixes}
 _OUR_FILES = {
     ".counts": "only train, count and extend take word counts, each file by its own name",
-    ".npy": "only mlm and causal take a dataset, and only one",
+    ".npy": "only mlm, causal and decode take a dataset, by the name of its folder",
 }
+_ITS_FORMAT = "give its format= (--format)"
+
+
+def _give_format(name: str) -> str:
+    return f'Give format="{name}" (--format {name})'
+
+
 # How files start that are plainly not prose: the pattern, what the file is, and what to do.
 _TELL_TALES = [
-    (rb'\s*\{\s*"[^"\n]*"\s*:', "JSON Lines", "Give --format jsonl"),
-    (rb'\s*\[\s*\{\s*"', "a JSON array", "Give --format jsonl"),
-    (rb'\s*<doc id="', "WikiExtractor's output", "Give --format wikiextractor"),
-    (rb"\s*(#.*\n)*1(-\d+)?(\t[^\t\n]+){9}\n", "CoNLL-U", "Give --format conllu"),
-    (rb"\s*>.*\n([A-Z*-]{20,}|[ACGTNacgtn]{20,})\n", "FASTA", "Give --format fasta"),
+    (rb'\s*\{\s*"[^"\n]*"\s*:', "JSON Lines", _give_format("jsonl")),
+    (rb'\s*\[\s*\{\s*"', "a JSON array", _give_format("jsonl")),
+    (rb'\s*<doc id="', "WikiExtractor's output", _give_format("wikiextractor")),
+    (rb"\s*(#.*\n)*1(-\d+)?(\t[^\t\n]+){9}\n", "CoNLL-U", _give_format("conllu")),
+    (rb"\s*>.*\n([A-Z*-]{20,}|[ACGTNacgtn]{20,})\n", "FASTA", _give_format("fasta")),
     (
         rb"WARC/\d\.\d+\n",
         "a web archive (WARC or WET)",
@@ -59,7 +66,7 @@ _BETWEEN_SEQUENCES = re.compile(rb"\S(\s*[\r\n])>")
 
 def format_of(source: Source, options: ReadingOptions) -> str:
     """The format that was asked for, or else the one that the extension names, or else text."""
-    return options.format or FORMAT_OF_SUFFIX.get(source.suffix, "text")
+    return source.settled_format or options.format or FORMAT_OF_SUFFIX.get(source.suffix, "text")
 
 
 def check_sources(sources: Sequence[Source], options: ReadingOptions) -> None:
@@ -70,14 +77,14 @@ def check_sources(sources: Sequence[Source], options: ReadingOptions) -> None:
     texts = [source for source in sources if format_of(source, options) == "text"]
     unnamed = [s for s in texts if options.format is None and s.suffix not in FORMAT_OF_SUFFIX]
     if unnamed and (options.field or options.delimiter or options.skip_rows):
-        warn(f"{_some(unnamed)} is read as plain text. If it has fields, give its --format.")
+        warn(f"{_some(unnamed)} is read as plain text. If it has fields, {_ITS_FORMAT}.")
     elif sources:
         has_code = any(is_code(source, "text", options) for source in texts)
         warn_of_unused(options, {format_of(source, options) for source in sources}, has_code)
     if texts and options.documents == "records":
         warn(
             f"{_some(texts)} is plain text, so each of its lines is taken as a record. Say what a "
-            "document is there with --documents files, lines or blank-lines."
+            'document is there with documents= (--documents): "files", "lines" or "blank-lines".'
         )
 
 
@@ -97,7 +104,7 @@ def warn_of_unused(options: ReadingOptions, formats: set[str], has_code: bool = 
     if is_utf8(options.encoding):
         used.add("encoding")
     read_as = " and ".join(sorted(formats)).replace("memory", "texts in memory")
-    hint = " If it is something else, give its --format." if "text" in formats else ""
+    hint = f" If it is something else, {_ITS_FORMAT}." if "text" in formats else ""
     for field in fields(options):
         value = getattr(options, field.name)
         if value != field.default and field.name not in used:
@@ -139,7 +146,7 @@ def read_rows(
     rule = rule_for(source, kind, options, whole_code)
     if kind == "text":
         pieces = read_text(source, options, advance, end_last_line=not keeps_line_ends(rule))
-        if options.format is None and not source.start:
+        if not (options.format or source.settled_format or source.start):
             pieces = _watched(pieces, source, noticed)
         yield from text_documents(pieces, source, rule, breaks)
     else:
@@ -180,7 +187,7 @@ def _watched(pieces: Iterator[bytes], source: Source, noticed: set[str]) -> Iter
             remedy = remedy.format(name=source.name, folder=source.name.rstrip("/"))
             warn(
                 f"{source.name} looks like {what}, but is read as plain text. {remedy}. "
-                "If plain text is meant, give --format text."
+                'If plain text is meant, give format="text" (--format text).'
             )
     if first:
         yield first

@@ -12,19 +12,21 @@ from subword.errors import InputError
 from subword.reading.options import ReadingOptions
 from subword.reading.plain import (
     MAX_RECORD_BYTES,
+    REPLACE,
     check_record_size,
     lines_before,
     lines_of,
     read_text,
 )
-from subword.reading.records import FieldPicker
+from subword.reading.records import FieldPicker, Pairs, check_once
 from subword.reading.rows import check_text
 from subword.reading.sources import Source
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NOT_SPACE = re.compile(r"[^ \t\r\n]")
 # A number is never the text, so only its type matters, and `int` refuses a very long one.
-_DECODER = json.JSONDecoder(parse_int=len)
+# Objects stay pairs, so that a repeated key can be seen. A hook in Python would be slow.
+_DECODER = json.JSONDecoder(parse_int=len, object_pairs_hook=tuple)
 _LONGEST_TOKEN = len(r"\ud83d\ude00")  # of those that are an error when they are cut short
 _TOO_DEEP = "It is nested too deeply for Python's JSON parser. Flatten it, or leave it out."
 
@@ -65,7 +67,7 @@ class _JsonReader:
     """The records of one file."""
 
     def __init__(self, options: ReadingOptions) -> None:
-        self.pick = FieldPicker(options.field)
+        self.pick = FieldPicker(options.field, is_json=True)
         self._options = options
 
     def of_lines(self, lines: Iterable[str], source: Source) -> Iterator[str | None]:
@@ -75,11 +77,11 @@ class _JsonReader:
                 continue
             try:
                 record = _DECODER.decode(line.removeprefix("\ufeff"))
-                if not isinstance(record, dict):
+                if not isinstance(record, tuple):
                     raise InputError(
                         "The line is not a JSON object. Write one object on each line."
                     )
-                text = self._checked(self.pick(record, "line", number))
+                text = self._checked(self._field_of(record, source, "line", number))
             except (ValueError, RecursionError) as error:
                 cause = str(error)
                 if isinstance(error, RecursionError):
@@ -88,7 +90,7 @@ class _JsonReader:
                     cause = (
                         f"Broken JSON ({getattr(error, 'msg', cause)}). Write one object on each "
                         "line, or one array of them, or read the file as plain text with "
-                        "--format text."
+                        'format="text" (--format text).'
                     )
                 raise InputError(
                     f"{source.name}, line {lines_before(source) + number}: {cause}"
@@ -98,8 +100,8 @@ class _JsonReader:
     def of_array(self, pieces: Iterable[bytes], source: Source) -> Iterator[str | None]:
         for number, record in enumerate(_array_items(pieces, source), 1):
             try:
-                if isinstance(record, dict):
-                    record = self.pick(record, "record", number)
+                if isinstance(record, tuple):
+                    record = self._field_of(record, source, "record", number)
                 elif not isinstance(record, str | None) or self._options.field is not None:
                     raise InputError('It is not a JSON object, such as {"text": "..."}.')
                 text = self._checked(record)
@@ -107,8 +109,17 @@ class _JsonReader:
                 raise InputError(f"{source.name}, record {number}: {error}") from error
             yield text
 
+    def _field_of(self, pairs: Pairs, source: Source, unit: str, number: int) -> Any:
+        record = dict(pairs)
+        text = self.pick(record, unit, number)
+        if len(record) < len(pairs) and not source.settled_format:
+            check_once(pairs, self.pick.name)
+        return text
+
     def _checked(self, text: Any) -> str | None:
         """JSON can spell half of a character, as when a text was cut in the middle of an emoji."""
+        if isinstance(text, str) and text.isascii():  # which Python knows without looking
+            return text
         try:
             if text is not None:
                 check_text(text, f"The field {self.pick.name!r}" if self.pick.name else "The text")
@@ -120,7 +131,7 @@ class _JsonReader:
                 return _SURROGATE.sub("\ufffd", text)
             if errors in ("ignore", "backslashreplace"):
                 return text.encode(errors=errors).decode()
-            raise InputError(f"{error} Read past it with --errors replace.") from None
+            raise InputError(f"{error} Read past it with {REPLACE}.") from None
         return text
 
 

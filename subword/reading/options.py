@@ -64,10 +64,13 @@ class ReadingOptions:
 def _check_codec(encoding: str, errors: str) -> None:
     try:
         b"\n\n\n\n".decode(encoding, "ignore")
+    except (LookupError, TypeError, UnicodeError) as error:
+        raise InputError(f"{error}; check encoding= (--encoding).") from error
+    try:
         with contextlib.suppress(UnicodeDecodeError):
             b"\xff".decode("utf-8", errors)
     except (LookupError, TypeError, UnicodeError) as error:
-        raise InputError(f"{error}; check --encoding and --errors.") from error
+        raise InputError(f"{error}; check errors= (--errors).") from error
 
 
 def _checked_delimiter(delimiter: str | None) -> str | None:

@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -15,9 +16,10 @@ from subword.reading.sources import Source
 MAX_RECORD_BYTES = 1 << 28
 _READ_BYTES = 1 << 18  # decoding is quickest in pieces that stay in the processor's cache
 _BINARY_SHARE_OF_NULS = 0.05
+REPLACE = 'errors="replace" (--errors replace)'
 _WAY_OUT = (
-    "If it is text, name its encoding with --encoding (utf-16 for what Windows calls Unicode, "
-    "cp1252, gb18030, ...), or read past bad bytes with --errors replace. If not, leave it out."
+    "If it is text, give its encoding= (--encoding), such as cp1252, gb18030, or utf-16 for what "
+    f"Windows calls Unicode; or read past bad bytes with {REPLACE}. If not, leave it out."
 )
 
 
@@ -96,6 +98,16 @@ def read_text(
             yield data
     if end_last_line and source.ends_file and not ended:
         yield b"\n"
+
+
+@contextmanager
+def without_reading_options(advice: str = "Save it as UTF-8.") -> Iterator[None]:
+    """Around a file that the options of a corpus do not reach: give this advice on bad bytes."""
+    try:
+        yield
+    except InputError as error:
+        error.args = (str(error).replace(_WAY_OUT, advice),)
+        raise
 
 
 def _line_in_piece(error: UnicodeError, encoding: str) -> int:

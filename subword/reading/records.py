@@ -6,6 +6,7 @@ JSON needs a parser of its own, and is in `json_records.py`.
 import csv
 import io
 import re
+import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -19,14 +20,22 @@ from subword.reading.plain import MAX_RECORD_BYTES, check_record_size, lines_bef
 from subword.reading.rows import check_iterable
 from subword.reading.sources import Source
 
+Pairs = tuple[tuple[str, Any], ...]  # a JSON object, as it was written
 DEFAULT_FIELD = "text"
+_CONTAINERS = (Mapping, tuple, list, np.ndarray)
 _BATCH_ROWS = 1024
 _BUFFER_BYTES = 1 << 20
+_FIELD = "field= (--field)"
+_NO_HEADER = "header=False (--no-header)"
+_HEADER = "header=True (--header)"
+_NO_QUOTES = "quotes=False (--no-quotes)"
+_CSV_WITH_TABS = r"""format="csv", delimiter="\t" (--format csv --delimiter '\t')"""
+_FIELD_HINT = f"Name the text's field with {_FIELD}."
 _LAYOUT_HINT = (
-    "If the columns are parted by another character, give it with --delimiter (';', say). "
-    "If a title stands above the header, pass over it with --skip-rows."
+    "If the columns are parted by another character, such as ';', give it as delimiter= "
+    "(--delimiter). If a title stands above the header, pass over it with skip_rows= (--skip-rows)."
 )
-_HEADER_HINT = "If the file has no header, give --no-header, and a column's number as --field."
+_HEADER_HINT = f"If the file has no header, give {_NO_HEADER}, and a column's number as {_FIELD}."
 _USUAL_NAME = re.compile(
     r"(\w*_)?(text|sentence|content|body|line|document|article|review|comment|message|title)s?"
 )
@@ -67,7 +76,7 @@ def pick_column(names: Sequence[Any], field: Field, where: str, hint: str = "") 
     listed = ", ".join(repr(name)[:60] for name in names[:20]) or "nothing"
     raise InputError(
         f"{where} has {'more than one' if found else 'no'} field {wanted!r}; it has {listed}. "
-        f"Name the text's field with --field. {hint}".strip()
+        f"{_FIELD_HINT} {hint}".strip()
     )
 
 
@@ -81,29 +90,43 @@ def pick_path(names: Sequence[Any], field: Field, where: str) -> tuple[Any, list
     return names[pick_column(names, field, where)], []
 
 
-def text_at(value: Any, column: Any, keys: list[str]) -> Any:
+def check_once(pairs: Pairs, key: str) -> None:
+    """Refuse a key with several values, of which a dict keeps only the last."""
+    values = [value for name, value in pairs if name == key]
+    if any(value != values[0] for value in values[1:]):
+        raise InputError(
+            f"The field {key!r} comes {len(values)} times in one object, with different values. "
+            "Keep one, or make them a list, to have them all read."
+        )
+
+
+def text_at(value: Any, column: Any, keys: list[str], is_json: bool = False) -> Any:
     """The texts that the keys lead to, through any lists, joined by line ends. None if all null.
 
-    A plain value that has no keys to follow is given back, for the caller to check.
+    A plain value that has no keys to follow is given back, for the caller to check. If it
+    `is_json`, its objects are `Pairs`.
     """
-    if not keys and (isinstance(value, str) or not isinstance(value, Mapping | list | np.ndarray)):
+    if not keys and (isinstance(value, str) or not isinstance(value, _CONTAINERS)):
         return value
     texts = []
     has_null = False
     lacking = None
     waiting = [(value, 0, False)]
     while waiting:
-        value, depth, is_listed = waiting.pop()
+        item, depth, is_listed = waiting.pop()
+        value = dict(item) if is_json and type(item) is tuple else item
         if value is None:
             has_null = True
-        elif isinstance(value, list | np.ndarray):
-            waiting += [(item, depth, True) for item in reversed(value)]
+        elif isinstance(value, (list, np.ndarray)):
+            waiting += [(inner, depth, True) for inner in reversed(value)]
         elif isinstance(value, str) and (depth == len(keys) or is_listed):
             texts.append(value)  # in one chat, a content may be a string or a list of parts
-        elif isinstance(value, Mapping) and depth < len(keys):
+        elif isinstance(value, (dict, Mapping)) and depth < len(keys):
             key = keys[depth]
             if key not in value and (found := columns_called(list(value), key)):
                 key = list(value)[found[0]]
+            if len(value) < len(item):
+                check_once(item, key)
             if key in value:
                 waiting.append((value[key], depth + 1, is_listed))
             else:  # as a message that only calls a tool has no content
@@ -121,22 +144,23 @@ def _not_text(value: Any, above: list[Any], below: list[str]) -> InputError:
     problem = f"has no field {below[0]!r}" if below else "is not text"
     if not isinstance(value, Mapping) or not value:
         return InputTypeError(
-            f"The field {path!r} {problem}: it holds {type(value).__name__}. "
-            "Name the text's field with --field."
+            f"The field {path!r} {problem}: it holds {type(value).__name__}. {_FIELD_HINT}"
         )
     likely = max(value, key=lambda key: (_is_usual_name(str(key)), len(str(value[key]))))
     listed = ", ".join(repr(key)[:60] for key in islice(value, 20))
+    field = f"{path}.{likely}"
     return InputTypeError(
         f"The field {path!r} {problem}: it has {listed}. Name the text's field, as in "
-        f"--field {path}.{likely}"
+        f"field={field!r} (--field {shlex.quote(field)})."
     )
 
 
 class FieldPicker:
     """Takes the same field from each of a series of mappings. The first one settles which."""
 
-    def __init__(self, field: Field) -> None:
+    def __init__(self, field: Field, is_json: bool = False) -> None:
         self._field = field
+        self._is_json = is_json
         self.name: Any = None
         self._keys: list[str] = []
         self._only_field_of: str | None = None  # the first record, if it was all there was
@@ -145,7 +169,7 @@ class FieldPicker:
         """The text of the record. `unit` and `number` say which it is, such as line 3."""
         if self.name not in record or (self._only_field_of and len(record) > 1):
             self._choose(list(record), f"{unit} {number}")
-        return text_at(record[self.name], self.name, self._keys)
+        return text_at(record[self.name], self.name, self._keys, self._is_json)
 
     def _choose(self, names: list[Any], place: str) -> None:
         has_text = bool(columns_called(names, DEFAULT_FIELD))
@@ -157,7 +181,7 @@ class FieldPicker:
             raise InputError(
                 f"The record {found}, but {self._only_field_of} has no field {DEFAULT_FIELD!r}, "
                 f"so its only field, {self.name!r}, was chosen. Mend that record, or name the "
-                "text's field with --field."
+                f"text's field with {_FIELD}."
             )
         else:
             self.name = names[pick_column(names, str(self.name), "The record")]
@@ -183,7 +207,7 @@ def parquet_texts(source: Source, field: Field, advance: Advance) -> Iterator[st
                 if not isinstance(text, str | None):
                     raise InputError(
                         f"{source.name}, row {row}: the field {name!r} holds "
-                        f"{type(text).__name__}, not text. Name the text's field with --field."
+                        f"{type(text).__name__}, not text. {_FIELD_HINT}"
                     )
                 yield text
             advance((source.size or 0) * len(batch) // max(table.metadata.num_rows, 1))
@@ -264,38 +288,45 @@ def _table_rows(
     )
     line = options.skip_rows + 1
     width = 0
-    warned = False
+    is_tsv = delimiter == "\t" and not source.settled_format
+    # CSV with tabs is how a user says that the quotation marks are meant.
+    is_sure = options.format == "csv" and options.delimiter == "\t"
     try:
         for cells in reader:
             joined = "".join(cells)
             last = options.skip_rows + reader.line_num
             if not width and joined.strip():
                 width = len(cells)
-            if last > line and delimiter == "\t" and _holds_whole_rows(cells, width):
-                raise InputError(
-                    f"{source.name}, line {line}: a quotation mark joins lines {line} to {last}, "
-                    "though each has the fields of a whole row. If it is just text, use "
-                    "--no-quotes. If they are one row, give --format csv --delimiter '\\t'."
-                )
+            doubt = None
+            if last > line:
+                where = f"{source.name}, line {line}"
+                doubt = _doubt_about_quotes(cells, width, where, last, is_tsv)
             yield line, cells if joined.strip() else []
-            if last > line and "\t" in joined and not warned:
-                warned = True
-                warn(
-                    f"{source.name}, line {line}: quotation marks join several lines into one "
-                    "row. If they are just text, use --no-quotes."
-                )
+            if doubt and not is_sure:
+                is_sure = True
+                warn(doubt)
             line = last + 1
     except csv.Error as error:
         raise InputError(
             f"{source.name}, line {line}: broken quoting ({error}). If the file's quotation "
-            f"marks are just text, use --no-quotes. {_LAYOUT_HINT}"
+            f"marks are just text, give {_NO_QUOTES}. {_LAYOUT_HINT}"
         ) from error
 
 
-def _holds_whole_rows(cells: list[str], width: int) -> bool:
-    """Whether the lines of a TSV record would each be a row, were its quotation marks text."""
+def _doubt_about_quotes(
+    cells: list[str], width: int, where: str, last: int, is_tsv: bool
+) -> str | None:
+    """A warning for a record of several lines, if a stray mark may have made it; or an error."""
+    joins = f"{where}: quotation marks join the lines up to {last} into one row"
+    advice = f"If they are just text, give {_NO_QUOTES}. If they are meant, give {_CSV_WITH_TABS}."
+    if is_tsv and len(cells) == 1:  # a spreadsheet writes a cell of several lines just so
+        return f"{joins}. {advice}"
     lines = [line for line in "\t".join(cells).split("\n") if line]
-    return width > 1 and len(lines) > 1 and all(line.count("\t") == width - 1 for line in lines)
+    if is_tsv and len(lines) > 1 and all(line.count("\t") == width - 1 for line in lines):
+        raise InputError(f"{joins}, though each has the fields of a whole row. {advice}")
+    if any("\t" in cell for cell in cells):
+        return f"{joins}. If they are just text, give {_NO_QUOTES}."
+    return None
 
 
 def _column_without_header(first: list[str], options: ReadingOptions, where: str) -> int:
@@ -303,8 +334,8 @@ def _column_without_header(first: list[str], options: ReadingOptions, where: str
     if column is None:
         cells = ", ".join(f"{n}: {cell[:30]!r}" for n, cell in enumerate(first[:20], 1))
         raise InputError(
-            f"{where}: with no header, --field must be a column's number, from 1 to {len(first)}. "
-            f"The columns are {cells}. {_LAYOUT_HINT}"
+            f"{where}: with no header, {_FIELD} must be a column's number, from 1 to "
+            f"{len(first)}. The columns are {cells}. {_LAYOUT_HINT}"
         )
     return column
 
@@ -333,14 +364,14 @@ def _column_under_header(
         is_name = column not in data and not _is_sentence(header[data[-1]])
         if is_name or _is_usual_name(header[column]):
             return column, None
-    return column, f"{doubt} It was not read as text. {_HEADER_HINT} If it has, give --header."
+    return column, f"{doubt} It was not read as text. {_HEADER_HINT} If it has, give {_HEADER}."
 
 
 def _doubt_about_only_column(name: str, where: str) -> str | None:
     if set(name) & set(";,\t|"):
         raise InputError(
             f"{where}: the header is the one column {name[:60]!r}. {_LAYOUT_HINT} "
-            "If it is text, give --no-header."
+            f"If it is text, give {_NO_HEADER}."
         )
     return _doubt_about_name(name, where)
 
@@ -351,7 +382,7 @@ def _doubt_about_name(name: str, where: str) -> str | None:
         return None
     return (
         f"{where}: {name[:60]!r} was taken as the header, and not read as text. "
-        "Give --no-header if it is text, or --header if it is not."
+        f"Give {_NO_HEADER} if it is text, or {_HEADER} if it is not."
     )
 
 
@@ -385,7 +416,8 @@ def article_texts(lines: Iterable[str], source: Source) -> Iterator[str]:
             elif not line.isspace():
                 raise InputError(
                     f"{source.name}, line {number}: this is outside any <doc>, so it is not "
-                    "WikiExtractor's output. What it writes with --json needs --format jsonl."
+                    "WikiExtractor's output. If that wrote JSON, give "
+                    'format="jsonl" (--format jsonl).'
                 )
         elif line.strip() == "</doc>":
             text = "".join(article).strip("\n")
@@ -433,7 +465,8 @@ def sequence_texts(lines: Iterable[str], source: Source) -> Iterator[str]:
         elif sequence is None or ">" in line:
             raise InputError(
                 f"{source.name}, line {lines_before(source) + number}: FASTA needs a line that "
-                "starts with '>' above each sequence. If this is plain text, give --format text."
+                "starts with '>' above each sequence. If this is plain text, give "
+                'format="text" (--format text).'
             )
         else:
             sequence.write("".join(line.split()))

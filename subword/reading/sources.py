@@ -9,6 +9,7 @@ import re
 import shutil
 import sys
 import tempfile
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -17,9 +18,11 @@ from pathlib import Path
 from typing import IO, Any
 
 from fsspec.compression import compr
+from fsspec.core import get_compression
 from fsspec.implementations.cached import WholeFileCacheFileSystem
 
 from subword.errors import FileError, SubwordError
+from subword.output import PARTIAL
 from subword.reading.web import without_secrets
 
 _COMPRESSIONS = {
@@ -54,6 +57,8 @@ class Source:
     start: int = 0
     stop: int | None = None
     ends_file: bool = True
+    # From an earlier release's pickle. The file is read as it was then, with no doubts raised.
+    settled_format: str | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", without_secrets(self.name))
@@ -106,8 +111,8 @@ class Source:
         if self.is_local:  # fsspec would seek in it, and it may be a pipe
             return stack.enter_context(open(self.path, "rb"))  # noqa: PTH123
         if isinstance(self.filesystem, WholeFileCacheFileSystem):
-            least = self.stop or self.size or 0
-            return stack.enter_context(_whole_copy(self.filesystem, self.path, least))
+            copy = whole_copy(self.filesystem, self.path, self.stop or self.size)
+            return stack.enter_context(copy.open("rb"))
         return stack.enter_context(self.filesystem.open(self.path, "rb"))
 
     def _stream(self, stack: ExitStack) -> tuple[IO[bytes], str | None]:
@@ -121,6 +126,12 @@ class Source:
         if is_remote:
             file = _whole(file, self.size)
         return file, self.compression
+
+    def download(self, target: Path, compression: str | None) -> None:
+        """Write the stored bytes to `target`, with this compression undone."""
+        with self._reading() as stack, target.open("wb") as file:
+            stored, _ = self._stream(stack)
+            shutil.copyfileobj(compr[compression](stored, mode="rb"), file)
 
     @contextmanager
     def open(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
@@ -210,25 +221,35 @@ def _copied(stack: ExitStack, file: IO[bytes]) -> IO[bytes]:
 # Downloads
 
 
-def _whole_copy(cache: Any, path: str, size: int) -> IO[bytes]:
-    """A cache's copy of a file. fsspec itself keeps whatever part of a download arrived."""
+def whole_copy(cache: Any, path: str, size: int | None = None) -> Path:
+    """A cache's copy of a file, which is downloaded unless it is known to have `size` bytes.
+
+    fsspec would download straight into the cache, and keep whatever part arrived.
+    """
+    if found := cache._check_file(path):  # noqa: SLF001
+        copy = Path(found[1] if isinstance(found, tuple) else found)
+        if size is None and _receipt(copy).exists():
+            return copy
+        size = size or cache.fs.size(path)
+        if size and copy.stat().st_size >= size:
+            return copy
     copy = Path(cache.storage[-1], cache.hash_name(path))
-    if copy.exists() and copy.stat().st_size < size:  # as a killed process leaves it
-        copy.unlink(missing_ok=True)
+    partial = copy.with_name(PARTIAL + uuid.uuid4().hex)
     try:
-        file = cache.open(path, "rb")
-        arrived = os.fstat(file.fileno()).st_size
-        if arrived < size:
-            file.close()
-            raise _ended_early(arrived, size)
-    except BaseException:
-        copy.unlink(missing_ok=True)
-        raise
-    return file
+        remote = Source(path, cache.fs, path, cache.fs.size(path))
+        remote.download(partial, get_compression(path, cache.compression))
+        partial.replace(copy)
+    finally:
+        partial.unlink(missing_ok=True)
+    _receipt(copy).touch()
+    cache._make_local_details(path)  # noqa: SLF001
+    cache.save_cache()
+    return copy
 
 
-def _ended_early(arrived: int, size: int) -> OSError:
-    return OSError(f"the download ended early: {arrived:,} of {size:,} bytes arrived")
+def _receipt(copy: Path) -> Path:
+    """An empty file which says that a copy of this size is whole, as a server may not."""
+    return copy.with_name(f"{copy.name}.{copy.stat().st_size}.whole")
 
 
 def _download(
@@ -309,7 +330,9 @@ class _WholeDownload(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         data = self._read(len(buffer))
         if not data and self._arrived < self._size:
-            raise _ended_early(self._arrived, self._size)
+            raise OSError(
+                f"the download ended early: {self._arrived:,} of {self._size:,} bytes arrived"
+            )
         buffer[: len(data)] = data
         self._arrived += len(data)
         return len(data)

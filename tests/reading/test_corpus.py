@@ -8,6 +8,7 @@ import sys
 import threading
 import unicodedata
 from pathlib import Path
+from types import SimpleNamespace
 
 import pyarrow
 import pyarrow.parquet
@@ -15,7 +16,7 @@ import pytest
 
 from subword import BasicTokenizer, Corpus, SubwordError, SubwordWarning, corpus_report, count_words
 from tests.reading.files import COMPRESS, written
-from tests.samples import CHINESE, ITALIAN, lines_of
+from tests.samples import CHINESE, ITALIAN, lines_of, quietly
 
 ROWS = [*lines_of(ITALIAN)[:40], '"Quoted", he said; twice', *lines_of(CHINESE)[:5]]
 TEXT = "".join(row + "\n" for row in ROWS)
@@ -150,7 +151,7 @@ def test_errors_go_to_the_codec(tmp_path):
         {"errors": "namereplace"},
         {"encoding": "hex"},
     ):
-        with pytest.raises(SubwordError, match="--encoding"):
+        with pytest.raises(SubwordError, match=r"--(encoding|errors)"):
             Corpus(path, **options)
 
 
@@ -216,3 +217,33 @@ def test_a_stored_corpus_keeps_its_rule_for_documents(release, documents, record
     stored = pickle.loads(path.read_bytes())
     assert corpus_report(pickle.loads(pickle.dumps(stored))).documents == documents
     assert corpus_report(list(stored)).documents == records
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_stored_corpus_reads_each_file_as_it_did(tmp_path, is_first):
+    conllu = ["# text = Hi", "\t".join("1_________")]
+    lines = {
+        "a.FA": [">seq", "ACGT" * 6, "ACGT"],
+        "a.fna.gz": ["سلام"],
+        "a.conllu": conllu,
+        "a.py": ["a", "", "b"],
+        "a.tsv": ["id\ttext", '1\t"So', '2\the"'],
+        "a.jsonl": ['{"text": "a", "text": "b"}'],
+    }
+    rows = lines | {"a.jsonl": ["b"]} | ({} if is_first else {"a.tsv": ["So\n2\the"]})
+    sources = []
+    for name, each in lines.items():
+        pack = COMPRESS[".gz" if name.endswith(".gz") else ""]
+        found = vars(Corpus(written(tmp_path, name, pack("\n".join(each).encode()))).sources[0])
+        kept = {key: found[key] for key in ("name", "filesystem", "path", "size")}
+        sources.append(SimpleNamespace(**kept))
+    options = {"format": None, "quotes": True, "split_lines": False}
+    if is_first:
+        attributes = {f"_{name}": value for name, value in options.items()}
+    else:
+        attributes = {"_options": SimpleNamespace(**options, documents="blank-lines")}
+    stored = Corpus.__new__(Corpus)
+    stored.__setstate__(attributes | {"_sources": sources, "_texts": None})
+    with quietly():
+        for corpus in (stored, pickle.loads(pickle.dumps(stored))):
+            assert [list(file) for file in corpus.files()] == list(rows.values())

@@ -132,7 +132,7 @@ def test_chat_records(tmp_path, ending, monkeypatch):
     for name, data in files.items():
         path = written(tmp_path, name + ending, COMPRESS[ending](data))
         for field in (None, "messages", "messages.contnet"):
-            with pytest.raises(SubwordError, match=rf"{name}.* 1: .*--field messages\.content$"):
+            with pytest.raises(SubwordError, match=rf"{name}.* 1: .*--field messages\.content\)"):
                 list(Corpus(path, field=field))
         for field in ("messages.content", "Messages.CONTENT"):
             assert [row for part in Corpus(path, field=field).parts() for row in part] == texts
@@ -188,13 +188,45 @@ def test_what_is_not_fasta(tmp_path, monkeypatch):
 
 def test_a_stray_quotation_mark_in_a_tsv(tmp_path):
     path = written(tmp_path, "a.tsv", 'id\ttext\n1\t"So\n2\the\n\n3\tsaid"\n')
-    with pytest.raises(SubwordError, match=r"lines 2 to 5.*--no-quotes.*csv --delimiter '\\t'"):
+    with pytest.raises(SubwordError, match=r"line 2.* up to 5.*--no-quotes.*csv --delimiter '\\t'"):
         list(Corpus(path))
     assert list(Corpus(path, quotes=False)) == ['"So', "he", "", 'said"']
-    with pytest.warns(SubwordWarning, match="join several lines"):
-        assert list(Corpus(path, format="csv", delimiter=r"\t")) == ["So\n2\the\n\n3\tsaid"]
+    assert list(Corpus(path, format="csv", delimiter=r"\t")) == ["So\n2\the\n\n3\tsaid"]
     sheet = 'id\ttext\n1\t"So\nhe ""said"""\n2\t"a\tb"\n3\t"end\n"\n'
     assert list(Corpus(written(tmp_path, "b.tsv", sheet))) == ['So\nhe "said"', "a\tb", "end\n"]
+
+
+@pytest.mark.parametrize("lines", [['"So', "he", 'said"'], ['"So', '"'], ['"', "", '"']])
+def test_a_stray_quotation_mark_in_a_tsv_of_one_column(tmp_path, lines):
+    path = written(tmp_path, "a.tsv", "\n".join(["text", *lines, "end"]))
+    with pytest.warns(SubwordWarning, match=r"a\.tsv, line 2: quotation marks join"):
+        joined = list(Corpus(path))
+    assert len(joined) == 2
+    assert list(Corpus(path, quotes=False)) == [*lines, "end"]
+    assert list(Corpus(path, format="csv", delimiter="\t")) == joined
+
+
+def test_a_spreadsheets_tsv_of_one_column(tmp_path):
+    path = written(tmp_path, "a.tsv", 'text\r\n"He ""said"""\r\n"a\tb"\r\n')
+    assert list(Corpus(path)) == ['He "said"', "a\tb"]
+
+
+@pytest.mark.parametrize("form", ["{}\n", "[{}]"])
+def test_a_key_that_comes_twice(tmp_path, form):
+    def read(record, field=None):
+        return list(Corpus(written(tmp_path, "a.json", form.format(record)), field=field))
+
+    for record, field in [
+        ('{"text": "a", "t\\u0065xt": "b"}', None),
+        ('{"TEXT": "a", "TEXT": null}', None),
+        ('{"m": [{"c": "a"}, {"c": "b", "c": "c"}]}', "m.c"),
+        ('{"m": {"c": "a"}, "m": {"c": "b"}}', "m.c"),
+    ]:
+        with pytest.raises(SubwordError, match=r"a\.json, \w+ 1: .* comes 2 times"):
+            read(record, field)
+    assert read('{"id": 1, "id": "2", "text": "a", "text": "a", "m": {"text": "b"}}') == ["a"]
+    assert read('{"m": {"c": "a", "d": "1", "d": "2"}}', "m.c") == ["a"]
+    assert read('{"text": ["a", "b"]}') == ["a\nb"]
 
 
 def test_a_json_array_is_streamed(tmp_path):

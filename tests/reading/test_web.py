@@ -2,16 +2,22 @@
 
 import gzip
 import http.server
+import io
 import pickle
+import socket
+import tarfile
 import threading
 import traceback
+import zipfile
 import zlib
-from pathlib import Path
+from types import SimpleNamespace
 
+import fsspec
 import pytest
 
 from subword import Corpus, SubwordError, SubwordWarning
-from subword.reading import web
+from subword.output import PARTIAL
+from subword.reading import retries, web
 from tests.reading.files import parquet
 
 TEXT, ROWS = b"one\ntwo\nthree\n", ["one", "two", "three"]
@@ -22,14 +28,14 @@ GZIP = {"Content-Encoding": "gzip"}
 def no_proxy_and_no_pauses(monkeypatch):
     for name in ("http_proxy", "HTTP_PROXY", "no_proxy", "NO_PROXY"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr(web, "_PAUSES", (0, 0, 0, 0))
+    monkeypatch.setattr(retries, "_FIRST_PAUSE", 0)
 
 
 @pytest.fixture(scope="module")
 def serve():
     """`serve(path, body)` gives its URL. The path must be asked for exactly, or it is a 404.
 
-    Each of `mishaps` befalls one GET: a status, "cut" or "reset".
+    Each of `mishaps` befalls one GET: a status, one with its Retry-After, "cut" or "reset".
     """
     answers = {}
     coming = {}
@@ -45,7 +51,9 @@ def serve():
             if mishap == "reset":
                 return
             if isinstance(mishap, int):
-                status, body, headers = mishap, b"", {"Retry-After": 0}
+                mishap = mishap, 0
+            if isinstance(mishap, tuple):
+                status, body, headers = mishap[0], b"", {"Retry-After": mishap[1]}
             elif self.headers["If-Match"] not in (None, headers.get("ETag")):
                 status, body, headers = 412, b"", {}
             elif "Accept-Ranges" in headers and (wanted := self.headers["Range"]):
@@ -120,24 +128,75 @@ def test_a_download_that_ends_before_its_size(serve, cache):
         list(Corpus(cache + serve("/short.txt", TEXT[:6], sized(TEXT))))
 
 
-@pytest.mark.parametrize("cache", ["filecache::", "simplecache::"])
-def test_a_cut_download_is_not_kept(serve, cache):
-    def cut_until_mended():
-        while not is_mended:
-            yield "cut"
+def archived(kind):
+    """Two files. The first half of this tar archive would pass for a whole one, of one file."""
+    members = {"1.txt": TEXT * 700, "2.txt": TEXT}
+    out = io.BytesIO()
+    if kind == "zip":
+        with zipfile.ZipFile(out, "w") as archive:
+            for name, data in members.items():
+                archive.writestr(name, data)
+        return out.getvalue()
+    members["1.txt"] += b"x" * 439 + b"\n"
+    with tarfile.open(fileobj=out, mode="w", format=tarfile.USTAR_FORMAT) as archive:
+        for name, data in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            archive.addfile(member, io.BytesIO(data))
+    return out.getvalue().ljust(2 * (512 + 10_240), b"\0")
 
-    is_mended = False
-    corpus = Corpus(cache + serve("/kept.txt", TEXT, mishaps=cut_until_mended()))
-    (source,) = corpus.sources
-    copy = Path(source.filesystem.storage[-1], source.filesystem.hash_name(source.path))
-    with pytest.raises(SubwordError, match=r"kept\.txt"):
-        list(corpus)
-    assert not copy.exists()
-    is_mended = True
-    assert list(corpus) == ROWS
-    assert copy.read_bytes() == TEXT
-    copy.write_bytes(TEXT[:4])  # as a killed process leaves it
-    assert list(corpus) == ROWS
+
+@pytest.mark.parametrize("has_length", [True, False])
+@pytest.mark.parametrize("cache", ["filecache", "simplecache"])
+@pytest.mark.parametrize("kind", ["txt", "zip", "tar"])
+def test_a_cut_download_is_not_kept(serve, monkeypatch, tmp_path, kind, cache, has_length):
+    monkeypatch.setitem(fsspec.config.conf, cache, {"cache_storage": str(tmp_path)})
+    data = body = TEXT * 701 if kind == "txt" else archived(kind)
+    headers = sized(data)
+    if not has_length:
+        body = b"%x\r\n%b\r\n0\r\n\r\n" % (len(data), data)
+        headers = {"Transfer-Encoding": "chunked"}
+    url = serve(f"/kept.{kind}", body, headers, mishaps=["cut"] * 99)
+    name = f"{cache}::{url}" if kind == "txt" else f"{kind}://*.txt::{cache}::{url}"
+
+    def assert_whole():
+        assert [row for row in Corpus(name) if row in ROWS] == ROWS * 701
+
+    with pytest.raises(SubwordError, match=r"Cannot read .*kept"):
+        list(Corpus(name))
+    assert not list(tmp_path.iterdir())
+    serve(f"/kept.{kind}", body, headers)
+    assert_whole()
+    (copy,) = (path for path in tmp_path.iterdir() if path.read_bytes() == data)
+    copy.write_bytes(data[: len(data) // 2])  # as fsspec leaves it when its process is killed
+    assert_whole()
+    serve(f"/kept.{kind}", body.upper(), headers)  # a whole copy is not fetched again
+    assert_whole()
+
+
+@pytest.mark.parametrize("cache", ["filecache", "simplecache"])
+def test_an_archive_is_downloaded_once(serve, cache):
+    url = serve("/once.zip", archived("zip"), mishaps=[None, *[403] * 9])
+    assert list(Corpus(f"zip://2.txt::{cache}::{url}")) == ROWS
+
+
+def test_a_download_is_not_in_the_cache_until_it_is_whole(serve, monkeypatch, tmp_path):
+    def look_and_go_on():
+        yield "cut"
+        seen.extend(path.name for path in tmp_path.iterdir())
+
+    seen = []
+    monkeypatch.setitem(fsspec.config.conf, "simplecache", {"cache_storage": str(tmp_path)})
+    url = serve("/on.txt", TEXT, sized(TEXT) | {"Accept-Ranges": "bytes"}, mishaps=look_and_go_on())
+    assert list(Corpus(f"simplecache::{url}")) == ROWS
+    assert [name.startswith(PARTIAL) for name in seen] == [True]
+
+
+def test_a_cache_of_blocks_is_refused(serve):
+    name = f"blockcache::{serve('/blocks.txt', TEXT)}"
+    with pytest.raises(SubwordError, match="Write filecache::"):
+        Corpus(name)
+    assert list(Corpus(name.replace("blockcache::", "filecache::"))) == ROWS
 
 
 @pytest.mark.parametrize("mishaps", [[429], [503, "reset", 502], ["cut"], ["cut", "cut", 429]])
@@ -155,10 +214,24 @@ def test_trying_again_has_an_end(serve):
         list(Corpus(serve("/busy.txt", TEXT, mishaps=[429] * 5)))
 
 
-def test_retry_after_is_seconds_or_a_date(monkeypatch):
-    monkeypatch.setattr(web.time, "time", lambda: 10)
-    values = ["7", "Thu, 01 Jan 1970 00:01:00 GMT", "soon", ""]
-    assert [web._seconds_until(value) for value in values] == [7, 50, 0, 0]
+def test_retry_after_is_waited_for(serve, monkeypatch):
+    async def note(seconds):
+        pauses.append(seconds)
+
+    pauses = []
+    monkeypatch.setattr("aiohttp_retry.client.asyncio", SimpleNamespace(sleep=note))
+    monkeypatch.setattr(retries, "time", SimpleNamespace(time=lambda: 10))
+    monkeypatch.setattr(retries, "_FIRST_PAUSE", 0.5)
+    fsspec.get_filesystem_class("http").clear_instance_cache()
+    mishaps = [(429, "soon"), (429, 7), (503, "Thu, 01 Jan 1970 00:01:00 GMT"), 429]
+    assert list(Corpus(serve("/wait.txt", TEXT, mishaps=mishaps))) == ROWS
+    with pytest.raises(SubwordError, match="429"):
+        list(Corpus(serve("/wait.txt", TEXT, mishaps=[(429, 121)])))
+    with socket.socket() as deaf, pytest.raises(SubwordError, match="Cannot connect"):
+        deaf.bind(("127.0.0.1", 0))
+        Corpus(f"http://127.0.0.1:{deaf.getsockname()[1]}/a.txt")
+    assert pauses == [0.5, 7, 50, 4]
+    fsspec.get_filesystem_class("http").clear_instance_cache()
 
 
 def test_a_download_does_not_go_on_in_a_newer_file(serve):
