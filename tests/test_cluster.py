@@ -19,6 +19,7 @@ from subword import (
     SubwordError,
     SubwordWarning,
     TokenDataset,
+    compare,
     count_words,
     mlm_batches,
 )
@@ -158,3 +159,11 @@ def test_from_the_command_line(client, tmp_path):
     )
     TRAINER.train(CORPORA).save_pretrained(tmp_path / "b")
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
+
+
+def test_a_comparison_leaves_out_the_same_lines(client, corpus):
+    heldout = ITALIAN.read_text("utf-8").split("\n")[:300]
+    options = {"corpus": corpus, "vocab_sizes": [6000], "algorithms": ["bpe"], "examples": 0}
+    here, there = (compare(heldout=heldout, client=each, **options) for each in (None, client))
+    assert here.setup.leaked_lines > 300
+    assert (there.setup, there.parts) == (here.setup, here.parts)

@@ -1,24 +1,38 @@
 """Comparing tokenizers on text that they were not trained on."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
 from itertools import chain, combinations
 from typing import Any
 
-import numpy as np
-
 import subword
 from subword.algorithms import usual_rivals
-from subword.analysis import splits
-from subword.analysis.contenders import Contender, methods, passes_needed, train_all
+from subword.analysis.contenders import (
+    Contender,
+    Method,
+    in_size_classes,
+    methods,
+    noting_warnings,
+    on_each,
+    passes_needed,
+    train_all,
+)
 from subword.analysis.display import comparison_tables, render
-from subword.analysis.heldout import HeldOut, NotHeldOut, why_not_parallel
-from subword.analysis.metrics import Morphemes, entries, text_lost
+from subword.analysis.heldout import Documents, HeldOut
+from subword.analysis.leaks import NotHeldOut, lines_in, may_have_seen
+from subword.analysis.measuring import measured
+from subword.analysis.metrics import Morphemes
+from subword.analysis.notebook import as_html
 from subword.analysis.page import write_page
-from subword.analysis.results import Findings, Overlap, Result, Setup, measure, with_costs
-from subword.errors import InputError, InputTypeError, check_int
+from subword.analysis.results import Findings, Result, Setup
+from subword.analysis.uncertainty import Difference, difference
+from subword.analysis.verdict import listed, verdict
+from subword.errors import InputError, InputTypeError, check_choice, check_int
 from subword.output import PathLike
+from subword.pipeline.presets import ByteLevelTokenizer
+from subword.pipeline.pretokenizer import PreTokenizer
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus, as_texts
 from subword.tokenizer import Tokenizer, check_tokenizer
 from subword.workers import Workers
@@ -28,6 +42,7 @@ VERSION = 1
 _DEFAULT_NAME = "held-out"
 _DEFAULT_SIZE = 30_000
 _FILES_NAMED = 5
+_CHARACTERS_LOOKED_AT = 20_000
 
 
 @dataclass(frozen=True)
@@ -44,6 +59,9 @@ class Comparison(Findings):
         setup: What was compared: the corpus, the sizes, the settings and the version.
         not_parallel: With several texts, why they cannot be translations of each other. It is
             None if they can.
+        notes: What to know when reading the verdict.
+        warnings: Those that reading and training gave.
+        parts: By text, the figures of its documents or stretches, which the intervals come from.
     """
 
     tokenizers: dict[str, Tokenizer]
@@ -57,15 +75,54 @@ class Comparison(Findings):
     def __str__(self) -> str:
         return render(comparison_tables(self))
 
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str:
+        return as_html(comparison_tables(self, with_warnings=True))
+
+    @property
+    def verdict(self) -> str:
+        """Which is ahead, by how much and at what cost in length, or that it is a tie."""
+        return verdict(self)
+
+    def difference(self, first: str, second: str, heldout: str | None = None) -> Difference:
+        """The first's bits per byte and tokens less the second's, each with a 95% interval.
+
+        Args:
+            first: A tokenizer's name.
+            second: Another's.
+            heldout: A text's name; by default the first text, as with `comparison[name]`.
+        """
+        for name in (first, second):
+            check_choice("A tokenizer's name", name, self.tokenizers)
+        if self.results[0].bits_per_byte is None:
+            raise InputError(
+                "No n-gram model was fitted. Compare again, with text for it to learn from as "
+                "fit_on=."
+            )
+        if heldout is None:
+            heldout = self.results[0].heldout
+        check_choice("heldout", heldout, self.parts)
+        return difference(self.parts[heldout], first, second)
+
     def to_dict(self) -> dict[str, Any]:
-        """All but the tokenizers themselves, as plain data."""
-        parts = ("results", "overlaps", "disagreements", "examples", "losses")
+        """All but the tokenizers themselves and `parts`, as plain data."""
+        lists = ("results", "overlaps", "disagreements", "examples", "losses")
         return {
             "format": FORMAT,
             "version": VERSION,
+            "verdict": self.verdict,
+            "notes": self.notes,
+            "warnings": self.warnings,
             "setup": self.setup and asdict(self.setup),
             "not_parallel": self.not_parallel,
-            **{part: [asdict(item) for item in getattr(self, part)] for part in parts},
+            **{name: [asdict(item) for item in getattr(self, name)] for name in lists},
+            "differences": [
+                {"heldout": name, **_plain(difference(parts, *pair))}
+                for name, parts in self.parts.items()
+                for pair in combinations(parts["bits"], 2)
+            ],
         }
 
     def to_json(self) -> str:
@@ -81,13 +138,23 @@ class Comparison(Findings):
         write_page(self, path)
 
 
+def _plain(gap: Difference) -> dict[str, Any]:
+    """JSON has no infinity, so such an interval is None."""
+    values = asdict(gap)
+    for name in ("interval", "tokens_interval"):
+        values[name] = list(values[name]) if math.isfinite(values[name][0]) else None
+    return values
+
+
 def compare(
     tokenizers: Mapping[str, Tokenizer] | None = None,
     heldout: CorpusLike | Mapping[str, CorpusLike] | None = None,
     *,
     corpus: CorpusLike | None = None,
+    fit_on: CorpusLike | None = None,
     vocab_sizes: Iterable[int] | None = None,
     algorithms: Iterable[str] | None = None,
+    pre_tokenizers: Mapping[str, PreTokenizer] | None = None,
     scores: Iterable[str] = (),
     encoders: Iterable[str] = (),
     morphemes: PathLike | None = None,
@@ -104,9 +171,12 @@ def compare(
         heldout: A list of texts, a path or a `Corpus`, or a mapping from names to those. Without
             it, a tenth of `corpus` is held out.
         corpus: The text to train on. Without it, the options for training are refused.
+        fit_on: The text that the n-gram model learns from, in any form that `heldout` takes but a
+            mapping; by default `corpus`. Without either, there are no bits per byte.
         vocab_sizes: The sizes to train; by default 30,000.
         algorithms: Any of "bpe", "wordpiece", "unigram", "char" and "word"; by default the first
             two. Each splits text in its own default way, unless `pre_tokenizer` is given.
+        pre_tokenizers: Several ways to split, by name. Each algorithm is trained with each.
         scores: WordPiece's scores to train unpruned, each with each of `encoders`.
         encoders: "merges", "longest-match" or both, for each of `scores`.
         morphemes: A file whose lines are a word, a tab and its morphemes, for `boundary_f1`.
@@ -129,32 +199,55 @@ def compare(
         if not (given and sources):
             raise InputError("Give a corpus to train on, or tokenizers and held-out text.")
         own_options: dict[str, Any] = {name: values or None for name, values in wanted.items()}
-        own_options |= {"vocab_sizes": vocab_sizes, "client": client}
-        _refuse_training(own_options, trainer_options)
-    gold = None if morphemes is None else Morphemes.read(morphemes)
-    lines = {name: [line for line in source if line.strip()] for name, source in sources.items()}
+        own_options |= {"vocab_sizes": vocab_sizes, "pre_tokenizers": pre_tokenizers}
+        _refuse_training(own_options | {"client": client}, trainer_options)
+    elif not sources and workers.client is not None:
+        raise InputError("On a cluster, name the held-out text with heldout= (--heldout).")
 
-    sizes: list[int] = []
-    by_size: list[list[Contender]] = [[]]
-    if corpus is not None:
-        corpus = as_corpus(corpus)
-        _check_apart(corpus, sources.values())
-        if not sources and workers.client is not None:
-            raise InputError("On a cluster, name the held-out text with heldout= (--heldout).")
-        sizes = _sizes(vocab_sizes, trainer_options)
-        if not any(wanted.values()):
-            wanted["algorithms"] = usual_rivals(None)
-        shared = {"vocab_size": sizes[0], "threads": workers.threads, "progress": workers.progress}
-        plan = methods(**wanted, options=trainer_options | shared)
-        taken_out = None
-        if not sources:
-            taken_out = lines[_DEFAULT_NAME] = []
-        read = _reader(corpus, passes_needed(plan, sizes), taken_out)
-        by_size = train_all(plan, sizes, read, workers.client)
+    with noting_warnings() as warnings:
+        gold = None if morphemes is None else Morphemes.read(morphemes)
+        corpus = None if corpus is None else as_corpus(corpus)
+        fit_on = None if fit_on is None else as_texts(fit_on)
+        _check_apart([corpus, fit_on], sources.values())
+        sizes: list[int] = []
+        plan: list[Method] = []
+        if corpus is not None:
+            sizes = _sizes(vocab_sizes, trainer_options)
+            shared = {"vocab_size": sizes[0], "threads": threads, "progress": progress}
+            plan = _plan(wanted, pre_tokenizers, trainer_options | shared)
+        documents = {name: Documents.read(source) for name, source in sources.items()}
+        texts = [HeldOut.of(name, each, workers.aside) for name, each in documents.items()]
 
-    everyone = [*chain.from_iterable(by_size), *given]
-    if len({contender.name for contender in everyone}) < len(everyone):
+        trained: list[Contender] = []
+        read: list[NotHeldOut] = []
+        if corpus is not None:
+            if not _can_be_read_again(corpus) and passes_needed(plan, sizes) > 1:
+                corpus = Corpus.from_texts(list(corpus))
+            read.append(NotHeldOut(corpus, lines_in(documents.values()) if sources else None))
+            training = _to_train_on(read[0], bool(sources), workers)
+            trained = train_all(plan, sizes, training, client)
+            if not sources:
+                documents[_DEFAULT_NAME] = read[0].found.taken_out
+                texts = [HeldOut.of(_DEFAULT_NAME, documents[_DEFAULT_NAME], workers.aside)]
+            is_usual = not (any(wanted.values()) or pre_tokenizers or trainer_options)
+            if is_usual and _learn_only_characters(trained, texts) and _can_be_read_again(corpus):
+                trained += train_all(_joining_characters(shared), sizes, training, client)
+                trained.sort(key=lambda contender: contender.size_class)
+        if fit_on is not None:
+            read.append(NotHeldOut(fit_on, lines_in(documents.values())))
+            read[-1].sift(replace(workers, client=None))
+    sample = read[-1].found.sample.rows() if read else []
+    if read and not sample:
+        raise InputError(f"There is no text in {read[-1].whole.name} for the n-gram model.")
+
+    if len({contender.name for contender in trained + given}) < len(trained + given):
         raise InputError("Two tokenizers have the same name: rename the one that you gave.")
+    lines = [line for text in texts for line in text.lines]
+    given = [
+        replace(each, may_have_seen=may_have_seen(each.tokenizer, lines, sample, workers.aside))
+        for each in in_size_classes(given, trained)
+    ]
+    everyone = trained + given
     setup = Setup(
         version=subword.__version__,
         heldout=_names_of(sources.values()) or "lines of the corpus, which were not trained on",
@@ -163,9 +256,19 @@ def compare(
         corpus_bytes=None if corpus is None else corpus.size,
         vocab_sizes=sizes,
         morphemes=None if morphemes is None else str(morphemes),
+        fit_on=_names_of([read[-1].whole]) if read else None,
+        fit_bytes=sum(len(row.encode()) for row in sample),
+        leaked_lines=sum(each.found.leaked_lines for each in read),
     )
-    texts = [HeldOut.of(name, each, workers.aside) for name, each in lines.items()]
-    return _compared(everyone, by_size[-1] + given, texts, setup, gold, examples, workers)
+    largest = [each for each in trained if each.size_class == sizes[-1]]
+    shown = {contender.name: contender.tokenizer for contender in largest + given}
+    return Comparison(
+        **measured(everyone, shown, texts, sample, gold, examples, workers),
+        setup=setup,
+        notes=list(_notes(setup, trained, given, texts)),
+        warnings=warnings,
+        tokenizers={contender.name: contender.tokenizer for contender in everyone},
+    )
 
 
 def _refuse_training(own_options: dict[str, Any], trainer_options: dict[str, Any]) -> None:
@@ -210,88 +313,90 @@ def _sizes(vocab_sizes: Any, trainer_options: dict[str, Any]) -> list[int]:
     return sorted(check_int("vocab_size", size, 1) for size in sizes)
 
 
+def _plan(
+    wanted: dict[str, list[str]], pre_tokenizers: Any, options: dict[str, Any]
+) -> list[Method]:
+    one = options.get("pre_tokenizer")
+    if pre_tokenizers is not None:
+        if not isinstance(pre_tokenizers, Mapping) or not pre_tokenizers:
+            raise InputTypeError("pre_tokenizers must be a mapping from name to pre-tokenizer.")
+        if one is not None:
+            raise InputError("Give pre_tokenizer or pre_tokenizers, and not both.")
+    if not any(wanted.values()):
+        wanted = wanted | {"algorithms": ["bpe"] if pre_tokenizers else usual_rivals(one)}
+    plan = methods(**wanted, options=options)
+    return on_each(plan, pre_tokenizers) if pre_tokenizers else plan
+
+
+def _joining_characters(options: dict[str, Any]) -> list[Method]:
+    """The usual ways to learn tokens of several CJK characters."""
+    in_bytes = on_each(methods(["bpe"], [], [], options), {"byte-level": ByteLevelTokenizer()})
+    return in_bytes + methods(["unigram"], [], [], options)
+
+
 def _names_of(corpora: Iterable[Corpus]) -> str:
     names = list(dict.fromkeys(file.name for corpus in corpora for file in corpus.files()))
-    listed = ", ".join(names[:_FILES_NAMED])
+    first = ", ".join(names[:_FILES_NAMED])
     if len(names) > _FILES_NAMED:
-        listed += f" and {len(names) - _FILES_NAMED:,} more"
-    return listed
+        return f"{first} and {len(names) - _FILES_NAMED:,} more"
+    return first
 
 
-def _check_apart(corpus: Corpus, heldout: Iterable[Corpus]) -> None:
-    trained_on = {source.identity for source in corpus.sources}
+def _check_apart(learnt: list[Corpus | None], heldout: Iterable[Corpus]) -> None:
+    trained_on = {source.identity for corpus in filter(None, learnt) for source in corpus.sources}
     for source in chain.from_iterable(text.sources for text in heldout):
         if source.identity in trained_on:
             raise InputError(f"{source.name} is in the training corpus too, so it is not held out.")
 
 
-def _reader(corpus: Corpus, passes: int, heldout: list[str] | None) -> Callable[[], Corpus]:
-    """Gives the text to train on, for each pass. With `heldout`, some lines go there instead."""
-    is_stream = not corpus.sources or any(source.filesystem is None for source in corpus.sources)
-    if is_stream and passes > 1:
-        corpus = Corpus.from_texts(list(corpus))
-
-    def read() -> Corpus:
-        if heldout is None:
-            return corpus
-        heldout.clear()
-        return NotHeldOut(corpus, heldout)
-
-    return read
+def _can_be_read_again(corpus: Corpus) -> bool:
+    if isinstance(corpus.plain_values()["texts"], Iterator):
+        return False
+    return all(source.filesystem is not None for source in corpus.sources)
 
 
-def _compared(
-    everyone: list[Contender],
-    featured: list[Contender],
-    texts: list[HeldOut],
-    setup: Setup,
-    gold: Morphemes | None,
-    examples: int,
-    workers: Workers,
-) -> Comparison:
-    """Examples and overlaps are for the `featured` only: those given, and the largest trained."""
-    shown = {contender.name: contender.tokenizer for contender in featured}
-    f1 = {}
-    if gold is not None:
-        f1 = {each.name: gold.f1(each.tokenizer, workers.aside) for each in everyone}
-    results = []
-    losses = []
-    disagreements = []
-    split_lines = []
-    words_per_text = max(10 // len(texts), 3)
-    with workers.track("Measuring", len(texts) * len(everyone), "results") as advance:
-        for text in texts:
-            encoded = [text.encoded_by(each.tokenizer, workers.aside) for each in everyone]
-            longest = int(max(np.percentile(aligned.rows.lengths, 99) for aligned in encoded))
-            for contender, aligned in zip(everyone, encoded, strict=True):
-                name = contender.name
-                lost, lost_words = text_lost(name, contender.tokenizer, text, aligned)
-                results.append(measure(contender, text, aligned, longest, lost, f1.get(name)))
-                if name in shown:
-                    losses += lost_words
-                advance(1)
-            disagreements += splits.disagreements(text, shown, words_per_text, workers.aside)
-            split_lines += splits.examples(text, shown, examples)
-    not_parallel = why_not_parallel(texts)
-    if len(texts) > 1:
-        results = with_costs(results, not_parallel is None)
-    return Comparison(
-        results=results,
-        overlaps=_overlaps(shown),
-        disagreements=disagreements,
-        examples=split_lines,
-        losses=losses,
-        setup=setup,
-        not_parallel=not_parallel,
-        tokenizers={contender.name: contender.tokenizer for contender in everyone},
-    )
+def _to_train_on(corpus: NotHeldOut, is_heldout_known: bool, workers: Workers) -> Corpus:
+    """The whole corpus if that has no held-out line, since it is then read at full speed."""
+    if is_heldout_known and _can_be_read_again(corpus.whole):
+        corpus.sift(workers)
+        if not corpus.found.leaked_lines:
+            return corpus.whole
+    return corpus
 
 
-def _overlaps(tokenizers: dict[str, Tokenizer]) -> list[Overlap]:
-    vocabularies = {name: entries(tokenizer) for name, tokenizer in tokenizers.items()}
-    overlaps = []
-    for first, second in combinations(tokenizers, 2):
-        in_both = vocabularies[first] & vocabularies[second]
-        in_either = vocabularies[first] | vocabularies[second]
-        overlaps.append(Overlap(first, second, len(in_both) / max(len(in_either), 1)))
-    return overlaps
+def _learn_only_characters(trained: list[Contender], texts: list[HeldOut]) -> bool:
+    """Whether most letters of the text are words of their own to them all, as Chinese ones are."""
+    whole = "".join(line for text in texts for line in text.lines)
+    letters = "".join(filter(str.isalpha, whole[:: len(whole) // _CHARACTERS_LOOKED_AT + 1]))
+    alone = (each.tokenizer.pre_tokenizer.stands_alone(letters).sum() for each in trained)
+    return 2 * min(alone, default=0) > len(letters)
+
+
+def _notes(
+    setup: Setup, trained: list[Contender], given: list[Contender], texts: list[HeldOut]
+) -> Iterator[str]:
+    if setup.leaked_lines:
+        yield (
+            "Lines that were left out of training, since they are in the held-out text too: "
+            f"{setup.leaked_lines:,}."
+        )
+    if unknown := [contender.name for contender in given if not contender.may_have_seen]:
+        yield (
+            f"It cannot be told whether the held-out text was used to train {listed(unknown)}. A "
+            "tokenizer that has seen it looks better than it is."
+        )
+    if _learn_only_characters(trained, texts):
+        yield (
+            "Each CJK character is a word of its own here, so no token can join two. To let them, "
+            "give --no-split-cjk, or pre_tokenizer=BasicTokenizer(tokenize_chinese_chars=False)."
+        )
+    elif _learn_only_characters(trained[:1], texts):
+        yield (
+            f"To {trained[0].family}, as to BERT, each CJK character is a word of its own, so no "
+            "token joins two. On byte-level words or Metaspace's, tokens can."
+        )
+    if setup.fit_on and len(texts) == 1 and texts[0].has_few_documents:
+        yield (
+            "The held-out text has few documents, so the intervals come from stretches of it. On "
+            "other documents the difference may lie outside them."
+        )

@@ -1,15 +1,21 @@
 """Training the tokenizers of a comparison, and saying how that was done."""
 
 import time
-import warnings
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields, replace
 from itertools import chain
 from typing import Any
 
 from subword.algorithms import ENCODERS, SCORED, USUAL_SCORES, model_class, owners_of, trainer_class
-from subword.errors import InputError, InputTypeError, SubwordWarning, check_choice, check_keywords
+from subword.errors import (
+    InputError,
+    InputTypeError,
+    check_choice,
+    check_keywords,
+    collecting_warnings,
+    warn,
+)
 from subword.reading.corpus import Corpus
 from subword.stored.pickles import field_values
 from subword.tokenizer import Tokenizer
@@ -18,21 +24,44 @@ from subword.training.counts import WordCounts
 from subword.workers import Workers
 
 _SAID_ELSEWHERE = ("vocab_size", "pre_tokenizer", "threads", "progress")
+_SAME_SIZE = 1.1
 _WARM_UP = ["abcdefgh hgfedcba aceg bdfh e\u0301\xad [UNK]"] * 2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Contender:
     name: str
     family: str  # the same for one method at several sizes
     tokenizer: Tokenizer
     settings: str
+    size_class: int  # it is ranked beside those with the same
     seconds: float | None = None
+    may_have_seen: bool = False  # the held-out text
 
     @classmethod
     def given(cls, name: str, tokenizer: Tokenizer) -> "Contender":
         settings = f"given: {tokenizer.algorithm} on {tokenizer.pre_tokenizer!r}"
-        return cls(name, name, tokenizer, settings)
+        return cls(name, name, tokenizer, settings, len(tokenizer))
+
+
+def are_one_size(size: int, other: int) -> bool:
+    return max(size, other) <= _SAME_SIZE * min(size, other)
+
+
+def in_size_classes(given: list[Contender], trained: list[Contender]) -> list[Contender]:
+    """Each given tokenizer joins the nearest in size, if that is near enough."""
+    placed = list(trained)
+    for contender in sorted(given, key=lambda each: each.size_class):
+        size = len(contender.tokenizer)
+        distances = {
+            (abs(size - near), other.size_class)
+            for other in placed
+            for near in (other.size_class, len(other.tokenizer))
+            if are_one_size(size, near) and (other in trained or near == other.size_class)
+        }
+        placed.append(replace(contender, size_class=min(distances, default=(0, size))[1]))
+    by_name = {contender.name: contender for contender in placed}
+    return [by_name[contender.name] for contender in given]
 
 
 @dataclass(frozen=True)
@@ -82,6 +111,19 @@ def methods(
     ]
 
 
+def on_each(plan: list[Method], pre_tokenizers: Mapping[str, Any]) -> list[Method]:
+    """Each method with each of the pre-tokenizers, whose name it takes after its own."""
+    return [
+        replace(
+            method,
+            family=f"{method.family} {name}",
+            trainer=replace(method.trainer, pre_tokenizer=pre_tokenizer),
+        )
+        for method in plan
+        for name, pre_tokenizer in pre_tokenizers.items()
+    ]
+
+
 def _check_options(options: dict[str, Any], known: list[str]) -> None:
     for name in options:
         if name not in known and owners_of(name):
@@ -97,10 +139,8 @@ def passes_needed(plan: list[Method], sizes: list[int]) -> int:
     return len({replace(m.trainer, vocab_size=size).counter() for m in plan for size in sizes})
 
 
-def train_all(
-    plan: list[Method], sizes: list[int], read: Callable[[], Corpus], client: Any
-) -> list[list[Contender]]:
-    """The contenders of each size. Methods that split text alike share one count of the corpus."""
+def train_all(plan: list[Method], sizes: list[int], corpus: Corpus, client: Any) -> list[Contender]:
+    """Each method at each size. Methods that split text alike share one count of the corpus."""
     _load_kernels(plan)
     counted: dict[WordCounter, tuple[WordCounts, float]] = {}
 
@@ -109,16 +149,28 @@ def train_all(
         counter = trainer.counter()
         if counter not in counted:
             workers = Workers(trainer.threads, trainer.progress, client)
-            counted[counter] = _timed(lambda: trainer.counts_of(read(), workers))
+            counted[counter] = _timed(lambda: trainer.counts_of(corpus, workers))
         counts, counting = counted[counter]
         tokenizer, seconds = _timed(lambda: trainer.train_from_counts(counts))
         seconds += counting
         if method.encodes_by_merges:
             tokenizer = _encoding_by_merges(tokenizer, trainer, counts)
         name = f"{method.family} {size}" if len(sizes) > 1 else method.family
-        return Contender(name, method.family, tokenizer, method.settings, seconds)
+        return Contender(name, method.family, tokenizer, method.settings, size, seconds)
 
-    return [[train(method, size) for method in plan] for size in sizes]
+    return [train(method, size) for size in sizes for method in plan]
+
+
+@contextmanager
+def noting_warnings() -> Iterator[list[str]]:
+    """The warnings that are given meanwhile. The caller gets them too, at the end."""
+    try:
+        with collecting_warnings() as messages:
+            yield messages
+    finally:
+        messages[:] = dict.fromkeys(messages)
+        for message in messages:
+            warn(message)
 
 
 def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
@@ -130,8 +182,7 @@ def _load_kernels(plan: Iterable[Method]) -> None:
     """Train on next to nothing, so that loading or compiling is no part of any training time."""
     for method in plan:
         trainer = replace(method.trainer, progress=False)
-        with warnings.catch_warnings(), suppress(InputError):  # a pattern may find no word in this
-            warnings.simplefilter("ignore", SubwordWarning)
+        with collecting_warnings(), suppress(InputError):  # a pattern may find no word in this
             trainer.train_from_iterator(_WARM_UP)
             trainer = replace(trainer, initial_alphabet="")
             most = len(trainer.train_from_iterator(_WARM_UP))

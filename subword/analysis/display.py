@@ -14,25 +14,24 @@ from rich.table import Table
 from rich.text import Text
 
 from subword.analysis.metrics import Loss
+from subword.analysis.ranking import best_figures, loses_more
 from subword.analysis.results import Findings, Result, Setup, grouped
 from subword.analysis.splits import Piece
+from subword.analysis.verdict import listed, verdict
 from subword.terminal import printable
 
-CLEARLY_MORE = 0.001  # of the text's characters
 LOSSY_MARK = "†"
-LOSSY_NOTE = (
-    f"{LOSSY_MARK} loses clearly more of this text than another tokenizer does. Dropping text "
-    "saves tokens, so the best length is chosen among the others."
+SEEN_MARK = "‡"
+_LOSSY_NOTE = (
+    f"{LOSSY_MARK} loses clearly more of this text, its case or its layout than another tokenizer "
+    "does. That saves tokens, so it is never marked best beside one that keeps more."
 )
+_SEEN_NOTE = f"{SEEN_MARK} may have been trained on the held-out text, so it is never marked best."
+_LARGE_LOSSES = {"text_lost": (0.01, "characters"), "layout_lost": (0.1, "whitespace")}
 _LOSS_BESIDE_A_COST = 0.01
 _TEXTS_WITH_ALL_EXAMPLES = 2
 _WIDE = 160
 _SAME_FOR_ALL_TEXTS = ("boundary_f1", "training_seconds")
-
-
-def loses_more(result: Result, rivals: list[Result]) -> bool:
-    """Whether it loses clearly more text than the rival that loses least."""
-    return (result.text_lost or 0) > min(rival.text_lost or 0 for rival in rivals) + CLEARLY_MORE
 
 
 class Column(NamedTuple):
@@ -40,20 +39,10 @@ class Column(NamedTuple):
     title: str
     show: Callable[[Any], str]
     meaning: str
-    best: Callable[..., Any] | None = None
-    gains_by_loss: bool = False  # deleting text improves it
 
     def cell(self, result: Result) -> str:
         value = getattr(result, self.field)
         return "-" if value is None else self.show(value)
-
-    def is_best(self, result: Result, rivals: list[Result]) -> bool:
-        """As shown: a lead that rounding hides is not marked."""
-        if self.best is None or len({self.cell(rival) for rival in rivals}) == 1:
-            return False
-        fair = [rival for rival in rivals if not (self.gains_by_loss and loses_more(rival, rivals))]
-        best = self.best(getattr(rival, self.field) for rival in fair)
-        return result in fair and self.cell(result) == self.show(best)
 
 
 def _lost_share(share: float) -> str:
@@ -63,32 +52,39 @@ def _lost_share(share: float) -> str:
 _COLUMNS = (
     Column("vocab_size", "entries", "{:,}".format, "The size of the vocabulary."),
     Column(
+        "bits_per_byte",
+        "bits / byte",
+        "{:.3f}".format,
+        "What an n-gram model over the ids needs for the text, with the charge. Fewer is better.",
+    ),
+    Column(
+        "loss_charge",
+        "loss charge",
+        "{:.3f}".format,
+        "The bits per byte that it takes to put back what is lost.",
+    ),
+    Column(
         "text_lost",
         "text lost",
         _lost_share,
         "Characters, spaces and case aside, that encoding and decoding do not return.",
-        min,
     ),
+    Column("layout_lost", "layout lost", _lost_share, "Whitespace that does not come back."),
+    Column("case_lost", "case lost", "{:.0%}".format, "Capitals that come back in another case."),
     Column(
         "tokens_per_word",
         "tokens / word",
         "{:.3f}".format,
         "Fewer means shorter inputs. The words are the same for every tokenizer.",
-        min,
-        True,
     ),
-    Column("bytes_per_token", "bytes / token", "{:.2f}".format, "Of UTF-8 text.", max, True),
+    Column("bytes_per_token", "bytes / token", "{:.2f}".format, "Of UTF-8 text."),
     Column(
         "shared_words_split",
         "words split",
         "{:.1%}".format,
         "Those same words that lie in several tokens.",
-        min,
-        True,
     ),
-    Column(
-        "unknown_rate", "unknown", "{:.2%}".format, "Tokens that are the unknown token.", min, True
-    ),
+    Column("unknown_rate", "unknown", "{:.2%}".format, "Tokens that are the unknown token."),
     Column("vocabulary_use", "vocab used", "{:.1%}".format, "Entries that occur in the text."),
     Column("renyi_efficiency", "Rényi eff.", "{:.3f}".format, "How evenly entries are used."),
     Column(
@@ -97,7 +93,7 @@ _COLUMNS = (
         lambda p: f"{p[50]}/{p[95]}/{p[99]}",
         "Tokens in a line, by percentile.",
     ),
-    Column("boundary_f1", "morph. F1", "{:.3f}".format, "Cuts that agree with morphemes.", max),
+    Column("boundary_f1", "morph. F1", "{:.3f}".format, "Cuts that agree with morphemes."),
     Column("training_seconds", "train s", "{:.2f}".format, "Seconds to count and train."),
 )
 
@@ -108,12 +104,44 @@ def columns_for(results: list[Result]) -> list[Column]:
 
 
 def marked_name(result: Result, rivals: list[Result]) -> str:
-    return f"{result.tokenizer} {LOSSY_MARK}" if loses_more(result, rivals) else result.tokenizer
+    name = result.tokenizer
+    if loses_more(result, rivals):
+        name += f" {LOSSY_MARK}"
+    if result.may_have_seen:
+        name += f" {SEEN_MARK}"
+    return name
 
 
-def any_loses_more(findings: Findings) -> bool:
+def footnotes(findings: Findings) -> list[str]:
+    """What the marks beside the names mean."""
     texts = grouped(findings.results, "heldout").values()
-    return any(loses_more(result, rivals) for rivals in texts for result in rivals)
+    notes = []
+    if any(loses_more(result, rivals) for rivals in texts for result in rivals):
+        notes.append(_LOSSY_NOTE)
+    if any(result.may_have_seen for result in findings.results):
+        notes.append(_SEEN_NOTE)
+    return notes
+
+
+def is_large_loss(result: Result, field: str) -> bool:
+    return field in _LARGE_LOSSES and (getattr(result, field) or 0) >= _LARGE_LOSSES[field][0]
+
+
+def large_losses(findings: Findings) -> list[str]:
+    """A sentence for each kind, also if all tokenizers lose alike."""
+    sentences = []
+    for field, (_, what) in _LARGE_LOSSES.items():
+        large = [result for result in findings.results if is_large_loss(result, field)]
+        if large:
+            families = list(grouped(large, "family"))
+            shares = {f"{getattr(result, field):.0%}" for result in large}
+            worst = max(large, key=lambda result: getattr(result, field))
+            share = f"{getattr(worst, field):.0%}"
+            amount = share if len(shares) == 1 else f"up to {share}"
+            lose = "lose" if len(families) > 1 else "loses"
+            where = f" of {worst.heldout}" if has_costs(findings) else ""
+            sentences.append(f"{listed(families)} {lose} {amount} of the {what}{where}.")
+    return sentences
 
 
 def has_costs(findings: Findings) -> bool:
@@ -161,6 +189,8 @@ def setup_in_words(setup: Setup) -> list[tuple[str, str]]:
         facts.append(("corpus", setup.corpus + size))
         facts.append(("sizes", " / ".join(f"{size:,}" for size in setup.vocab_sizes)))
     facts.append(("held out", setup.heldout))
+    if setup.fit_on:
+        facts.append(("n-gram model", f"fitted on {_size(setup.fit_bytes)} of {setup.fit_on}"))
     if setup.morphemes:
         facts.append(("morphemes", setup.morphemes))
     return [*facts, *setup.settings.items(), ("version", f"subword {setup.version}")]
@@ -202,7 +232,15 @@ def _tokens(pieces: list[Piece]) -> Text:
     return Text(" ").join(map(_token, pieces))
 
 
-def _figures(results: list[Result], columns: list[Column], width: int) -> list[Table]:
+def _figure(column: Column, result: Result, best: set[tuple[str, str, str]]) -> Text:
+    if (result.heldout, result.tokenizer, column.field) in best:
+        return text(column.cell(result), "bold green")
+    return text(column.cell(result), "bold red" if is_large_loss(result, column.field) else "")
+
+
+def _figures(
+    results: list[Result], columns: list[Column], best: set[tuple[str, str, str]], width: int
+) -> list[Table]:
     """As many tables as it takes to show every column whole."""
     names = [marked_name(result, results) for result in results]
     names_width = max(text(name).cell_len for name in ["tokenizer", *names])
@@ -210,10 +248,7 @@ def _figures(results: list[Result], columns: list[Column], width: int) -> list[T
     used = names_width
     for column in columns:
         title = re.sub(r" (?=[^ ]+$)", "\n", column.title)
-        cells = [
-            text(column.cell(result), "bold green" if column.is_best(result, results) else "")
-            for result in results
-        ]
+        cells = [_figure(column, result, best) for result in results]
         needed = 3 + max(*map(len, title.split("\n")), *map(len, cells))
         if groups[-1] and used + needed > width:
             groups.append({})
@@ -252,23 +287,28 @@ def _losses(findings: Findings) -> list[RenderableType]:
     return [heading("Text that is lost"), table(headers, body)]
 
 
-def comparison_tables(findings: Findings, width: int = _WIDE) -> list[RenderableType]:
+def comparison_tables(
+    findings: Findings, width: int = _WIDE, with_warnings: bool = False
+) -> list[RenderableType]:
+    """A terminal has had the warnings already."""
     parts: list[RenderableType] = []
-    if findings.setup:
-        parts += [
-            heading("What was compared"),
-            table(["", ""], setup_in_words(findings.setup)),
-        ]
+    if findings.parts:
+        parts += [text(verdict(findings), "bold"), Text("")]
+    parts += [text(sentence, "bold red") for sentence in large_losses(findings)]
+    if with_warnings:
+        parts += [text(f"Warning: {message}") for message in findings.warnings]
+    parts += [text(note, "dim") for note in findings.notes]
+    best = best_figures(findings)
     columns = columns_for(findings.results)
     for name, results in grouped(findings.results, "heldout").items():
         parts.append(heading(f"{name}: {results[0].lines:,} lines, {results[0].words:,} words"))
-        for number, figures in enumerate(_figures(results, columns, width)):
+        for number, figures in enumerate(_figures(results, columns, best, width)):
             if number:
                 parts.append(Text(""))
             parts.append(figures)
         columns = [column for column in columns if column.field not in _SAME_FOR_ALL_TEXTS]
-    if any_loses_more(findings):
-        parts += [Text(""), text(LOSSY_NOTE, "dim")]
+    for note in footnotes(findings):
+        parts += [Text(""), text(note, "dim")]
     if has_costs(findings):
         parts += _costs(findings)
     if findings.losses:
@@ -289,6 +329,8 @@ def comparison_tables(findings: Findings, width: int = _WIDE) -> list[Renderable
     for example in findings.examples:
         splits = [(name, len(pieces), _tokens(pieces)) for name, pieces in example.pieces.items()]
         parts += [heading(example.text), table(["", "", ""], splits, [1])]
+    if findings.setup:
+        parts += [heading("What was compared"), table(["", ""], setup_in_words(findings.setup))]
     return parts
 
 

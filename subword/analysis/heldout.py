@@ -1,10 +1,9 @@
 """The texts that tokenizers are measured on, and the words in them that all are judged by."""
 
 import functools
-import zlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
@@ -15,49 +14,45 @@ from subword.errors import InputError
 from subword.native.arrays import Array, lengths_of, offsets_of
 from subword.pipeline.presets import BasicTokenizer
 from subword.pipeline.pretokenizer import word_finder_for
-from subword.progress import Advance
 from subword.reading.corpus import Corpus
-from subword.reading.rows import NEWLINE, Chunk, Stream, split_rows, text_chunks
 from subword.tokenizer import Tokenizer
 from subword.workers import Workers
 
-_SHARE = 0.1
-_MOST_HELD_OUT = 10_000_000  # characters
+FEWEST_PARTS = 10  # that a bootstrap can draw from
+_MOST_PARTS = 200
+_STRETCHES = 40
+_SHORTEST_STRETCH = 100  # characters
 # The lengths of translated sentences correlate at 0.8 or more, and those of unrelated ones near 0.
 _LEAST_CORRELATION = 0.5
 _FEWEST_LINES_TO_CORRELATE = 10
 
 
-class NotHeldOut(Corpus):
-    """The lines to train on. As they are read, the others are added to `heldout`.
+@dataclass
+class Documents:
+    """Rows, of which none is blank, and whether each starts a document."""
 
-    A line's own hash decides, so a repeated line is never on both sides, and order is no matter.
-    What is left of a text file still runs on, so it is learnt as `train` would learn it.
-    """
+    rows: list[str] = field(default_factory=list)
+    are_first: list[bool] = field(default_factory=list)
+    characters: int = 0
 
-    def __init__(self, corpus: Corpus, heldout: list[str]) -> None:
-        super().__init__([])
-        self._whole = corpus
-        self._heldout = heldout
-        self._held_size = 0
-        self._bar = 2**32 * min(_SHARE, _MOST_HELD_OUT / (corpus.size or 1))
+    @classmethod
+    def read(cls, corpus: Corpus) -> "Documents":
+        by_file = [list(file) for file in corpus.files()]
+        rows = [row for file in by_file for row in file]
+        is_blank = np.array([not row.strip() for row in rows], bool)
+        are_first = corpus.document_starts(is_blank, map(len, by_file))
+        rows = list(compress(rows, ~is_blank))
+        return cls(rows, are_first[~is_blank].tolist(), sum(map(len, rows)))
 
-    def streams(self, advance: Advance, **options: Any) -> Iterator[Stream]:
-        for chunks, runs_on in self._whole.streams(advance, **options):
-            kept = text_chunks(self._kept(split_rows(chunks)))
-            yield Stream(map(_as_lines, kept) if runs_on else kept, runs_on)
-
-    def _kept(self, lines: Iterator[str]) -> Iterator[str]:
-        for line in lines:
-            if not line.strip() or zlib.crc32(line.encode()) >= self._bar:
-                yield line
-            elif self._held_size < _MOST_HELD_OUT:
-                self._heldout.append(line)
-                self._held_size += len(line)
+    def add(self, row: str, is_first: bool) -> None:
+        self.rows.append(row)
+        self.are_first.append(is_first)
+        self.characters += len(row)
 
 
-def _as_lines(chunk: Chunk) -> Chunk:
-    return Chunk(chunk.data.replace(bytes([chunk.row_end]), b"\n"), NEWLINE)
+def are_enough(sizes: Array) -> bool:
+    """Whether parts of these sizes are worth `FEWEST_PARTS` equal ones."""
+    return bool(sizes.sum() ** 2 >= FEWEST_PARTS * (sizes**2).sum())
 
 
 @functools.cache
@@ -74,27 +69,49 @@ class HeldOut:
     name: str
     lines: list[str]  # none is blank
     size: int  # in bytes
-    line_starts: Array  # in the characters of all the lines, laid end to end
+    line_offsets: Array  # in the characters of all the lines, laid end to end
     words: Array  # each one's start and stop, in those characters
+    part_offsets: Array  # likewise, of the parts that the bootstrap draws
+    has_few_documents: bool  # so the parts are equal stretches, and not whole documents
 
     @classmethod
-    def of(cls, name: str, lines: list[str], workers: Workers) -> "HeldOut":
-        starts = offsets_of(lengths_of(lines))[:-1]
-        words = offsets_in_text(_yardstick().align(lines, workers), starts)
+    def of(cls, name: str, documents: Documents, workers: Workers) -> "HeldOut":
+        lines = documents.rows
+        offsets = offsets_of(lengths_of(lines))
+        words = offsets_in_text(_yardstick().align(lines, workers), offsets)
         if not len(words):
             raise InputError(
                 f"The text {name!r} has no words to measure on. With only a few lines, none may be "
                 "held out: use a larger corpus, or give other text as heldout= (--heldout)."
             )
-        return cls(name, lines, sum(len(line.encode()) for line in lines), starts, words)
+        total = offsets[-1]
+        parts = offsets[[*documents.are_first, True]]
+        has_few_documents = not are_enough(np.diff(parts))
+        if has_few_documents:
+            stretches = np.clip(total // _SHORTEST_STRETCH, 1, _STRETCHES)
+            parts = np.linspace(0, total, stretches + 1).astype(np.int64)
+        elif len(parts) > _MOST_PARTS:  # neighbours are drawn together
+            parts = np.unique(parts[parts.searchsorted(np.linspace(0, total, _MOST_PARTS + 1))])
+        size = sum(len(line.encode()) for line in lines)
+        return cls(name, lines, size, offsets, words, parts, has_few_documents)
+
+    def by_part(self, places: Array, amounts: Array | None = None) -> Array:
+        """The amounts at these characters, or else their number, added up for each part."""
+        parts = self.part_offsets[1:-1].searchsorted(places, "right")
+        return np.bincount(parts, amounts, len(self.part_offsets) - 1)
+
+    def spread(self, by_line: Array) -> Array:
+        """The same for amounts that each lie evenly over a line."""
+        so_far = np.append(0, np.cumsum(by_line))
+        return np.diff(np.interp(self.part_offsets, self.line_offsets, so_far))
 
     def encoded_by(self, tokenizer: Tokenizer, workers: Workers) -> Aligned:
         return tokenizer.blueprint.encoder().align(self.lines, workers)
 
 
-def offsets_in_text(aligned: Aligned, line_starts: Array) -> Array:
+def offsets_in_text(aligned: Aligned, line_offsets: Array) -> Array:
     """The tokens' offsets, counted from the start of the first line instead of from their own."""
-    return aligned.offsets + np.repeat(line_starts, aligned.rows.lengths)[:, None]
+    return aligned.offsets + np.repeat(line_offsets[:-1], aligned.rows.lengths)[:, None]
 
 
 def why_not_parallel(texts: Sequence[HeldOut]) -> str | None:

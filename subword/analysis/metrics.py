@@ -1,16 +1,13 @@
 """The measures of one tokenizer on one text. docs/comparing.md defines each."""
 
 import math
-import re
 import unicodedata
-from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import accumulate, chain, islice
+from itertools import accumulate
 
 import numpy as np
 
-from subword.analysis.heldout import HeldOut
-from subword.encoding.engine.encoder import Aligned
 from subword.encoding.engine.model import BYTE_TOKENS
 from subword.encoding.engine.ragged import split_list
 from subword.errors import InputError, warn
@@ -23,10 +20,6 @@ from subword.workers import ALL_CORES, Workers
 
 PERCENTILES = (50, 90, 95, 99)
 _RENYI_ORDER = 2.5
-_EXAMPLES = 3
-_CANDIDATES = 20
-_SHOWN = 40  # characters of an example
-_SHORT_PIECE = re.compile(r"(?<!\S)\S{1,16}(?!\S)|\S{1,5}")  # a word, or a bit of a longer one
 
 
 def percentiles(lengths: Array) -> dict[int, int]:
@@ -61,11 +54,12 @@ def are_blank(tokenizer: Tokenizer, ids: Array) -> Array:
     return np.isin(ids, [id_ for id_ in used if spelling.bytes_of(tokens[id_]).isspace()])
 
 
-def entries(tokenizer: Tokenizer) -> set[str]:
+def entries(tokenizer: Tokenizer, but_ids: Collection[int] = ()) -> set[str]:
     """The ordinary tokens, spelt as BERT would, so that vocabularies can be compared."""
     model = tokenizer.blueprint.model
     spelling = tokenizer.blueprint.spelling
-    tokens = set(tokenizer.vocab) - {"", *tokenizer.all_special_tokens}
+    tokens = {token for token, id_ in tokenizer.vocab.items() if id_ not in but_ids}
+    tokens -= {"", *tokenizer.all_special_tokens}
     if model.byte_fallback:
         tokens -= set(BYTE_TOKENS)
     if suffix := suffix_of(tokenizer):  # nothing then shows which tokens continue a word
@@ -184,80 +178,3 @@ class Loss(PickledFields):
         if len(forms) == 1:
             note += ", composed differently"
         return note
-
-
-class _Folding(dict[int, str | None]):
-    """For `str.translate`: drops spaces, and gives one character for all cases of a letter."""
-
-    def __missing__(self, code: int) -> str | None:
-        character = chr(code)
-        folded = character.casefold()  # "ß" would become two, and count twice
-        single = folded if len(folded) == 1 else character.lower()[0]
-        return self.setdefault(code, None if character.isspace() else single)
-
-
-def _decoded(tokenizer: Tokenizer, ids: Array) -> str:
-    """CLIP's decoder leaves each `</w>` in, and its letter would make up for a lost one."""
-    text = tokenizer.blueprint.decoder.decode(ids.tolist())
-    suffix = suffix_of(tokenizer)
-    return text.replace(suffix, " ") if suffix else text
-
-
-def _lost_characters(
-    tokenizer: Tokenizer, lines: list[str], aligned: Aligned
-) -> tuple[list[Counter[str]], int]:
-    """The characters that each line loses, and the number of all that could have been."""
-    unknown = unknown_id(tokenizer)
-    folding = _Folding()
-    lost = []
-    total = 0
-    for line, ids, first in zip(lines, aligned.rows, aligned.rows.row_offsets, strict=False):
-        survives = ids != unknown
-        for place in np.flatnonzero(~survives):  # a text may spell the unknown token itself
-            start, stop = aligned.offsets[first + place]
-            survives[place] = line[start:stop].strip() == tokenizer.id_to_token(unknown)
-        before = line.translate(folding)
-        after = _decoded(tokenizer, ids[survives]).translate(folding)
-        lost.append(Counter(before) - Counter(after) if before != after else Counter())
-        total += len(before)
-    return lost, total
-
-
-def text_lost(
-    name: str, tokenizer: Tokenizer, text: HeldOut, aligned: Aligned
-) -> tuple[float, list[Loss]]:
-    """The share of `text` that its ids do not decode to, and the characters that are lost most.
-
-    Spaces and letter case are left aside, and an unknown token brings nothing back. With BERT's
-    uncased tokenizer, "Café ☃" comes back as "cafe [UNK]": of five characters, é and ☃ are lost.
-    """
-    by_line, total = _lost_characters(tokenizer, text.lines, aligned)
-    counts: Counter[str] = Counter()
-    first_lines: dict[str, str] = {}
-    for line, lost in zip(text.lines, by_line, strict=True):
-        counts.update(lost)
-        for character in lost:
-            first_lines.setdefault(character, line)
-    examples: dict[str, Loss] = {}
-    for character, count in counts.most_common(_CANDIDATES):
-        word = _word_that_loses(tokenizer, first_lines[character], character)
-        if word and len(examples) < _EXAMPLES:
-            ids = tokenizer.encode_array(word, add_special_tokens=False)
-            returned = _decoded(tokenizer, ids).strip()
-            loss = Loss(text.name, name, character, count, _shortened(word), _shortened(returned))
-            examples.setdefault(word, loss)
-    return counts.total() / max(total, 1), list(examples.values())
-
-
-def _word_that_loses(tokenizer: Tokenizer, line: str, character: str) -> str | None:
-    """A short piece if one will do. A word may also be lost only because it is so long."""
-    folding = _Folding()
-    pieces = chain(_SHORT_PIECE.findall(line), line.split())
-    words = list(islice((w for w in pieces if character in w.translate(folding)), 50 * _CANDIDATES))
-    aligned = tokenizer.blueprint.encoder().align(words, Workers(1))
-    lost, _ = _lost_characters(tokenizer, words, aligned)
-    return next((word for word, gone in zip(words, lost, strict=True) if character in gone), None)
-
-
-def _shortened(word: str) -> str:
-    return word if len(word) <= _SHOWN else word[:_SHOWN] + "…"

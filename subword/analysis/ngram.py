@@ -36,10 +36,16 @@ class _Order(NamedTuple):
 
 def bits(training: RaggedIds, heldout: RaggedIds, vocab_size: int, order: int = ORDER) -> Array:
     """The bits that each row of `heldout` takes, under a model that is fitted on `training`."""
+    return np.add.reduceat(bits_by_id(training, heldout, vocab_size, order), _starts(heldout))
+
+
+def bits_by_id(
+    training: RaggedIds, heldout: RaggedIds, vocab_size: int, order: int = ORDER
+) -> Array:
+    """The same for each id of a row, and then for its end."""
     learnt = len(training.ids) + len(training)
     ids = np.concatenate([_with_ends(rows, vocab_size) for rows in (training, heldout)])
-    heldout_starts = _starts(heldout)
-    starts = np.concatenate([_starts(training), learnt + heldout_starts])
+    starts = np.concatenate([_starts(training), learnt + _starts(heldout)])
 
     orders = []
     grams = contexts = np.full(len(ids), _START, np.int32)
@@ -54,7 +60,7 @@ def bits(training: RaggedIds, heldout: RaggedIds, vocab_size: int, order: int = 
     chances = np.full(len(ids) - learnt, 1 / (vocab_size + 1))
     for each, numbers in zip(orders, counted, strict=True):
         chances = _interpolated(each, np.bincount(numbers, minlength=_FIRST), chances)
-    return np.add.reduceat(-np.log2(chances), heldout_starts)
+    return -np.log2(chances)
 
 
 def _with_ends(rows: RaggedIds, end: int) -> Array:

@@ -15,7 +15,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from subword.analysis import display
+from subword.analysis.ranking import best_figures, loses_more
 from subword.analysis.results import Findings, Result, grouped
+from subword.analysis.verdict import verdict
 from subword.errors import import_extra
 from subword.output import OutputKind, PathLike, new_file
 from subword.terminal import printable
@@ -66,7 +68,13 @@ def write_page(findings: Findings, path: PathLike) -> None:
         environment.globals[chart.__name__] = chart
     template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
     texts = grouped(findings.results, "heldout")
-    page = template.render(findings=findings, texts=texts, display=display)
+    page = template.render(
+        findings=findings,
+        texts=texts,
+        display=display,
+        verdict=verdict(findings),
+        best=best_figures(findings),
+    )
     with new_file(path, PAGE) as partial:
         partial.write_bytes(page.encode())
 
@@ -121,7 +129,7 @@ def length_bars(results: list[Result]) -> list[Panel]:
                 display.loss_beside_cost(result),
                 result.tokens_per_word / longest,
                 looks[result.family].colour,
-                display.loses_more(result, rivals),
+                loses_more(result, rivals),
             )
             for result in rivals
         ]

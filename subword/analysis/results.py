@@ -1,17 +1,20 @@
 """The figures of a comparison."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from subword.analysis.contenders import Contender
 from subword.analysis.heldout import HeldOut, offsets_in_text
+from subword.analysis.losses import Lost
 from subword.analysis.metrics import Loss, are_blank, percentiles, renyi_efficiency, unknown_id
 from subword.analysis.splits import Disagreement, Example
+from subword.analysis.uncertainty import Parts
 from subword.encoding.engine.encoder import Aligned
 from subword.errors import InputError
+from subword.native.arrays import Array
 from subword.stored.pickles import PickledFields
 from subword.tokenizer import Tokenizer
 
@@ -45,6 +48,15 @@ class Result(PickledFields):
         shared_words_split: The share of `words` that lie in several tokens.
         relative_cost: With several texts, this one's tokens over those of the cheapest, for this
             tokenizer. If the texts are not parallel, tokens per byte are compared.
+        bits_per_byte: The bits that an n-gram model over its ids needs for the text, with
+            `loss_charge`, over the lines' UTF-8 bytes. None if there was no text to fit it on.
+        loss_charge: The bits per byte that it takes to put back the text, case and layout that
+            are lost.
+        layout_lost: The share of the whitespace that does not survive encoding and decoding.
+        case_lost: The share of the capitals that come back in another case.
+        size_class: The size at which it is ranked: the one that was asked for or, if it was given,
+            one within a tenth of its own.
+        may_have_seen: Whether it was given, and looks as if it was trained on the held-out text.
     """
 
     tokenizer: str
@@ -67,6 +79,12 @@ class Result(PickledFields):
     text_lost: float | None
     shared_words_split: float | None
     relative_cost: float | None
+    bits_per_byte: float | None = None
+    loss_charge: float | None = None
+    layout_lost: float | None = None
+    case_lost: float | None = None
+    size_class: int | None = None
+    may_have_seen: bool = False
 
 
 @dataclass(frozen=True)
@@ -96,6 +114,10 @@ class Setup(PickledFields):
         corpus_bytes: Their size as stored, if that is known.
         vocab_sizes: The sizes that were asked for.
         morphemes: The file of morphemes, if one was given.
+        fit_on: Where the text that the n-gram model learnt from came from, if there was any.
+        fit_bytes: The size of the sample of it that was used.
+        leaked_lines: The lines of the corpus and of that text that were left out, since they are
+            in the held-out text too.
     """
 
     version: str
@@ -105,6 +127,9 @@ class Setup(PickledFields):
     corpus_bytes: int | None
     vocab_sizes: list[int]
     morphemes: str | None
+    fit_on: str | None = None
+    fit_bytes: int = 0
+    leaked_lines: int = 0
 
 
 @dataclass(frozen=True)
@@ -118,6 +143,10 @@ class Findings(PickledFields):
     losses: list[Loss]
     setup: Setup | None
     not_parallel: str | None
+    _: KW_ONLY
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    parts: dict[str, Parts] = field(default_factory=dict, repr=False)  # by held-out text
 
 
 def measure(
@@ -125,7 +154,8 @@ def measure(
     text: HeldOut,
     aligned: Aligned,
     longest: int,
-    text_lost: float,
+    lost: Lost,
+    bits: Array | None,
     boundary_f1: float | None,
 ) -> Result:
     """`aligned` is the contender's encoding of `text`. The histogram reaches to `longest`."""
@@ -155,15 +185,21 @@ def measure(
         histogram=np.bincount(bins, minlength=_BINS).tolist(),
         boundary_f1=boundary_f1,
         training_seconds=contender.seconds,
-        text_lost=text_lost,
+        text_lost=lost.text,
         shared_words_split=_shared_words_split(tokenizer, text, aligned),
         relative_cost=None,
+        bits_per_byte=None if bits is None else float(bits.sum() / text.size),
+        loss_charge=float(lost.bits_by_line.sum() / text.size),
+        layout_lost=lost.layout,
+        case_lost=lost.case,
+        size_class=contender.size_class,
+        may_have_seen=contender.may_have_seen,
     )
 
 
 def _shared_words_split(tokenizer: Tokenizer, text: HeldOut, aligned: Aligned) -> float:
     """A token lies in a word if it starts before the word's end, and has not ended by its start."""
-    offsets = offsets_in_text(aligned, text.line_starts)[~are_blank(tokenizer, aligned.rows.ids)]
+    offsets = offsets_in_text(aligned, text.line_offsets)[~are_blank(tokenizer, aligned.rows.ids)]
     begun = np.sort(offsets[:, 0]).searchsorted(text.words[:, 1], "left")
     ended = np.sort(offsets[:, 1]).searchsorted(text.words[:, 0], "right")
     return float((begun - ended > 1).mean())
@@ -181,9 +217,9 @@ def with_costs(results: list[Result], parallel: bool) -> list[Result]:
     ]
 
 
-def grouped(items: Sequence[Any], field: str) -> dict[str, list[Any]]:
+def grouped(items: Sequence[Any], name: str) -> dict[str, list[Any]]:
     """The items by their value of a field, in the order in which the values first come."""
     groups: dict[str, list[Any]] = {}
     for item in items:
-        groups.setdefault(getattr(item, field), []).append(item)
+        groups.setdefault(getattr(item, name), []).append(item)
     return groups

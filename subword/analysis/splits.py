@@ -1,20 +1,22 @@
 """Showing how tokenizers split the same text: example sentences, and words they disagree on."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import chain, combinations, zip_longest
+from typing import NamedTuple
 
-from subword.analysis.heldout import HeldOut
-from subword.analysis.metrics import boundaries, in_running_text, unknown_id
-from subword.pipeline.presets import BasicTokenizer
+import numpy as np
+
+from subword.analysis.heldout import HeldOut, offsets_in_text
+from subword.analysis.metrics import are_blank, unknown_id
+from subword.encoding.engine.encoder import Aligned
+from subword.native.arrays import Array, code_points
 from subword.pipeline.spelling import Spelling
-from subword.reading.corpus import Corpus
 from subword.stored.pickles import PickledFields
 from subword.tokenizer import Tokenizer
-from subword.training.counting import count_words
-from subword.workers import Workers
 
-_WORDS_LOOKED_AT = 50_000
+_LONGEST = 40  # characters of a disagreement
+_CUT, _CUT_AFTER_UNKNOWN = 1, 2
 _EXAMPLE_BYTES = 110
 _NEIGHBOURS = 40
 
@@ -55,8 +57,8 @@ class Disagreement(PickledFields):
 
     Args:
         heldout: The name of the text that it is from.
-        word: The word.
-        count: How often it occurs there.
+        word: The word, or several if a token joins them.
+        count: How often it is split in just these ways there.
         pieces: Its tokens, by tokenizer.
     """
 
@@ -75,10 +77,14 @@ def readable(token: str, spelling: Spelling) -> str:
 
 def pieces_of(tokenizer: Tokenizer, text: str) -> list[Piece]:
     rows, words, _ = tokenizer.blueprint.encoder().align([text])
+    return _pieces(tokenizer, rows.ids, words)
+
+
+def _pieces(tokenizer: Tokenizer, ids: Array, words: Array) -> list[Piece]:
     unknown = unknown_id(tokenizer)
     spelling = tokenizer.blueprint.spelling
     pieces = []
-    for place, id_ in enumerate(rows.ids.tolist()):
+    for place, id_ in enumerate(ids.tolist()):
         token = tokenizer.id_to_token(id_)
         # Some pipelines take a whole phrase or line as one word.
         starts_word = place == 0 or words[place] != words[place - 1]
@@ -111,41 +117,76 @@ def examples(heldout: HeldOut, tokenizers: Mapping[str, Tokenizer], count: int) 
     return list(found.values())
 
 
-def _common_words(
-    texts: list[str], tokenizers: Iterable[Tokenizer], workers: Workers
-) -> list[tuple[str, int]]:
-    """A run of CJK characters is one word if any of the tokenizers may join them."""
-    apart = all(tokenizer.pre_tokenizer.stands_alone("学").all() for tokenizer in tokenizers)
-    splitter = BasicTokenizer(do_lower_case=False, tokenize_chinese_chars=apart)
-    corpus = Corpus.from_texts(texts)
-    words = count_words(corpus, pre_tokenizer=splitter, special_tokens=(), **workers.keywords)
-    return words.most_common(_WORDS_LOOKED_AT)
+class _Tokens(NamedTuple):
+    """One tokenizer's. Places are counted without whitespace, whichever token takes that."""
+
+    ids: Array
+    words: Array
+    stops: Array
+    cuts: Array  # for each place, 0 if no token starts or stops there
+
+    @classmethod
+    def of(cls, tokenizer: Tokenizer, aligned: Aligned, text: HeldOut, places: Array) -> "_Tokens":
+        offsets = places[offsets_in_text(aligned, text.line_offsets)]
+        counts = (offsets[:, 0] < offsets[:, 1]) & ~are_blank(tokenizer, aligned.rows.ids)
+        ids = aligned.rows.ids[counts]
+        starts, stops = offsets[counts].T
+        cuts = np.zeros(places[-1] + 1, np.int8)
+        cuts[starts] = cuts[stops] = cuts[places[text.line_offsets]] = _CUT
+        cuts[stops[ids == unknown_id(tokenizer)]] = _CUT_AFTER_UNKNOWN
+        return cls(ids, aligned.words[counts], np.maximum.accumulate(stops), cuts)
+
+
+def _hashes(values: Array, bounds: Array) -> Array:
+    """One for the values between each two bounds."""
+    table = np.random.default_rng(0).integers(0, 2**63, values.max(initial=0) + 1)
+    return np.diff(np.append(0, np.cumsum(table[values]))[bounds])
 
 
 def disagreements(
-    heldout: HeldOut, tokenizers: Mapping[str, Tokenizer], count: int, workers: Workers
+    text: HeldOut, tokenizers: Mapping[str, Tokenizer], encoded: Mapping[str, Aligned], count: int
 ) -> list[Disagreement]:
-    """Common words that are not cut at the same places.
+    """The commonest stretches that are not cut at the same places, as they are split in the text.
 
-    Each pair of tokenizers takes turns, or one that is far from the rest would fill the list.
+    A stretch is a word, or as few as it takes for every tokenizer to cut at both its ends. Each
+    pair of tokenizers takes turns, or one that is far from the rest would fill the list.
     """
-    common = _common_words(heldout.lines, tokenizers.values(), workers)
-    words = [word for word, _ in common]
-    cuts = [boundaries(each, words, workers) for each in tokenizers.values()]
-    by_pair = [
-        [rank for rank in range(len(common)) if first[rank] != second[rank]][: 2 * count]
-        for first, second in combinations(cuts, 2)
-    ]
-    ranks: dict[str, int] = {}
-    for rank in chain.from_iterable(zip_longest(*by_pair)):
-        if rank is not None and len(ranks) < count:
-            ranks.setdefault(common[rank][0].lower(), rank)
-    found = []
-    for rank in sorted(ranks.values()):
-        word, seen = common[rank]
-        pieces = {
-            name: pieces_of(tokenizer, in_running_text(tokenizer) + word)
-            for name, tokenizer in tokenizers.items()
-        }
-        found.append(Disagreement(heldout.name, word, seen, pieces))
-    return found
+    if len(tokenizers) < 2:
+        return []
+    whole = "".join(text.lines)
+    codes = code_points(whole)
+    is_solid = ~np.char.isspace(codes.view("U1"))
+    solid = np.flatnonzero(is_solid)
+    places = np.append(0, np.cumsum(is_solid))
+    tokens = {
+        name: _Tokens.of(each, encoded[name], text, places) for name, each in tokenizers.items()
+    }
+    is_bound = np.zeros(len(solid) + 1, bool)
+    is_bound[places[text.words]] = is_bound[places[text.line_offsets]] = True
+    for each in tokens.values():
+        is_bound &= each.cuts > 0
+    bounds = np.flatnonzero(is_bound)
+
+    token_bounds = {name: each.stops.searchsorted(bounds, "right") for name, each in tokens.items()}
+    kinds = _hashes(codes[solid], bounds) + codes[solid[bounds[:-1]]]
+    for name, each in tokens.items():
+        kinds = 31 * kinds + _hashes(each.ids, token_bounds[name])
+
+    by_pair = []
+    for first, second in combinations(tokens.values(), 2):
+        differs = np.logical_or.reduceat((first.cuts != second.cuts)[1:], bounds[:-1])
+        stretches = np.flatnonzero(differs & (np.diff(bounds) <= _LONGEST))
+        _, firsts, seen = np.unique(kinds[stretches], return_index=True, return_counts=True)
+        commonest = np.lexsort((firsts, -seen))[: 3 * count]
+        by_pair.append(zip(stretches[firsts[commonest]], seen[commonest].tolist(), strict=True))
+
+    found: dict[str, Disagreement] = {}
+    for stretch, times in filter(None, chain.from_iterable(zip_longest(*by_pair))):
+        word = whole[solid[bounds[stretch]] : solid[bounds[stretch + 1] - 1] + 1]
+        if len(found) < count and word.lower() not in found:
+            pieces = {}
+            for name, each in tokens.items():
+                own = slice(*token_bounds[name][stretch : stretch + 2])
+                pieces[name] = _pieces(tokenizers[name], each.ids[own], each.words[own])
+            found[word.lower()] = Disagreement(text.name, word, times, pieces)
+    return sorted(found.values(), key=lambda item: -item.count)

@@ -1,6 +1,8 @@
 import sys
+from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -18,6 +20,7 @@ from subword.cli.flags import (
     Splitting,
     Superwords,
     given_flags,
+    in_panel,
 )
 from subword.cli.printing import print_json, print_tables
 from subword.errors import InputError, warn
@@ -33,6 +36,44 @@ _ALGORITHMS_HELP = f"{', '.join(ALGORITHMS)}; by default {' and '.join(usual_riv
 
 def _many(value: str, text: str) -> typer.models.OptionInfo:
     return typer.Option(metavar=value, help=f"{text} Repeatable.")
+
+
+@dataclass
+class Splittings(Splitting):
+    """`--pattern` and `--digits` can be repeated."""
+
+    pattern: Annotated[
+        list[str] | None,
+        in_panel("Splitting")(
+            "A regex whose matches are the words. With --byte-level, also qwen35 (the default), "
+            "clean, gpt2, llama3, qwen2, cl100k or o200k. Repeatable.",
+            metavar="REGEX",
+        ),
+    ] = None  # type: ignore[assignment]
+    digits: Annotated[
+        list[str] | None,
+        in_panel("Splitting")(
+            "The most digits in a word, with --byte-level or --metaspace. Repeatable.",
+            metavar="[1|2|3|3-right]",
+        ),
+    ] = None  # type: ignore[assignment]
+
+    def options(self) -> dict[str, Any]:
+        """One pre-tokenizer or several, which are named after the flags that differ."""
+        patterns: list[Any] = list(dict.fromkeys(self.pattern or ()))
+        rules: list[Any] = list(dict.fromkeys(self.digits or ()))
+        named = {}
+        for pattern, digits in product(patterns or [None], rules or [None]):
+            words = []
+            if len(patterns) > 1:
+                words.append(str(pattern))
+            if len(rules) > 1:
+                words.append(f"digits={digits}")
+            flags: dict[str, Any] = given_flags(self) | {"pattern": pattern, "digits": digits}
+            named[" ".join(words)] = Splitting(**flags).pre_tokenizer()
+        if len(named) > 1:
+            return {"pre_tokenizers": named}
+        return {"pre_tokenizer": named[""]} if named[""] else {}
 
 
 def _apart_from_algorithms(folder: str) -> str:
@@ -74,6 +115,10 @@ def compare(
             "PATH", "A file, folder or quoted glob to measure on; by default a tenth of the corpus."
         ),
     ] = None,
+    fit_on: Annotated[
+        list[str] | None,
+        _many("PATH", "Text for the n-gram model to learn from; by default the corpus."),
+    ] = None,
     tokenizer: Annotated[
         list[str] | None, _many("NAME", "A saved or Hub tokenizer to measure too.")
     ] = None,
@@ -93,13 +138,14 @@ def compare(
     examples: Annotated[int, typer.Option(help="Lines to show from each held-out text.")] = 3,
     html: Annotated[Path | None, typer.Option(help="Also write a page with charts.")] = None,
     json: Json = False,
-    splitting: Splitting,
+    splitting: Splittings,
     specials: Specials,
     learning: Learning,
     reading: Reading,
     running: Running,
 ) -> None:
     """Train tokenizers, or take saved ones, and measure them on held-out text."""
+    from subword.analysis.contenders import noting_warnings
     from subword.analysis.display import comparison_tables
     from subword.analysis.page import PAGE, check_extra
 
@@ -107,29 +153,29 @@ def compare(
     heldout = heldout or []
     if html:
         check_extra()
-        inputs: list[str | Path] = [*corpus, *heldout]
+        inputs: list[str | Path] = [*corpus, *heldout, *(fit_on or ())]
         if morphemes:
             inputs.append(morphemes)
         check_file(html, PAGE, inputs)
 
     own = AlgorithmOptions(objective=objective, byte_fallback=byte_fallback, superwords=superwords)
-    options = given_flags(own) | specials.options() | learning.options()
-    pre_tokenizer = splitting.pre_tokenizer()
-    if pre_tokenizer is not None:
-        options["pre_tokenizer"] = pre_tokenizer
     algorithms = [name.lower() for name in algorithm or ()]
-    if not corpus and any([vocab_size, algorithms, score, encoder, options, running.scheduler]):
-        raise InputError("The training options need a corpus to train on.")
-    if not (algorithms or score or encoder) and corpus:
-        algorithms = usual_rivals(pre_tokenizer)
-
-    texts = _named_texts(heldout, reading)
-    _warn_of_unquoted_glob(corpus, heldout)
+    with noting_warnings() as warnings:
+        options = given_flags(own) | specials.options() | learning.options() | splitting.options()
+        for_training = [vocab_size, algorithms, score, encoder, options, running.scheduler]
+        if not corpus and any(for_training):
+            raise InputError("The training options need a corpus to train on.")
+        texts = _named_texts(heldout, reading)
+        _warn_of_unquoted_glob(corpus, heldout)
+        given = {_apart_from_algorithms(name): subword.load(name) for name in tokenizer or ()}
+        training = reading.corpus(corpus) if corpus else None
+        fitting = reading.corpus(fit_on) if fit_on else None
     with running.workers() as workers:
         comparison = subword.compare(
-            {_apart_from_algorithms(name): subword.load(name) for name in tokenizer or ()},
+            given,
             texts or None,
-            corpus=reading.corpus(corpus) if corpus else None,
+            corpus=training,
+            fit_on=fitting,
             vocab_sizes=vocab_size or None,
             algorithms=algorithms or None,
             scores=score or (),
@@ -139,6 +185,7 @@ def compare(
             **workers.keywords,
             **options,
         )
+    comparison = replace(comparison, warnings=[*warnings, *comparison.warnings])
     if html:
         comparison.save_html(html)
     if json:

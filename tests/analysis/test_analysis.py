@@ -4,8 +4,8 @@ import pickle
 import re
 import warnings
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -22,9 +22,7 @@ from subword import (
     count_words,
     load,
 )
-from subword.analysis.display import columns_for
 from subword.analysis.explanation import explain
-from subword.analysis.heldout import NotHeldOut
 from tests.kinds import trained
 from tests.samples import ENGLISH, HUGS, ITALIAN, THREE_SENTENCES, awkward_texts, lines_of, quietly
 
@@ -140,27 +138,24 @@ def test_chinese_is_shown_readably():
         raw = BPETrainer(pre_tokenizer=ByteLevelTokenizer()).train_from_counts({"a": 1})
     (item,) = compare({"whole": whole, "raw": raw}, ["学习"]).disagreements
     assert [piece.text for piece in item.pieces["whole"]] == ["学习"]
-    assert [piece.text for piece in item.pieces["raw"]][:4] == ["␣", r"\xe5", r"\xad", r"\xa6"]
+    assert [piece.text for piece in item.pieces["raw"]][:3] == [r"\xe5", r"\xad", r"\xa6"]
 
 
-@pytest.mark.parametrize(
-    ("rates", "marked"),
-    [([0, 1e-6], [False, False]), ([0, 1e-6, 0.5], [True, True, False])],
-)
-def test_the_best_figure_is_judged_as_shown(tiny, rates, marked):
-    result = compare({"a": tiny}, ["the cats"])["a"]
-    rivals = [replace(result, unknown_rate=rate) for rate in rates]
-    (column,) = (column for column in columns_for(rivals) if column.field == "unknown_rate")
-    assert [column.is_best(rival, rivals) for rival in rivals] == marked
-
-
-def test_held_out_lines_are_never_trained_on():
-    heldout = []
-    training = list(NotHeldOut(Corpus([ENGLISH, ENGLISH]), heldout))
-    assert not set(training) & set(heldout)
-    assert len(heldout) / (2 * len(lines_of(ENGLISH))) == pytest.approx(0.1, abs=0.03)
-    with pytest.raises(SubwordError, match="not held out"):
-        compare(corpus=ENGLISH, heldout=ENGLISH)
+def test_disagreements_are_splits_that_occur_in_the_text():
+    """They would differ on "dog" after a space, but the text never has it there."""
+    with quietly():
+        trainer = BPETrainer(pre_tokenizer=ByteLevelTokenizer())
+        both = {
+            "a": trainer.train_from_counts({" dog": 9, "dog": 9, "hen": 9, " cat": 9}),
+            "b": trainer.train_from_counts({"dog": 9, " cat": 9}),
+        }
+    assert [len(each.tokenize(" dog")) for each in both.values()] == [1, 2]
+    (item,) = compare(both, ["dog cat", "hen cat", "dog", "(hen hen"]).disagreements
+    assert (item.word, item.count) == ("hen", 3)
+    assert [[piece.text for piece in pieces] for pieces in item.pieces.values()] == [
+        ["hen"],
+        ["h", "e", "n"],
+    ]
 
 
 def test_sizes_texts_scores_and_encoders(wordpiece):
@@ -195,7 +190,12 @@ def test_text_stays_text(tmp_path):
     assert page.count("<svg") == 1
     assert not re.findall(r"""(?:src|href)=["'](?!#)""", page)
     assert "[bold]x[/bold] \\x1b[31m" in str(comparison)
-    assert "\x1b" not in str(comparison) + page
+    assert "\x1b" not in str(comparison) + page + comparison._repr_html_()
+    shown = ElementTree.fromstring(comparison._repr_html_())
+    tags = {"div", "p", "span", "bdi", "table", "thead", "tbody", "tr", "th", "td"}
+    assert {element.tag for element in shown.iter()} == tags
+    assert "<script>alert(1)</script> [bold]x[/bold] \\x1b[31m $a^$" in shown.itertext()
+    assert "mathjax_ignore" in shown.get("class")
 
 
 def test_explain():
@@ -246,5 +246,7 @@ def test_a_stored_comparison_is_shown_whole(release, tmp_path):
     found.save_html(tmp_path / "page.html")
     figure = f"{found.results[0].tokens_per_word:.3f}"
     assert figure in str(found)
+    assert figure in found._repr_html_()
+    assert json.loads(found.to_json())["verdict"].startswith("This comparison was stored without")
     assert figure in (tmp_path / "page.html").read_text("utf-8")
     assert (found.setup is None) == (found.results[0].text_lost is None) == (release == "version1")

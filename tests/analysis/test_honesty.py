@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import subprocess
 import sys
 import textwrap
@@ -18,7 +19,7 @@ from subword import (
     compare,
     load,
 )
-from subword.analysis.display import columns_for
+from subword.analysis.ranking import best_figures
 from tests.kinds import trained
 from tests.samples import ENGLISH, ITALIAN, awkward_texts, lines_of, quietly
 
@@ -30,8 +31,7 @@ def tiny(tmp_path):
 
 
 def best_on(field, comparison):
-    (column,) = (column for column in columns_for(comparison.results) if column.field == field)
-    return [r.tokenizer for r in comparison.results if column.is_best(r, comparison.results)]
+    return [name for _, name, its in best_figures(comparison) if its == field]
 
 
 @pytest.mark.parametrize(
@@ -51,6 +51,46 @@ def test_text_lost(tiny, text, share):
     assert compare({"t": tiny}, [text])["t"].text_lost == pytest.approx(share)
 
 
+@pytest.mark.parametrize(
+    ("text", "layout", "case"),
+    [
+        ("the cat", 0, 0),
+        ("    the cat", 4 / 5, 0),
+        ("the\tcat   the ", 4 / 5, 0),
+        ("the cat\nthe cat", 1 / 3, 0),
+        ("the cat , the", 1 / 3, 0),  # the decoder takes the space before a comma away
+        ("The CAT", 0, 1),
+        ("The Dog", 0, 1 / 2),  # the D is lost as text
+        ("the ☃ Café", 0, 1),
+    ],
+)
+def test_layout_and_case_lost(tiny, text, layout, case):
+    result = compare({"t": tiny}, [text])["t"]
+    assert (result.layout_lost, result.case_lost) == pytest.approx((layout, case))
+    assert (result.loss_charge > 0) == (text != "the cat")
+
+
+def test_added_whitespace_is_charged_unless_it_is_added_everywhere():
+    with quietly():
+        splits = BPETrainer().train(iter(["a-b 猫 狗"]))
+    assert compare({"t": splits}, ["a-b a - b"])["t"].loss_charge > 0
+    assert compare({"t": splits}, ["猫狗猫"])["t"].loss_charge == 0
+
+
+@pytest.mark.parametrize("kind", ["byte-level", "prefix space"])
+def test_what_comes_back_whole_is_not_charged(kind):
+    result = compare({"t": trained(kind)}, ["If a:\n\tB  = 猫 ", "x"])["t"]
+    assert (result.loss_charge, result.layout_lost, result.case_lost) == (0, 0, 0)
+
+
+def test_losses_do_not_depend_on_the_batches(tiny, monkeypatch):
+    lines = lines_of(ITALIAN)[:20]
+    whole = compare({"t": tiny}, lines)
+    monkeypatch.setattr("subword.analysis.losses._LINES_AT_A_TIME", 3)
+    in_batches = compare({"t": tiny}, lines)
+    assert (in_batches.results, in_batches.parts) == (whole.results, whole.parts)
+
+
 def test_a_byte_level_tokenizer_loses_nothing():
     comparison = compare({"t": trained("byte-level")}, awkward_texts(3))
     assert (comparison["t"].text_lost, comparison.losses) == (0, [])
@@ -67,12 +107,12 @@ def test_letters_that_only_look_the_same_are_explained():
     with quietly():
         comparison = compare(
             corpus=iter(["한국어"] * 5),
-            heldout=["한국어"],
+            heldout=["한국어 한국어"],
             algorithms=["bpe"],
             pre_tokenizer=BasicTokenizer.bert(),
         )
     assert comparison["bpe"].text_lost == 1
-    assert comparison.losses[0].note == "한 U+D55C, composed differently"
+    assert comparison.losses[0].note == "국 U+AD6D, composed differently"
 
 
 def test_dropping_text_does_not_win():
@@ -80,17 +120,25 @@ def test_dropping_text_does_not_win():
     with quietly():
         cheat = BPETrainer(vocab_size=1200, pre_tokenizer=PatternTokenizer("[a-m]{3,}"))
         tokenizers = {"cheat": cheat.train(iter(lines[:200])), "fair": trained("byte-level")}
-    comparison = compare(tokenizers, lines[200:230])
+    comparison = compare(tokenizers, lines[200:230], fit_on=lines[:200])
     assert comparison["cheat"].tokens < comparison["fair"].tokens
-    for field in ("tokens_per_word", "bytes_per_token", "shared_words_split", "text_lost"):
-        assert best_on(field, comparison) == ["fair"]
+    assert comparison["cheat"].bits_per_byte > 5 * comparison["fair"].bits_per_byte
+    assert {name for _, name, _ in best_figures(comparison)} <= {"fair"}
     assert "cheat †" in str(comparison)
+    assert re.search(r"cheat loses \d\d% of the characters", str(comparison))
 
 
-def test_a_slight_loss_does_not_disqualify(tiny):
-    comparison = compare({"a": tiny, "b": trained("byte-level")}, ["the cat " * 400 + "café"])
-    assert 0 < comparison["a"].text_lost < 0.001
-    assert best_on("tokens_per_word", comparison) == ["a"]
+def test_a_slight_loss_does_not_disqualify():
+    with quietly():
+        comparison = compare(
+            corpus=iter(["the cat"] * 2),
+            heldout=["the cat " * 400 + "é"],
+            algorithms=["word", "unigram"],
+            max_token_length=3,
+        )
+    assert comparison["unigram"].text_lost == 0
+    assert 0 < comparison["word"].text_lost < 0.001
+    assert best_on("tokens_per_word", comparison) == ["word"]
 
 
 def test_words_split_is_counted_on_the_same_words():

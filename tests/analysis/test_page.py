@@ -45,7 +45,7 @@ def browser():
 
 @pytest.fixture(scope="module", params=[[300], [200, 300]], ids=["one size", "two sizes"])
 def comparison(request):
-    lines = [line for text in TEXTS.values() for line in text] * 2
+    lines = [f"{line}." for text in TEXTS.values() for line in text] * 2
     with quietly():
         lossless = BPETrainer(vocab_size=400, pre_tokenizer=ByteLevelTokenizer()).train(iter(lines))
         given = {HOSTILE: lossless, LONG_NAME: lossless}
@@ -78,6 +78,15 @@ def test_the_page_in_a_browser(browser, comparison, saved, width):
     assert {example.heldout for example in comparison.examples} == set(TEXTS)
     first, second, *_ = page.locator(".example .token").all()  # of the Arabic example
     assert first.bounding_box()["x"] > second.bounding_box()["x"]
+    assert page.inner_text("#verdict") == comparison.verdict
+    assert page.locator("#verdict").bounding_box()["y"] < 100
+    warnings = page.locator(".warning").all_inner_texts()
+    assert warnings == [f"Warning: {message}" for message in comparison.warnings] != []
+    assert "% of the characters" in page.locator(".large-loss").first.inner_text()
+    backgrounds = "cells => cells.map(cell => getComputedStyle(cell).backgroundColor)"
+    text_lost = page.locator(".figures td:nth-child(5)").evaluate_all(backgrounds)
+    stand_out = [colour != "rgba(0, 0, 0, 0)" for colour in text_lost]
+    assert stand_out == [result.text_lost >= 0.01 for result in comparison.results]
     assert comparison.losses[0].original in page.inner_text("#losses")
 
     has_one_size = len(comparison.setup.vocab_sizes) == 1

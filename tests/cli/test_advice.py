@@ -29,9 +29,12 @@ def line_with(words, printed):
 @pytest.mark.parametrize(("text", "flags", "warning"), HARMS)
 def test_a_new_tokenizer_is_told_the_flag(run, command, text, flags, warning):
     Path("a.txt").write_text(text, "utf-8")
-    Path("b.txt").write_text(text, "utf-8")
+    Path("b.txt").write_text(f"Held out: {text}".replace("\n", " "), "utf-8")
     arguments = shlex.split(f"{command} a.txt --vocab-size 300 {flags}")
     advice = FLAG.findall(line_with(warning, run(*arguments)))[-1]
+    flag = advice.split()[0]
+    if flag in arguments:  # in its place, since `compare` would measure both
+        del arguments[arguments.index(flag) : arguments.index(flag) + 2]
     assert warning not in run(*arguments, *advice.split())
 
 
