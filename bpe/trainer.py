@@ -14,7 +14,6 @@ from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, check_share, check_switch
 from subword.pipeline.presets import ByteLevelTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer
-from subword.pipeline.spelling import token_bytes
 from subword.tokenizer import Tokenizer
 from subword.training.counting import WordCounter
 from subword.training.counts import WordCounts
@@ -22,7 +21,7 @@ from subword.training.frequency import ByFrequency
 from subword.training.merging import Growth, Learned, Merge, grow
 from subword.training.plan import Plan
 from subword.training.tally import Counted
-from subword.training.trainer import Trainer, check_mapping, usual_plan
+from subword.training.trainer import Trainer, byte_level_plan, check_mapping, usual_plan
 from subword.workers import Workers
 
 
@@ -56,17 +55,7 @@ class BPETrainer(Trainer):
         if self.superwords:
             across_words(pre_tokenizer)
         if spelling.in_bytes:
-            if self.byte_fallback:
-                raise InputError("Byte-level BPE has every byte already: leave byte_fallback out.")
-            plan = usual_plan(self, pre_tokenizer, needs_unknown=False)
-            for token in plan.special_tokens:
-                if token_bytes(token) != token.encode():
-                    raise InputError(
-                        f"The special token {token!r} is also how other bytes are spelt, so "
-                        "tokenizers would decode it wrongly. Write it in ASCII, or give it a "
-                        "character beyond U+0143, such as the wide bar ｜."
-                    )
-            return plan
+            return byte_level_plan(self, pre_tokenizer, self.byte_fallback)
         falls_back = bool(spelling.space if self.byte_fallback is None else self.byte_fallback)
         plan = usual_plan(self, pre_tokenizer, falls_back)
         if falls_back and plan.prefix:  # tokenizer.json's BPE would spell the prefix in bytes too

@@ -59,6 +59,7 @@ def trained_as_at_first(kind):
     else:
         first = replace(now, pattern="gpt2")
     earlier = {"template": "bert", "initial_alphabet": "", "long_words": "drop", "min_frequency": 2}
+    earlier["whole_characters"] = False
     return _train(trainer, options | earlier | {"pre_tokenizer": first})
 
 

@@ -8,18 +8,20 @@ Take ▁hug×10, ▁pug×5, ▁pun×12, ▁bun×4 and ▁hugs×5, with room for 
    no split uses; then `▁hugs`, since `▁hug s` is only one token more; then the rare `▁bun`.
 """
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import check_choice, check_int, check_switch
 from subword.pipeline.presets import MetaspaceTokenizer
-from subword.pipeline.pretokenizer import PreTokenizer
-from subword.training.alphabet import Alphabet
+from subword.pipeline.pretokenizer import Pipeline, PreTokenizer
+from subword.training.alphabet import Alphabet, character_counts
 from subword.training.engine import check_size
 from subword.training.merging import Growth
 from subword.training.plan import Plan
 from subword.training.tally import Counted
-from subword.training.trainer import Trainer, check_not_in_bytes, usual_plan
+from subword.training.trainer import Trainer, byte_level_plan, usual_plan
+from subword.training.whole_characters import as_stand_ins, as_text
 from subword.workers import Workers
 from unigram.model import LONGEST_TOKEN, UnigramModel
 from unigram.pruning import OBJECTIVES, prune
@@ -42,11 +44,12 @@ class UnigramTrainer(Trainer):
         objective: "length" aims at the fewest tokens, and "likelihood" at pieces that follow
             morphemes.
         byte_fallback: Spend 256 entries on the tokens `<0x00>` to `<0xFF>`, which spell any
-            character that has no entry, so that no text is unknown.
+            character that has no entry, so that no text is unknown. By default they are there,
+            unless the words are byte-level.
     """
 
     objective: str = "length"
-    byte_fallback: bool = True
+    byte_fallback: bool | None = None
     # New pieces join frequent neighbours, as BPE's do, so that the old scores can stay.
     growth = Growth(
         needs_every_merge=False,
@@ -58,7 +61,8 @@ class UnigramTrainer(Trainer):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_choice("objective", self.objective, OBJECTIVES)
-        check_switch("byte_fallback", self.byte_fallback)
+        if self.byte_fallback is not None:
+            check_switch("byte_fallback", self.byte_fallback)
         if self.max_token_length is not None:
             check_int("max_token_length", self.max_token_length, 1, LONGEST_TOKEN)
 
@@ -67,8 +71,10 @@ class UnigramTrainer(Trainer):
 
     def plan(self, pre_tokenizer: PreTokenizer) -> Plan:
         """Unigram has no `##`, so only a mark before each word lets decoding put spaces back."""
-        check_not_in_bytes(pre_tokenizer)
-        return usual_plan(self, pre_tokenizer, bool(self.byte_fallback), needs_marks=True)
+        if pre_tokenizer.spelling.in_bytes:
+            return byte_level_plan(self, pre_tokenizer, self.byte_fallback)
+        falls_back = self.byte_fallback is None or bool(self.byte_fallback)
+        return usual_plan(self, pre_tokenizer, falls_back, needs_marks=True)
 
     def learn(self, plan: Plan, words: Counted, workers: Workers) -> UnigramModel:
         check_size(len(words.text))
@@ -98,7 +104,26 @@ def _seeds(
     """The `wanted` best substrings that are not reserved tokens."""
     reserved = set(plan.reserved)
     longest = plan.max_token_length or _DEFAULT_TOKEN_LENGTH
+    spelt: list[str] = []
+    if plan.keeps_characters_whole:  # so seeds are sought in the text, and then spelt in bytes
+        words = as_text(words)
+        alphabet = Alphabet(words, Pipeline(), "", None)
+        spelt = _starts_of_characters(words, plan.min_frequency)
     seeds = find_seeds(
         words, alphabet, wanted + len(reserved), plan.min_frequency, longest, workers
     )
-    return [seed for seed in seeds if seed not in reserved][:wanted]
+    if plan.keeps_characters_whole:
+        seeds = spelt + [as_stand_ins(seed) for seed in seeds]
+    most = plan.max_token_length or LONGEST_TOKEN
+    fitting = [seed for seed in seeds if seed not in reserved and len(seed) <= most]
+    return fitting[: len(spelt) + wanted]
+
+
+def _starts_of_characters(text: Counted, min_frequency: int) -> list[str]:
+    """The first two bytes or more of each character, commonest first, in stand-ins."""
+    counts = Counter[str]()
+    for character, count in character_counts(text).items():
+        spelt = as_stand_ins(character)
+        for size in range(2, len(spelt) + 1):
+            counts[spelt[:size]] += count
+    return [start for start, count in counts.most_common() if count >= min_frequency]

@@ -13,7 +13,7 @@ import numpy as np
 
 from subword.encoding.engine.model import NO_LIMIT, TOKEN, add_token, unknown_id
 from subword.encoding.vocabulary import Vocabulary
-from subword.errors import check_int
+from subword.errors import InputError, check_int
 from subword.frozen import Frozen
 from subword.native.arrays import Array, expect_reads
 from subword.native.intrinsics import wide
@@ -22,6 +22,9 @@ from subword.native.threads import interruptibly
 from subword.native.trie import ROOT, longest_match, state_after
 from subword.pipeline.words import Words
 
+_NO_UNKNOWN = ""  # tokenizers needs a string, and looks it up only for a word that it cannot spell
+_MISSING = -1
+
 
 @dataclass(frozen=True, eq=False)
 class WordPieceModel(Frozen):
@@ -29,13 +32,13 @@ class WordPieceModel(Frozen):
 
     Args:
         vocabulary: The tokens.
-        unk_token: The token for a word that cannot be spelt.
+        unk_token: The token for a word that cannot be spelt. With None, such a word is an error.
         prefix: What marks a token that continues a word.
         max_word_length: A word of more characters is unknown.
     """
 
     vocabulary: Vocabulary
-    unk_token: str
+    unk_token: str | None
     prefix: str = "##"
     max_word_length: int = 100
     file_type: ClassVar[str] = "WordPiece"
@@ -46,7 +49,8 @@ class WordPieceModel(Frozen):
     byte_fallback: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
-        unknown_id(self.vocabulary, self.unk_token)
+        if self.unk_token is not None:
+            unknown_id(self.vocabulary, self.unk_token)
         self.prefix.encode()  # refuses what is not text, and lone surrogates
 
     @classmethod
@@ -56,12 +60,15 @@ class WordPieceModel(Frozen):
         vocabulary = Vocabulary.from_ids(model["vocab"], shadowed)
         limit = check_int("max_input_chars_per_word", model["max_input_chars_per_word"], 0, 2**64)
         prefix = model["continuing_subword_prefix"]
-        return cls(vocabulary, model["unk_token"], prefix, min(limit, NO_LIMIT))
+        unk_token = model["unk_token"]
+        if unk_token == _NO_UNKNOWN and _NO_UNKNOWN not in vocabulary.ids:
+            unk_token = None
+        return cls(vocabulary, unk_token, prefix, min(limit, NO_LIMIT))
 
     def to_json(self) -> dict[str, Any]:
         return {
             "type": self.file_type,
-            "unk_token": self.unk_token,
+            "unk_token": self.unk_token or _NO_UNKNOWN,
             "continuing_subword_prefix": self.prefix,
             "max_input_chars_per_word": self.max_word_length,
             "vocab": self.vocabulary.ids,
@@ -87,13 +94,15 @@ class WordPieceModel(Frozen):
         chars, ranges = words
         edges = self.vocabulary.trie
         inner_root = self._inner_root
-        unknown = self.vocabulary.ids[self.unk_token]
+        unknown = _MISSING if self.unk_token is None else self.vocabulary.ids[self.unk_token]
         tokens = np.empty(len(chars), TOKEN)
         expect_reads(len(chars), edges.view(np.int32))
         limit = self.max_word_length
         count = interruptibly(
             lambda: _encode(chars, ranges, edges, inner_root, unknown, limit, tokens), len(chars)
         )
+        if unknown == _MISSING and (tokens["id"][:count] == _MISSING).any():
+            raise InputError("The tokenizer cannot spell some word, and has no unknown token.")
         return tokens[:count]
 
 

@@ -16,7 +16,7 @@ from subword.training.frequency import ByFrequency
 from subword.training.merging import Growth, Learned, Merge, Picker, grow
 from subword.training.plan import Plan
 from subword.training.tally import Counted
-from subword.training.trainer import Trainer, check_mapping
+from subword.training.trainer import Trainer, byte_level_plan, check_mapping
 from subword.workers import Workers
 from wordpiece.model import WordPieceModel
 from wordpiece.pruning import prune
@@ -26,8 +26,11 @@ SCORES = ("likelihood", "frequency", "ratio")
 # Pruning starts from this many times the wanted size. More saves a few tokens on text like the
 # corpus, but follows morphemes less, and does worse on other text.
 _SURPLUS = 1.75
+# Likelihood joins a space to a word late, since a space goes with anything, and bytes take steps.
+_SURPLUS_IN_BYTES = 3.0
 # Pruning tries every position of every word, so its time grows with the longest token.
 _LONGEST_PRUNED_TOKEN = 100
+_LONGEST_CHARACTER = 4  # in bytes
 _GROWTH = Growth(
     needs_every_merge=False, longest_token=_LONGEST_PRUNED_TOKEN, surplus=_SURPLUS, prune=prune
 )
@@ -53,9 +56,15 @@ class WordPieceTrainer(Trainer):
         check_choice("prune", self.prune, (None, True, False))
 
     def plan(self, pre_tokenizer: PreTokenizer) -> Plan:
-        plan = super().plan(pre_tokenizer)
         length = int(self.max_word_length or NO_LIMIT)
-        if plan.long_words == "stretches" and length <= LONGEST_STRETCH:
+        if pre_tokenizer.spelling.in_bytes:
+            plan = byte_level_plan(self, pre_tokenizer)
+            length *= _LONGEST_CHARACTER  # its stretches are counted in bytes
+            has_stretches = plan.long_words != "whole"  # even a dropped word is not unknown
+        else:
+            plan = super().plan(pre_tokenizer)
+            has_stretches = plan.long_words == "stretches"
+        if has_stretches and length <= LONGEST_STRETCH:
             return replace(plan, stretch_length=length)
         return plan
 
@@ -64,9 +73,9 @@ class WordPieceTrainer(Trainer):
         room = plan.vocab_size - len(first)
         tokens = prune(first, learned.tokens, room, plan.prefix, words, workers)
         # The model takes a longer word as unknown. Cut into stretches, none is.
-        is_limited = plan.stretch_length or plan.long_words == "drop"
-        longest = plan.max_word_length if is_limited else None
-        assert plan.unk_token is not None
+        longest = plan.stretch_length
+        if plan.long_words == "drop" and plan.unk_token is not None:
+            longest = plan.max_word_length
         vocabulary = Vocabulary(first + tokens)
         return WordPieceModel(vocabulary, plan.unk_token, plan.prefix, int(longest or NO_LIMIT))
 
@@ -76,7 +85,8 @@ class WordPieceTrainer(Trainer):
         max_length = plan.max_token_length or NO_LIMIT
         prunes = self.score != "ratio" if self.prune is None else self.prune
         if prunes:
-            size = int(_SURPLUS * size)
+            in_bytes = plan.pre_tokenizer.spelling.in_bytes
+            size = int((_SURPLUS_IN_BYTES if in_bytes else _SURPLUS) * size)
             max_length = min(max_length, _LONGEST_PRUNED_TOKEN)
         picker: Picker = ByFrequency() if self.score == "frequency" else ByScore(self.score)
         first, learned = grow(plan, words, picker, size, max_length, workers)

@@ -306,6 +306,9 @@ Objective = Annotated[
 ByteFallback = Annotated[
     bool | None, _learning("Spell unknown characters in bytes; by default, on Metaspace's words.")
 ]
+WholeCharacters = Annotated[
+    bool, _learning("Keep each byte-level entry to whole characters, or the start of one.")
+]
 Superwords = Annotated[
     float | None, _learning("The share of byte-level BPE's entries that may span words.")
 ]
@@ -391,6 +394,7 @@ class Learning:
         Literal["stretches", "whole", "drop"] | None,
         _learning("Whether WordPiece encodes them in stretches or whole; or leave them out."),
     ] = None
+    whole_characters: WholeCharacters = True
 
     def options(self) -> dict[str, Any]:
         """Only those that were given, since a tokenizer to imitate may decide the others."""

@@ -21,6 +21,7 @@ from subword.cli.flags import (
     Specials,
     Splitting,
     TokenizerName,
+    WholeCharacters,
     given_flags,
     output_option,
 )
@@ -158,6 +159,7 @@ def extend(
     ] = None,
     min_frequency: Annotated[int, typer.Option(help="The least count of a new entry.")] = 2,
     max_word_length: Annotated[int, typer.Option(help="As for train; 0 for no limit.")] = 100,
+    whole_characters: WholeCharacters = True,
     counting: Counting,
     reading: Reading,
     running: Running,
@@ -195,6 +197,7 @@ def extend(
         terms=listed_terms,
         fill_unused=fill_unused,
         add_characters=add_characters,
+        whole_characters=whole_characters,
         **limits,
         **running.options(),
     )

@@ -50,6 +50,8 @@ def _with_first_defaults(old: Values, usual_pre_tokenizer: Any) -> Values:
         "long_words": "drop" if _dropped_long_words(pre_tokenizer) else "whole",
         "model_max_length": 512,
     }
+    if pre_tokenizer.spelling.in_bytes:
+        options["whole_characters"] = False
     if pre_tokenizer.spelling.space:
         options["continuing_subword_prefix"] = ""
     if options["template"] == "bert" and not _had_framing(old["special_tokens"]):

@@ -29,6 +29,7 @@ from subword.native.intmap import build_map, find, pair_key
 from subword.native.intrinsics import index, prefetch
 from subword.native.jit import helper, kernel, routine
 from subword.training.alphabet import Spelt
+from subword.training.whole_characters import BARRED, MergeRule
 
 NONE = -1
 MAX_NODES = 700_000_000  # each can give three pairs, whose numbers are int32
@@ -45,7 +46,9 @@ _PAIR = record(
     count=np.int64, start=np.int64, left=np.int32, right=np.int32, size=np.int32, source=np.int32
 )
 # `before` and `after`: the latest pairs of this symbol before and after a newly merged one.
-_SYMBOL = record(count=np.int64, length=np.int32, width=np.int32, before=np.int32, after=np.int32)
+_SYMBOL = record(
+    count=np.int64, length=np.int32, width=np.int32, before=np.int32, after=np.int32, shape=np.int8
+)
 _MERGE = record(left=np.int32, right=np.int32, count=np.int64, score=np.float64)
 _TOTALS = record(
     nodes=np.int64,
@@ -69,6 +72,7 @@ class Engine(NamedTuple):
     symbols: Array
     merges: Array  # by the symbol that each made
     totals: Array  # one record
+    joins: Array  # as in a `MergeRule`
 
 
 def check_size(size: int) -> None:
@@ -88,12 +92,15 @@ def build_engine(
     lengths: Array,
     min_count: int,
     max_length: int,
+    rule: MergeRule | None = None,
 ) -> Engine:
     """`counts` are the words', `size` is at least their symbols, `lengths` is by symbol."""
     check_size(size)
+    shapes, joins = rule or (np.zeros(len(lengths), np.int8), np.zeros((1, 1), np.int8))
     symbols = np.zeros(len(lengths), _SYMBOL)
     symbols["length"] = lengths
     symbols["width"] = 1
+    symbols["shape"] = shapes
     totals = np.zeros(1, _TOTALS)
     totals["symbols"] = len(lengths)
     totals["nodes"] = 1
@@ -114,14 +121,15 @@ def build_engine(
         if len(table) <= 2 * (known + most_new):
             table = build_map(pairs["left"][:known], pairs["right"][:known], most_new)
         word_weights = weights.searchsorted(counts[done : done + len(sizes)]).astype(np.int32)
-        engine = Engine(nodes, weights, pairs, unfiled, unfiled, symbols, merges, totals)
+        engine = Engine(nodes, weights, pairs, unfiled, unfiled, symbols, merges, totals, joins)
         _add_nodes(engine, table, spelt, np.repeat(word_weights, sizes))
         done += len(sizes)
 
     used = int(totals["nodes"][0])
     first = pairs[: totals["pairs"][0]]
     too_long = lengths[first["left"]] + lengths[first["right"]] > max_length
-    first["size"][(first["count"] < min_count) | too_long] = 0
+    is_barred = joins[shapes[first["left"]], shapes[first["right"]]] == BARRED
+    first["size"][(first["count"] < min_count) | too_long | is_barred] = 0
     first["start"] = first["size"].cumsum() - first["size"]
     totals["positions"] = first["size"].sum()
     totals["occurrences"] = symbols["count"].sum()
@@ -131,7 +139,7 @@ def build_engine(
     for start in range(0, used, _FILING_STEP):
         _file_nodes(nodes, pairs, positions, start, min(start + _FILING_STEP, used))
     first["start"] -= first["size"]
-    return Engine(nodes[:used], weights, pairs, positions, joined, symbols, merges, totals)
+    return Engine(nodes[:used], weights, pairs, positions, joined, symbols, merges, totals, joins)
 
 
 def with_room(engine: Engine, merges: int) -> Engine:
@@ -239,6 +247,7 @@ def merge(engine: Engine, number: int, score: float) -> None:
     entry.left, entry.right = merged.left, merged.right
     entry.count, entry.score = merged.count, score
     new.length, new.width = left.length + right.length, left.width + right.width
+    new.shape = engine.joins[left.shape, right.shape]
 
     first_new = totals.pairs
     places = _join_nodes(engine, number)
@@ -307,8 +316,12 @@ def _file_new_pairs(engine: Engine, first_new: int, places: int, free: int, free
     totals = engine.totals[0]
     for new in range(first_new, totals.pairs):
         pair = pairs[new]
-        length = symbols[pair.left].length + symbols[pair.right].length
-        if pair.count < totals.min_count or length > totals.max_length:
+        left, right = symbols[pair.left], symbols[pair.right]
+        if (
+            pair.count < totals.min_count
+            or left.length + right.length > totals.max_length
+            or engine.joins[index(left.shape), index(right.shape)] == BARRED
+        ):
             pair.size = 0
         if free + pair.size <= free_end:
             pair.start, free = free, free + pair.size

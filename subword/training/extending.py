@@ -37,6 +37,7 @@ from subword.training.plan import short_words, trainable_words
 from subword.training.spares import spare_ids
 from subword.training.tally import Counted
 from subword.training.trainer import Trainer
+from subword.training.whole_characters import merge_rule
 from subword.workers import Workers
 
 _EXAMPLES = 3  # in a warning
@@ -73,6 +74,7 @@ def extend(
     add_characters: bool | None = None,
     min_frequency: int = Trainer.min_frequency,
     max_word_length: int | None = Trainer.max_word_length,
+    whole_characters: bool = True,
     threads: int | None = None,
     progress: bool = False,
     client: Any = None,
@@ -96,6 +98,7 @@ def extend(
             be unknown.
         max_word_length: Longer words of `corpus` are learnt in stretches, as in training. None
             for no limit.
+        whole_characters: Whether a new byte-level entry must be whole characters, or part of one.
         threads: By default, one for each core, up to 16.
         progress: Show progress on standard error.
         client: A Dask client, whose workers count the words of `corpus`.
@@ -114,6 +117,9 @@ def extend(
         raise InputError(
             f"Only a tokenizer of subwords can be extended, not {blueprint.model.algorithm}."
         )
+    if not check_switch("whole_characters", whole_characters) and not blueprint.spelling.in_bytes:
+        warn("whole_characters=False has no effect: only byte-level entries part a character.")
+    growth = growth._replace(whole_characters=whole_characters and blueprint.spelling.in_bytes)
     options = {"min_frequency": min_frequency, "max_word_length": max_word_length}
     check_sources(corpus, new_tokens, terms, options, client)
     if fill_unused and not _unused_slots(blueprint):
@@ -126,7 +132,12 @@ def extend(
     if terms is not None:
         words = _words_of_terms(terms, blueprint, workers.aside)
         entries = _entries_for_terms(blueprint, words, growth, workers.aside)
-        blueprint, old_pieces = _with_entries(blueprint, entries, fill_unused)
+        blueprint = _with_entries(blueprint, entries, fill_unused, old_pieces)
+        if growth.whole_characters and _split_words(blueprint.model, words):
+            # Old tokens straddle its characters, so only mixed steps lead to some term.
+            freely = growth._replace(whole_characters=False)
+            entries = _entries_for_terms(blueprint, words, freely, workers.aside)
+            blueprint = _with_entries(blueprint, entries, fill_unused, old_pieces)
         if split := _split_words(blueprint.model, words):
             warn(f"This tokenizer's rules keep some terms from being one token: {_some(split)}.")
     if corpus is not None and new_tokens is not None:
@@ -137,9 +148,7 @@ def extend(
         entries = _frequent_entries(
             blueprint, characters, words, new_tokens, min_frequency, growth, workers
         )
-        blueprint, pieces = _with_entries(blueprint, entries, fill_unused)
-        for id_, ids in pieces.items():
-            old_pieces[id_] = [old for piece in ids for old in old_pieces.get(piece, [piece])]
+        blueprint = _with_entries(blueprint, entries, fill_unused, old_pieces)
     return Extension(Tokenizer(blueprint), old_pieces)
 
 
@@ -252,10 +261,9 @@ def _frequent_entries(
     """`count` entries: the `characters`, and then those that shorten the words most."""
     room = count - len(characters)
     size = int(growth.surplus * room)
+    model = _with_characters(blueprint, characters)
     while True:
-        learned = _merge(
-            blueprint, characters, words, size, min_frequency, growth.longest_token, workers
-        )
+        learned = merge_further(model, words, size, min_frequency, growth, workers)
         tokens = learned.tokens
         if tokens and not growth.needs_every_merge:
             merged = _NewEntries(characters, tokens, learned)
@@ -309,30 +317,40 @@ def _entries_for_terms(
 ) -> _NewEntries:
     """The entries that make each word one token: merging goes on until no pair is left."""
     characters = _missing_characters(blueprint.model, words, 1)
-    learned = _merge(
-        blueprint, characters, words, len(words.text), 1, growth.longest_term, workers, None
-    )
+    model = _with_characters(blueprint, characters)
+    growth = growth._replace(longest_token=growth.longest_term)
+    learned = merge_further(model, words, len(words.text), 1, growth, workers, None)
     whole = set(words.strings())
     tokens = [token for token in learned.tokens if growth.needs_every_merge or token in whole]
     return _NewEntries(characters, tokens, learned)
 
 
-def _merge(
-    blueprint: Blueprint,
-    characters: list[str],
+def _with_characters(blueprint: Blueprint, characters: list[str]) -> Model:
+    return blueprint.model.extended(_with_more(blueprint.vocabulary, characters, []), [])
+
+
+def merge_further(
+    model: Model,
     words: Counted,
     size: int,
     min_frequency: int,
-    max_length: int,
+    growth: Growth,
     workers: Workers,
     length_option: str | None = "max_word_length (--max-word-length)",
 ) -> Learned:
-    """Learn `size` tokens, starting from the old ones and the `characters`."""
-    start = _with_more(blueprint.vocabulary, characters, [])
-    prefix = blueprint.model.prefix
+    """Learn `size` tokens, starting from the words as the model splits them."""
+    start = model.vocabulary
+    prefix = model.prefix
     lengths = lengths_of([token.removeprefix(prefix) for token in start.tokens])
-    spelt = _spell(blueprint.model.extended(start, []), words)
-    engine = build_engine(spelt, words.counts, len(words.text), lengths, min_frequency, max_length)
+    engine = build_engine(
+        _spell(model, words),
+        words.counts,
+        len(words.text),
+        lengths,
+        min_frequency,
+        growth.longest_token,
+        merge_rule(start.tokens) if growth.whole_characters else None,
+    )
     return learn(
         engine, ByFrequency(), start.tokens, prefix, start.ids, size, workers, length_option
     )
@@ -372,21 +390,21 @@ def _spell(model: Model, words: Counted) -> Iterator[Spelt]:
 
 
 def _with_entries(
-    blueprint: Blueprint, entries: _NewEntries, fill_unused: bool
-) -> tuple[Blueprint, dict[int, list[int]]]:
-    """The longer tokenizer, and for each new id the old ids that spell it."""
+    blueprint: Blueprint, entries: _NewEntries, fill_unused: bool, old_pieces: dict[int, list[int]]
+) -> Blueprint:
+    """The longer tokenizer. `old_pieces` is given, for each new id, the old ids that spell it."""
     old = blueprint.vocabulary
     model = blueprint.model
     learned = entries.learned
-    pieces = [[id_] for id_ in range(len(old))]
+    pieces = [old_pieces.get(id_, [id_]) for id_ in range(len(old))]
     pieces += [_stand_ins_for(form[-1], model) for form in entries.characters]
     for left, right, _, _ in learned.merges.tolist():
         pieces.append(pieces[left] + pieces[right])
     pieces_of = dict(zip(learned.names, pieces, strict=True))
     added = entries.characters + entries.tokens
     vocabulary = _with_more(old, added, _unused_slots(blueprint) if fill_unused else [])
-    extended = replace(blueprint, model=model.extended(vocabulary, learned.pairs()))
-    return extended, {vocabulary.ids[token]: pieces_of[token] for token in added}
+    old_pieces.update((vocabulary.ids[token], pieces_of[token]) for token in added)
+    return replace(blueprint, model=model.extended(vocabulary, learned.pairs()))
 
 
 def _unused_slots(blueprint: Blueprint) -> list[int]:

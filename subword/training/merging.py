@@ -12,6 +12,7 @@ from subword.stored.pickles import reduced
 from subword.training.engine import Engine, build_engine, with_room
 from subword.training.plan import Plan
 from subword.training.tally import Counted
+from subword.training.whole_characters import merge_rule
 from subword.workers import Workers
 
 _MERGES_PER_CALL = 2048
@@ -66,6 +67,7 @@ class Growth(NamedTuple):
     longest_token: int = NO_LIMIT  # of those that are learnt from a corpus
     surplus: float = 1.0  # it merges so many times the entries that are wanted
     prune: Callable[..., list[str]] | None = None  # picks that number; by default, the first
+    whole_characters: bool = False  # whether merges obey the rule for byte-level entries
 
 
 def grow(
@@ -81,6 +83,7 @@ def grow(
         np.ones(len(alphabet.symbols), np.int32),
         plan.min_frequency,
         max_length,
+        merge_rule(alphabet.symbols) if plan.keeps_characters_whole else None,
     )
     wanted = max(size - len(first), 0)
     learned = learn(engine, picker, alphabet.symbols, plan.prefix, set(first), wanted, workers)

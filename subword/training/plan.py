@@ -34,6 +34,7 @@ class Plan:
     wishes_for_ascii: bool
     max_word_length: int | None
     long_words: str
+    keeps_characters_whole: bool  # False unless the words are in bytes
     cuts_by_script: bool = True  # whether Metaspace's words are cut by SentencePiece's rules
     stretch_length: int | None = None  # to which the new tokenizer cuts long words
     # What comes from another tokenizer is not the caller's to change, so no message advises it.

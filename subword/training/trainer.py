@@ -18,10 +18,11 @@ from subword.encoding.blueprint import Blueprint, check_input_names
 from subword.encoding.calls.template import check_template, usual_template
 from subword.encoding.engine.model import BYTE_TOKENS, Model
 from subword.encoding.roles import DEFAULT_SPECIAL_TOKENS, read_special_tokens
-from subword.errors import InputError, InputTypeError, check_choice, check_int
+from subword.errors import InputError, InputTypeError, check_choice, check_int, check_switch, warn
 from subword.frozen import Frozen
 from subword.pipeline.presets import BasicTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer, word_list
+from subword.pipeline.spelling import token_bytes
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus
 from subword.stored.pickles import PickledFields
 from subword.terminal import printable
@@ -56,6 +57,7 @@ class Trainer(PickledFields, Frozen, ABC):
         long_words: What WordPiece does with a longer word: it encodes its "stretches", or the
             "whole" of it. With "drop", no trainer learns from it, and to WordPiece it is unknown.
             The default is "stretches", or "drop" with `BasicTokenizer.bert()`.
+        whole_characters: Whether a byte-level entry must be whole characters, or the start of one.
         threads: By default one for each core, up to 16.
         progress: Whether to show progress on standard error.
         template: The special tokens around a text: "bert", "roberta", "start", "end" or "none". By
@@ -78,6 +80,7 @@ class Trainer(PickledFields, Frozen, ABC):
     max_token_length: int | None = None
     max_word_length: int | None = 100
     long_words: str | None = None
+    whole_characters: bool = True
     threads: int | None = None
     progress: bool = False
     template: str | None = None
@@ -95,6 +98,7 @@ class Trainer(PickledFields, Frozen, ABC):
         for name in ("limit_alphabet", "max_token_length", "max_word_length", "model_max_length"):
             if getattr(self, name) is not None:
                 check_int(name, getattr(self, name), 1)
+        check_switch("whole_characters", self.whole_characters)
         self._workers()
         if self.long_words is not None:
             check_choice("long_words", self.long_words, LONG_WORDS)
@@ -198,6 +202,8 @@ class Trainer(PickledFields, Frozen, ABC):
         pre_tokenizer = self.pre_tokenizer or counts.pre_tokenizer
         plan = self.plan(pre_tokenizer)
         check_counts(counts, pre_tokenizer, plan.special_tokens, plan.inherits_splitting)
+        if not self.whole_characters and not pre_tokenizer.spelling.in_bytes:
+            warn("whole_characters=False has no effect: only byte-level entries part a character.")
         return plan, plan.words_of(counts)
 
     def finish(self, blueprint: Blueprint) -> Tokenizer:
@@ -222,7 +228,11 @@ class Trainer(PickledFields, Frozen, ABC):
 
     def plan(self, pre_tokenizer: PreTokenizer) -> Plan:
         """Settle the options for this pre-tokenizer's words, and refuse those that do not fit."""
-        check_not_in_bytes(pre_tokenizer)
+        if pre_tokenizer.spelling.in_bytes:
+            raise InputError(
+                "Byte-level words need BPETrainer, WordPieceTrainer or UnigramTrainer "
+                "(--algorithm bpe, wordpiece or unigram)."
+            )
         return usual_plan(self, pre_tokenizer)
 
     @abstractmethod
@@ -286,12 +296,25 @@ def usual_plan(
         wishes_for_ascii=is_alphabet_open and not has_berts_rules,
         max_word_length=trainer.max_word_length,
         long_words=trainer.long_words or ("drop" if has_berts_rules else "stretches"),
+        keeps_characters_whole=spelling.in_bytes and bool(trainer.whole_characters),
     )
 
 
-def check_not_in_bytes(pre_tokenizer: PreTokenizer) -> None:
-    if pre_tokenizer.spelling.in_bytes:
-        raise InputError("Byte-level tokenizers are BPE: use BPETrainer, or --algorithm bpe.")
+def byte_level_plan(
+    trainer: Trainer, pre_tokenizer: PreTokenizer, byte_fallback: bool | None = None
+) -> Plan:
+    """The same for byte-level words, of which none is ever unknown."""
+    if byte_fallback:
+        raise InputError("A byte-level tokenizer has every byte already: leave byte_fallback out.")
+    plan = usual_plan(trainer, pre_tokenizer, needs_unknown=False)
+    for token in plan.special_tokens:
+        if token_bytes(token) != token.encode():
+            raise InputError(
+                f"The special token {token!r} is also how other bytes are spelt, so tokenizers "
+                "would decode it wrongly. Write it in ASCII, or give it a character beyond "
+                "U+0143, such as the wide bar ｜."
+            )
+    return plan
 
 
 def check_mapping(counts: Mapping[str, int]) -> Mapping[str, int]:

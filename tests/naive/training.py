@@ -1,5 +1,6 @@
 """Twins of the merge engine and of pruning: recount everything at every step."""
 
+import codecs
 import math
 from collections import Counter
 from itertools import pairwise
@@ -39,8 +40,26 @@ def replace(word, pair, symbol):
     return out
 
 
-def merges(counts, wanted, score="frequency", prefix="##", min_frequency=2, max_length=math.inf):
-    """(pair, count, score) for each merge, on words of letters."""
+def is_whole_or_a_start(data):
+    """Whether bytes are whole characters, or the first bytes of one."""
+    decoder = codecs.getincrementaldecoder("utf-8")()
+    try:
+        text = decoder.decode(data)
+    except UnicodeDecodeError:
+        return False
+    return not text or text.encode() == data
+
+
+def merges(
+    counts,
+    wanted,
+    score="frequency",
+    prefix="##",
+    min_frequency=2,
+    max_length=math.inf,
+    allows=None,
+):
+    """(pair, count, score) for each merge, on words of letters. `allows` may bar a token."""
     letters = sorted({c for word in counts for c in word})
     ids = {s: i for i, s in enumerate(dict.fromkeys(letters + [prefix + c for c in letters]))}
     words = {word: [word[0], *(prefix + c for c in word[1:])] for word in counts}
@@ -56,6 +75,7 @@ def merges(counts, wanted, score="frequency", prefix="##", min_frequency=2, max_
             (a, b): score_of(score, c, symbols[a], symbols[b], symbols.total(), a == b)
             for (a, b), c in pairs.items()
             if c >= min_frequency
+            and (not allows or allows(a + b))
             and len(a.removeprefix(prefix) + b.removeprefix(prefix)) <= max_length
         }
         if not scores:

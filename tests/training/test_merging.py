@@ -104,7 +104,11 @@ def test_bpe_merges_equal_hugging_faces(path, kind):
     reference.train([str(path)], their_trainer)
     with quietly():
         ours = BPETrainer(
-            pre_tokenizer=splitter, continuing_subword_prefix="", max_word_length=None, **options
+            pre_tokenizer=splitter,
+            continuing_subword_prefix="",
+            max_word_length=None,
+            whole_characters=False,
+            **options,
         ).train(path)
     expected = json.loads(reference.to_str())["model"]
     assert [list(pair) for pair in ours.blueprint.model.merges] == expected["merges"]

@@ -87,9 +87,9 @@ def test_mistakes_are_named(trainer):
             mistake()
 
 
-def test_only_bpe_is_byte_level():
+def test_only_subwords_are_byte_level():
     with pytest.raises(SubwordError, match="BPETrainer"):
-        WordPieceTrainer(pre_tokenizer=ByteLevelTokenizer())
+        CharTrainer(pre_tokenizer=ByteLevelTokenizer())
     with pytest.raises(SubwordError, match="other bytes"):
         BPETrainer(pre_tokenizer=ByteLevelTokenizer(), special_tokens=["é"])
     for advised in ("<|systeme|>", "<｜système｜>"):

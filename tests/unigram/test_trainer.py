@@ -174,7 +174,7 @@ def test_mistakes_are_named():
         "objective must be one of": {"objective": "speed"},
         "max_token_length": {"max_token_length": 2000},
         "True or False": {"byte_fallback": "no"},
-        "BPETrainer": {"pre_tokenizer": ByteLevelTokenizer()},
+        "every byte already": {"pre_tokenizer": ByteLevelTokenizer(), "byte_fallback": True},
         "unknown token": {"special_tokens": ["<s>"]},
         "prefix": {"continuing_subword_prefix": "@@", "pre_tokenizer": BasicTokenizer()},
     }
