@@ -10,7 +10,7 @@ import numpy as np
 
 from subword import algorithms
 from subword.cluster import map_in_order
-from subword.encoding.added_token import addable, count_changes, read_specials, read_tokens
+from subword.encoding.added_token import addable, count_changes, read_specials, read_tokens, renamed
 from subword.encoding.blueprint import SETTINGS, Blueprint
 from subword.encoding.calls.batch import BatchEncoding
 from subword.encoding.calls.call import SHORT_TEXT, Call, wanted_fields
@@ -263,7 +263,7 @@ class Tokenizer(Pickled):
         ids = self.encode(text, pair, add_special_tokens, **options)
         if ids and isinstance(ids[0], list):
             raise InputTypeError("tokenize takes one text. For several, call the tokenizer.")
-        tokens = self._blueprint.vocabulary.tokens  # an id never changes its token
+        tokens = self._blueprint.vocabulary.tokens
         return [tokens[id_] for id_ in ids]
 
     def pad(
@@ -581,6 +581,16 @@ class Tokenizer(Pickled):
         )
         old = self._change(change)
         return count_changes(old.added, tokens)
+
+    def rename_tokens(self, names: Mapping[str, str]) -> None:
+        """Give spare, special or added tokens new spellings at the same ids, to be found in text.
+
+        The roles, the template and the chat template follow. If one is refused, none is renamed.
+
+        Args:
+            names: The new spelling for each old one, as in `{"[unused2]": "<think>"}`.
+        """
+        self._change(lambda blueprint: renamed(blueprint, names))
 
     # Roles and settings
 

@@ -1,13 +1,16 @@
-"""The tokens that users add to a finished tokenizer."""
+"""The tokens that users add to a finished tokenizer, or give a new spelling."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from subword.encoding.blueprint import Blueprint
-from subword.encoding.roles import ROLES
-from subword.errors import InputTypeError, check_keywords, check_switch, warn
+from subword.encoding.engine.model import BYTE_TOKENS
+from subword.encoding.roles import ROLES, SPARE_NAME
+from subword.errors import InputError, InputTypeError, check_keywords, check_switch, warn
 from subword.pipeline.added import AddedEntry
+from subword.pipeline.pretokenizer import word_list
 from subword.pipeline.spelling import token_bytes
 from subword.reading.rows import check_text
 from subword.stored.pickles import PickledFields
@@ -137,3 +140,113 @@ def read_specials(
         return new.with_settings(extra_tokens=tuple(dict.fromkeys([*earlier, *extras])))
 
     return tokens, change
+
+
+# Renaming
+
+
+def renamed(blueprint: Blueprint, given: Any) -> Blueprint:
+    """With new spellings for some tokens, which become added ones if they are not."""
+    if not isinstance(given, Mapping):
+        raise InputTypeError("rename_tokens takes a dict, such as {'[unused2]': '<think>'}.")
+    word_list("The tokens to rename", list(given))
+    word_list("The new spellings", list(given.values()))
+    names = dict(given)
+    _check_renameable(blueprint, names)
+    _check_free(blueprint, names)
+
+    added = {token.content for token in blueprint.added}
+    found = blueprint.with_added(
+        AddedEntry(old, special=not SPARE_NAME.fullmatch(old)) for old in names if old not in added
+    )
+    same_ids = {id_: id_ for id_ in range(len(blueprint.vocabulary))}
+    names = {old: new for old, new in names.items() if old != new}
+    new = found.with_entries(same_ids, names)
+    pre_tokenizer = new.pre_tokenizer
+    if not names.keys().isdisjoint(pre_tokenizer.never_split):
+        words = tuple(names.get(word, word) for word in pre_tokenizer.never_split)
+        pre_tokenizer = replace(pre_tokenizer, never_split=words)  # type: ignore[type-var]
+    new = replace(
+        new,
+        pre_tokenizer=pre_tokenizer,
+        chat_template=_renamed_in_template(blueprint.chat_template, names, added),
+        other_settings=_renamed_in_setting(new.other_settings, names),
+    )
+    _check_found(blueprint, new, names)
+    return new
+
+
+def _check_renameable(blueprint: Blueprint, names: Mapping[str, str]) -> None:
+    model = blueprint.model
+    apart = {token.content for token in blueprint.added}
+    apart.update(blueprint.all_roles.values(), [model.unk_token or ""])
+    spelling = {part for merge in model.to_json().get("merges", ()) for part in merge}
+    spelling.update(blueprint.spelling.alphabet or "", BYTE_TOKENS if model.byte_fallback else ())
+    for old in names:
+        if old not in blueprint.vocabulary.ids:
+            raise InputError(f"Cannot rename {old!r}: it is not in the vocabulary.")
+        if old not in apart and not SPARE_NAME.fullmatch(old):
+            raise InputError(
+                f"Cannot rename {old!r}: it is an ordinary token, and not a special or added one, "
+                "or a spare one such as [unused0]."
+            )
+        if old in spelling:
+            raise InputError(f"Cannot rename {old!r}: ordinary text is spelt with it.")
+
+
+def _check_free(blueprint: Blueprint, names: Mapping[str, str]) -> None:
+    """A spelling that another token gives up is free, so two can swap."""
+    taken = blueprint.vocabulary.ids.keys() - names.keys()
+    for old, new in names.items():
+        if new in taken:
+            raise InputError(f"Cannot rename {old!r}: another token is spelt {new!r}.")
+        if blueprint.spelling.in_bytes and token_bytes(new) != new.encode():
+            raise InputError(
+                f"Cannot rename {old!r}: {new!r} is how this vocabulary spells the bytes "
+                f"{token_bytes(new)!r}."
+            )
+        taken.add(new)
+
+
+def _check_found(old: Blueprint, new: Blueprint, names: Mapping[str, str]) -> None:
+    """A new spelling may be normalised to nothing, or to another added token."""
+    lost = _ids_not_found(new)
+    if lost:
+        lost -= _ids_not_found(old) - {old.vocabulary.ids[token] for token in names}
+    if lost:
+        token = new.vocabulary.tokens[min(lost)]
+        raise InputError(f"With these new spellings, {token!r} would not be found in text.")
+
+
+def _ids_not_found(blueprint: Blueprint) -> set[int]:
+    rows = blueprint.encoder(False).encode_texts([token.content for token in blueprint.added])
+    found = zip(blueprint.added.values(), rows.tolist(), strict=True)
+    return {id_ for id_, row in found if id_ not in row}
+
+
+def _renamed_in_template(template: Any, names: Mapping[str, str], added: set[str]) -> Any:
+    """A chat template, or several by name. A token within a longer one is left alone."""
+    if isinstance(template, Mapping):
+        return {key: _renamed_in_template(text, names, added) for key, text in template.items()}
+    if not template or not names:
+        return template
+
+    def new_name(found: re.Match[str]) -> str:
+        old = found[0]
+        if old in names and (old.isidentifier() or re.search(r"""['"\\{}\n]""", names[old])):
+            raise InputError(
+                f"Cannot rename {old!r} to {names[old]!r}: that could change the chat template's "
+                "code, and not only its text."
+            )
+        return names.get(old, old)
+
+    longest_first = sorted(added | names.keys(), key=len, reverse=True)
+    return re.sub("|".join(map(re.escape, longest_first)), new_name, template)
+
+
+def _renamed_in_setting(value: Any, names: Mapping[str, str]) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _renamed_in_setting(item, names) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_renamed_in_setting(item, names) for item in value]
+    return names.get(value, value) if isinstance(value, str) else value

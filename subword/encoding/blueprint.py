@@ -14,6 +14,8 @@ from subword.encoding.calls.template import (
     TokenSpaces,
     processor_for,
     read_template,
+    template_ids,
+    with_tokens,
     with_trimming,
 )
 from subword.encoding.decoding import Decoder
@@ -132,6 +134,49 @@ class Blueprint(Frozen):
         added = dict(entries.values())
         return self if added == self.added else replace(self, added=added)
 
+    def with_entries(self, new_ids: Mapping[int, int], names: Mapping[str, str]) -> "Blueprint":
+        """A copy with only some entries, in their order, and with new spellings for some.
+
+        `new_ids` is by old id, and must have all of `named_ids`. `names` is by old spelling.
+        """
+        old_tokens = self.vocabulary.tokens
+
+        def name(token: str) -> str:
+            return names.get(token, token)
+
+        spelt = {old: (name(old_tokens[old]), new) for old, new in new_ids.items()}
+        settings = dict(self.other_settings or {})
+        for key, value in settings.items():
+            if self._is_id_setting(key, value):
+                settings[key] = new_ids[value]
+        named = {role: name(token) for role, token in (self.named_tokens or {}).items()}
+        return replace(
+            self,
+            model=_model_with(self.model, spelt, names),
+            added={replace(t, content=name(t.content)): new_ids[i] for t, i in self.added.items()},
+            post_processor=self.post_processor and with_tokens(self.post_processor, spelt),
+            roles={role: name(token) for role, token in self.roles.items()},
+            named_tokens=named or None,
+            extra_tokens=self.extra_tokens and tuple(map(name, self.extra_tokens)),
+            other_settings=settings or None,
+        )
+
+    def named_ids(self) -> list[int]:
+        """Those of the added tokens, and all others that the template or a setting refers to."""
+        tokens = [*self.all_roles.values(), *self.extra_special_tokens, self.model.unk_token]
+        settings = (self.other_settings or {}).items()
+        return [
+            *self.added.values(),
+            *template_ids(self.post_processor),
+            *(self.vocabulary.ids[token] for token in tokens if token is not None),
+            *(value for key, value in settings if self._is_id_setting(key, value)),
+        ]
+
+    def _is_id_setting(self, key: str, value: Any) -> bool:
+        """Whether a key of the config that we only keep is one such as `image_token_id`."""
+        is_id = type(value) is int and 0 <= value < len(self.vocabulary)
+        return is_id and key.endswith("_token_id")
+
     def role_id(self, role: str) -> int | None:
         return self.vocabulary.ids[self.roles[role]] if role in self.roles else None
 
@@ -228,6 +273,30 @@ class Blueprint(Frozen):
         swallowing = [id_ for token, id_ in self.added.items() if token.lstrip or token.rstrip]
         mark_id = self.vocabulary.ids.get(self.spelling.space, -1)
         return TokenSpaces(self.vocabulary.tokens, swallowing, mark_id)
+
+
+def _model_with(
+    model: Model, spelt: Mapping[int, tuple[str, int]], names: Mapping[str, str]
+) -> Model:
+    """The model's part of `with_entries`. A merge stays if its three tokens do, as they were."""
+    file = model.to_json()
+    old = model.vocabulary
+    if isinstance(file["vocab"], list):
+        entries = enumerate(file["vocab"])
+        file["vocab"] = [[spelt[id_][0], score] for id_, (_, score) in entries if id_ in spelt]
+    else:
+        file["vocab"] = dict(spelt[id_] for id_ in old.ids.values() if id_ in spelt)
+    if model.unk_token is not None:
+        file["unk_token"], file["unk_id"] = spelt[old.ids[model.unk_token]]
+    if "merges" in file:
+        same = {token for token, id_ in old.ids.items() if id_ in spelt and token not in names}
+        file["merges"] = [
+            (left, right)
+            for left, right in file["merges"]
+            if same.issuperset((left, right, left + right.removeprefix(model.prefix)))
+        ]
+    shadowed = {spelt[id_][1]: spelt[id_][0] for id_ in old.shadowed() if id_ in spelt}
+    return type(model).from_json(file, shadowed)
 
 
 def check_input_names(names: Any) -> tuple[str, ...]:

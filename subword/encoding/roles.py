@@ -1,5 +1,6 @@
 """The roles that special tokens play, and the spellings that imply them."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 from subword.errors import InputError
@@ -7,6 +8,7 @@ from subword.pipeline.pretokenizer import word_list
 
 ROLES = ("bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token")
 DEFAULT_SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
+SPARE_NAME = re.compile(r"\[unused\d+\]|<unused\d+>")  # the second is Gemma's
 
 _BEGINNINGS = ("begin_of_text", "start_of_text", "begin_of_sentence")
 # What is left of a token without its brackets, in lower case. A role's own name comes first.

@@ -271,6 +271,44 @@ def _processor(
     }
 
 
+def with_tokens(
+    processor: Mapping[str, Any], new_tokens: Mapping[int, tuple[str, int]]
+) -> dict[str, Any]:
+    """The same layout. `new_tokens` gives the spelling and the id that each old id has become."""
+    new = dict(processor)
+    if "processors" in new:
+        new["processors"] = [with_tokens(inner, new_tokens) for inner in new["processors"]]
+    for end in new.keys() & {"cls", "sep"}:
+        new[end] = list(new_tokens[new[end][1]])
+    if new["type"] != "TemplateProcessing":
+        return new
+    labels = {}  # the layouts name the entries by these. llama.cpp's converter takes them as tokens
+    new["special_tokens"] = {}
+    for label, entry in processor["special_tokens"].items():
+        if all(id_ in new_tokens for id_ in entry["ids"]):  # or else no layout has it
+            tokens = [new_tokens[id_][0] for id_ in entry["ids"]]
+            ids = [new_tokens[id_][1] for id_ in entry["ids"]]
+            name = labels[label] = tokens[0] if len(tokens) == 1 else label
+            new["special_tokens"][name] = {"id": name, "ids": ids, "tokens": tokens}
+    for layout in ("single", "pair"):
+        new[layout] = [_relabelled(piece, labels) for piece in new[layout]]
+    return new
+
+
+def _relabelled(piece: dict[str, Any], labels: Mapping[str, str]) -> dict[str, Any]:
+    if "SpecialToken" not in piece:
+        return piece
+    token = piece["SpecialToken"]
+    return {"SpecialToken": token | {"id": labels[token["id"]]}}
+
+
+def template_ids(processor: Mapping[str, Any] | None) -> list[int]:
+    """The ids that a post-processor's layouts hold."""
+    placing = (step for step in _steps(processor) if step["type"] != "ByteLevel")
+    layouts = (layout for step in placing for layout in _layouts(step, 2**31))
+    return [id_ for layout in layouts for id_, _ in layout if id_ >= 0]
+
+
 def with_trimming(processor: dict[str, Any], add_prefix_space: bool) -> dict[str, Any]:
     """The same layout, with offsets that leave out a byte-level token's spaces."""
     trimming = {"type": "ByteLevel", "add_prefix_space": add_prefix_space, "trim_offsets": True}
