@@ -54,9 +54,7 @@ class Rules(NamedTuple):
     by_case: bool = False  # o200k: words keep their marks and contractions, and end at a capital
     keeps_last_spaces: bool = False  # cl100k: whitespace at the end is one word, across lines
     marks: int = 0  # qwen35: REGEX_MARK, since marks count as letters and never as symbols
-    is_clean: bool = (
-        False  # only a space leads a word, symbols take no line end, and runs are short
-    )
+    is_clean: bool = False  # only a space leads a word, symbols take no line end, runs are short
 
 
 class CompiledPattern(NamedTuple):
@@ -67,7 +65,7 @@ class CompiledPattern(NamedTuple):
     is_modern: bool = True  # otherwise it is GPT-2's, which has no use for `rules`
     groups: DigitGroups | None = None  # in place of the pattern's own
     takes_phrases: bool = False
-    is_loose: bool = False  # its phrases are
+    is_loose: bool = False  # whether those are loose phrases
 
     def with_digits(self, digits: int | str | None) -> "CompiledPattern":
         if digits is None:
@@ -134,7 +132,7 @@ _CLEAN = (
     r" ?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]{1,16}"
     r"|\s{0,16}[\r\n]{1,16}|\s{1,16}(?!\S)|\s{1,16}"
 )
-_FOR_DIGITS = re.compile(r"(?<=\|)(?: \?)?\\p\{N\}[^|]*")  # that one of a pattern's alternatives
+_FOR_DIGITS = re.compile(r"(?<=\|)(?: \?)?\\p\{N\}[^|]*")  # a pattern's alternative for numbers
 NAMED = {
     "gpt2": CompiledPattern(_GPT2, is_modern=False),
     "qwen35": CompiledPattern(_QWEN35, Rules(digits=1, marks=REGEX_MARK)),
