@@ -12,7 +12,7 @@ import os
 import pickle
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,6 @@ _CHECKSUM_BYTES = 32
 _NOT_COMPILED = ("subword.native.jit", __name__)
 
 
-@functools.cache
 def _compiled_source(module: str, root: Path) -> bytes:
     """The source of a module under `root`, if kernels can depend on it; otherwise nothing."""
     place = root.joinpath(*module.split("."))
@@ -39,12 +38,21 @@ def _compiled_source(module: str, root: Path) -> bytes:
     return source if path.parent.name == "native" or b"subword.native" in source else b""
 
 
-def _imported(source: bytes, roots: list[Path]) -> Iterator[str]:
+@functools.cache
+def _source_and_imports(module: str, roots: tuple[Path, ...]) -> tuple[bytes, list[str]]:
+    source = b"".join(_compiled_source(module, root) for root in roots)
+    imports = []
     for found, names in _IMPORT.findall(source):
-        module = found.decode()
-        yield module
-        if any(root.joinpath(*module.split(".")).is_dir() for root in roots):
-            yield from (f"{module}.{name}" for name in re.findall(r"\w+", names.decode()))
+        imported = found.decode()
+        imports.append(imported)
+        if _is_package(imported, roots):
+            imports += [f"{imported}.{name}" for name in re.findall(r"\w+", names.decode())]
+    return source, imports
+
+
+@functools.cache
+def _is_package(module: str, roots: tuple[Path, ...]) -> bool:
+    return any(root.joinpath(*module.split(".")).is_dir() for root in roots)
 
 
 @functools.cache
@@ -55,13 +63,14 @@ def fingerprint(module: str, file: str) -> str:
     that it calls. Imports are followed, so a new package of kernels needs no listing.
     """
     depth = module.count(".") + file.endswith("__init__.py")
-    roots = sorted({Path(file).parents[depth], Path(__file__).parents[2]})
-    sources, waiting = {}, [module]
+    roots = tuple(sorted({Path(file).parents[depth], Path(__file__).parents[2]}))
+    sources = {}
+    waiting = [module]
     while waiting:
         name = waiting.pop()
         if name not in sources:
-            sources[name] = b"".join(_compiled_source(name, root) for root in roots)
-            waiting += _imported(sources[name], roots)
+            sources[name], imports = _source_and_imports(name, roots)
+            waiting += imports
     return hashlib.sha256(b"".join(sources.values())).hexdigest()
 
 
