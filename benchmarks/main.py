@@ -76,6 +76,7 @@ def main():
         "batches": batches.batches,
         "batch-memory": batches.batch_memory,
         "superwords-length": superwords.length,
+        "code": lambda _: options.code and splitting.code(options.code),
         "adapter": adapter.adapter,
         "quality": lambda text: quality.quality(text, options.morphemes),
         "balancing": lambda text: options.heldout and balancing.balancing(text, options.heldout),
@@ -89,6 +90,7 @@ def main():
     )
     parser.add_argument("--morphemes", type=Path, help="a gold file for the quality section")
     parser.add_argument("--heldout", type=Path, nargs="+", help="files for languages and balancing")
+    parser.add_argument("--code", type=Path, help="a folder of Python files for the code section")
     parser.add_argument("--chart", type=Path, help="draw the ratios into this image")
     parser.epilog = f"The sections are {', '.join(sections)}."
     options = parser.parse_args()

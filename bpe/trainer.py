@@ -122,8 +122,10 @@ def _merge(plan: Plan, words: Counted, size: int, workers: Workers) -> tuple[lis
 
 
 def _model(plan: Plan, first: list[str], learned: Learned) -> BPEModel:
-    vocabulary = Vocabulary(first + learned.tokens)
-    merges = list(dict.fromkeys(learned.pairs()))
+    """Runs of `▁` are merged last, once a word has taken its own, as it had in training."""
+    is_run = plan.pre_tokenizer.spelling.is_run_of_marks
+    vocabulary = Vocabulary(first + sorted(learned.tokens, key=is_run))
+    merges = sorted(dict.fromkeys(learned.pairs()), key=lambda pair: is_run("".join(pair)))
     return BPEModel(
         vocabulary, merges, plan.unk_token, plan.prefix, byte_fallback=plan.byte_fallback
     )

@@ -203,6 +203,9 @@ class Splitting:
         Literal["first", "always"] | None,
         _splitting("Metaspace's: always puts a space after each special token too."),
     ] = None
+    space_runs: Annotated[
+        bool | None, _splitting("Metaspace's: learn runs of spaces, as it does by default.")
+    ] = None
     basic: Annotated[
         bool,
         _splitting("Split at spaces and punctuation: the default, but for Unigram.", "--basic"),
@@ -222,15 +225,17 @@ class Splitting:
             )
             options = _without_none(pattern=self.pattern, digits=self._digits(), nfc=self.nfc)
             return subword.ByteLevelTokenizer(self.add_prefix_space, **options)
-        if self.metaspace or self.normalization or self.prepend_scheme:
+        has_own_flag = self.normalization or self.prepend_scheme or self.space_runs is not None
+        if self.metaspace or has_own_flag:
             self._allow_only(
-                "--metaspace has only --normalization, --digits and --prepend-scheme",
-                ["metaspace", "normalization", "digits", "prepend_scheme"],
+                "--metaspace has only --normalization, --digits, --space-runs and --prepend-scheme",
+                ["metaspace", "normalization", "digits", "space_runs", "prepend_scheme"],
             )
             options = _without_none(
                 normalization=self.normalization,
                 prepend_scheme=self.prepend_scheme,
                 digits=self._digits(),
+                space_runs=self.space_runs,
             )
             if self.normalization == "none":
                 options["normalization"] = None

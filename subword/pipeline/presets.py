@@ -287,6 +287,9 @@ class MetaspaceTokenizer(PreTokenizer):
         """A pickle without `space_runs` is of one that splits at every space."""
         return super().from_plain_values({"space_runs": False} | values)
 
+    def without_space_runs(self) -> Self:
+        return dataclasses.replace(self, space_runs=False)
+
     @functools.cached_property
     def pipeline(self) -> Pipeline:
         splitters: list[Splitter] = [Metaspace("▁", self.prepend_scheme, split=not self.space_runs)]

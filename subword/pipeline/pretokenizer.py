@@ -130,6 +130,10 @@ class PreTokenizer(Frozen, PickledFields):
         splitters = (*self.pipeline.splitters, *stretching(self.pipeline.splitters, length))
         return Pipeline(self.pipeline.normalizers, splitters, tuple(self.never_split))
 
+    def without_space_runs(self) -> "PreTokenizer":
+        """The same, but for starting a word at every space, where that is an option."""
+        return self
+
     def with_prepend_scheme(self, scheme: str) -> "Pipeline":
         """The same steps, but for which words Metaspace puts its mark before."""
         splitters = tuple(

@@ -10,6 +10,7 @@ from subword.errors import InputError, warn
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.training.alphabet import character_counts, commonest
 from subword.training.counting import WordCounter
+from subword.training.pieces import split_at_marks
 from subword.training.plan import Plan
 from subword.training.tally import Counted
 from subword.training.trainer import Trainer
@@ -39,15 +40,22 @@ class WordTrainer(Trainer):
         return replace(super().counter(), by_lines=True)
 
     def plan(self, pre_tokenizer: PreTokenizer) -> Plan:
-        """Words stay whole, since no piece of one is ever a token."""
+        """Words stay whole, since no piece of one is ever a token.
+
+        So they take no run of spaces, or a word would be unknown where it is indented.
+        """
         if self.long_words == "stretches":
             raise InputError("A vocabulary of whole words has no stretches: leave long_words out.")
-        return replace(super().plan(pre_tokenizer), long_words="drop", cuts_by_script=False)
+        plan = super().plan(pre_tokenizer.without_space_runs())
+        return replace(plan, long_words="drop", cuts_by_script=False)
 
     def learn(self, plan: Plan, words: Counted, workers: Workers) -> Model:
         if plan.limit_alphabet is not None or plan.initial_alphabet:
             name = "initial_alphabet" if plan.initial_alphabet else "limit_alphabet"
             warn(f"{name} has no effect: a vocabulary of whole words has no alphabet.")
+        spelling = plan.pre_tokenizer.spelling
+        if spelling.space and not spelling.in_bytes:
+            words = split_at_marks(words, spelling.space)
         longest = plan.max_token_length or NO_LIMIT
         counted = zip(words.strings(), words.counts.tolist(), strict=True)
         counts = {word: count for word, count in counted if len(word) <= longest}

@@ -54,6 +54,11 @@ def with_marks(words: Counted, mark: str) -> Counted:
     return split_again(words, Metaspace(mark))
 
 
+def split_at_marks(words: Counted, mark: str) -> Counted:
+    """Start a word at each `mark`, even within a run of them."""
+    return split_again(words, Metaspace(mark, "never"))
+
+
 def split_again(words: Counted, step: Splitter) -> Counted:
     """Put each word through a step, and add up the equal parts."""
 

@@ -62,6 +62,16 @@ def assert_is_saved_in(folder, train):
             UnigramTrainer,
             {"pre_tokenizer": MetaspaceTokenizer(prepend_scheme="always")},
         ),
+        (
+            "--no-space-runs --digits 1",
+            UnigramTrainer,
+            {"pre_tokenizer": MetaspaceTokenizer(digits=1, space_runs=False)},
+        ),
+        (
+            "--byte-level --pattern clean --digits 3-right",
+            BPETrainer,
+            {"pre_tokenizer": ByteLevelTokenizer(pattern="clean", digits="3-right")},
+        ),
         ("--algorithm Unigram --cased --keep-accents", UnigramTrainer, {}),
         ("--algorithm unigram --basic", UnigramTrainer, {"pre_tokenizer": BasicTokenizer()}),
         (

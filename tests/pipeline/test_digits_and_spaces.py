@@ -8,7 +8,14 @@ import pytest
 import tokenizers
 
 from bpe import BPETrainer
-from subword import ByteLevelTokenizer, MetaspaceTokenizer, SubwordError, count_words, load
+from subword import (
+    ByteLevelTokenizer,
+    MetaspaceTokenizer,
+    SubwordError,
+    WordTrainer,
+    count_words,
+    load,
+)
 from subword.pipeline.patterns import Pattern
 from subword.pipeline.pretokenizer import Pipeline
 from subword.pipeline.serialization import pre_tokenizer_from_json, pre_tokenizer_to_json
@@ -128,11 +135,16 @@ def test_indentation_is_learnt_and_the_saved_files_give_our_ids(trainer, splitte
         assert again.encode_batch(texts).tolist() == ids
 
 
-@pytest.mark.parametrize("trainer", [UnigramTrainer, WordPieceTrainer])
+@pytest.mark.parametrize("trainer", [BPETrainer, UnigramTrainer, WordPieceTrainer])
 def test_an_indented_word_keeps_its_own_space(trainer):
     with quietly():
         made = trainer(vocab_size=500, pre_tokenizer=MetaspaceTokenizer()).train_from_iterator(CODE)
     assert made.tokenize("        return") == ["▁" * 7, "▁return"]
+
+
+def test_a_whole_word_is_known_however_it_is_indented():
+    made = WordTrainer(pre_tokenizer=MetaspaceTokenizer()).train_from_iterator(["a    b"])
+    assert made.tokenize("b  a") == ["▁b", "▁", "▁a"]
 
 
 def test_without_space_runs_none_is_learnt():
