@@ -1,7 +1,6 @@
-"""`stats` and `explain`: a close look at a corpus, or at one text."""
+"""`stats`, `explain` and `audit`: a close look at a corpus, at one text, or at a vocabulary."""
 
-import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -12,7 +11,8 @@ from subword.cli.printing import print_json, print_tables
 from subword.errors import InputError
 
 if TYPE_CHECKING:
-    from subword.analysis.explanation import ExplainedWord, Explanation
+    from subword.analysis.audit_report import Audit
+    from subword.analysis.explanation import Explanation
     from subword.analysis.report import CorpusReport
     from subword.pipeline.spelling import Spelling
 
@@ -56,6 +56,7 @@ def stats(
 
 def _report_tables(report: "CorpusReport", spelling: "Spelling") -> Iterator[Any]:
     from subword.analysis.display import heading, table
+    from subword.analysis.shown import listed
     from subword.analysis.splits import readable
 
     totals = [
@@ -81,7 +82,7 @@ def _report_tables(report: "CorpusReport", spelling: "Spelling") -> Iterator[Any
     yield heading(f"Commonest {report.unit}")
     commonest = []
     for token, count in report.commonest:
-        cells = [_listed([token]), f"{count:,}", f"{count / report.tokens:.2%}"]
+        cells = [listed([token]), f"{count:,}", f"{count / report.tokens:.2%}"]
         if spelling.in_bytes:
             cells.append(readable(token, spelling))
         commonest.append(cells)
@@ -105,47 +106,40 @@ def explain(
     json: Json = False,
 ) -> None:
     """Show a text at each stage: normalised, words, pieces, ids, and merges or scores."""
-    from subword.analysis import explanation
+    from subword.analysis.explanation import explain
 
+    _print(explain(subword.load(tokenizer), text), "subword-explanation", json)
+
+
+def audit(
+    tokenizer: TokenizerName,
+    corpus: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[CORPUS]", help="Text to count uses in: files, folders, globs, URLs or -."
+        ),
+    ] = None,
+    *,
+    rare_below: Annotated[
+        int | None, typer.Option(help="An entry with fewer uses is rare; by default 5.")
+    ] = None,
+    json: Json = False,
+    reading: Reading,
+    running: RunningHere,
+) -> None:
+    """Find entries that no text gives, that split characters, or that a corpus hardly uses."""
+    from subword.analysis.audit import audit
+
+    if not corpus:
+        reading.refuse_if_given("a tokenizer alone")
+    texts = reading.corpus(corpus) if corpus else None
     loaded = subword.load(tokenizer)
-    found = explanation.explain(loaded, text)
+    found = audit(loaded, texts, rare_below=rare_below, **running.options())
+    _print(found, "subword-audit", json)
+
+
+def _print(found: "Audit | Explanation", kind: str, json: bool) -> None:
     if json:
-        print_json({"format": "subword-explanation", "version": 1, **dataclasses.asdict(found)})
+        print_json({"format": kind, "version": 1, **found.to_dict()})
     else:
-        print_tables(lambda _: _explanation_tables(found, loaded.blueprint.spelling))
-
-
-def _listed(tokens: Iterable[str]) -> str:
-    """With spaces between, so a token's own are made visible."""
-    return " ".join(token.replace(" ", "␣") for token in tokens)
-
-
-def _cells(word: "ExplainedWord") -> list[str]:
-    merges = [f"{left} + {right} (#{rank + 1})" for left, right, rank in word.merges]
-    scores = [f"{token} ({score:.2f})" for token, score in word.scores]
-    note = "kept whole" if word.is_added else ", ".join(merges + scores)
-    ids = " ".join(map(str, word.ids))
-    return [word.original, _listed([word.word]), _listed(word.tokens), ids, note]
-
-
-def _explanation_tables(found: "Explanation", spelling: "Spelling") -> Iterator[Any]:
-    from subword.analysis.display import heading, table
-    from subword.analysis.splits import readable
-
-    stages = {
-        "text": found.text,
-        "normalised": found.normalized,
-        "words": _listed(word.word for word in found.words),
-        "tokens": _listed(found.tokens),
-    }
-    if spelling.in_bytes and not found.text.isascii():  # `Ã©` does not look like é
-        stages["tokens as text"] = " ".join(readable(token, spelling) for token in found.tokens)
-    stages["ids"] = " ".join(map(str, found.ids))
-    yield table(["", ""], stages.items())
-    last_header = ""
-    if any(word.merges for word in found.words):
-        last_header = "merges, in the order applied (#rank)"
-    elif any(word.scores for word in found.words):
-        last_header = "scores, whose sum no other split beats"
-    yield heading("Word by word")
-    yield table(["text", "word", "pieces", "ids", last_header], map(_cells, found.words))
+        print_tables(lambda _: found.parts())
