@@ -196,6 +196,8 @@ def _rare(found: Audit) -> Iterator[RenderableType]:
             "A model learns little of an entry that it seldom sees. If this is all its text, train "
             "with a smaller vocab_size (--vocab-size), or trim to one."
         )
+    if steps:
+        yield text("The steps are merged into longer entries that this corpus uses. Keep them.")
 
 
 def _single_document(found: Audit) -> Iterator[RenderableType]:
