@@ -8,7 +8,9 @@ from typing import Any
 
 from subword.encoding.blueprint import Blueprint
 from subword.files.tokenizer_json import tokenizer_json
-from subword.stored.tokenizers import without_mended_pairs
+from subword.pipeline.finder import normalized_texts
+from subword.pipeline.normalizers import Precompiled
+from subword.stored.sentencepiece import as_first_read
 
 Json = dict[str, Any]
 _MOST_MIXED = 5  # with more added tokens, trying every mixture of their flags takes too long
@@ -27,7 +29,18 @@ def has_fingerprint(blueprint: Blueprint, stored: str) -> bool:
 def _fingerprints(blueprint: Blueprint) -> Iterator[str]:
     """The hash of the tokenizer as it is written, then those of its other spellings."""
     file = tokenizer_json(blueprint)
-    model = file["model"] | {"vocab": sorted(blueprint.model.vocabulary.ids.items())}
+    ids = sorted(blueprint.model.vocabulary.ids.items())
+    yield from _hashes(file, ids)
+    if earlier := as_first_read(file, _through_charsmap):
+        yield from _hashes(earlier, ids)
+
+
+def _through_charsmap(step: Json, texts: list[str]) -> list[str]:
+    return normalized_texts([Precompiled.from_json(step)], texts)
+
+
+def _hashes(file: Json, ids: list[tuple[str, int]]) -> Iterator[str]:
+    model = file["model"] | {"vocab": ids}
     # What is hashed is one JSON list of four parts. The last two are long, and are spelt once.
     tail = json.dumps([file["pre_tokenizer"], model], sort_keys=True)[1:].encode()
     for normalizer in _normalizer_spellings(file["normalizer"]):
@@ -43,8 +56,7 @@ def _normalizer_spellings(step: Json | None) -> list[Json | None]:
     match step:
         case {"type": "Sequence", "normalizers": steps}:
             choices = itertools.product(*map(_normalizer_spellings, steps))
-            spellings = [{**step, "normalizers": list(choice)} for choice in choices]
-            return [*spellings, *without_mended_pairs(steps)]
+            return [{**step, "normalizers": list(choice)} for choice in choices]
         case {"type": "BertNormalizer", "lowercase": lower, "strip_accents": strip}:
             if strip in (None, lower):
                 return [step, {**step, "strip_accents": lower if strip is None else None}]

@@ -135,14 +135,3 @@ def encodings(attributes: Values) -> Values:
 
 def encoding(attributes: Values) -> Values:
     return {"result": attributes["_result"], "example": attributes["_row"]}
-
-
-def without_mended_pairs(normalizers: list[Values]) -> list[Values]:
-    """A SentencePiece model's lone charsmap, as the second release's datasets know it.
-
-    Today's has steps before it that compose half-width kana. Every id means the same.
-    """
-    *before, last = normalizers
-    pairs = [step.get("pattern", {}).get("String", "") for step in before]
-    is_mended = all(pair.endswith(("ﾞ", "ﾟ")) for pair in pairs)
-    return [last] if is_mended and last["type"] == "Precompiled" else []

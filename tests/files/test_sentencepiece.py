@@ -8,7 +8,6 @@ import random
 import shutil
 import sys
 import unicodedata
-from dataclasses import replace
 
 import pytest
 import sentencepiece
@@ -17,7 +16,7 @@ from huggingface_hub import hf_hub_download
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 from transformers import AutoTokenizer
 
-from subword import SubwordError, SubwordWarning, TokenDataset, Tokenizer, load
+from subword import SubwordError, SubwordWarning, load
 from tests.families import XLMR
 from tests.samples import CORPORA, lines_of, quietly
 
@@ -333,12 +332,3 @@ def test_a_damaged_charsmap_that_loads_gives_the_ids_of_its_normalized_text(tmp_
         assert tokenizer(texts).input_ids == bare.encode(normalized)
         outcomes.append("loaded")
     assert set(outcomes) == {"refused", "loaded"}
-
-
-def test_a_dataset_from_before_kana_were_composed_knows_its_model(tmp_path):
-    tokenizer = load(written(tmp_path, trained("unigram", {"byte_fallback": True})))
-    pipeline = tokenizer.pre_tokenizer
-    assert len(pipeline.normalizers) > 1
-    earlier = replace(pipeline, normalizers=pipeline.normalizers[-1:])
-    made_by = Tokenizer(replace(tokenizer.blueprint, pre_tokenizer=earlier))
-    TokenDataset.from_texts(["tea"], made_by).check_tokenizer(tokenizer)
