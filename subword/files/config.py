@@ -25,7 +25,7 @@ from subword.files.folder import (
 from subword.files.hub import HubOptions
 from subword.files.tokenizer_json import read_added_token
 from subword.pipeline.added import AddedEntry
-from subword.pipeline.presets import ByteLevelTokenizer, PatternTokenizer
+from subword.pipeline.presets import ByteLevelTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer
 
 _TOKEN_LISTS = ("extra_special_tokens", "additional_special_tokens")
@@ -243,8 +243,6 @@ def read_config(folder: TokenizerFolder, options: dict[str, Any], lenient: bool)
             added_ids = read_added_ids(path)
     values.setdefault("model_max_length", values.get("max_len"))
     pre_tokenizer = options.get("pre_tokenizer")
-    if "pattern" in options:
-        pre_tokenizer = PatternTokenizer(options["pattern"], do_lower_case=False)
     return Config(values | options, options, lenient, pre_tokenizer, model_type, added_ids)
 
 

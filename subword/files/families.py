@@ -16,7 +16,7 @@ class Family:
     roles: Mapping[str, str] | None = None
     inputs: tuple[str, ...] | None = WITHOUT_TYPES
     # Without a tokenizer.json, the class itself is the pipeline. These say which we can stand for.
-    older_files: tuple[str, ...] = ()  # "plain" or "sentencepiece"
+    older_files: tuple[str, ...] = ()  # "plain", "sentencepiece" or "ranks"
     frame: str | None = None  # "bert", "roberta", "end", or "ends" as add_bos_token says
     padding_side: str | None = None
     sentinels: int = 0  # the default of `extra_ids`
@@ -40,10 +40,11 @@ _BRACKETED_ENDS = _BERT | _roles(bos="[CLS]", eos="[SEP]")
 _TYPES_LAST = (*WITHOUT_TYPES, "token_type_ids")
 _PLAIN = ("plain",)
 _SENTENCEPIECE = ("sentencepiece",)
+_ANY_FILES = (*_PLAIN, *_SENTENCEPIECE, "ranks")
 
-_NO_CLASS = Family(inputs=None, older_files=_PLAIN + _SENTENCEPIECE)
+_NO_CLASS = Family(inputs=None, older_files=_ANY_FILES)
 _OTHER_CLASS = Family(inputs=None)
-_GENERIC = Family({}, older_files=_PLAIN + _SENTENCEPIECE, follows_file=True)
+_GENERIC = Family({}, older_files=_ANY_FILES, follows_file=True)
 
 _FAMILIES = {
     "Bert": Family(

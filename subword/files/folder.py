@@ -15,12 +15,14 @@ from subword.output import PathLike, check_format, settle
 CONFIG_FILE, MANIFEST_FILE = "tokenizer_config.json", "subword.json"
 FORMAT, VERSION = "subword-tokenizer", 2
 PYTHON_VERSION = 1  # in it, a lone Split is a PatternTokenizer. It is written where it will do
+RANKS_FILE, TIKTOKEN_FILE = "tokenizer.tiktoken", "tiktoken.json"
 NEW_TOKENS_FILE = "subword_new_tokens.json"
 TEMPLATE_FILE, TEMPLATE_FOLDER = "chat_template.jinja", "additional_chat_templates"
 # What a reader raises when a file holds something else than it expects.
 DAMAGE = (LookupError, RecursionError, ValueError)
 _PLAIN_FILES = ("vocab.txt", "vocab.json")
 _SENTENCEPIECE_FILES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "spm.model")
+_RANK_FILES = (RANKS_FILE, "tekken.json")
 _SIDE_FILES = (
     CONFIG_FILE,
     "special_tokens_map.json",
@@ -31,7 +33,7 @@ _SIDE_FILES = (
 )
 # What is asked of the Hub, which has weights too. Only a model with no tokenizer.json needs more.
 _FETCHED = ("tokenizer.json", "tokenizer.[0-9]*.json", f"{TEMPLATE_FOLDER}/*.jinja", *_SIDE_FILES)
-_FETCHED_NEXT = (*_PLAIN_FILES, "merges.txt", *_SENTENCEPIECE_FILES)
+_FETCHED_NEXT = (*_PLAIN_FILES, "merges.txt", *_SENTENCEPIECE_FILES, *_RANK_FILES, TIKTOKEN_FILE)
 _SENTENCEPIECE_NAME = re.compile(r"\.(spm|model|model\.v\d\w*)\Z", re.IGNORECASE)
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _LFS_POINTER = b"version https://git-lfs"
@@ -75,18 +77,20 @@ class TokenizerFolder:
         """The file that holds the vocabulary. `whole` is the name of its tokenizer.json."""
         if self.named and self.named.name == "merges.txt":
             return self.find("vocab.json") or self.named
-        if self.named and self.named.name not in (*_SIDE_FILES, NEW_TOKENS_FILE):
+        if self.named and self.named.name not in (*_SIDE_FILES, NEW_TOKENS_FILE, TIKTOKEN_FILE):
             return self.named
-        for name in (whole, *_PLAIN_FILES, *_SENTENCEPIECE_FILES):
+        for name in (whole, *_PLAIN_FILES, *_SENTENCEPIECE_FILES, *_RANK_FILES):
             if path := self.find(name):
                 return path
-        problem = f"has none of {whole}, {', '.join(_PLAIN_FILES)} or a SentencePiece .model file"
+        listed = ", ".join((whole, *_PLAIN_FILES, "tekken.json"))
+        problem = f"has none of {listed}, a .tiktoken file or a SentencePiece .model file"
         if self.hub_name:
             raise MissingFileError(
                 f"{self.hub_name} is not a path here, and what the Hugging Face Hub or its cache "
                 f"gives of it {problem}."
             )
-        models = sorted(p for p in self.path.glob("[!.]*") if is_sentencepiece(p) and p.is_file())
+        files = sorted(filter(Path.is_file, self.path.glob("[!.]*")))
+        models = [path for path in files if is_sentencepiece(path) or has_ranks_name(path)]
         if not models:
             for path in self.path.glob("[!.]*.gguf"):
                 return path  # which is then refused by name
@@ -100,6 +104,10 @@ class TokenizerFolder:
 def is_sentencepiece(path: Path) -> bool:
     """By its name: `m.model`, Marian's `source.spm`, or Mistral's `tokenizer.model.v3`."""
     return bool(_SENTENCEPIECE_NAME.search(path.name))
+
+
+def has_ranks_name(path: Path) -> bool:
+    return path.suffix.lower() == ".tiktoken"
 
 
 def find_folder(source: PathLike, revision: str | None, options: HubOptions) -> TokenizerFolder:
@@ -142,7 +150,7 @@ def _looks_like_hub_name(source: str) -> bool:
     """Not a file's name, nor a name inside a folder that is here."""
     path = Path(source)
     is_inside = len(path.parts) > 1 and path.parent.is_dir()
-    is_file_name = path.suffix.lower() in (".json", ".txt", ".model", ".spm", ".vocab")
+    is_file_name = path.suffix.lower() in (".json", ".txt", ".model", ".spm", ".vocab", ".tiktoken")
     return bool(_HUB_NAME.fullmatch(source)) and not is_inside and not is_file_name
 
 

@@ -36,8 +36,11 @@ from subword.files.plain_files import (
     whole_beside,
 )
 from subword.files.sentencepiece import read_sentencepiece
+from subword.files.tekken import is_tekken, read_tekken
+from subword.files.tiktoken import is_rank_file, read_rank_file, splitting_by
 from subword.files.tokenizer_json import Parts, is_tokenizer_json, read_whole
 from subword.output import PathLike
+from subword.pipeline.presets import PatternTokenizer
 
 _NOT_APPLIED = {
     "never_split": "never_split, which transformers 5 does not apply either",
@@ -63,7 +66,14 @@ def load_blueprint(
     folder = find_folder(source, revision, hub_options)
     with _naming(source), _collector_paused():
         config = read_config(folder, settings, lenient)
-        parts = _read_vocabulary(folder, config)
+        path = folder.vocabulary_file(config.whole_file)
+        file = read_json(path) if path.suffix.lower() == ".json" else None
+        has_ranks = is_rank_file(path) if file is None else is_tekken(file)
+        config = _with_pattern(config, has_ranks)
+        if has_ranks:
+            parts = _read_ranks(path, file, config)
+        else:
+            parts = _read_vocabulary(folder, path, file, config)
         config = _with_fitting_class(config, parts).over(parts.settings)
 
         overrides.set_pipeline(parts, config)
@@ -82,12 +92,32 @@ def load_blueprint(
     return blueprint
 
 
-def _read_vocabulary(folder: TokenizerFolder, config: Config) -> Parts:
-    """Choose the file, and the reader of its format."""
-    path = folder.vocabulary_file(config.whole_file)
-    suffix = path.suffix.lower()
+def _with_pattern(config: Config, has_ranks: bool) -> Config:
+    """The option `pattern` splits as tiktoken does for its ranks, and otherwise finds words."""
+    if not config.is_option("pattern"):
+        return config
+    pattern = config.options["pattern"]
+    if has_ranks:
+        return replace(config, pre_tokenizer=splitting_by(pattern))
+    return replace(config, pre_tokenizer=PatternTokenizer(pattern, do_lower_case=False))
+
+
+def _read_ranks(path: Path, file: dict[str, Any] | None, config: Config) -> Parts:
+    if file is not None:
+        return read_tekken(file, config)
+    if "ranks" not in config.family.older_files:
+        raise InputError(
+            f"{path.name} is a tiktoken file, and the class {config.get('tokenizer_class')} is not "
+            "implemented for one. To load that file by itself, copy it to an empty folder"
+        )
+    return read_rank_file(path, config)
+
+
+def _read_vocabulary(
+    folder: TokenizerFolder, path: Path, file: dict[str, Any] | None, config: Config
+) -> Parts:
+    """Choose the reader of any other format. `file` is the contents, if they are JSON."""
     shadowed = folder.shadowed()
-    file = read_json(path) if suffix == ".json" else None
     if file is not None and is_tokenizer_json(file):
         return read_whole(file, shadowed or {}, folder.has_python_pattern())
     if shadowed is not None:  # we saved the folder, and a plain file alone would lose the pipeline

@@ -31,11 +31,8 @@ _OTHER_LISTS = {
     r"([^\t\n]+\t-?[\d.e+-]+\n){3}": (
         "a list of tokens with numbers, such as SentencePiece's .vocab: load its .model file"
     ),
-    r"[A-Za-z0-9+/]{2}== 0\s+[A-Za-z0-9+/]{2}== 1\s": (
-        "a tiktoken file, which is not implemented. If the model has a tokenizer.json, load that"
-    ),
     r"GGUF[\x00-\x09]": (
-        "a GGUF file, which is not implemented: load the model that it was converted from"
+        "a GGUF file, which is not read: load the tokenizer that it was made from"
     ),
 }
 

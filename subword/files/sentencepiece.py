@@ -1,29 +1,38 @@
-"""A SentencePiece model, as the steps and the model of a tokenizer.json.
+"""SentencePiece's `.model` file in both directions. It is read as the steps of a tokenizer.json.
 
 SentencePiece applies its charsmap, trims and collapses spaces, puts one more before the text, and
 writes each as `▁`. Its model then takes the whole text. Where no piece reaches across a `▁`, we
 split there, which gives the same ids, and gives words to cache and to mask.
+
+Those steps and SentencePiece differ on a few texts. So a file that we write also holds its
+tokenizer.json and config, in a field that other readers pass over, and loads here as it was.
 """
 
 import base64
 import enum
 import functools
+import hashlib
+import json
 import math
 import re
 import unicodedata
+import zlib
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from subword.algorithms import model_class_for_file
+from subword.encoding.blueprint import Blueprint
 from subword.encoding.engine.model import BYTE_TOKENS, Model
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, check_switch, import_extra, warn
-from subword.files.config import Config
+from subword.files.config import Config, config_json
 from subword.files.folder import read_bytes
 from subword.files.plain_files import refuse_other_lists
-from subword.files.tokenizer_json import Parts
+from subword.files.ranks import merges_of
+from subword.files.tokenizer_json import Parts, read_whole, tokenizer_json
+from subword.output import check_format
 from subword.pipeline.added import AddedEntry
 from subword.pipeline.finder import normalized_texts
 from subword.pipeline.normalizers import Precompiled, Prepend, Replace
@@ -32,25 +41,40 @@ from subword.pipeline.pretokenizer import Pipeline
 from subword.pipeline.splitters import CharDelimiterSplit, Metaspace, Split
 from subword.pipeline.step import Normalizer, Splitter
 
-_MARK = "▁"
-_MARK_SPACES = Replace(Pattern(" ", "String"), _MARK)
+MODEL_FILE = "tokenizer.model"
+FORMAT, VERSION = "subword-sentencepiece", 1  # of our own field
+MARK = "▁"
+_MARK_SPACES = Replace(Pattern(" ", "String"), MARK)
+_COLLAPSE = Replace(Pattern(" {2,}"), " ")
+_TRIM_START = Replace(Pattern(r"\A "), "")
+_TRIM_AT_MARK = Replace(Pattern(f"{MARK} ?"), "")
+_TRIM_END = Replace(Pattern(r" \z"), "")
+_PREFIXES = (Prepend(" "), Prepend(MARK))
+SPACE_STEPS = (_MARK_SPACES, _COLLAPSE, _TRIM_START, _TRIM_AT_MARK, _TRIM_END, *_PREFIXES)
 _VOICED_KANA = [f"{kana}ﾞ" for kana in "ｳｶｷｸｹｺｻｼｽｾｿﾀﾁﾂﾃﾄﾊﾋﾌﾍﾎﾜｦ"] + [f"{kana}ﾟ" for kana in "ﾊﾋﾌﾍﾎ"]
 _FAIRSEQ_FIRST = ["<s>", "<pad>", "</s>", "<unk>"]
 _BONUS = 0.1  # what a user-defined piece scores for each byte after its first
-_LONGEST_PIECE = 512  # characters. SentencePiece trains none longer
+LONGEST_PIECE = 512  # characters. SentencePiece trains none longer
 _MODEL_TYPES = {1: "Unigram", 2: "BPE", 3: "word", 4: "char"}
-# The fields that we read, by message: the number, the type and the default of each.
+# The fields that we read or write, by message: the number, the type and the default of each.
 _MESSAGES: dict[str, dict[str, tuple[int, str, str]]] = {
     "Piece": {"text": (1, "bytes", ""), "score": (2, "float", ""), "kind": (3, "int32", "1")},
     "Trainer": {
         "model_type": (3, "int32", "1"),
+        "vocab_size": (4, "int32", "8000"),
         "treat_whitespace_as_suffix": (24, "bool", ""),
         "byte_fallback": (35, "bool", ""),
+        "unk_id": (40, "int32", ""),
+        "bos_id": (41, "int32", "1"),
+        "eos_id": (42, "int32", "2"),
+        "pad_id": (43, "int32", "-1"),
+        "unk_token": (45, "bytes", "<unk>"),
         "bos_token": (46, "bytes", "<s>"),
         "eos_token": (47, "bytes", "</s>"),
         "pad_token": (48, "bytes", "<pad>"),
     },
     "Normalizer": {
+        "name": (1, "bytes", ""),
         "charsmap": (2, "bytes", ""),
         "add_dummy_prefix": (3, "bool", "true"),
         "remove_extra_whitespaces": (4, "bool", "true"),
@@ -61,6 +85,7 @@ _MESSAGES: dict[str, dict[str, tuple[int, str, str]]] = {
         "trainer": (2, "Trainer", ""),
         "normalizer": (3, "Normalizer", ""),
         "denormalizer": (5, "Normalizer", ""),
+        "exported": (7829, "bytes", ""),  # ours. From 200 on, the numbers are left to others
     },
 }
 
@@ -76,6 +101,12 @@ class PieceKind(enum.IntEnum):
     BYTE = 6
 
 
+class Normalization(NamedTuple):
+    charsmap: bytes
+    add_dummy_prefix: bool
+    remove_extra_whitespaces: bool
+
+
 @dataclass(frozen=True)
 class ModelFile:
     """A checked `.model` file. The three lists are by id."""
@@ -86,7 +117,7 @@ class ModelFile:
     model_type: str  # "Unigram" or "BPE"
     byte_fallback: bool
     roles: dict[str, str]
-    normalizer: Any  # the message "Normalizer"
+    normalizer: Normalization
 
     def of_kind(self, *kinds: PieceKind) -> list[str]:
         """The pieces of some kinds, in the order of their ids."""
@@ -95,7 +126,12 @@ class ModelFile:
 
 def read_sentencepiece(path: Path, config: Config) -> Parts:
     """A Unigram or BPE model. Its control pieces become special tokens."""
-    file = _read_model_file(path)
+    message = _parse(path)
+    if exported := _exported(message):
+        parts = read_whole(exported["tokenizer"], {})
+        parts.settings |= exported["config"]
+        return parts
+    file = _read_model_file(message, path)
     mapping = _mapping(file)
     user_defined = _user_defined(file, mapping)
     split_off = _split_off(file, user_defined)
@@ -116,13 +152,18 @@ def _model(file: ModelFile, takes_whole_words: bool, config: Config) -> Model:
     unknown = file.roles["unk_token"]
     model_class = model_class_for_file(file.model_type)
     if file.model_type == "BPE":
-        merges = _merges({token: scores[token] for token in file.of_kind(PieceKind.NORMAL)})
+        merges = merges_of({token: scores[token] for token in file.of_kind(PieceKind.NORMAL)})
         options = {"prefix": "", "fuse_unk": True, "byte_fallback": file.byte_fallback}
         return model_class(vocabulary, merges, unknown, ignore_merges=takes_whole_words, **options)
-    scores |= {t: _BONUS * (len(t.encode()) - 1) for t in file.of_kind(PieceKind.USER_DEFINED)}
+    scores |= {t: user_defined_score(t) for t in file.of_kind(PieceKind.USER_DEFINED)}
     return model_class(
         vocabulary, [scores.get(t, 0.0) for t in tokens], unknown, file.byte_fallback
     )
+
+
+def user_defined_score(piece: str) -> float:
+    """What Unigram takes in place of the file's."""
+    return _BONUS * (len(piece.encode()) - 1)
 
 
 def _in_order_of_class(tokens: list[str], config: Config) -> list[str]:
@@ -132,21 +173,6 @@ def _in_order_of_class(tokens: list[str], config: Config) -> list[str]:
             raise InputError("XLM-R's class needs pieces that start <unk> <s> </s>, without <pad>")
         return list(dict.fromkeys([*_FAIRSEQ_FIRST, *tokens, "<mask>"]))
     return list(dict.fromkeys([*tokens, *reversed(config.sentinels)]))
-
-
-def _merges(scores: dict[str, float]) -> list[tuple[str, str]]:
-    """The file lists no merges: any two pieces join if they make a piece, the best score first.
-
-    Of equal scores SentencePiece takes the leftmost, so in a run of spaces the first token grows
-    as long as it can. Preferring the longer left part does the same.
-    """
-    ranked = [
-        (-score, -cut, token[:cut], token[cut:])
-        for token, score in scores.items()
-        for cut in range(1, len(token))
-        if token[:cut] in scores and token[cut:] in scores
-    ]
-    return [(left, right) for _, _, left, right in sorted(ranked)]
 
 
 def _mapping(file: ModelFile) -> list[Normalizer]:
@@ -168,6 +194,11 @@ def _mapping(file: ModelFile) -> list[Normalizer]:
     return [*steps, charsmap]
 
 
+def mends_charsmap(step: Normalizer) -> bool:
+    """Whether it is one of those that `_mapping` puts before the charsmap."""
+    return isinstance(step, Replace) and step.pattern.source in ("\r", *_VOICED_KANA)
+
+
 def _user_defined(file: ModelFile, mapping: list[Normalizer]) -> list[AddedEntry]:
     """Those that the model cannot find by itself, as added tokens.
 
@@ -176,7 +207,7 @@ def _user_defined(file: ModelFile, mapping: list[Normalizer]) -> list[AddedEntry
     matches nothing, since the model sees only `▁`.
     """
     pieces = [piece for piece in file.of_kind(PieceKind.USER_DEFINED) if " " not in piece]
-    spaced = [piece.replace(_MARK, " ") for piece in pieces]
+    spaced = [piece.replace(MARK, " ") for piece in pieces]
     mapped = normalized_texts(mapping, spaced) if mapping else spaced
     return [
         AddedEntry(piece, normalized=before == after, special=False)
@@ -193,7 +224,7 @@ def _split_off(file: ModelFile, user_defined: list[AddedEntry]) -> list[Splitter
     """
     pieces = [token.content for token in user_defined if token.normalized]
     changes_ends = file.normalizer.add_dummy_prefix or file.normalizer.remove_extra_whitespaces
-    if not changes_ends or _MARK not in "".join(pieces):
+    if not changes_ends or MARK not in "".join(pieces):
         return []
     longest_first = sorted(pieces, key=len, reverse=True)
     pattern = Pattern.from_json({"Regex": "|".join(map(re.escape, longest_first))})
@@ -209,18 +240,18 @@ def _pipeline(
     collapses = file.normalizer.remove_extra_whitespaces
     # No space is put after a user-defined piece, nor, unless `legacy`, after a special token.
     first_only = prefix and (has_added or not legacy)
-    splits = not any(_MARK in token[1:] for token in file.tokens)
+    splits = not any(MARK in token[1:] for token in file.tokens)
     if collapses and prefix and splits and not first_only:
         return Pipeline((*mapping,), (CharDelimiterSplit(" "), Metaspace()))
 
     steps = [*mapping]
     if prefix and not first_only:  # before the charsmap, which may leave no text to put it before
-        steps.insert(0, Prepend(" " if collapses else _MARK))
+        steps.insert(0, Prepend(" " if collapses else MARK))
     if collapses:
-        steps.append(Replace(Pattern(" {2,}"), " "))
+        steps.append(_COLLAPSE)
         if not prefix:
             steps += _trimming_of_start(mapping)
-        steps.append(Replace(Pattern(r" \z"), ""))
+        steps.append(_TRIM_END)
     steps.append(_MARK_SPACES)
 
     splitters = []
@@ -230,15 +261,15 @@ def _pipeline(
         splitters.append(Metaspace(" ", "first", False))
         scheme = "never"
     if splits or first_only:
-        splitters.append(Metaspace(_MARK, scheme, splits))
+        splitters.append(Metaspace(MARK, scheme, splits))
     return Pipeline((*steps,), (*splitters,))
 
 
 def _trimming_of_start(mapping: list[Normalizer]) -> list[Normalizer]:
     r"""`\A` allows no cuts, so `▁` stands for the start if the charsmap leaves none in the text."""
-    if mapping and normalized_texts(mapping, [_MARK]) == [" "]:
-        return [Prepend(_MARK), Replace(Pattern(f"{_MARK} ?"), "")]
-    return [Replace(Pattern(r"\A "), "")]
+    if mapping and normalized_texts(mapping, [MARK]) == [" "]:
+        return [Prepend(MARK), _TRIM_AT_MARK]
+    return [_TRIM_START]
 
 
 # The file, which is one protobuf message
@@ -284,9 +315,8 @@ def _parse(path: Path) -> Any:
     return message
 
 
-def _read_model_file(path: Path) -> ModelFile:
-    """Parse a file. Refuse what SentencePiece would, and what the steps cannot do."""
-    message = _parse(path)
+def _read_model_file(message: Any, path: Path) -> ModelFile:
+    """Refuse what SentencePiece would, and what the steps cannot do."""
     trainer = message.trainer
     normalizer = message.normalizer
     pieces = list(message.pieces)
@@ -316,7 +346,7 @@ def _read_model_file(path: Path) -> ModelFile:
         model_type=model_type,
         byte_fallback=trainer.byte_fallback,
         roles=roles | {"unk_token": tokens[kinds.index(PieceKind.UNKNOWN)]},
-        normalizer=normalizer,
+        normalizer=Normalization(*(getattr(normalizer, name) for name in Normalization._fields)),
     )
     _check_pieces(file)
     if message.denormalizer.charsmap:
@@ -328,10 +358,64 @@ def _check_pieces(file: ModelFile) -> None:
     distinct = set(file.tokens)
     if len(distinct) < len(file.tokens):
         raise InputError(f"it lists the piece {Counter(file.tokens).most_common(1)[0][0]!r} twice")
-    if "" in distinct or max(map(len, file.tokens)) > _LONGEST_PIECE:
-        raise InputError(f"it has a piece that is empty, or of over {_LONGEST_PIECE} characters")
+    if "" in distinct or max(map(len, file.tokens)) > LONGEST_PIECE:
+        raise InputError(f"it has a piece that is empty, or of over {LONGEST_PIECE} characters")
     if not all(map(math.isfinite, file.scores)):
         raise InputError("it has a score that is not a finite number")
     expected = set(BYTE_TOKENS) if file.byte_fallback else set()
     if set(file.of_kind(PieceKind.BYTE)) != expected:
         raise InputError("it needs a piece for each byte with byte_fallback, and none without")
+
+
+# Writing
+
+
+def write_sentencepiece(file: ModelFile, blueprint: Blueprint, folder: Path) -> None:
+    """`file` is `blueprint` in SentencePiece's terms."""
+    trainer: dict[str, Any] = {
+        "model_type": {name: number for number, name in _MODEL_TYPES.items()}[file.model_type],
+        "vocab_size": len(file.tokens),
+        "byte_fallback": file.byte_fallback,
+    }
+    for name in ("unk", "bos", "eos", "pad"):
+        token = file.roles.get(f"{name}_token")
+        trainer[f"{name}_id"] = -1 if token is None else file.tokens.index(token)
+        if token is not None:
+            trainer[f"{name}_token"] = token.encode()
+    name_of_rules = b"user_defined" if file.normalizer.charsmap else b"identity"
+    message = _message_class()(
+        pieces=[
+            {"text": token.encode(), "score": score, "kind": int(kind)}
+            for token, score, kind in zip(file.tokens, file.scores, file.kinds, strict=True)
+        ],
+        trainer=trainer,
+        normalizer={"name": name_of_rules, **file.normalizer._asdict()},
+    )
+    exported = {
+        "format": FORMAT,
+        "version": VERSION,
+        "sha256": hashlib.sha256(message.SerializeToString()).hexdigest(),
+        "tokenizer": tokenizer_json(blueprint),
+        "config": config_json(blueprint),
+    }
+    message.exported = zlib.compress(json.dumps(exported, ensure_ascii=False).encode())
+    (folder / MODEL_FILE).write_bytes(message.SerializeToString())
+
+
+def _exported(message: Any) -> dict[str, Any] | None:
+    """Take our own field out. It counts only if nobody has changed the others since."""
+    packed = message.exported
+    if not packed:
+        return None
+    message.ClearField("exported")
+    try:
+        exported = json.loads(zlib.decompress(packed))
+    except (zlib.error, ValueError) as error:
+        raise InputError(f"the tokenizer.json within it is damaged ({error})") from error
+    check_format(exported, FORMAT, VERSION)
+    is_unchanged = exported["sha256"] == hashlib.sha256(message.SerializeToString()).hexdigest()
+    return exported if is_unchanged else None
+
+
+def is_exported(file: Path) -> bool:
+    return _exported(_parse(file)) is not None

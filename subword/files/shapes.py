@@ -58,6 +58,21 @@ CONFIG = {
     "added_tokens_decoder": ({...: dict}, None),
 }
 CHAT_TEMPLATES = [{"name": str}]
+TIKTOKEN = {
+    "pattern": str,
+    "special_tokens": {...: int},
+    "ranks": int,
+    "unused_tokens": {...: int},
+    "ignore_merges": bool,
+    "added_tokens": [{"content": str}],
+    "post_processor": (_PROCESSOR, None),
+    "config": CONFIG,
+}
+TEKKEN = {
+    "config": {"pattern": str, "version": str},
+    "vocab": [dict],
+    "special_tokens": ([{"rank": int, "token_str": str}], None),
+}
 MANIFEST = {"shadowed": {...: str}}
 
 

@@ -1,12 +1,11 @@
 """The tokenizer.json that tokenizers 1.0 saves, respelt as version 1.0 of that format."""
 
 import dataclasses
-import re
 from collections.abc import Iterable
 
 from subword.errors import InputError
+from subword.files.fancy_regex import for_oniguruma
 from subword.pipeline.normalizers import NORMALIZERS
-from subword.pipeline.presets import TIKTOKEN_CL100K
 from subword.pipeline.splitters import SPLITTERS
 from subword.pipeline.splitters.byte_level import PREFIX_SPACE
 from subword.pipeline.splitters.named import NAMED
@@ -26,9 +25,6 @@ _STEP_KEYS = {
     for kind in (*NORMALIZERS, *SPLITTERS)
 }
 _STEP_KEYS["Metaspace"] += " add_prefix_space str_rep"
-_ELEMENT = re.compile(r"\\[pPx]\{[^}]*\}|\\.|\[\^|\[:|\{[\d,]+\}[+?]|--|~~|.", re.DOTALL)
-# The elements that fancy_regex reads otherwise than Oniguruma.
-_DIFFERENT = re.compile(r"\\[wWbBZ<>]|\[:|\{[\d,]+\}\+|\{\d+\}\?|--|~~")
 
 
 def as_version_1(file: Json) -> Json:
@@ -79,21 +75,7 @@ def _for_oniguruma(regex: Json) -> str:
         return source
     if regex["syntax"] != "fancy_regex":
         raise InputError(f"the regex syntax {regex['syntax']!r:.60} is not implemented")
-    if source == TIKTOKEN_CL100K:
-        return NAMED["cl100k"].source
-    elements = []
-    depth = 0  # of brackets
-    for element in _ELEMENT.findall(source):
-        if _DIFFERENT.fullmatch(element):
-            raise InputError(f"{element} in a pattern of the syntax fancy_regex is not implemented")
-        if element in ("[", "[^"):
-            depth += 1
-        elif element == "]" and depth:
-            depth -= 1
-        elif not depth:  # there, these are the ends of the text, and not of a line
-            element = {"^": r"\A", "$": r"\z"}.get(element, element)
-        elements.append(element)
-    return "".join(elements)
+    return for_oniguruma(source)
 
 
 def _split(pattern: Json, behavior: str) -> Json:
