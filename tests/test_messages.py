@@ -1,10 +1,12 @@
 """Warnings, progress and printing."""
 
+import ast
 import json
 import os
 import subprocess
 import sys
 import threading
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -20,6 +22,7 @@ from subword import (
 )
 from subword.cluster import _run
 from subword.errors import warn
+from tests.samples import ROOT
 from wordpiece import WordPieceTrainer
 
 
@@ -65,14 +68,15 @@ def test_progress_is_true_or_false(progress):
 def test_output_survives_any_encoding(wordpiece, tmp_path):
     wordpiece.save_pretrained(tmp_path)
 
-    def run(*arguments):
+    def run(*arguments, encoding="cp1252"):
         command = [sys.executable, "-m", "subword", "explain", tmp_path, *arguments]
-        environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+        environment = os.environ | {"PYTHONIOENCODING": encoding}
         return subprocess.run(command, env=environment, capture_output=True, check=True)
 
     printed = run("猫")
     assert rb"\u732b" in printed.stdout
     assert b"PYTHONIOENCODING=utf-8" in printed.stderr
+    assert "猫".encode() in run("猫", encoding="utf-8").stdout
     found = json.loads(run("café 猫 😀", "--json").stdout.decode())
     assert all(word in str(found) for word in ("café", "猫", "😀"))
 
@@ -80,3 +84,23 @@ def test_output_survives_any_encoding(wordpiece, tmp_path):
 def test_slots_that_are_added_tokens_are_said_not_to_count(hub):
     with pytest.warns(SubwordWarning, match="no free .unused. slots.*added tokens"):
         extend(hub("answerdotai/ModernBERT-base"), terms=["zzyzx"], fill_unused=True)
+
+
+@pytest.fixture(scope="module")
+def source():
+    """The nodes of all the product's code."""
+    packages = ("subword", "bpe", "unigram", "wordpiece")
+    paths = [path for package in packages for path in (ROOT / package).rglob("*.py")]
+    return [node for path in paths for node in ast.walk(ast.parse(path.read_bytes()))]
+
+
+def test_every_extra_that_is_advised_exists(source):
+    calls = [node for node in source if isinstance(node, ast.Call)]
+    extras = [
+        call.args[1]
+        for call in calls
+        if ast.unparse(call.func) in ("import_extra", "missing_extra")
+    ]
+    advised = {extra.value for extra in extras if isinstance(extra, ast.Constant)}
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    assert {"http"} <= advised <= set(project["optional-dependencies"])

@@ -16,6 +16,8 @@ def run(monkeypatch, capsys, tmp_path):
         monkeypatch.setattr(sys, "argv", ["subword", *map(str, arguments)])
         with pytest.raises(SystemExit) as exit_:
             main()
+        if fails is None:  # either will do
+            fails = bool(exit_.value.code)
         assert bool(exit_.value.code) == fails, exit_.value.code
         out, err = capsys.readouterr()
         return (
