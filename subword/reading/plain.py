@@ -2,7 +2,6 @@
 
 import codecs
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -100,11 +99,12 @@ def read_text(
         yield b"\n"
 
 
-@contextmanager
-def without_reading_options(advice: str = "Save it as UTF-8.") -> Iterator[None]:
-    """Around a file that the options of a corpus do not reach: give this advice on bad bytes."""
+def without_reading_options(
+    rows: Iterable[str], advice: str = "Save it as UTF-8."
+) -> Iterator[str]:
+    """The rows of a file that a corpus's options do not reach, with this advice on bad bytes."""
     try:
-        yield
+        yield from rows
     except InputError as error:
         error.args = (str(error).replace(_WAY_OUT, advice),)
         raise
