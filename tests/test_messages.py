@@ -3,6 +3,7 @@
 import ast
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -10,6 +11,7 @@ import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import typer
 
 from bpe import BPETrainer
 from subword import (
@@ -20,8 +22,10 @@ from subword import (
     count_words,
     extend,
 )
+from subword.cli.app import app
 from subword.cluster import _run
 from subword.errors import warn
+from tests.advice import FLAG
 from tests.samples import ROOT
 from wordpiece import WordPieceTrainer
 
@@ -92,6 +96,34 @@ def source():
     packages = ("subword", "bpe", "unigram", "wordpiece")
     paths = [path for package in packages for path in (ROOT / package).rglob("*.py")]
     return [node for path in paths for node in ast.walk(ast.parse(path.read_bytes()))]
+
+
+def mentioned(pattern, source):
+    """What the pattern finds in the sentences of messages and of help."""
+    docstrings = {node.value for node in source if isinstance(node, ast.Expr)}
+    values = [n.value for n in source if isinstance(n, ast.Constant) and n not in docstrings]
+    sentences = [value for value in values if isinstance(value, str) and " " in value]
+    found = {name for sentence in sentences for name in re.findall(pattern, sentence)}
+    assert found
+    return found
+
+
+def test_every_flag_and_command_that_is_mentioned_exists(source):
+    commands = typer.main.get_command(app).commands
+    options = [option for command in commands.values() for option in command.params]
+    flags = {flag for option in options for flag in option.opts + option.secondary_opts}
+    assert mentioned(FLAG, source) - flags <= {"--help"}
+    assert mentioned(r"`subword (\w+)", source) <= set(commands)
+
+
+def test_every_keyword_that_is_mentioned_exists(source):
+    names = {node.arg for node in source if isinstance(node, ast.arg)}
+    fields = [node.target for node in source if isinstance(node, ast.AnnAssign)]
+    names |= {field.id for field in fields if isinstance(field, ast.Name)}
+    # Options that are looked up by name, as those of tokenizer_config.json are.
+    names |= {node.value for node in source if isinstance(node, ast.Constant)}
+    others = {"train_sampling_strategy"}  # of transformers' Trainer
+    assert mentioned(r"(?<![\w<'\"])([a-z][a-z_]+)=(?!=)", source) - names == others
 
 
 def test_every_extra_that_is_advised_exists(source):

@@ -14,6 +14,7 @@ from subword.errors import InputError, warn
 from subword.native.arrays import Array
 from subword.output import PathLike
 from subword.reading.corpus import Corpus
+from subword.reading.plain import without_reading_options
 from subword.stored.pickles import PickledFields
 from subword.tokenizer import Tokenizer
 from subword.workers import ALL_CORES, Workers
@@ -117,7 +118,7 @@ class Morphemes:
         words = []
         gold = []
         unusable = []
-        for number, line in enumerate(Corpus(path, format="text"), 1):
+        for number, line in enumerate(without_reading_options(Corpus(path, format="text")), 1):
             if not line.strip():
                 continue
             word, *rest = map(_unquoted, line.lower().split("\t"))

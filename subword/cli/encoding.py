@@ -118,6 +118,7 @@ def decode(
     """Turn ids back into text."""
     from subword.files.loading import load_blueprint
     from subword.pretraining.store import is_dataset
+    from subword.reading.plain import without_reading_options
 
     for given in ids or ():  # so that -100 is an id, the parser lets unknown options through
         if re.match(r"--?[a-z]", given) and not Path(given).exists():
@@ -138,7 +139,8 @@ def decode(
     else:
         files = subword.Corpus(ids or ["-"], format="text", encoding=encoding).files()
     for file in files:
-        for number, line in enumerate(file, 1):
+        lines = without_reading_options(file, "Give its --encoding, such as utf-16.")
+        for number, line in enumerate(lines, 1):
             try:
                 text = loaded.decode(_ids_in(line), skip_special_tokens)
             except InputError as error:

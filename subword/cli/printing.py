@@ -42,7 +42,7 @@ def say_spelt_special_tokens(count: int) -> None:
     if count:
         say(
             f"  special tokens taken as plain text: {count:,} "
-            "(--no-split-special-tokens gives their ids)"
+            "(--no-split-special-tokens gives their ids, when the text is encoded)"
         )
 
 

@@ -167,6 +167,7 @@ def extend(
     """Give a tokenizer more entries, from a corpus or a list of terms. Old ids stay."""
     from subword.files.folder import NEW_TOKENS_FILE
     from subword.files.saving import check_tokenizer_folder, save
+    from subword.reading.plain import without_reading_options
     from subword.training.extending import check_sources
 
     limits: dict[str, Any] = {
@@ -184,7 +185,8 @@ def extend(
     old = subword.load(tokenizer)
     listed_terms = None
     if terms is not None:
-        listed_terms = [line for line in subword.Corpus(terms, format="text") if line.strip()]
+        lines = without_reading_options(subword.Corpus(terms, format="text"))
+        listed_terms = [line for line in lines if line.strip()]
     counts = None
     if corpus:
         counting.check_reading(corpus, reading, running)

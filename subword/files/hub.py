@@ -136,8 +136,8 @@ def _failure(name: str, error: Exception) -> FileError:
     else:
         cause = str(error).rstrip(".")
     return FileError(
-        f"{name} could not be fetched from the Hugging Face Hub ({cause}). Try again, or pass "
-        "local_files_only=True to use only what is cached."
+        f"{name} could not be fetched from the Hugging Face Hub ({cause}). Try again, or use "
+        "only what is cached, with HF_HUB_OFFLINE=1 or, in Python, local_files_only=True."
     )
 
 

@@ -47,7 +47,7 @@ def set_pipeline(parts: Parts, config: Config) -> None:
             if _class_obeys(name, parts, config):
                 changes[name] = wanted
             else:
-                warn(f"{_conflict(name, wanted, actual[name])} Pass {name} to decide it yourself.")
+                warn(f"{_conflict(name, wanted, actual[name])} {_how_to_decide(name)}")
     parts.pre_tokenizer = parts.pre_tokenizer.with_settings(**changes)
     if parts.is_whole and not given:
         _warn_of_legacy(parts.pre_tokenizer, config)
@@ -109,6 +109,10 @@ def _check_without_switch(name: str, parts: Parts, config: Config) -> None:
             warn(_conflict(name, config.get(name), has_prefix))
     if config.is_option(name):
         config.refuse(f"{name} does not apply to its pre-tokenizer, {parts.pre_tokenizer!r:.200}")
+
+
+def _how_to_decide(name: str) -> str:
+    return f"Pass {name} to subword.load to decide it yourself, and save the result."
 
 
 def _conflict(name: str, wanted: Any, actual: Any) -> str:
@@ -219,7 +223,7 @@ def _warn_of_missing_ends(parts: Parts, config: Config) -> None:
         if not read_template(parts.post_processor, size).special_count(pair=False):
             warn(
                 f"tokenizer_config.json says {name}=True, but tokenizer.json, which is "
-                f"followed, adds no token. Pass {name} to decide it yourself."
+                f"followed, adds no token. {_how_to_decide(name)}"
             )
 
 

@@ -97,7 +97,7 @@ def _basic_tokenizer(vocabulary: Vocabulary, config: Config) -> BasicTokenizer:
         if is_cased:
             warn(
                 "The vocabulary has capital letters and no settings, so case is kept. "
-                "Pass do_lower_case to decide it yourself."
+                "Pass do_lower_case to subword.load to decide it yourself, and save the result."
             )
     elif lower and is_cased:
         warn(f"do_lower_case=True, but {capitals:,} tokens have capitals: they will never be used.")

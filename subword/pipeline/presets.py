@@ -57,7 +57,8 @@ class WithBertOptions(PreTokenizer):
             if seen.setdefault(pattern, word) != word:
                 raise InputError(
                     f"never_split has {seen[pattern]!r} and {word!r}, which are the same once "
-                    "normalised. Keep one, or use do_lower_case=False."
+                    "normalised. Keep one, or use do_lower_case=False (--cased) if only their "
+                    "case differs."
                 )
 
     def normalizers(self) -> tuple[Normalizer, ...]:

@@ -16,7 +16,7 @@ import typer
 from subword import Corpus, SubwordError, load
 from subword.cli.app import app
 from tests import advice
-from tests.advice import FILES, before_and_after, write
+from tests.advice import FILES, before_and_after, edit, write
 from tests.reading.files import parquet
 from tests.samples import contents
 
@@ -203,6 +203,9 @@ wide bar ｜                 :: T --byte-level --special-token <<è|｜è｜>>
 Add [UNK]                   :: T --special-token @@ <<|--special-token [UNK]>>
 (--prefix) out              :: T --metaspace <<--prefix @@|>>
 leave limit_alphabet out    :: T --byte-level <<--limit-alphabet 9|>>
+would change how            :: T --like bpe <<--superwords 0.1|>>
+keeps its byte_fallback     :: T --like bpe <<--byte-fallback|>>
+(--cased)                   :: T --never-split Ab --never-split ab <<|--cased>>
 Keep one, or                :: T --never-split Ab <<--never-split ab|>>
 (--cased)                   :: T --pattern '[A-Z]|\S' <<--uncased|--cased>>
 (--keep-accents)            :: stats a.txt --pattern '[é]|\S' <<--strip-accents|--keep-accents>>
@@ -278,12 +281,18 @@ def test_a_command_is_mended_as_advised(attempt, words, command):
             "train bert.counts -o o",
             "count accents.txt -o bert.counts --bert --keep-accents",
         ),
+        (
+            "when the text is encoded",
+            "mlm wp spelt -o o",
+            "encode wp spelt.txt -o spelt --no-split-special-tokens",
+        ),
         ("again with `subword count`", "train cut.counts -o o", "count a.txt -o cut.counts"),
         ("again with `subword encode`", "mlm wp cut -o o", "encode wp a.txt -o cut"),
     ],
 )
 def test_another_command_mends_it(attempt, words, command, step):
     attempt("count accents.txt -o bert.counts --bert")
+    attempt("encode wp spelt.txt -o spelt")
     shutil.copytree("data", "cut")
     write({"cut.counts": Path("a.counts").read_bytes()[:-99]})
     offsets = np.load("cut/row_offsets.npy")
@@ -415,6 +424,35 @@ def test_every_command_that_reads_a_corpus_has_its_flags(attempt, command):
     follow(attempt, "not utf-8", f"{command.format('latin.txt')} <<|--encoding cp1252>>")
     advised = {flag for *_, cure in READING for flag in advice.FLAG.findall(as_flags(cure))}
     assert advised <= flags_of(command)
+
+
+@pytest.mark.parametrize(
+    ("words", "text", "command"),
+    [
+        ("Give its --encoding", "7 8", "decode wp wide.txt <<|--encoding utf-16>>"),
+        ("Save it as UTF-8", "zebra", "extend wp --terms <<wide|narrow>>.txt -o o"),
+        (
+            "Save it as UTF-8",
+            "cats\tcat s",
+            "compare --tokenizer wp --heldout b.txt --morphemes <<wide|narrow>>.txt",
+        ),
+    ],
+)
+def test_no_reading_flag_is_advised_for_a_file_that_it_misses(attempt, words, text, command):
+    write({"wide.txt": text.encode("utf-16"), "narrow.txt": text})
+    assert "--errors" not in follow(attempt, words, command)
+
+
+@pytest.mark.parametrize(
+    ("name", "option"),
+    [("cased", "do_lower_case"), ("wp", "do_lower_case"), ("byte", "add_bos_token")],
+)
+def test_what_only_load_can_decide_is_saved_for_the_commands(attempt, name, option):
+    value = option == "add_bos_token"
+    if name != "cased":
+        edit(f"{name}/tokenizer_config.json", **{option: value})
+    load(name, **{option: value}).save_pretrained("decided")
+    follow(attempt, f"Pass {option} to subword.load", f"encode <<{name}|decided>> --text a")
 
 
 def test_a_file_is_named_as_advised(attempt):

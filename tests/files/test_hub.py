@@ -146,6 +146,16 @@ def cut_off(how, mock, monkeypatch):
     return {"local_files_only": how == "option"}
 
 
+@pytest.mark.parametrize("how", ["variable", "option"])
+def test_the_cache_serves_as_a_failure_advises(mock, monkeypatch, how):
+    hf_hub_download(NAME, "tokenizer.json")
+    mock.failing[CONFIG] = 500
+    with pytest.raises(OSError, match=r"HF_HUB_OFFLINE=1.*local_files_only=True"):
+        load(NAME)
+    with pytest.warns(SubwordWarning, match="is loaded from the cache"):
+        assert load(NAME, **cut_off(how, mock, monkeypatch)).vocab == trained("wordpiece").vocab
+
+
 @pytest.mark.parametrize("how", ["variable", "option", "no connection", "503"])
 def test_a_config_that_is_not_cached_is_reported(mock, monkeypatch, how):
     hf_hub_download(NAME, "tokenizer.json")
