@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
-
 from subword import algorithms
 from subword.cluster import map_in_order
 from subword.encoding.added_token import addable, count_changes, read_specials, read_tokens, renamed
@@ -385,8 +383,7 @@ class Tokenizer(Pickled):
         frame = blueprint.template.frame if add_special_tokens else None
         if not isinstance(text, str) or len(text) >= SHORT_TEXT:
             return encoder.encode_texts([text], frame=frame).ids
-        ids = encoder.encode_short([text])
-        return ids if frame is None else np.concatenate((frame[0], ids, frame[1]))
+        return encoder.encode_short([text], frame)
 
     def encode_corpus(
         self,

@@ -10,7 +10,8 @@ A window is five int64 numbers: the sample that it comes from, then the start an
 first and second sequence in a flat array of ids. A second length of -1 means none.
 """
 
-from typing import NamedTuple, Protocol
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -72,6 +73,13 @@ class Padding:
         padded = np.full(self.filled.shape + values.shape[1:], filler, values.dtype)
         padded[self.filled] = values
         return padded
+
+
+def pad_lists(examples: Iterable[Any], width: int, filler: int, left: bool) -> list[list[Any]]:
+    """For examples that come as lists, which take three to ten times as long through `Padding`."""
+    if left:
+        return [[filler] * (width - len(example)) + list(example) for example in examples]
+    return [list(example) + [filler] * (width - len(example)) for example in examples]
 
 
 @kernel_with_gil
@@ -295,6 +303,17 @@ def lay_out_batch(
         "token_type_ids": padding.shaped(type_ids),
         "attention_mask": padding.attention_mask(),
     }
+
+
+def lay_out_list(ids: list[int], template: TemplateArrays) -> tuple[list[int], list[int]]:
+    """One sequence's example and its type ids. On a sentence, `lay_out` is five times as slow."""
+    out: list[int] = []
+    type_ids: list[int] = []
+    for part, type_id in template.single.tolist():
+        tokens = ids if part == FIRST else [part]
+        out += tokens
+        type_ids += [type_id] * len(tokens)
+    return out, type_ids
 
 
 @kernel

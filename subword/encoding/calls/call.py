@@ -19,7 +19,7 @@ from subword.encoding.calls.samples import Samples, Truncation, read_samples
 from subword.encoding.calls.template import Template, TokenSpaces
 from subword.encoding.engine.encoder import Aligned, Encoder
 from subword.encoding.engine.ragged import split_list
-from subword.encoding.framing import PAD, SAMPLE, Layout, example_lengths, lay_out
+from subword.encoding.framing import PAD, SAMPLE, Layout, example_lengths, lay_out, lay_out_list
 from subword.errors import InputError, InputTypeError
 from subword.native.arrays import Array
 
@@ -110,9 +110,9 @@ class Call:
         return result
 
     def _one_text(self, samples: Samples) -> BatchEncoding | None:
-        """Plain lists beat arrays for one text. None if it needs more than its special tokens."""
+        """In lists, in under half the time of `_any`. None if it needs more than special tokens."""
         ids = self.encoder.encode_short(samples.texts)
-        input_ids, type_ids = self.template.around(ids.tolist())
+        input_ids, type_ids = lay_out_list(ids.tolist(), self.template)
         if self.max_length is not None and len(input_ids) > self.max_length:
             return None
         if self.padding:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from subword.encoding.framing import Padding
+from subword.encoding.framing import Padding, pad_lists
 from subword.errors import InputError, check_choice, check_int, import_torch
 from subword.native.arrays import Array, lengths_of
 
@@ -193,7 +193,7 @@ def pad_encoded(
         longest = max(map(len, columns["input_ids"]), default=0)
         width = padded_width(strategy, longest, max_length, multiple)
         for key in columns.keys() & _MADE_BY_A_CALL:
-            columns[key] = _padded_lists(columns[key], width, fillers[key], side)
+            columns[key] = pad_lists(columns[key], width, fillers[key], left=side == "left")
 
     if not is_batch:
         columns = {key: values[0] for key, values in columns.items()}
@@ -204,13 +204,6 @@ def pad_encoded(
 
 def from_array(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
-
-
-def _padded_lists(examples: list[Any], width: int, filler: int, side: str) -> list[list[Any]]:
-    """Lists stay lists: a way through `Padding`'s arrays would convert each number twice."""
-    if side == "left":
-        return [[filler] * (width - len(example)) + list(example) for example in examples]
-    return [list(example) + [filler] * (width - len(example)) for example in examples]
 
 
 def _as_tensor(key: str, values: list[Any], kind: str) -> Any:

@@ -53,20 +53,6 @@ class Template:
         place = ids.tolist().index(FIRST)
         return (ids[:place], ids[place + 1 :]) if len(ids) > 1 else None
 
-    def around(self, ids: list[int]) -> tuple[list[int], list[int]]:
-        """The ids and the type ids of the example that a single sequence makes."""
-        framed, types, place = self._single_lists
-        after = place + 1
-        return (
-            framed[:place] + ids + framed[after:],
-            types[:place] + types[place:after] * len(ids) + types[after:],
-        )
-
-    @functools.cached_property
-    def _single_lists(self) -> tuple[list[int], list[int], int]:
-        framed, types = self.single.T.tolist()
-        return framed, types, framed.index(FIRST)
-
     def without_specials(self) -> "Template":
         single, pair = (layout[layout[:, 0] < 0] for layout in (self.single, self.pair))
         return replace(self, single=single, pair=pair)

@@ -70,9 +70,16 @@ class Encoder:
             self._idle.append(worker)
         return encoded
 
-    def encode_short(self, texts: Sequence[str]) -> Array:
+    def _framed(self, frame: Frame | None, block: Block) -> tuple[Array, Array]:
+        """A block's ids, and where its rows end."""
+        ids, row_ends, _ = self.encode_block(block)
+        if frame is None or not block.size:
+            return ids, row_ends
+        return frame_rows(ids, row_ends, frame, block.continues_a_row), row_ends
+
+    def encode_short(self, texts: Sequence[str], frame: Frame | None = None) -> Array:
         """The ids of a few short texts, one after another."""
-        return self.encode_block(block_of(texts, self.finder.cuts)).ids
+        return self._framed(frame, block_of(texts, self.finder.cuts))[0]
 
     def encode_texts(
         self,
@@ -81,13 +88,7 @@ class Encoder:
         frame: Frame | None = None,
     ) -> RaggedIds:
         """A row for each text. `frame` holds the ids to put before and after each."""
-
-        def encode(block: Block) -> tuple[Array, Array]:
-            ids, row_ends, _ = self.encode_block(block)
-            if frame is None or not block.size:
-                return ids, row_ends
-            return frame_rows(ids, row_ends, frame, block.continues_a_row), row_ends
-
+        encode = functools.partial(self._framed, frame)
         if isinstance(texts, list) and len(texts) <= _FEW_TEXTS and _are_short(texts):
             ids, row_ends = encode(block_of(texts, self.finder.cuts))
             return RaggedIds(ids, np.concatenate((_ZERO, row_ends)))
