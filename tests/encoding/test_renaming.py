@@ -9,9 +9,10 @@ import tokenizers
 from transformers import AutoTokenizer
 
 from subword import SubwordError, load
-from tests.families import MODERNBERT, in_shape_of, ours_from
+from tests.families import MODERNBERT
 from tests.kinds import trained
 from tests.samples import BERTS, ENGLISH, ROBERTA, lines_of, quietly
+from tests.small import small
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TEXTS = [line[:200] for line in lines_of(ENGLISH)[:20]]
@@ -43,13 +44,11 @@ def test_a_spare_token(name, hub, tmp_path):
     assert_same_everywhere(new, ["so <Think> on", "[unused2]", *TEXTS], tmp_path)
 
 
-@pytest.mark.parametrize("name", ["wordpiece", "bpe", "word", "Llama 2", "Llama 3", "ALBERT"])
+@pytest.mark.parametrize(
+    "name", ["wordpiece", "bpe", "word", "byte wordpiece", "Llama 2", "Llama 3", "ALBERT"]
+)
 def test_every_special_token(name, hub, tmp_path):
-    if name.islower():
-        old = trained(name)
-    else:
-        hub("google-t5/t5-small")
-        old = ours_from(json.loads(in_shape_of(name)))
+    old = small(name, hub)
     names = {token: f"<|new{number}|>" for number, token in enumerate(old.all_special_tokens)}
     new = copy.copy(old)
     if name == "Llama 2":  # this one learnt merges from text that spells them

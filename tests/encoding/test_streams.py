@@ -1,6 +1,5 @@
 """`decode_stream` and `token_bytes` against `decode`."""
 
-import json
 import random
 from dataclasses import replace
 
@@ -10,22 +9,16 @@ import pytest
 from subword import SubwordError, SubwordWarning, Tokenizer
 from subword.encoding.engine.word_level import WordModel
 from subword.encoding.vocabulary import Vocabulary
-from tests.families import SHAPES, in_shape_of, ours_from
 from tests.kinds import trained
 from tests.samples import BERTS, GPT2, awkward_texts, quietly
+from tests.small import SMALL, small
 
-KINDS = ["wordpiece", "bpe", "no prefix", "byte-level", "prefix space", "char", "word"]
 HUB = [BERTS[0], GPT2, "google-t5/t5-small"]
 
 
-@pytest.fixture(scope="module", params=[*KINDS, *SHAPES, *HUB])
+@pytest.fixture(scope="module", params=[*SMALL, *HUB])
 def tokenizer(request, hub):
-    if request.param in KINDS:
-        return trained(request.param)
-    hub(HUB[2])
-    if request.param in SHAPES:
-        return ours_from(json.loads(in_shape_of(request.param)))
-    return hub(request.param)
+    return small(request.param, hub) if request.param in SMALL else hub(request.param)
 
 
 def streamed(tokenizer, ids, *options):

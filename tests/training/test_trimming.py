@@ -13,9 +13,10 @@ from bpe.model import BPEModel
 from subword import Corpus, SubwordError, SubwordWarning, Tokenizer, count_words, load
 from subword.encoding.vocabulary import Vocabulary
 from subword.training.trimming import trim
-from tests.families import SHAPES, XLMR, in_shape_of, ours_from
-from tests.kinds import KINDS, trained
+from tests.families import XLMR
+from tests.kinds import trained
 from tests.samples import BERTS, CORPORA, ENGLISH, awkward_texts, lines_of, quietly
+from tests.small import SMALL, small
 from unigram.model import UnigramModel
 from wordpiece.model import WordPieceModel
 
@@ -57,12 +58,9 @@ def least_known_size(tokenizer, rows):
     return size
 
 
-@pytest.fixture(scope="module", params=[*KINDS, *SHAPES])
+@pytest.fixture(scope="module", params=SMALL)
 def old(request, hub):
-    if request.param in KINDS:
-        return trained(request.param)
-    hub("google-t5/t5-small")
-    return ours_from(json.loads(in_shape_of(request.param)))
+    return small(request.param, hub)
 
 
 def test_the_corpus_is_split_as_before_here_and_in_tokenizers(old, tmp_path):
