@@ -688,7 +688,7 @@ class Tokenizer(Pickled):
             folder: The folder, which is made if need be. Other files there are left alone.
             to: "tiktoken", "sentencepiece", or "gguf" for llama.cpp.
         """
-        from subword.files import exporting  # type: ignore[attr-defined, unused-ignore]
+        from subword.files import exporting
 
         return exporting.export(self._blueprint, folder, to)
 
@@ -796,8 +796,8 @@ def load(
     Options override the files, and None leaves a setting to them.
 
     Args:
-        source: A folder, a tokenizer.json, vocab.txt, vocab.json or SentencePiece model, or the
-            name of a model on the Hub.
+        source: A folder, a tokenizer.json, vocab.txt, vocab.json, SentencePiece model, rank file
+            of tiktoken's or tekken.json, or the name of a model on the Hub.
         revision: The branch, tag or commit of a model on the Hub.
         extra_special_tokens: Further special tokens, as a list, or as a dict by their names.
         add_bos_token: Replace the template by one that starts with `bos_token`, or does not.
@@ -815,7 +815,8 @@ def load(
         tokenize_chinese_chars: Whether it makes each CJK character a word.
         add_prefix_space: Whether a space is put before the text, where tokens hold spaces.
         pre_tokenizer: Split text with this, in place of the files' own.
-        pattern: Split text into this regex's matches, with case kept.
+        pattern: Split text into this regex's matches, with case kept. For a rank file, which does
+            not say how to split, it is tiktoken's regex or a name such as "llama3".
         token: An access token for the Hub.
         cache_dir: The folder of the Hub's cache.
         subfolder: The folder inside `source` that has the files.
