@@ -16,6 +16,7 @@ import numpy as np
 from subword.encoding.engine.ragged import RaggedIds
 from subword.native.arrays import Array
 from subword.native.intmap import build_map, find, pair_key
+from subword.native.intrinsics import mix, prefetch
 from subword.native.jit import kernel
 
 ORDER = 3
@@ -23,6 +24,7 @@ _UNSEEN = 0  # the number of every n-gram that training lacks
 _START = 1  # the number of the context at a row's start, and of the empty one
 _FIRST = 2  # the lowest number of an n-gram
 _AT_A_TIME = 1 << 20
+_AHEAD = 16  # places whose slots are already on their way from memory
 
 
 class _Order(NamedTuple):
@@ -75,7 +77,7 @@ def _starts(rows: RaggedIds) -> Array:
 def _numbered(contexts: Array, ids: Array, learnt: int, vocab_size: int) -> tuple[Array, Array]:
     """The number of the n-gram at each place, and the first place of each one in training."""
     most = min(learnt, int(contexts.max(initial=0)) * (vocab_size + 1))
-    table = build_map(ids[:0], ids[:0], room=most)
+    table = build_map(ids[:0], ids[:0], room=2 * most // 3 + 1)  # under three quarters full
     grams = np.empty(len(ids), np.int32)
     firsts = np.empty(most, np.int64)
     found = 0
@@ -99,6 +101,8 @@ def _number(
 ) -> int:
     """Only the first `learnt` places add to the table. Returns how many n-grams it then has."""
     for place in range(start, stop):
+        ahead = min(place + _AHEAD, stop - 1)
+        prefetch(table, mix(pair_key(contexts[ahead], ids[ahead]), 0) & (len(table) - 1))
         key = pair_key(contexts[place], ids[place])
         entry = table[find(table, key)]
         if entry.key == 0 and place < learnt:
