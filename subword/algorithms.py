@@ -58,7 +58,7 @@ def default_algorithm(pre_tokenizer: Any) -> str:
 def usual_rivals(pre_tokenizer: Any) -> list[str]:
     """Those that a comparison trains if none is named. The way of splitting may be None."""
     if pre_tokenizer is not None and pre_tokenizer.spelling.in_bytes:
-        return ["bpe"]
+        return ["bpe", "wordpiece", "unigram"]
     return ["bpe", "wordpiece"]
 
 

@@ -26,6 +26,7 @@ from subword.analysis.measuring import measured
 from subword.analysis.metrics import Morphemes
 from subword.analysis.notebook import as_html
 from subword.analysis.page import write_page
+from subword.analysis.ranking import CLEARLY_MORE
 from subword.analysis.results import Findings, Result, Setup
 from subword.analysis.uncertainty import Difference, difference
 from subword.analysis.verdict import listed, verdict
@@ -34,6 +35,7 @@ from subword.output import PathLike
 from subword.pipeline.presets import ByteLevelTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus, as_texts
+from subword.reading.rows import split_rows
 from subword.tokenizer import Tokenizer, check_tokenizer
 from subword.workers import Workers
 
@@ -42,6 +44,7 @@ VERSION = 1
 _DEFAULT_NAME = "held-out"
 _DEFAULT_SIZE = 30_000
 _FILES_NAMED = 5
+_LEAST_IN_BYTES = 300  # entries
 _CHARACTERS_LOOKED_AT = 20_000
 
 
@@ -175,7 +178,8 @@ def compare(
             mapping; by default `corpus`. Without either, there are no bits per byte.
         vocab_sizes: The sizes to train; by default 30,000.
         algorithms: Any of "bpe", "wordpiece", "unigram", "char" and "word"; by default the first
-            two. Each splits text in its own default way, unless `pre_tokenizer` is given.
+            two, or three on byte-level words, or BPE alone with `pre_tokenizers`. Each splits text
+            in its own default way, unless `pre_tokenizer` is given.
         pre_tokenizers: Several ways to split, by name. Each algorithm is trained with each.
         scores: WordPiece's scores to train unpruned, each with each of `encoders`.
         encoders: "merges", "longest-match" or both, for each of `scores`.
@@ -222,7 +226,8 @@ def compare(
         read: list[NotHeldOut] = []
         if corpus is not None:
             if not _can_be_read_again(corpus) and passes_needed(plan, sizes) > 1:
-                corpus = Corpus.from_texts(list(corpus))
+                rows = list(split_rows(corpus.chunks(breaks=True)))
+                corpus = Corpus.from_texts(rows, documents="blank-lines")
             read.append(NotHeldOut(corpus, lines_in(documents.values()) if sources else None))
             training = _to_train_on(read[0], bool(sources), workers)
             trained = train_all(plan, sizes, training, client)
@@ -262,10 +267,19 @@ def compare(
     )
     largest = [each for each in trained if each.size_class == sizes[-1]]
     shown = {contender.name: contender.tokenizer for contender in largest + given}
+    figures = measured(everyone, shown, texts, sample, gold, examples, workers)
+    notes = list(_notes(setup, trained, given, texts))
+    if not (pre_tokenizers or trainer_options) and _would_gain_by_bytes(
+        trained, figures["results"]
+    ):
+        notes.append(
+            "To compare the algorithms on the same words, with nothing lost, give --byte-level, or "
+            "pre_tokenizer=ByteLevelTokenizer()."
+        )
     return Comparison(
-        **measured(everyone, shown, texts, sample, gold, examples, workers),
+        **figures,
         setup=setup,
-        notes=list(_notes(setup, trained, given, texts)),
+        notes=notes,
         warnings=warnings,
         tokenizers={contender.name: contender.tokenizer for contender in everyone},
     )
@@ -370,6 +384,15 @@ def _learn_only_characters(trained: list[Contender], texts: list[HeldOut]) -> bo
     letters = "".join(filter(str.isalpha, whole[:: len(whole) // _CHARACTERS_LOOKED_AT + 1]))
     alone = (each.tokenizer.pre_tokenizer.stands_alone(letters).sum() for each in trained)
     return 2 * min(alone, default=0) > len(letters)
+
+
+def _would_gain_by_bytes(trained: list[Contender], results: list[Result]) -> bool:
+    """Whether they lose text, and each could be trained on byte-level words instead."""
+    able = usual_rivals(ByteLevelTokenizer())
+    if any(each.family not in able or each.size_class < _LEAST_IN_BYTES for each in trained):
+        return False
+    names = {contender.name for contender in trained}
+    return any(r.tokenizer in names and (r.loss_charge or 0) > CLEARLY_MORE for r in results)
 
 
 def _notes(

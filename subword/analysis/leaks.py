@@ -13,6 +13,7 @@ from subword.analysis.heldout import Documents
 from subword.analysis.metrics import entries
 from subword.cluster import reduce_as_tree
 from subword.errors import InputError
+from subword.native.arrays import Array
 from subword.progress import Advance
 from subword.reading.corpus import Corpus
 from subword.reading.rows import NEWLINE, Chunk, Stream, split_rows, text_chunks
@@ -77,12 +78,12 @@ class NotHeldOut(Corpus):
     of a text file still runs on, so it is learnt as `train` would learn it.
     """
 
-    def __init__(self, corpus: Corpus, heldout: set[str] | None, is_part: bool = False) -> None:
+    def __init__(self, corpus: Corpus, heldout: set[str] | None) -> None:
         super().__init__([])
         self.whole = corpus
         self.found = Sifted()
         self._heldout = heldout
-        self._is_part = is_part
+        self._is_part = False
         self._bar = 0.0
         if heldout is None:
             self._bar = _HASHES * min(_SHARE, _MOST_HELD_OUT / (corpus.size or 1))
@@ -91,14 +92,26 @@ class NotHeldOut(Corpus):
     def size(self) -> int | None:
         return self.whole.size
 
+    def document_starts(self, is_blank: Array, rows_by_file: Iterable[int]) -> Array:
+        return self.whole.document_starts(is_blank, rows_by_file)
+
+    def files(self) -> list[Corpus]:
+        return list(map(self._for_part, self.whole.files()))
+
     def parts(self, **options: Any) -> list[Corpus]:
-        return [NotHeldOut(part, self._heldout, True) for part in self.whole.parts(**options)]
+        return list(map(self._for_part, self.whole.parts(**options)))
+
+    def _for_part(self, corpus: Corpus) -> "NotHeldOut":
+        part = NotHeldOut(corpus, self._heldout)
+        part._bar = self._bar
+        part._is_part = True
+        return part
 
     def streams(self, advance: Advance, **options: Any) -> Iterator[Stream]:
         self.found = Sifted()
-        for stream in self.whole.streams(advance, **options):
-            are_records = not (stream.runs_on or self.whole.adds_blank_rows)
-            kept = text_chunks(self._kept(split_rows(stream.chunks), are_records))
+        streams = self.whole.streams(advance, **options)
+        for stream, file in zip(streams, self.whole.files(), strict=False):
+            kept = text_chunks(self._kept(split_rows(stream.chunks), file))
             yield stream._replace(chunks=map(_as_lines, kept) if stream.runs_on else kept)
         self._check_that_some_is_left()
 
@@ -118,12 +131,14 @@ class NotHeldOut(Corpus):
             )
         self._check_that_some_is_left()
 
-    def _kept(self, rows: Iterator[str], are_records: bool) -> Iterator[str]:
+    def _kept(self, rows: Iterator[str], file: Corpus) -> Iterator[str]:
         found = self.found
+        # Whether a document starts after any row, and whether one does after a blank row.
+        _, after_any, _, after_blank = file.document_starts(np.array([0, 0, 1, 0], bool), [4])
         starts_document = True
         for row in rows:
             if not row.strip():
-                starts_document = True
+                starts_document |= bool(after_blank)
                 yield row
                 continue
             if self._heldout:
@@ -138,7 +153,7 @@ class NotHeldOut(Corpus):
                 yield row
             elif found.taken_out.characters < _MOST_HELD_OUT:
                 found.taken_out.add(row, starts_document)
-                starts_document = are_records
+                starts_document = bool(after_any)
 
     def _without_leaks(self, row: str, heldout: set[str]) -> str:
         if "\n" not in row and row.strip() not in heldout:

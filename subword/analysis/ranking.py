@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from subword.analysis.contenders import are_one_size
 from subword.analysis.results import Findings, Result, grouped
 from subword.analysis.uncertainty import Difference, Parts, difference, length_difference, pooled
 
-_CLEARLY_MORE = 0.02  # bits per byte: about what a thousandth of the text is charged
+CLEARLY_MORE = 0.02  # bits per byte: about what a thousandth of the text is charged
 _AVERAGED = ("bits_per_byte", "loss_charge", "text_lost", "layout_lost", "case_lost")
 
 
@@ -15,7 +16,7 @@ def loses_more(result: Result, rivals: list[Result]) -> bool:
     """Whether it loses clearly more text, case and layout than the rival that loses least."""
     if result.loss_charge is None:  # a stored comparison may have only this
         return (result.text_lost or 0) > min(rival.text_lost or 0 for rival in rivals) + 0.001
-    return result.loss_charge > min(rival.loss_charge or 0 for rival in rivals) + _CLEARLY_MORE
+    return result.loss_charge > min(rival.loss_charge or 0 for rival in rivals) + CLEARLY_MORE
 
 
 @dataclass(frozen=True)
@@ -102,5 +103,9 @@ def best_figures(findings: Findings) -> set[tuple[str, str, str]]:
                 "tokens_per_word": shortest,
                 "bytes_per_token": shortest,
             }
-            best |= {(text, each.tokenizer, field) for field, each in winners.items() if each}
+            # One that stopped short of the size may be behind for that reason alone.
+            fewest = min(each.vocab_size for each in contest.fair + contest.rivals)
+            for field, winner in winners.items():
+                if winner and are_one_size(winner.vocab_size, fewest):
+                    best.add((text, winner.tokenizer, field))
     return best

@@ -31,7 +31,10 @@ from subword.terminal import printable
 if TYPE_CHECKING:
     from subword import Corpus
 
-_ALGORITHMS_HELP = f"{', '.join(ALGORITHMS)}; by default {' and '.join(usual_rivals(None))}."
+_ALGORITHMS_HELP = (
+    f"{', '.join(ALGORITHMS)}; by default {' and '.join(usual_rivals(None))}, and with "
+    "--byte-level unigram too."
+)
 
 
 def _many(value: str, text: str) -> typer.models.OptionInfo:

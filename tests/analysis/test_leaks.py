@@ -1,6 +1,7 @@
 """The held-out text reaches neither training nor the n-gram model."""
 
 import random
+from itertools import compress
 
 import pytest
 
@@ -25,6 +26,16 @@ def test_held_out_lines_are_never_trained_on():
     for learnt in ("corpus", "fit_on"):
         with pytest.raises(SubwordError, match="not held out"):
             compare({"t": trained_on(TRAINING)}, ENGLISH, **{learnt: ENGLISH})
+
+
+def test_rows_that_are_taken_out_keep_their_documents(tmp_path):
+    for name in ("a.txt", "b.py", "c.py"):
+        (tmp_path / name).write_text("".join(f"{name} {n}\n\n" for n in range(100)))
+    corpus = leaks.NotHeldOut(Corpus(tmp_path), None)
+    corpus.sift(ALL_CORES)
+    taken = corpus.found.taken_out
+    firsts = [row[0] for row in compress(taken.rows, taken.are_first)]
+    assert firsts == [*(row[0] for row in taken.rows if row[0] == "a"), "b", "c"]
 
 
 def trained_on(lines, size=1500):

@@ -139,6 +139,14 @@ def test_nothing_is_best_across_sizes():
     assert {name for _, name, _ in best_figures(found)} == {"own"}
 
 
+def test_one_that_stops_short_of_the_size_is_not_beaten_by_size_alone():
+    with quietly():
+        found = compare(corpus=ENGLISH, vocab_sizes=[1000], algorithms=["bpe", "char"], examples=0)
+    assert found.verdict.startswith("bpe is ahead")
+    assert f"1,000 entries against {found['char'].vocab_size}" in found.verdict
+    assert not best_figures(found)
+
+
 def test_several_texts_are_judged_together_and_one_by_one():
     texts = {"en": HELD_OUT, "it": lines_of(ITALIAN)[-60:]}
     fit_on = TRAINING + lines_of(ITALIAN)[:-60]
@@ -170,7 +178,7 @@ def test_losing_never_gains(trainer, lost):
         lossy = replace(trainer, vocab_size=1000).train_from_iterator(training)
     found = compare({"lossy": lossy, "whole": bpe()}, indented(HELD_OUT), fit_on=training)
     assert found["lossy"].bits_per_byte > found["whole"].bits_per_byte
-    assert re.match(f"whole is ahead, [a-z ]+ the charge for the {lost}", found.verdict)
+    assert re.match(f"whole is ahead, [a-z ]+ the charge for lost {lost}", found.verdict)
     assert {name for _, name, _ in best_figures(found)} == {"whole"}
 
 
@@ -185,7 +193,7 @@ def test_one_that_loses_more_does_not_win_even_with_fewer_bits():
 def test_the_algorithms_in_their_own_ways_get_a_verdict_on_each_group():
     algorithms = ["bpe", "wordpiece", "unigram"]
     found = compare(corpus=ENGLISH, algorithms=algorithms, vocab_sizes=[600, 2000], examples=0)
-    assert found.verdict.startswith("At 2,000 entries, unigram 2000 is ahead, but only by the")
+    assert found.verdict.startswith("At 2,000 entries, unigram is ahead, but only by the")
     assert "Of those that lose more, it is a tie" in found.verdict
     assert "At 600 entries" in found.verdict
 

@@ -19,6 +19,26 @@ def test_a_repeated_pattern_compares_them_all(run):
     assert all(name in found["verdict"] for name in settings)
 
 
+def test_repeated_digits_are_paired_with_each_pattern(run):
+    flags = ("--pattern", "gpt2", "--pattern", "clean", "--digits", 1, "--digits", "3-right")
+    found = json.loads(run("compare", ENGLISH, *SMALL, "--byte-level", *flags, "--json"))
+    settings = found["setup"]["settings"]
+    assert len(settings) == 4
+    assert re.search("pattern='clean'.*digits='3-right'", settings["bpe clean digits=3-right"])
+    assert "digits" in run(
+        "compare", ENGLISH, "--metaspace", "--digits", 1, "--digits", 4, fails=True
+    )
+
+
+def test_the_advice_for_the_same_words_compares_three_algorithms_that_lose_nothing(run):
+    command = ("compare", ENGLISH, *SMALL, "--json")
+    (flag,) = re.findall(r"--[a-z-]+", json.loads(run(*command))["notes"][-1])
+    found = json.loads(run(*command, flag))
+    charges = {result["tokenizer"]: result["loss_charge"] for result in found["results"]}
+    assert charges == {"bpe": 0, "wordpiece": 0, "unigram": 0}
+    assert flag not in " ".join(found["notes"])
+
+
 def test_each_pattern_is_checked(run):
     patterns = ("--pattern", "gpt2", "--pattern", r"\w+")
     assert "add --byte-level" in run("compare", ENGLISH, *patterns, fails=True)
