@@ -25,11 +25,11 @@ from subword.analysis.leaks import NotHeldOut, lines_in, may_have_seen
 from subword.analysis.measuring import measured
 from subword.analysis.metrics import Morphemes
 from subword.analysis.notebook import as_html
+from subword.analysis.notes import LEAST_IN_BYTES, advice_on_words, learn_only_characters, notes
 from subword.analysis.page import write_page
-from subword.analysis.ranking import CLEARLY_MORE
 from subword.analysis.results import Findings, Result, Setup
 from subword.analysis.uncertainty import Difference, difference
-from subword.analysis.verdict import listed, verdict
+from subword.analysis.verdict import verdict
 from subword.errors import InputError, InputTypeError, check_choice, check_int
 from subword.output import PathLike
 from subword.pipeline.presets import ByteLevelTokenizer
@@ -44,8 +44,6 @@ VERSION = 1
 _DEFAULT_NAME = "held-out"
 _DEFAULT_SIZE = 30_000
 _FILES_NAMED = 5
-_LEAST_IN_BYTES = 300  # entries
-_CHARACTERS_LOOKED_AT = 20_000
 
 
 @dataclass(frozen=True)
@@ -213,31 +211,20 @@ def compare(
         corpus = None if corpus is None else as_corpus(corpus)
         fit_on = None if fit_on is None else as_texts(fit_on)
         _check_apart([corpus, fit_on], sources.values())
+        documents = {name: Documents.read(source) for name, source in sources.items()}
         sizes: list[int] = []
-        plan: list[Method] = []
+        trained: list[Contender] = []
+        read: list[NotHeldOut] = []
         if corpus is not None:
             sizes = _sizes(vocab_sizes, trainer_options)
             shared = {"vocab_size": sizes[0], "threads": threads, "progress": progress}
             plan = _plan(wanted, pre_tokenizers, trainer_options | shared)
-        documents = {name: Documents.read(source) for name, source in sources.items()}
-        texts = [HeldOut.of(name, each, workers.aside) for name, each in documents.items()]
-
-        trained: list[Contender] = []
-        read: list[NotHeldOut] = []
-        if corpus is not None:
-            if not _can_be_read_again(corpus) and passes_needed(plan, sizes) > 1:
-                rows = list(split_rows(corpus.chunks(breaks=True)))
-                corpus = Corpus.from_texts(rows, documents="blank-lines")
-            read.append(NotHeldOut(corpus, lines_in(documents.values()) if sources else None))
-            training = _to_train_on(read[0], bool(sources), workers)
-            trained = train_all(plan, sizes, training, client)
-            if not sources:
-                documents[_DEFAULT_NAME] = read[0].found.taken_out
-                texts = [HeldOut.of(_DEFAULT_NAME, documents[_DEFAULT_NAME], workers.aside)]
             is_usual = not (any(wanted.values()) or pre_tokenizers or trainer_options)
-            if is_usual and _learn_only_characters(trained, texts) and _can_be_read_again(corpus):
-                trained += train_all(_joining_characters(shared), sizes, training, client)
-                trained.sort(key=lambda contender: contender.size_class)
+            for_cjk = _joining_cjk(shared) if is_usual and sizes[0] >= LEAST_IN_BYTES else []
+            trained, sifted = _train(corpus, documents, plan, for_cjk, sizes, workers)
+            documents = documents or {_DEFAULT_NAME: sifted.found.taken_out}
+            read.append(sifted)
+        texts = [HeldOut.of(name, each, workers.aside) for name, each in documents.items()]
         if fit_on is not None:
             read.append(NotHeldOut(fit_on, lines_in(documents.values())))
             read[-1].sift(replace(workers, client=None))
@@ -268,18 +255,13 @@ def compare(
     largest = [each for each in trained if each.size_class == sizes[-1]]
     shown = {contender.name: contender.tokenizer for contender in largest + given}
     figures = measured(everyone, shown, texts, sample, gold, examples, workers)
-    notes = list(_notes(setup, trained, given, texts))
-    if not (pre_tokenizers or trainer_options) and _would_gain_by_bytes(
-        trained, figures["results"]
-    ):
-        notes.append(
-            "To compare the algorithms on the same words, with nothing lost, give --byte-level, or "
-            "pre_tokenizer=ByteLevelTokenizer()."
-        )
+    remarks = list(notes(setup, trained, given, texts))
+    if not (pre_tokenizers or trainer_options):
+        remarks += advice_on_words(trained, figures["results"])
     return Comparison(
         **figures,
         setup=setup,
-        notes=notes,
+        notes=remarks,
         warnings=warnings,
         tokenizers={contender.name: contender.tokenizer for contender in everyone},
     )
@@ -342,7 +324,7 @@ def _plan(
     return on_each(plan, pre_tokenizers) if pre_tokenizers else plan
 
 
-def _joining_characters(options: dict[str, Any]) -> list[Method]:
+def _joining_cjk(options: dict[str, Any]) -> list[Method]:
     """The usual ways to learn tokens of several CJK characters."""
     in_bytes = on_each(methods(["bpe"], [], [], options), {"byte-level": ByteLevelTokenizer()})
     return in_bytes + methods(["unigram"], [], [], options)
@@ -369,57 +351,26 @@ def _can_be_read_again(corpus: Corpus) -> bool:
     return all(source.filesystem is not None for source in corpus.sources)
 
 
-def _to_train_on(corpus: NotHeldOut, is_heldout_known: bool, workers: Workers) -> Corpus:
-    """The whole corpus if that has no held-out line, since it is then read at full speed."""
-    if is_heldout_known and _can_be_read_again(corpus.whole):
-        corpus.sift(workers)
-        if not corpus.found.leaked_lines:
-            return corpus.whole
-    return corpus
-
-
-def _learn_only_characters(trained: list[Contender], texts: list[HeldOut]) -> bool:
-    """Whether most letters of the text are words of their own to them all, as Chinese ones are."""
-    whole = "".join(line for text in texts for line in text.lines)
-    letters = "".join(filter(str.isalpha, whole[:: len(whole) // _CHARACTERS_LOOKED_AT + 1]))
-    alone = (each.tokenizer.pre_tokenizer.stands_alone(letters).sum() for each in trained)
-    return 2 * min(alone, default=0) > len(letters)
-
-
-def _would_gain_by_bytes(trained: list[Contender], results: list[Result]) -> bool:
-    """Whether they lose text, and each could be trained on byte-level words instead."""
-    able = usual_rivals(ByteLevelTokenizer())
-    if any(each.family not in able or each.size_class < _LEAST_IN_BYTES for each in trained):
-        return False
-    names = {contender.name for contender in trained}
-    return any(r.tokenizer in names and (r.loss_charge or 0) > CLEARLY_MORE for r in results)
-
-
-def _notes(
-    setup: Setup, trained: list[Contender], given: list[Contender], texts: list[HeldOut]
-) -> Iterator[str]:
-    if setup.leaked_lines:
-        yield (
-            "Lines that were left out of training, since they are in the held-out text too: "
-            f"{setup.leaked_lines:,}."
-        )
-    if unknown := [contender.name for contender in given if not contender.may_have_seen]:
-        yield (
-            f"It cannot be told whether the held-out text was used to train {listed(unknown)}. A "
-            "tokenizer that has seen it looks better than it is."
-        )
-    if _learn_only_characters(trained, texts):
-        yield (
-            "Each CJK character is a word of its own here, so no token can join two. To let them, "
-            "give --no-split-cjk, or pre_tokenizer=BasicTokenizer(tokenize_chinese_chars=False)."
-        )
-    elif _learn_only_characters(trained[:1], texts):
-        yield (
-            f"To {trained[0].family}, as to BERT, each CJK character is a word of its own, so no "
-            "token joins two. On byte-level words or Metaspace's, tokens can."
-        )
-    if setup.fit_on and len(texts) == 1 and texts[0].has_few_documents:
-        yield (
-            "The held-out text has few documents, so the intervals come from stretches of it. On "
-            "other documents the difference may lie outside them."
-        )
+def _train(
+    corpus: Corpus,
+    heldout: dict[str, Documents],
+    plan: list[Method],
+    for_cjk: list[Method],
+    sizes: list[int],
+    workers: Workers,
+) -> tuple[list[Contender], NotHeldOut]:
+    """The methods `for_cjk` are added if those of the plan can learn only single characters."""
+    if not _can_be_read_again(corpus) and passes_needed(plan, sizes) > 1:
+        rows = list(split_rows(corpus.chunks(breaks=True)))
+        corpus = Corpus.from_texts(rows, documents="blank-lines")
+    sifted = NotHeldOut(corpus, lines_in(heldout.values()) if heldout else None)
+    training: Corpus = sifted
+    if heldout and _can_be_read_again(corpus):
+        sifted.sift(workers)
+        if not sifted.found.leaked_lines:
+            training = corpus  # which is read at full speed
+    trained = train_all(plan, sizes, training, workers.client)
+    texts = [each.rows for each in heldout.values() or [sifted.found.taken_out]]
+    if for_cjk and _can_be_read_again(corpus) and learn_only_characters(trained, texts):
+        trained += train_all(for_cjk, sizes, training, workers.client)
+    return sorted(trained, key=lambda contender: contender.size_class), sifted

@@ -17,10 +17,12 @@ from subword.errors import (
     warn,
 )
 from subword.reading.corpus import Corpus
+from subword.reading.rows import NEWLINE, Chunk
 from subword.stored.pickles import field_values
 from subword.tokenizer import Tokenizer
 from subword.training.counting import WordCounter
 from subword.training.counts import WordCounts
+from subword.training.running import running_rows
 from subword.workers import Workers
 
 _SAID_ELSEWHERE = ("vocab_size", "pre_tokenizer", "threads", "progress")
@@ -180,6 +182,7 @@ def _timed(work: Callable[[], Any]) -> tuple[Any, float]:
 
 def _load_kernels(plan: Iterable[Method]) -> None:
     """Train on next to nothing, so that loading or compiling is no part of any training time."""
+    list(running_rows([Chunk(b"a\n", NEWLINE)], cuts_before=False))  # only files need this
     for method in plan:
         trainer = replace(method.trainer, progress=False)
         with collecting_warnings(), suppress(InputError):  # a pattern may find no word in this

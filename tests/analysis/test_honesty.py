@@ -195,7 +195,7 @@ def test_no_kernel_is_first_used_while_training_is_timed():
     """In a process of its own, which has loaded none yet."""
     program = f"""
         from numba.core import event
-        from subword import compare
+        from subword import ByteLevelTokenizer, compare
         from subword.analysis import contenders
 
         def timed(work, real=contenders._timed):
@@ -205,10 +205,12 @@ def test_no_kernel_is_first_used_while_training_is_timed():
             return result
 
         contenders._timed = timed
-        compare(corpus={str(ITALIAN)!r}, vocab_sizes=[500], algorithms=["wordpiece"], examples=0)
+        options = dict(corpus={str(ITALIAN)!r}, vocab_sizes=[500], examples=0)
+        compare(algorithms=["wordpiece"], **options)
+        compare(algorithms=["bpe"], pre_tokenizer=ByteLevelTokenizer(), **options)
     """
     printed = subprocess.check_output([sys.executable, "-c", textwrap.dedent(program)], text=True)
-    assert printed.split() == ["0", "0"]  # counting, and training
+    assert printed.split() == ["0", "0"] * 2  # counting, and training
 
 
 def test_one_thread_starts_no_other(tiny, small_blocks, monkeypatch, tmp_path):
