@@ -25,7 +25,8 @@ from subword.analysis.heldout import Documents, HeldOut
 from subword.analysis.ranking import best_figures
 from subword.analysis.uncertainty import TIE, difference
 from subword.workers import ALL_CORES
-from tests.samples import CHINESE, ENGLISH, ITALIAN, lines_of, quietly
+from tests.kinds import KINDS, trained
+from tests.samples import CHINESE, ENGLISH, ITALIAN, awkward_texts, lines_of, quietly
 
 TRAINING, HELD_OUT = lines_of(ENGLISH)[:-300], lines_of(ENGLISH)[-300:]
 
@@ -235,3 +236,13 @@ def test_what_cannot_be_compared_is_refused():
             compare(corpus=ENGLISH, **options)
     with pytest.raises(SubwordError, match="not both"):
         compare(corpus=ENGLISH, pre_tokenizer=splitter, pre_tokenizers={"a": splitter})
+
+
+@pytest.mark.parametrize("heldout", [awkward_texts(5, 60), ["a", "\u200b", "\0 \U0010ffff"]])
+def test_every_kind_of_tokenizer_on_awkward_text(heldout):
+    kinds = {kind: trained(kind) for kind in KINDS}
+    found = compare(kinds, heldout, fit_on=awkward_texts(6, 60), examples=1)
+    assert all(0 <= each.loss_charge < each.bits_per_byte < math.inf for each in found.results)
+    assert all(0 <= each.layout_lost <= 1 and 0 <= each.case_lost <= 1 for each in found.results)
+    assert all(item.word in "\n".join(heldout) for item in found.disagreements)
+    assert json.loads(found.to_json())["verdict"] == found.verdict
