@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from subword.training.counting import count_words
     from subword.training.counts import WordCounts
     from subword.training.extending import extend
+    from subword.training.trimming import trim
 
 __version__ = "0.1.0"
 
@@ -71,6 +72,7 @@ _MODULES = {
     "pad_sequences": "encoding.calls.padding",
     "save_arrays": "pretraining.arrays",
     "to_arrays": "pretraining.arrays",
+    "trim": "training.trimming",
 }
 _TRAINERS = {"BPETrainer": "bpe", "UnigramTrainer": "unigram", "WordPieceTrainer": "wordpiece"}
 _HOMES = {name: f"subword.{module}" for name, module in _MODULES.items()} | _TRAINERS

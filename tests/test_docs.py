@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 import subword
+from subword.encoding.decoding import DecodeStream
 from subword.errors import OWN_PACKAGES
 from tests.samples import BERTS, ROOT
 
@@ -42,7 +43,7 @@ def test_examples_and_links(page, tmp_path, monkeypatch, wordpiece, hub):
             subprocess.run(["sh", "-e", "-c", code], check=True)
 
 
-MADE_BY_OTHERS = (subword.Tokenizer, subword.WordCounts)
+MADE_BY_OTHERS = (subword.Tokenizer, DecodeStream, subword.WordCounts)
 REFERENCE = dict(
     re.findall(
         r"::: (\S+)\n(?:.*members: \[(.*)\])?", (ROOT / "docs/reference.md").read_text("utf-8")

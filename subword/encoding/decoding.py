@@ -8,9 +8,9 @@ from typing import Any
 
 from subword.errors import InputError
 from subword.pipeline.decoders import (
-    _BAD_BYTE,
-    _BYTE_TOKEN,
-    _CLOSED_UP,
+    BAD_BYTE,
+    BYTE_TOKEN,
+    CLOSED_UP,
     DECODERS,
     BPEDecoder,
     ByteFallback,
@@ -75,7 +75,7 @@ class Decoder:
         for step in self._steps:
             if isinstance(step, ByteLevelDecoder):
                 text = _inner_bytes(step, text)
-            elif isinstance(step, ByteFallback) and _BYTE_TOKEN.fullmatch(text):
+            elif isinstance(step, ByteFallback) and BYTE_TOKEN.fullmatch(text):
                 text = _byte_of(text).decode(errors="surrogateescape")
             elif not (is_fused and isinstance(step, StripDecoder)):  # it takes the text's ends
                 text = _WHOLE_CHARACTERS.sub(functools.partial(_inner_text, step, is_fused), text)
@@ -95,7 +95,7 @@ def _byte_of(token: str) -> bytes:
 
 def _inner_bytes(step: ByteLevelDecoder, token: str) -> str:
     data = token.encode(errors="surrogateescape")
-    if not _BAD_BYTE.search(token):
+    if not BAD_BYTE.search(token):
         data = step.piece(token, False)
     return data.decode(errors="surrogateescape")
 
@@ -122,7 +122,7 @@ class DecodeStream:
         self._tokens_of = tokens_of
         self._stages = decoder.stages()
         if cleans_up:
-            self._stages += [_Fused(), *(_Replaced(*pair) for pair in _CLOSED_UP)]
+            self._stages += [_Fused(), *(_Replaced(*pair) for pair in CLOSED_UP)]
         self._is_finished = False
 
     def step(self, id: int) -> str:
@@ -222,7 +222,7 @@ class _ByteRuns(_OfWholeTokens):
         self._is_in_text = False
 
     def take_token(self, token: str, is_first: bool) -> _Parts:
-        if _BYTE_TOKEN.fullmatch(token):
+        if BYTE_TOKEN.fullmatch(token):
             return self._parts_of(self._utf8.decode(_byte_of(token)))
         return [*self.finish(), (token, True)]
 
@@ -232,7 +232,7 @@ class _ByteRuns(_OfWholeTokens):
     def _parts_of(self, characters: str) -> _Parts:
         parts = []
         for character in characters:
-            if _BAD_BYTE.match(character):
+            if BAD_BYTE.match(character):
                 parts += [*self._end_of_text(), ("\ufffd", True)]
             else:
                 parts.append((character, False))

@@ -10,15 +10,15 @@ from subword.pipeline.spelling import token_bytes
 from subword.pipeline.splitters.metaspace import MetaspaceOptions
 from subword.pipeline.step import DecoderStep
 
-_BYTE_TOKEN = re.compile(r"<0x[0-9a-fA-F]{2}>")
-_BAD_BYTE = re.compile("([\udc80-\udcff])")  # as "surrogateescape" writes one
-_CLOSED_UP = [(f" {end}", end) for end in (".", "?", "!", ",")] + [(" ' ", "'")]
-_CLOSED_UP += [(f" {end}", end) for end in ("n't", "'m", "'s", "'ve", "'re")]
+BYTE_TOKEN = re.compile(r"<0x[0-9a-fA-F]{2}>")
+BAD_BYTE = re.compile("([\udc80-\udcff])")  # as "surrogateescape" writes one
+CLOSED_UP = [(f" {end}", end) for end in (".", "?", "!", ",")] + [(" ' ", "'")]
+CLOSED_UP += [(f" {end}", end) for end in ("n't", "'m", "'s", "'ve", "'re")]
 
 
 def clean_up(text: str) -> str:
     """Remove the spaces before English punctuation and contractions."""
-    for spaced, closed in _CLOSED_UP:
+    for spaced, closed in CLOSED_UP:
         text = text.replace(spaced, closed)
     return text
 
@@ -92,13 +92,13 @@ class ByteFallback(DecoderStep):
 
     def apply(self, tokens: list[str]) -> list[str]:
         out = []
-        for are_bytes, run in groupby(tokens, lambda token: bool(_BYTE_TOKEN.fullmatch(token))):
+        for are_bytes, run in groupby(tokens, lambda token: bool(BYTE_TOKEN.fullmatch(token))):
             if not are_bytes:
                 out += list(run)
                 continue
             data = bytes(int(token[3:5], 16) for token in run)
-            parts = _BAD_BYTE.split(data.decode(errors="surrogateescape"))
-            out += [_BAD_BYTE.sub("\ufffd", part) for part in parts if part]
+            parts = BAD_BYTE.split(data.decode(errors="surrogateescape"))
+            out += [BAD_BYTE.sub("\ufffd", part) for part in parts if part]
         return out
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from subword.algorithms import trainer_class
 from subword.encoding.added_token import read_tokens
 from subword.encoding.blueprint import Blueprint
+from subword.encoding.calls.template import with_tokens
 from subword.encoding.engine.model import NO_LIMIT, Model
 from subword.errors import InputError, InputTypeError
 from subword.pipeline.added import AddedEntry
@@ -87,11 +88,13 @@ class LikeTrainer(Trainer):
         old = self.original
         ids = model.vocabulary.ids
         extra = [token.content for token in self.added[len(old.added) :]]
+        names = enumerate(map(self._new_name, old.vocabulary.tokens))
+        new_tokens = {id_: (token, ids[token]) for id_, token in names if token in ids}
         return replace(
             old,
             model=model,
             added={token: ids[token.content] for token in self.added},
-            post_processor=old.post_processor and self._processor(old.post_processor, ids),
+            post_processor=old.post_processor and with_tokens(old.post_processor, new_tokens),
             roles=self._new_names(old.roles),
             named_tokens=old.named_tokens and self._new_names(old.named_tokens),
             extra_tokens=(*map(self._new_name, old.extra_special_tokens), *extra),
@@ -102,25 +105,6 @@ class LikeTrainer(Trainer):
 
     def _new_names(self, roles: Mapping[str, str]) -> dict[str, str]:
         return {role: self._new_name(token) for role, token in roles.items()}
-
-    def _processor(self, old: dict[str, Any], ids: Mapping[str, int]) -> dict[str, Any]:
-        """tokenizer.json's post-processor, with the new names and ids of its tokens."""
-
-        def token_for(old_id: int) -> str:
-            return self._new_name(self.original.vocabulary.tokens[old_id])
-
-        new = dict(old)
-        if "processors" in old:
-            new["processors"] = [self._processor(inner, ids) for inner in old["processors"]]
-        for end in {"cls", "sep"} & set(old):
-            new[end] = [token_for(old[end][1]), ids[token_for(old[end][1])]]
-        if "special_tokens" in old:  # their keys are only labels, which the layouts refer to
-            new["special_tokens"] = {}
-            for label, entry in old["special_tokens"].items():
-                tokens = [token for token in map(token_for, entry["ids"]) if token in ids]
-                spelt = {"tokens": tokens, "ids": [ids[token] for token in tokens]}
-                new["special_tokens"][label] = entry | spelt
-        return new
 
 
 def _habits(original: Blueprint) -> list[Splitter]:

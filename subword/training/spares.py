@@ -1,14 +1,13 @@
 """Entries that are kept free, named as BERT names them, for tokens that are added later."""
 
-import re
 from collections.abc import Container
 from itertools import count, islice
 
 from subword.encoding.blueprint import Blueprint
+from subword.encoding.roles import SPARE_NAME
 from subword.pipeline.added import AddedEntry
 
 MOST_SPARE_TOKENS = 1 << 20
-_SPARE_NAME = re.compile(r"\[unused\d+\]|<unused\d+>")  # the second is Gemma's
 
 
 def spare_names(wanted: int, taken: Container[str]) -> list[str]:
@@ -20,7 +19,7 @@ def spare_names(wanted: int, taken: Container[str]) -> list[str]:
 def spare_ids(blueprint: Blueprint) -> list[int]:
     """The ids of the spare tokens, whether they are the model's entries or added tokens."""
     tokens = blueprint.vocabulary.tokens
-    return [id_ for id_, t in enumerate(tokens) if "unused" in t and _SPARE_NAME.fullmatch(t)]
+    return [id_ for id_, t in enumerate(tokens) if "unused" in t and SPARE_NAME.fullmatch(t)]
 
 
 def padded(blueprint: Blueprint, multiple: int) -> Blueprint:
