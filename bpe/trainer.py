@@ -6,8 +6,10 @@ other, so `##ug` is learned first. Then come `##un` (16), `hug` (15) and `pun` (
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from bpe.model import BPEModel
+from bpe.required import with_required
 from bpe.superwords import SamplingCounter, across_words, lines_of, sample_room, with_superwords
 from subword.encoding.engine.model import NO_LIMIT
 from subword.encoding.vocabulary import Vocabulary
@@ -68,7 +70,7 @@ class BPETrainer(Trainer):
     def learn(self, plan: Plan, words: Counted, workers: Workers) -> BPEModel:
         if self.superwords:  # only a tokenizer like another comes here, past `train_on`
             raise InputError("superwords would change how the tokenizer splits text: leave it out.")
-        model = _model(plan, *_merge(plan, words, plan.vocab_size, workers))
+        model = _model(plan, words, plan.vocab_size, workers)
         plan.warn_if_short(len(model.vocabulary))
         return model
 
@@ -97,7 +99,9 @@ class BPETrainer(Trainer):
         if not self.superwords:
             return usual
         room = sample_room(self._superword_entries)
-        return SamplingCounter(usual.pre_tokenizer, usual.special_tokens, room=room)
+        return SamplingCounter(
+            usual.pre_tokenizer, usual.special_tokens, min_documents=self.min_documents, room=room
+        )
 
     def train_on(self, counts: WordCounts, workers: Workers) -> Tokenizer:
         if not self.superwords:
@@ -105,7 +109,7 @@ class BPETrainer(Trainer):
         lines = lines_of(counts)
         plan, words = self.prepare(counts)
         size = self.vocab_size - self._superword_entries
-        ordinary = _model(plan, *_merge(plan, words, size, workers))
+        ordinary = _model(plan, words, size, workers)
         if len(ordinary.vocabulary) > size:
             raise InputError(
                 f"superwords={self.superwords} leaves {size} entries, and the special tokens and "
@@ -121,11 +125,20 @@ def _merge(plan: Plan, words: Counted, size: int, workers: Workers) -> tuple[lis
     return grow(plan, words, ByFrequency(), size, plan.max_token_length or NO_LIMIT, workers)
 
 
-def _model(plan: Plan, first: list[str], learned: Learned) -> BPEModel:
+def _model(plan: Plan, words: Counted, size: int, workers: Workers) -> BPEModel:
+    first, learned = _merge(plan, words, size, workers)
+    if not plan.required:
+        return _with_merges(plan, first, learned.pairs())
+    build = partial(_with_merges, plan)
+    return with_required(build, first, learned.pairs(), plan, words, size, workers)
+
+
+def _with_merges(plan: Plan, first: list[str], pairs: list[tuple[str, str]]) -> BPEModel:
     """Runs of `▁` are merged last, once a word has taken its own, as it had in training."""
     is_run = plan.pre_tokenizer.spelling.is_run_of_marks
-    vocabulary = Vocabulary(first + sorted(learned.tokens, key=is_run))
-    merges = sorted(dict.fromkeys(learned.pairs()), key=lambda pair: is_run("".join(pair)))
+    merges = sorted(dict.fromkeys(pairs), key=lambda pair: is_run("".join(pair)))
+    made = [left + right.removeprefix(plan.prefix) for left, right in merges]
+    vocabulary = Vocabulary(dict.fromkeys(first + made))
     return BPEModel(
         vocabulary, merges, plan.unk_token, plan.prefix, byte_fallback=plan.byte_fallback
     )

@@ -12,6 +12,9 @@ _SECONDS_BETWEEN_LINES = 5.0
 
 
 def _amount(done: int, total: int | None, unit: str) -> str:
+    if unit == "%":
+        return f"{done / total:.0%}" if total else "done"
+
     def number(value: int) -> str:
         return f"{value / 1e6:,.1f}" if unit == "MB" else f"{value:,}"
 
@@ -20,7 +23,11 @@ def _amount(done: int, total: int | None, unit: str) -> str:
 
 @contextmanager
 def track(shown: bool, title: str, total: int | None, unit: str) -> Iterator[Advance]:
-    """Give a function to call with each amount of work done; the unit "MB" takes bytes."""
+    """Give a function to call with each amount of work done.
+
+    The unit "MB" takes bytes. With "%", only the share is shown: a count of tokens that runs past
+    the vocabulary's size, as those that will be pruned do, would look like a fault.
+    """
     if not check_switch("progress", shown):
         yield lambda amount: None
         return

@@ -33,8 +33,8 @@ from subword.native.intrinsics import wide
 from subword.native.jit import helper, kernel
 from subword.native.threads import interruptibly
 from subword.native.trie import ROOT, build_trie, longest_match
-from subword.pipeline.chars import text_of
-from subword.pipeline.words import Words
+from subword.pipeline.chars import chars_of, text_of
+from subword.pipeline.words import Words, whole_texts
 from unigram.parsing import parsed_scores
 from unigram.search import MISSING, ScoredTrie, best_splits, random_splits
 
@@ -184,6 +184,19 @@ class UnigramModel(Frozen):
         for token in joined.keys() & (ids.keys() - self.vocabulary.ids.keys()):
             scores[ids[token]] = joined[token]
         return replace(self, vocabulary=vocabulary, scores=scores)
+
+    def keeping_whole(self, tokens: Sequence[str]) -> "UnigramModel":
+        """The same, but each of these entries scores just above its best split, if it did not."""
+        ids = np.array([self.vocabulary.ids[token] for token in tokens])
+        words = whole_texts(chars_of(tokens))
+        model = self
+        while len(found := model.encode(words)) > len(tokens):  # one may be part of another
+            scores = np.array(model.scores)
+            is_split = np.bincount(found["word"]) > 1
+            sums = np.bincount(found["word"], scores[found["id"]])
+            scores[ids[is_split]] = (sums[is_split] + _JOINING_BONUS).round(6)
+            model = replace(self, scores=scores)
+        return model
 
     def explain(self, word: Words) -> list[Choice]:
         """An unknown character is a step of its own, whatever it is then spelt in."""

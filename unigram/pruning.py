@@ -7,6 +7,7 @@ the pieces of least *worth*: how much more the corpus would cost without them.
 Costs and weights are integers, so that the order of the words and of the threads changes no sum.
 """
 
+from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from subword.native.arrays import Array, record
 from subword.native.intrinsics import index, wide
 from subword.native.jit import helper, kernel
 from subword.native.threads import interruptibly
+from subword.training.alphabet import bytes_saved
 from subword.training.lattice import Lattice, MatchedWords
 from subword.training.tally import Counted
 from subword.workers import Workers
@@ -38,6 +40,8 @@ OBJECTIVES = {
 _DROP_SHARE = 0.4  # of the surplus, in each round
 _LEAST_DROP = 0.04  # of the room
 _NATS_PER_TOKEN = 20  # about what one costs under the objective that hedges
+# A seed was picked for its count in this corpus, and a character was not, so its uses promise more.
+_CHARACTER_TRUST = 2
 _UNITS_PER_NAT = 1024
 _UNITS_PER_WORD = 16.0  # so that flattened counts are not rounded away
 MOST_COST = 1 << 20  # of a piece; also the most that one use of it can save
@@ -55,19 +59,24 @@ _USAGE = record(uses=np.int64, worth=np.int64)
 
 
 def prune(
-    characters: list[str],
+    sure: list[str],
     seeds: list[str],
     room: int,
     words: Counted,
     objective: Objective,
     workers: Workers,
+    rivals: Sequence[str] = (),
 ) -> dict[str, float]:
-    """The scores of all the `characters`, and of the `room` seeds that are worth most.
+    """The scores of all the `sure` pieces, and of the `room` others that are worth most.
 
-    Of seeds that are worth the same, the later goes first.
+    `rivals` are characters that bytes can spell. They stay in the lattice to the end, since they
+    gain uses as seeds go. Of pieces that are worth the same, the later goes first.
     """
-    pieces = characters + seeds
-    size = len(characters) + room
+    pieces = [*sure, *rivals, *seeds]
+    size = len(sure) + room
+    first_seed = len(sure) + len(rivals)
+    of_rivals = slice(len(sure), first_seed)
+    saved = np.array([bytes_saved(character) for character in rivals], np.int64)
     weighted = _weighted(words, objective.flattens)
     lattice = Lattice(pieces, "", weighted, workers)
     places = lattice.places()
@@ -84,20 +93,35 @@ def prune(
             uses = usage["uses"]
         return usage
 
+    def ranked(usage: Array, kept: Array) -> Array:
+        """The places in `kept` of all but the sure pieces, least worth first."""
+        costs = np.rint(_UNITS_PER_NAT * nats(usage["uses"])[of_rivals]).astype(np.int64)
+        usage["worth"][of_rivals] = usage["uses"][of_rivals] * saved * costs * _CHARACTER_TRUST
+        worth = _hedged_worth(usage, places[kept], once) if objective.hedges else usage["worth"]
+        from_the_end = worth[len(sure) :][::-1].argsort(kind="stable")
+        return len(kept) - 1 - from_the_end
+
     kept = np.arange(len(pieces))
     usage = measure(lattice.occurrences())
-    with workers.track("Pruning", max(len(kept) - size, 0), "tokens") as advance:
-        while len(kept) > size:
-            surplus = len(kept) - size
+    with workers.track("Pruning", max(len(kept) - size, 0), "%") as advance:
+        is_done = len(kept) <= size
+        while not is_done:
+            losers = ranked(usage, kept)[: len(kept) - size]
+            losers = losers[losers >= first_seed]
+            surplus = len(losers)
             count = min(surplus, max(int(_DROP_SHARE * surplus), int(_LEAST_DROP * room), 1))
-            worth = _hedged_worth(usage, places[kept], once) if objective.hedges else usage["worth"]
-            from_the_end = worth[len(characters) :][::-1].argsort(kind="stable")[:count]
             is_kept = np.ones(len(kept), bool)
-            is_kept[-1 - from_the_end] = False
+            is_kept[losers[:count]] = False
             lattice.keep(is_kept)
             kept = kept[is_kept]
             usage = measure(usage["uses"][is_kept])
             advance(count)
+            is_done = count == surplus
+    if len(kept) > size:  # the characters that lost
+        losers = ranked(usage, kept)
+        losers = losers[losers < first_seed][: len(kept) - size]
+        kept = np.delete(kept, losers)
+        usage = np.delete(usage, losers)
     # Six decimals, because tokenizers reads longer numbers a little differently from Python.
     scores = (-nats(usage["uses"])).round(6) + 0.0  # which makes 0.0 of -0.0
     names = [pieces[number] for number in kept.tolist()]

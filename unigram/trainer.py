@@ -16,6 +16,7 @@ from subword.errors import check_choice, check_int, check_switch
 from subword.pipeline.presets import MetaspaceTokenizer
 from subword.pipeline.pretokenizer import Pipeline, PreTokenizer
 from subword.training.alphabet import Alphabet, character_counts
+from subword.training.documents import widespread
 from subword.training.engine import check_size
 from subword.training.merging import Growth
 from subword.training.plan import Plan
@@ -81,42 +82,55 @@ class UnigramTrainer(Trainer):
         if plan.byte_fallback:
             # The text of a reserved token needs another spelling, or that token would be chosen.
             plan = replace(plan, initial_alphabet=plan.initial_alphabet + "".join(plan.reserved))
+        never_chosen = plan.reserved
+        plan = plan.reserving_required()
         alphabet = plan.alphabet_of(words)
+        rivals = plan.rival_characters(alphabet)
         objective = OBJECTIVES[self.objective]
 
         # Seeds are sought for all the room there could be: ASCII may then take what they leave.
-        room = plan.vocab_size - len(replace(plan, wishes_for_ascii=False).first_tokens(alphabet))
-        seeds = _seeds(plan, words, alphabet, objective.seeds * room, workers)
-        first = plan.first_tokens(alphabet, learnable=len(seeds))
-        characters = first[len(plan.reserved) :]
-        scores = prune(characters, seeds, plan.vocab_size - len(first), words, objective, workers)
-        plan.warn_if_short(len(plan.reserved) + len(scores), "piece")
+        needed = replace(plan, wishes_for_ascii=False).first_tokens(alphabet, without=rivals)
+        free = plan.vocab_size - len(needed)
+        wanted = objective.seeds * (free - min(len(rivals), free // 4))  # many rivals will win
+        seeds = _seeds(plan, words, alphabet, wanted, workers)
+        first = plan.first_tokens(alphabet, len(seeds), without=rivals)
+        sure = first[len(never_chosen) :]
+        room = plan.vocab_size - len(first)
+        scores = prune(sure, seeds, room, words, objective, workers, list(rivals))
+        plan.warn_if_short(len(never_chosen) + len(scores), "piece")
 
-        entries = {token: _NEVER_CHOSEN * len(token) for token in plan.reserved}
+        entries = {token: _NEVER_CHOSEN * len(token) for token in never_chosen}
         entries |= sorted(scores.items(), key=lambda entry: -entry[1])
         vocabulary = Vocabulary(entries)
-        return UnigramModel(vocabulary, list(entries.values()), plan.unk_token, plan.byte_fallback)
+        model = UnigramModel(vocabulary, list(entries.values()), plan.unk_token, plan.byte_fallback)
+        return model.keeping_whole(plan.required) if plan.required else model
 
 
 def _seeds(
     plan: Plan, words: Counted, alphabet: Alphabet, wanted: int, workers: Workers
 ) -> list[str]:
-    """The `wanted` best substrings that are not reserved tokens."""
+    """The `wanted` best substrings that may be learnt."""
     reserved = set(plan.reserved)
     longest = plan.max_token_length or _DEFAULT_TOKEN_LENGTH
-    spelt: list[str] = []
+    most = plan.max_token_length or LONGEST_TOKEN  # of a seed as it is spelt
+
+    def allowed(seeds: list[str]) -> list[str]:
+        fitting = [seed for seed in seeds if seed not in reserved and len(seed) <= most]
+        return widespread(fitting, words, plan.min_documents, workers)
+
+    text = words
+    starts = []
     if plan.keeps_characters_whole:  # so seeds are sought in the text, and then spelt in bytes
-        words = as_text(words)
-        alphabet = Alphabet(words, Pipeline(), "", None)
-        spelt = _starts_of_characters(words, plan.min_frequency)
-    seeds = find_seeds(
-        words, alphabet, wanted + len(reserved), plan.min_frequency, longest, workers
-    )
-    if plan.keeps_characters_whole:
-        seeds = spelt + [as_stand_ins(seed) for seed in seeds]
-    most = plan.max_token_length or LONGEST_TOKEN
-    fitting = [seed for seed in seeds if seed not in reserved and len(seed) <= most]
-    return fitting[: len(spelt) + wanted]
+        text = as_text(words)
+        alphabet = Alphabet(text, Pipeline(), "", None)
+        starts = allowed(_starts_of_characters(text, plan.min_frequency))
+    sought = wanted + len(reserved)
+    while True:
+        found = find_seeds(text, alphabet, sought, plan.min_frequency, longest, workers)
+        seeds = allowed(list(map(as_stand_ins, found)) if plan.keeps_characters_whole else found)
+        if len(seeds) >= wanted or len(found) < sought:
+            return starts + seeds[:wanted]
+        sought *= 2
 
 
 def _starts_of_characters(text: Counted, min_frequency: int) -> list[str]:

@@ -44,7 +44,7 @@ def prune(
     kept = np.ones(len(base) + len(merged), bool)
     is_free = np.arange(len(kept)) >= len(base)
     surplus = len(merged) - size
-    with workers.track("Pruning", surplus, "tokens") as advance:
+    with workers.track("Pruning", surplus, "%") as advance:
         while surplus:
             count = min(surplus, max(int(_DROP_SHARE * surplus), size // 100, 1))
             worth, _ = splits.measure(kept)

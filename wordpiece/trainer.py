@@ -89,7 +89,7 @@ class WordPieceTrainer(Trainer):
             size = int((_SURPLUS_IN_BYTES if in_bytes else _SURPLUS) * size)
             max_length = min(max_length, _LONGEST_PRUNED_TOKEN)
         picker: Picker = ByFrequency() if self.score == "frequency" else ByScore(self.score)
-        first, learned = grow(plan, words, picker, size, max_length, workers)
+        first, learned = grow(plan.reserving_required(), words, picker, size, max_length, workers)
         plan.warn_if_short(len(first) + len(learned.tokens))
         return first, learned
 

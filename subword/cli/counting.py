@@ -77,9 +77,9 @@ class Counting:
         pre_tokenizer = trainer.pre_tokenizer or pre_tokenizer
         if pre_tokenizer is None and not any(map(is_counts_argument, paths)):
             pre_tokenizer = trainer.default_pre_tokenizer()
-            trainer.plan(pre_tokenizer)  # so that a wrong option is refused before any reading
-        specials = {"special_tokens": trainer.special_tokens}
-        return self.counts(paths, reading, running, pre_tokenizer, specials)
+            trainer.whole_plan(pre_tokenizer)  # so that a wrong option is refused before reading
+        options = {"special_tokens": trainer.special_tokens, "min_documents": trainer.min_documents}
+        return self.counts(paths, reading, running, pre_tokenizer, options)
 
     def counts(
         self,
@@ -87,9 +87,12 @@ class Counting:
         reading: Reading,
         running: Running,
         pre_tokenizer: "PreTokenizer | None",
-        specials: dict[str, Any],
+        options: dict[str, Any],
     ) -> "WordCounts":
-        """Without a `pre_tokenizer`, text is split as the counts files were."""
+        """Without a `pre_tokenizer`, text is split as the counts files were.
+
+        The `options` are further keywords of `count_words`.
+        """
         from subword.training.counts import add_counts, check_split_with
 
         if self.weight and len(self.weight) != len(paths):
@@ -106,7 +109,7 @@ class Counting:
         corpora = {weight: reading.corpus(names) for weight, names in texts.items()}
         parts = [(saved[name], w) for name, w in zip(paths, weights, strict=True) if name in saved]
         with running.workers() as workers:
-            options = {"pre_tokenizer": pre_tokenizer, **specials, **workers.keywords}
+            options = {"pre_tokenizer": pre_tokenizer, **options, **workers.keywords}
             parts += [(subword.count_words(corpus, **options), w) for w, corpus in corpora.items()]
         return self._limited(add_counts([part if w == 1 else part * w for part, w in parts]))
 

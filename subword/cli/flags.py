@@ -382,10 +382,20 @@ class Learning:
         int | None,
         _learning("The least count of what is learnt; by default 2, or 1 for char and word."),
     ] = None
+    min_documents: Annotated[
+        int, _learning("The least number of documents that hold a learnt entry.")
+    ] = 1
+    required_token: Annotated[
+        list[str] | None,
+        _learning("A word that must come out as one token. Repeatable.", metavar="WORD"),
+    ] = None
     prefix: Annotated[
         str | None, _learning("What marks a token that continues a word; by default ##.")
     ] = None
-    limit_alphabet: Annotated[int | None, _learning("Keep only so many characters.")] = None
+    limit_alphabet: Annotated[
+        int | None,
+        _learning("Keep only so many characters. With byte fallback, they are chosen by default."),
+    ] = None
     initial_alphabet: Annotated[
         str | None,
         _learning("Characters that get entries in any case; by default ASCII, if it fits."),
@@ -406,6 +416,8 @@ class Learning:
         options = given_flags(self)
         if "prefix" in options:
             options["continuing_subword_prefix"] = options.pop("prefix")
+        if "required_token" in options:
+            options["required_tokens"] = options.pop("required_token")
         if self.max_word_length == 0:
             options["max_word_length"] = None
         return options

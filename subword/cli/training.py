@@ -111,6 +111,9 @@ def count(
     corpus: Paths,
     output: Annotated[Path, output_option("The file to write: NAME.counts.")],
     *,
+    min_documents: Annotated[
+        int, typer.Option(help="The highest --min-documents that train may ask of these counts.")
+    ] = 1,
     counting: Counting,
     splitting: Splitting,
     specials: Specials,
@@ -120,14 +123,17 @@ def count(
     """Count words once, to train from many times. Counts files given as corpora are added."""
     from subword.encoding.roles import read_special_tokens
     from subword.training.counts import COUNTS, warn_of_missed_specials
+    from subword.training.documents import documents_of
 
     # A counts file may be added to: it is read whole before it is written.
     check_file(output, COUNTS, [name for name in corpus if not is_counts_argument(name)])
     counting.check_reading(corpus, reading, running)
     options = specials.options()
+    options["min_documents"] = min_documents
     counts = counting.counts(corpus, reading, running, splitting.pre_tokenizer(), options)
     if not counts:
         raise InputError("The corpus is empty: it has no words to count.")
+    documents_of(counts.words, min_documents)  # which refuses counts files that cannot serve
     warn_of_missed_specials(counts, read_special_tokens(options.get("special_tokens", ()))[0])
     counts.save(output)
     say(f"Wrote {output}: {counts.total():,} words, {len(counts):,} distinct.")

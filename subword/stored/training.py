@@ -7,6 +7,7 @@ from subword.stored.pickles import Values, class_of
 
 # What those releases took for a token that starts or ends a text, without its brackets.
 _FRAMING = re.compile("bos|sos|s|start|startoftext|endoftext|eos|/s|end|sep|cls")
+_EVERY_CHARACTER = 0x110000
 
 
 def counts_header(header: Values) -> Values:
@@ -15,7 +16,7 @@ def counts_header(header: Values) -> Values:
 
 
 def word_counts(old: Values) -> Values:
-    text, _, counts = old["_words"]
+    text, _, counts = old["_words"][:3]
     lost = old["_marks_lost"], old.get("_latin_marks_lost", 0), old.get("_accented_words", ())
     shared = {name: old[name] for name in ("pre_tokenizer", "special_tokens")}
     return {"text": text, "counts": counts, "lost_accents": lost, **shared}
@@ -50,6 +51,8 @@ def _with_first_defaults(old: Values, usual_pre_tokenizer: Any) -> Values:
         "long_words": "drop" if _dropped_long_words(pre_tokenizer) else "whole",
         "model_max_length": 512,
     }
+    if old.get("byte_fallback") and old["limit_alphabet"] is None:
+        options["limit_alphabet"] = _EVERY_CHARACTER
     if pre_tokenizer.spelling.in_bytes:
         options["whole_characters"] = False
     if pre_tokenizer.spelling.space:

@@ -2,7 +2,7 @@
 
 import functools
 import string
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -53,11 +53,18 @@ def commonest(counts: dict[str, int], limit: int | None) -> list[str]:
     return sorted(sorted(sorted(counts), key=counts.__getitem__, reverse=True)[:limit])
 
 
-def _characters(words: Counted, pre_tokenizer: PreTokenizer, limit: int | None) -> str:
+def bytes_saved(character: str) -> int:
+    """The tokens that an entry saves at each use, if bytes would spell the character.
+
+    One of a single byte saves only by the longer tokens that it leads to, and is given 1.
+    """
+    return max(len(character.encode()) - 1, 1)
+
+
+def _characters(counts: dict[str, int], space: str, limit: int | None) -> str:
     """The commonest characters. The space's mark is always one: no fallback can stand for it."""
-    counts = character_counts(words)
-    if space := pre_tokenizer.spelling.space:
-        counts[space] = 1 + max(counts.values(), default=0)
+    if space:
+        counts = counts | {space: 1 + max(counts.values(), default=0)}
     return "".join(commonest(counts, limit))
 
 
@@ -72,13 +79,22 @@ class Alphabet:
     """Each character as it starts a word, and then each as it continues one, by code point.
 
     Both forms are there even if the corpus had only one, so no word of known letters is unknown.
+    `admitted` picks those of the corpus's characters that may be in it, and `counts` has theirs.
     """
 
     def __init__(
-        self, words: Counted, pre_tokenizer: PreTokenizer, prefix: str, limit: int | None
+        self,
+        words: Counted,
+        pre_tokenizer: PreTokenizer,
+        prefix: str,
+        limit: int | None,
+        admitted: Callable[[list[str]], list[str]] = list,
     ) -> None:
         self._pre_tokenizer, self._prefix = pre_tokenizer, prefix
-        self._initial = pre_tokenizer.spelling.alphabet or _characters(words, pre_tokenizer, limit)
+        spelling = pre_tokenizer.spelling
+        counts = {} if spelling.alphabet else character_counts(words)
+        self.counts = {character: counts[character] for character in admitted(list(counts))}
+        self._initial = spelling.alphabet or _characters(self.counts, spelling.space, limit)
         self.symbols = self.symbols_with("")
         codes, inner = code_points(self._initial), self._inner(self._initial)
         # By code point, as it starts a word and as it continues one. The last row is for the rest.

@@ -26,7 +26,7 @@ from subword.training.alphabet import character_counts
 from subword.training.counting import WordCounter
 from subword.training.counts import WordCounts, add_counts, check_total
 from subword.training.plan import Plan
-from subword.training.tally import Counted, added_up
+from subword.training.tally import Counted, added_up, numbered_apart
 from subword.workers import Workers
 
 _ROUNDS = 6
@@ -129,7 +129,7 @@ class _Mixture:
             check_total(part.words, weight)
             counts = (part.words.counts * weight + fractions).astype(np.int64)
             kept.append(part.words._replace(counts=counts).take(np.flatnonzero(counts)))
-        words = added_up(kept)
+        words = added_up(numbered_apart(kept))
         if self._spelling.alphabet:
             return words
         # Characters stay, as words seen once: text that became unknown would look cheap.

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from subword.algorithms import model_class
 from subword.encoding.engine.model import NO_LIMIT, Model
 from subword.encoding.engine.word_level import WordModel
@@ -10,6 +12,7 @@ from subword.errors import InputError, warn
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.training.alphabet import character_counts, commonest
 from subword.training.counting import WordCounter
+from subword.training.documents import documents_of, widespread
 from subword.training.pieces import split_at_marks
 from subword.training.plan import Plan
 from subword.training.tally import Counted
@@ -25,8 +28,15 @@ class CharTrainer(Trainer):
 
     def learn(self, plan: Plan, words: Counted, workers: Workers) -> Model:
         plan = replace(plan, reserved=list(dict.fromkeys([*plan.reserved, *plan.initial_alphabet])))
-        vocabulary = _most_frequent(plan, character_counts(words), plan.limit_alphabet)
-        return model_class("char")(vocabulary, [], plan.unk_token, prefix="")
+        counts = character_counts(words)
+        counts = {
+            c: counts[c] for c in widespread(list(counts), words, plan.min_documents, workers)
+        }
+        vocabulary = _most_frequent(plan, counts, plan.limit_alphabet)
+        takes_words = any(len(word) > 1 for word in plan.required)
+        return model_class("char")(
+            vocabulary, [], plan.unk_token, prefix="", ignore_merges=takes_words
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +66,9 @@ class WordTrainer(Trainer):
         spelling = plan.pre_tokenizer.spelling
         if spelling.space and not spelling.in_bytes:
             words = split_at_marks(words, spelling.space)
+        documents = documents_of(words, plan.min_documents)
+        if documents is not None:
+            words = words.take(np.flatnonzero(documents[:, -1]))
         longest = plan.max_token_length or NO_LIMIT
         counted = zip(words.strings(), words.counts.tolist(), strict=True)
         counts = {word: count for word, count in counted if len(word) <= longest}
@@ -67,16 +80,19 @@ def _most_frequent(plan: Plan, counts: dict[str, int], limit: int | None) -> Voc
     """The reserved tokens, then the most frequent that fit, in code-point order."""
     if plan.prefix not in ("", Trainer.continuing_subword_prefix):
         warn("continuing_subword_prefix has no effect: whole words and characters take no prefix.")
+    plan = plan.reserving_required()
     reserved = set(plan.reserved)
     room = plan.vocab_size - len(reserved)
     if room < 1:
-        raise InputError(
-            f"vocab_size must be at least {len(reserved) + 1}, for the special tokens."
-        )
+        tokens = "special and required tokens" if plan.required else "special tokens"
+        raise InputError(f"vocab_size must be at least {len(reserved) + 1}, for the {tokens}.")
     frequent = {s: n for s, n in counts.items() if n >= plan.min_frequency and s not in reserved}
     if not frequent:
+        where = (
+            f" in min_documents={plan.min_documents} documents" if plan.min_documents > 1 else ""
+        )
         warn(
             "The vocabulary has only the special tokens, so all text is unknown: nothing else "
-            f"occurs min_frequency={plan.min_frequency:,} times. Use more text, or lower it."
+            f"occurs min_frequency={plan.min_frequency:,} times{where}. Use more text, or lower it."
         )
     return Vocabulary([*plan.reserved, *commonest(frequent, min(room, limit or room))])

@@ -25,7 +25,7 @@ from subword.pipeline.serialization import (
 from subword.stored.pickles import Pickled, Values
 from subword.stored.training import counts_header
 from subword.training.marks import LostAccents, warn_of_lost_accents, warn_of_parted_marks
-from subword.training.tally import Counted, added_up
+from subword.training.tally import Counted, added_up, numbered_apart
 
 FORMAT, VERSION = "subword-counts", 3
 _PYTHON_VERSION = 2  # up to it, a lone Split is a PatternTokenizer. It is written where it will do
@@ -58,6 +58,7 @@ class WordCounts(Pickled, Mapping[str, int]):
         return {
             "text": self._words.text,
             "counts": self._words.counts,
+            "documents": self._words.documents,
             "pre_tokenizer": self.pre_tokenizer,
             "special_tokens": self.special_tokens,
             "lost_accents": tuple(self.lost_accents),
@@ -65,7 +66,7 @@ class WordCounts(Pickled, Mapping[str, int]):
 
     @classmethod
     def from_plain_values(cls, values: Values) -> Self:
-        words = Counted.of_text(values["text"], values["counts"])
+        words = Counted.of_text(values["text"], values["counts"], values.get("documents"))
         lost = LostAccents(*values["lost_accents"])
         return cls(words, values["pre_tokenizer"], values["special_tokens"], lost)
 
@@ -156,8 +157,11 @@ class WordCounts(Pickled, Mapping[str, int]):
             "accented_word": lost.examples[0][0] if lost.examples else None,
         }
         encoded = np.frombuffer(json.dumps(header).encode(), np.uint8)
+        arrays: dict[str, Any] = {"header": encoded, "words": words.text, "counts": words.counts}
+        if words.documents is not None:
+            arrays["documents"] = words.documents
         with new_file(path, COUNTS) as partial, partial.open("wb") as file:
-            np.savez(file, header=encoded, words=words.text, counts=words.counts)
+            np.savez(file, **arrays)
 
     @classmethod
     def load(cls, path: PathLike) -> "WordCounts":
@@ -174,7 +178,10 @@ class WordCounts(Pickled, Mapping[str, int]):
                     np.lib.format.read_array(archive.open(f"{name}.npy"))
                     for name in ("header", "words", "counts")
                 )
-            return cls._from_parts(json.loads(header.tobytes()), text, counts)
+                documents = None
+                if "documents.npy" in archive.namelist():
+                    documents = np.lib.format.read_array(archive.open("documents.npy"))
+            return cls._from_parts(json.loads(header.tobytes()), text, counts, documents)
         except (PermissionError, IsADirectoryError) as error:
             raise FileError(f"Cannot read {path}: {error.strerror}.") from error
         except Exception as error:  # zipfile, NumPy and json each fail in several ways
@@ -184,12 +191,19 @@ class WordCounts(Pickled, Mapping[str, int]):
             ) from error
 
     @classmethod
-    def _from_parts(cls, header: Any, text: Array, counts: Array) -> "WordCounts":
+    def _from_parts(
+        cls, header: Any, text: Array, counts: Array, documents: Array | None
+    ) -> "WordCounts":
         check_format(header, FORMAT, VERSION)
         if (text.dtype, text.ndim, counts.dtype, counts.ndim) != (np.uint8, 1, np.int64, 1):
             raise InputError("its arrays are of the wrong type")
         text.tobytes().replace(bytes([END_BYTE]), b"\n").decode()
-        words = Counted.of_text(text, counts)
+        if documents is not None and (documents.dtype, documents.shape[:-1]) != (
+            np.int64,
+            counts.shape,
+        ):
+            raise InputError("its words and documents do not match")
+        words = Counted.of_text(text, counts, documents)
         if len(words.offsets) != len(counts) + 1 or words.offsets[-1] != len(text):
             raise InputError("its words and counts do not match")
         if (counts < 1).any() or (np.diff(words.offsets) < 2).any():
@@ -250,7 +264,7 @@ def add_counts(parts: list[WordCounts]) -> WordCounts:
     first = parts[0]
     for part in parts:
         check_split_with(part, first.pre_tokenizer)
-    words = added_up(part.words for part in parts)
+    words = added_up(numbered_apart([part.words for part in parts]))
     check_total(words)
     in_all = set(first.special_tokens).intersection(*(part.special_tokens for part in parts))
     shared = tuple(token for token in first.special_tokens if token in in_all)

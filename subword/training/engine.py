@@ -13,6 +13,7 @@
   changed no longer names the pair, and is passed over.
 - A merge makes a new symbol, so every pair that it makes is new too, and a pair's count only
   ever falls. No hash table is needed after the start, and a merge costs only its occurrences.
+- A pair that too few documents hold where it is made may never be merged.
 
 Overlaps count: `aaa` holds the pair twice, and is merged once, from the left. A trainer supplies
 the loop that picks pairs, and calls `merge`.
@@ -29,6 +30,7 @@ from subword.native.intmap import build_map, find, pair_key
 from subword.native.intrinsics import index, prefetch
 from subword.native.jit import helper, kernel, routine
 from subword.training.alphabet import Spelt
+from subword.training.tally import note_documents
 from subword.training.whole_characters import BARRED, MergeRule
 
 NONE = -1
@@ -66,6 +68,8 @@ _TOTALS = record(
 class Engine(NamedTuple):
     nodes: Array
     weights: Array  # the distinct counts of words: a node holds a position in this
+    documents: Array  # of each word, or empty. With these, `weights` has every word's count
+    found: Array  # one row of documents, to unite a pair's in
     pairs: Array
     positions: Array
     joined: Array  # the nodes where the current merge took place
@@ -93,8 +97,12 @@ def build_engine(
     min_count: int,
     max_length: int,
     rule: MergeRule | None = None,
+    documents: Array | None = None,
 ) -> Engine:
-    """`counts` are the words', `size` is at least their symbols, `lengths` is by symbol."""
+    """`counts` are the words', `size` is at least their symbols, `lengths` is by symbol.
+
+    With the words' `documents`, a pair must be in as many as a row of those can hold.
+    """
     check_size(size)
     shapes, joins = rule or (np.zeros(len(lengths), np.int8), np.zeros((1, 1), np.int8))
     symbols = np.zeros(len(lengths), _SYMBOL)
@@ -106,7 +114,12 @@ def build_engine(
     totals["nodes"] = 1
     totals["min_count"] = max(min_count, 1)
     totals["max_length"] = max_length
-    weights, _ = np.unique(counts, return_counts=True)  # which sorts: NumPy's hashing is slower
+    if documents is None:
+        weights, _ = np.unique(counts, return_counts=True)  # which sorts: NumPy's hashing is slower
+        documents = np.zeros((0, 0), np.int64)
+    else:
+        weights = np.array(counts)
+    found = np.zeros((1, documents.shape[1]), np.int64)
     nodes = np.empty(1 + size, _NODE)
     nodes[0] = NONE, 0  # as if a word ended before the first
     pairs = np.zeros(max(min(size, _FIRST_PAIRS), size // _NODES_PER_PAIR), _PAIR)
@@ -120,9 +133,24 @@ def build_engine(
         pairs = grown(pairs, known + most_new)
         if len(table) <= 2 * (known + most_new):
             table = build_map(pairs["left"][:known], pairs["right"][:known], most_new)
-        word_weights = weights.searchsorted(counts[done : done + len(sizes)]).astype(np.int32)
-        engine = Engine(nodes, weights, pairs, unfiled, unfiled, symbols, merges, totals, joins)
-        _add_nodes(engine, table, spelt, np.repeat(word_weights, sizes))
+        if documents.size:
+            word_weights = np.arange(done, done + len(sizes))
+        else:
+            word_weights = weights.searchsorted(counts[done : done + len(sizes)])
+        engine = Engine(
+            nodes,
+            weights,
+            documents,
+            found,
+            pairs,
+            unfiled,
+            unfiled,
+            symbols,
+            merges,
+            totals,
+            joins,
+        )
+        _add_nodes(engine, table, spelt, np.repeat(word_weights.astype(np.int32), sizes))
         done += len(sizes)
 
     used = int(totals["nodes"][0])
@@ -139,7 +167,22 @@ def build_engine(
     for start in range(0, used, _FILING_STEP):
         _file_nodes(nodes, pairs, positions, start, min(start + _FILING_STEP, used))
     first["start"] -= first["size"]
-    return Engine(nodes[:used], weights, pairs, positions, joined, symbols, merges, totals, joins)
+    engine = Engine(
+        nodes[:used],
+        weights,
+        documents,
+        found,
+        pairs,
+        positions,
+        joined,
+        symbols,
+        merges,
+        totals,
+        joins,
+    )
+    if documents.size:
+        _bar_first_pairs(engine)
+    return engine
 
 
 def with_room(engine: Engine, merges: int) -> Engine:
@@ -211,6 +254,29 @@ def _file_nodes(nodes: Array, pairs: Array, positions: Array, start: int, stop: 
         _file(nodes, pairs, positions, position)
 
 
+@routine
+def _bar_pairs_of_few_documents(engine: Engine, first: int) -> None:
+    """Empty the list of each pair from `first` on whose words are in too few documents."""
+    found, last = engine.found, engine.found.shape[1] - 1
+    for number in range(first, engine.totals[0].pairs):
+        pair = engine.pairs[number]
+        for place in range(last + 1):
+            found[0, place] = 0
+        for place in range(pair.start, pair.start + pair.size):
+            word = engine.nodes[index(engine.positions[index(place)])].weight
+            note_documents(found, 0, engine.documents, word)
+            if found[0, last]:
+                break
+        if not found[0, last]:
+            pair.size = 0
+
+
+@kernel
+def _bar_first_pairs(engine: Engine) -> None:
+    """Do so for the pairs that the words start with."""
+    _bar_pairs_of_few_documents(engine, 0)
+
+
 @helper
 def reaches(engine: Engine, number: int, bar: int) -> bool:
     """Whether a pair may be merged, and is seen at least `bar` times."""
@@ -252,6 +318,8 @@ def merge(engine: Engine, number: int, score: float) -> None:
     first_new = totals.pairs
     places = _join_nodes(engine, number)
     _file_new_pairs(engine, first_new, places, merged.start, merged.start + merged.size)
+    if engine.documents.size:
+        _bar_pairs_of_few_documents(engine, first_new)
 
     left.count -= new.count
     right.count -= new.count

@@ -11,6 +11,7 @@ that has no token, and for the gap after a word. What a split costs is for each 
 in its `pruning.py`.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ from subword.native.threads import interruptibly
 from subword.native.trie import ROOT, longest_match, state_after
 from subword.pipeline.chars import chars_of, decode
 from subword.pipeline.words import whole_texts
-from subword.training.tally import Counted
+from subword.training.tally import Counted, unite
 from subword.workers import Workers
 
 _BATCH_BYTES = 1 << 19
@@ -77,10 +78,26 @@ class Lattice:
 
     def _with_longer(self, totals: Array) -> Array:
         """Add to each token's total those of the tokens that begin with it."""
-        for length in np.unique(self.lengths[self.lengths > 1])[::-1]:
-            level = np.flatnonzero(self.lengths == length)
+        for level in self._levels():
             np.add.at(totals, self.shorter[level], totals[level])
         return totals[:-1]
+
+    def _levels(self) -> Iterator[Array]:
+        """The tokens of each length above 1, longest first."""
+        for length in np.unique(self.lengths[self.lengths > 1])[::-1]:
+            yield np.flatnonzero(self.lengths == length)
+
+    def documents(self, of_words: Array) -> Array:
+        """The documents that hold each token, from those of the words, as `Counted` has them."""
+        found = np.zeros((len(self.lengths), of_words.shape[1]), np.int64)
+        done = 0
+        for longest, offsets, counts in self.batches:
+            words = np.repeat(np.arange(done, done + len(counts)), np.diff(offsets))
+            unite(found, longest.astype(np.int64), of_words, words)
+            done += len(counts)
+        for level in self._levels():
+            unite(found, self.shorter[level].astype(np.int64), found, level)
+        return found[:-1]
 
     def heirs(self, is_kept: Array) -> Array:
         """For each number, the first of its chain that is kept, which may be itself."""

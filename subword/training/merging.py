@@ -1,6 +1,6 @@
 """Growing a vocabulary by merging pairs: driving the engine, and spelling what it learns."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -9,6 +9,7 @@ from subword.encoding.engine.model import NO_LIMIT
 from subword.errors import warn
 from subword.native.arrays import Array
 from subword.stored.pickles import reduced
+from subword.training.documents import documents_of
 from subword.training.engine import Engine, build_engine, with_room
 from subword.training.plan import Plan
 from subword.training.tally import Counted
@@ -73,9 +74,15 @@ class Growth(NamedTuple):
 def grow(
     plan: Plan, words: Counted, picker: Picker, size: int, max_length: int, workers: Workers
 ) -> tuple[list[str], Learned]:
-    """Choose the alphabet, and merge up to `size` tokens. Give the first tokens, and the rest."""
+    """Choose the alphabet, and merge up to `size` tokens. Give the first tokens, and the rest.
+
+    Where characters compete with merges, all of them take part in merging. That is as if the losers
+    had been left out: a character is at least as frequent as any pair that holds it, so it wins a
+    place before the pair does.
+    """
     alphabet = plan.alphabet_of(words)
-    first = plan.first_tokens(alphabet)
+    rivals = plan.rival_characters(alphabet)
+    first = plan.first_tokens(alphabet, without=rivals)
     engine = build_engine(
         alphabet.spell(words),
         words.counts,
@@ -84,10 +91,15 @@ def grow(
         plan.min_frequency,
         max_length,
         merge_rule(alphabet.symbols) if plan.keeps_characters_whole else None,
+        documents_of(words, plan.min_documents),
     )
     wanted = max(size - len(first), 0)
-    learned = learn(engine, picker, alphabet.symbols, plan.prefix, set(first), wanted, workers)
-    return plan.first_tokens(alphabet, learnable=len(learned.tokens)), learned
+    savings = sorted(rivals.values())
+    learned = learn(
+        engine, picker, alphabet.symbols, plan.prefix, set(first), wanted, workers, rivals=savings
+    )
+    losers = set(list(rivals)[wanted - len(learned.tokens) :])
+    return plan.first_tokens(alphabet, len(learned.tokens), without=losers), learned
 
 
 def learn(
@@ -99,23 +111,32 @@ def learn(
     wanted: int,
     workers: Workers,
     length_option: str | None = "max_token_length (--max-token-length)",
+    rivals: Sequence[int] = (),
 ) -> Learned:
     """Merge until there are `wanted` tokens that are not `known`, or no pair is left.
 
     Two merges can spell the same string, or a special token. It then keeps its one id.
-    `length_option` is the caller's way to keep tokens short, if it has one.
+    `length_option` is the caller's way to keep tokens short, if it has one. `rivals` are the
+    tokens that other entries would save, least first: each that is no worse than a merge takes one
+    of the wanted places before it.
     """
     names = list(symbols)
     tokens: dict[str, None] = {}
+    savings = np.array(rivals, np.int64)
     has_more = True
-    with workers.track("Merging", wanted, "tokens") as advance:
+    with workers.track("Merging", wanted, "%") as advance:
         while has_more and len(tokens) < wanted:
             before = len(tokens)
             step = min(wanted - before, _MERGES_PER_CALL)
             engine = with_room(engine, step)
             has_more = picker.run(engine, len(names) + step)
             made = engine.merges[len(names) : engine.totals["symbols"][0]]
-            for left, right in zip(made["left"].tolist(), made["right"].tolist(), strict=True):
+            ahead = len(savings) - savings.searchsorted(made["count"])
+            steps = zip(made["left"].tolist(), made["right"].tolist(), ahead.tolist(), strict=True)
+            for left, right, taken in steps:
+                if len(tokens) + taken >= wanted:
+                    has_more = False
+                    break
                 name = names[left] + names[right][len(prefix) :]
                 names.append(name)
                 if name not in known:

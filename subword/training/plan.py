@@ -1,6 +1,7 @@
 """What a trainer's options come to with one pre-tokenizer: the words, and the first tokens."""
 
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,10 +9,12 @@ from subword.errors import InputError, warn
 from subword.native.arrays import lengths_of
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.pipeline.spelling import Spelling
-from subword.training.alphabet import Alphabet, printable_ascii
+from subword.training.alphabet import Alphabet, bytes_saved, printable_ascii
 from subword.training.counts import WordCounts
+from subword.training.documents import widespread
 from subword.training.pieces import cut_for_pieces, cut_long_words, with_marks
 from subword.training.tally import Counted
+from subword.workers import Workers
 
 LONG_WORDS = ("stretches", "whole", "drop")
 
@@ -28,6 +31,7 @@ class Plan:
     byte_fallback: bool
     vocab_size: int
     min_frequency: int
+    min_documents: int
     max_token_length: int | None
     limit_alphabet: int | None
     initial_alphabet: str
@@ -35,6 +39,7 @@ class Plan:
     max_word_length: int | None
     long_words: str
     keeps_characters_whole: bool  # False unless the words are in bytes
+    required: tuple[str, ...] = ()  # words that must each be one token
     cuts_by_script: bool = True  # whether Metaspace's words are cut by SentencePiece's rules
     stretch_length: int | None = None  # to which the new tokenizer cuts long words
     # What comes from another tokenizer is not the caller's to change, so no message advises it.
@@ -60,24 +65,54 @@ class Plan:
         return words
 
     def alphabet_of(self, words: Counted) -> Alphabet:
-        return Alphabet(words, self.pre_tokenizer, self.prefix, self.limit_alphabet)
+        """Without bytes to fall back on, even a character of one document needs its entry."""
+        least = self.min_documents if self.byte_fallback else 1
 
-    def first_tokens(self, alphabet: Alphabet, learnable: int | None = None) -> list[str]:
+        def admitted(characters: list[str]) -> list[str]:
+            return widespread(characters, words, least, Workers(1))
+
+        return Alphabet(words, self.pre_tokenizer, self.prefix, self.limit_alphabet, admitted)
+
+    def reserving_required(self) -> "Plan":
+        """For a model in which a word needs only an entry to be a token."""
+        return replace(self, reserved=list(dict.fromkeys([*self.reserved, *self.required])))
+
+    @property
+    def _given_characters(self) -> str:
+        return self.initial_alphabet + "".join(self.required)
+
+    def rival_characters(self, alphabet: Alphabet) -> dict[str, int]:
+        """Those that must compete with learnt entries, and the tokens that each saves, most first.
+
+        There are none unless bytes can spell them, and `limit_alphabet` leaves the choice open.
+        """
+        if not self.byte_fallback or self.limit_alphabet is not None:
+            return {}
+        sure = {*self.reserved, *self._given_characters, self.pre_tokenizer.spelling.space}
+        savings = {c: n * bytes_saved(c) for c, n in alphabet.counts.items() if c not in sure}
+        return dict(sorted(savings.items(), key=lambda item: -item[1]))
+
+    def first_tokens(
+        self, alphabet: Alphabet, learnable: int | None = None, without: Container[str] = ()
+    ) -> list[str]:
         """The reserved tokens and the alphabet, with printable ASCII if there is room.
 
         There is, if it takes at most half of the free entries, or if it fits beside all that is
         `learnable` from the corpus.
         """
-        needed = self._tokens_with(alphabet, self.initial_alphabet)
+        needed = [token for token in self._tokens_with(alphabet, "") if token not in without]
         free = self.vocab_size - len(needed)
         if free < 0:
             advice = "Raise it, or keep fewer characters with limit_alphabet (--limit-alphabet)."
             if self.pre_tokenizer.spelling.in_bytes:
                 advice = "Raise it."
             elif self.byte_fallback:
+                if self.limit_alphabet is None:
+                    advice = "Raise it."
                 advice += " Of those entries, byte_fallback takes 256."
+            tokens = "special and required tokens" if self.required else "special tokens"
             raise InputError(
-                f"vocab_size={self.vocab_size} is too small: the special tokens and the alphabet "
+                f"vocab_size={self.vocab_size} is too small: the {tokens} and the alphabet "
                 f"need at least {len(needed)}. {advice}"
             )
         if not self.wishes_for_ascii or self.byte_fallback or self.pre_tokenizer.spelling.in_bytes:
@@ -88,17 +123,22 @@ class Plan:
         return wider if 2 * more <= free or is_left_over else needed
 
     def _tokens_with(self, alphabet: Alphabet, characters: str) -> list[str]:
-        return list(dict.fromkeys([*self.reserved, *alphabet.symbols_with(characters)]))
+        symbols = alphabet.symbols_with(self._given_characters + characters)
+        return list(dict.fromkeys([*self.reserved, *symbols]))
 
     def warn_if_short(self, reached: int, noun: str = "pair") -> None:
         """Warn if the corpus gave fewer entries than were asked for."""
         if reached >= self.vocab_size:
             return
         fits = "" if self.max_token_length is None else " and fits max_token_length"
+        advice = ""
+        if self.min_documents > 1:
+            fits = f" in min_documents={self.min_documents} documents{fits}"
+            advice = " If the corpus has few documents, say what one is: documents (--documents)."
         warn(
             f"Training stopped at {reached:,} of {self.vocab_size:,} entries: no {noun} is left "
             f"that occurs min_frequency={max(self.min_frequency, 1)} times{fits}. Use more text, "
-            "or a smaller vocab_size."
+            f"or a smaller vocab_size.{advice}"
         )
 
 

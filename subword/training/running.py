@@ -25,7 +25,7 @@ from subword.pipeline.blocks import MAX_SPAN_BYTES
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.progress import Advance
 from subword.reading.corpus import Corpus
-from subword.reading.rows import NEWLINE, Chunk
+from subword.reading.rows import NEWLINE, Chunk, Stream
 
 _SPACE, _TAB, _RETURN = b" \t\r"
 _WINDOW = 64  # bytes that are searched at once
@@ -51,11 +51,17 @@ class TrainingText(NamedTuple):
         return corpus.parts(before_line_ends=self.has_line_ends and self.cuts_before)
 
     def chunks(self, corpus: Corpus, advance: Advance = lambda amount: None) -> Iterator[Chunk]:
-        for chunks, runs_on in corpus.streams(advance):
-            if runs_on and self.has_line_ends:
-                yield from running_rows(chunks, self.cuts_before)
-            else:
-                yield from chunks
+        for stream in corpus.streams(advance):
+            yield from self.rows_of(stream)
+
+    def joins_lines(self, stream: Stream) -> bool:
+        """Whether this file's rows will hold its line ends."""
+        return stream.runs_on and self.has_line_ends
+
+    def rows_of(self, stream: Stream) -> Iterator[Chunk]:
+        if self.joins_lines(stream):
+            return running_rows(stream.chunks, self.cuts_before)
+        return stream.chunks
 
 
 def running_rows(lines: Iterable[Chunk], cuts_before: bool) -> Iterator[Chunk]:

@@ -10,7 +10,7 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -24,14 +24,17 @@ from subword.pipeline.presets import BasicTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer, word_list
 from subword.pipeline.spelling import token_bytes
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus
+from subword.reading.rows import check_iterable, check_not_table
 from subword.stored.pickles import PickledFields
 from subword.terminal import printable
 from subword.tokenizer import Tokenizer
 from subword.training.balancing import Balance, balance
 from subword.training.counting import WordCounter, check_pre_tokenizer
 from subword.training.counts import WordCounts, check_counts
+from subword.training.documents import MOST_DOCUMENTS, documents_of
 from subword.training.merging import Growth
 from subword.training.plan import LONG_WORDS, Plan
+from subword.training.required import check_required, required_words
 from subword.training.spares import MOST_SPARE_TOKENS, padded, spare_names
 from subword.training.tally import Counted
 from subword.workers import Workers
@@ -44,12 +47,16 @@ class Trainer(PickledFields, Frozen, ABC):
     Args:
         vocab_size: The number of entries, with the special tokens.
         min_frequency: The least count of a pair that is merged.
+        min_documents: The least number of documents that hold a learnt entry, up to 100.
+        required_tokens: Words that each come out as one token, at the start of a text and after a
+            space. They are ordinary entries, within `vocab_size`.
         special_tokens: The first entries: a list, or a mapping from role to token.
         pre_tokenizer: What splits text into words; by default that of the counts, or else the
             algorithm's usual one.
         continuing_subword_prefix: What marks a token that continues a word; "" for none. Words
             that keep their space, as Metaspace's and byte-level ones do, have no such mark.
-        limit_alphabet: Keep only so many characters, the most frequent.
+        limit_alphabet: Keep only so many characters, the most frequent. By default all are kept
+            or, with byte fallback, those that save more than the entries that they displace.
         initial_alphabet: Characters that get entries even if the corpus lacks them. By default,
             printable ASCII does if there is room, and no other way to spell it.
         max_token_length: The most characters in a token, without the prefix.
@@ -72,6 +79,8 @@ class Trainer(PickledFields, Frozen, ABC):
 
     vocab_size: int = 30_000
     min_frequency: int = 2
+    min_documents: int = 1
+    required_tokens: Iterable[str] = ()
     special_tokens: Iterable[str] | Mapping[str, str] = DEFAULT_SPECIAL_TOKENS
     pre_tokenizer: PreTokenizer | None = None
     continuing_subword_prefix: str = "##"
@@ -95,6 +104,9 @@ class Trainer(PickledFields, Frozen, ABC):
         object.__setattr__(self, "vocab_size", size + -size % multiple)
         check_int("spare_tokens", self.spare_tokens, 0, min(self.vocab_size, MOST_SPARE_TOKENS))
         check_int("min_frequency", self.min_frequency, 0, 2**53)
+        check_int("min_documents", self.min_documents, 1, MOST_DOCUMENTS)
+        required = word_list("required_tokens", self.required_tokens)
+        object.__setattr__(self, "required_tokens", required)
         for name in ("limit_alphabet", "max_token_length", "max_word_length", "model_max_length"):
             if getattr(self, name) is not None:
                 check_int(name, getattr(self, name), 1)
@@ -114,7 +126,7 @@ class Trainer(PickledFields, Frozen, ABC):
         if self.model_input_names is not None:
             object.__setattr__(self, "model_input_names", check_input_names(self.model_input_names))
         if self.pre_tokenizer is not None:
-            self.plan(check_pre_tokenizer(self.pre_tokenizer))
+            self.whole_plan(check_pre_tokenizer(self.pre_tokenizer))
 
     def _workers(self, client: Any = None) -> Workers:
         return Workers(self.threads, self.progress, client)
@@ -129,13 +141,18 @@ class Trainer(PickledFields, Frozen, ABC):
         workers = self._workers(client)
         return self.train_on(self.counts_of(corpus, workers), workers)
 
-    def train_from_iterator(self, texts: Iterable[str]) -> Tokenizer:
+    def train_from_iterator(self, texts: Iterable[str | Iterable[str]]) -> Tokenizer:
         """Train on strings.
 
         Args:
-            texts: Any iterable of them. It is read once.
+            texts: Any iterable of them, or of batches of them. It is read once.
         """
-        return self.train(texts if isinstance(texts, Corpus) else Corpus.from_texts(texts))
+        if isinstance(texts, Corpus):
+            return self.train(texts)
+        check_iterable(texts)
+        is_flat = isinstance(texts, list) and set(map(type, texts)) <= {str}  # read more quickly
+        is_dataset = hasattr(texts, "column_names")
+        return self.train(Corpus.from_texts(texts if is_flat or is_dataset else unbatched(texts)))
 
     def train_from_counts(self, counts: Mapping[str, int]) -> Tokenizer:
         """Train on words that are already counted.
@@ -187,7 +204,7 @@ class Trainer(PickledFields, Frozen, ABC):
         if isinstance(corpus, WordCounts):
             return corpus
         counter = self.counter()
-        self.plan(counter.pre_tokenizer)  # so that a wrong option is refused before any reading
+        self.whole_plan(counter.pre_tokenizer)  # so that a wrong option is refused before reading
         if isinstance(corpus, Mapping):
             return counter.count_mapping(corpus, workers)
         return counter.count(as_corpus(corpus), workers)
@@ -197,11 +214,19 @@ class Trainer(PickledFields, Frozen, ABC):
         model = self.learn(plan, words, workers)
         return self.finish(self.assemble(plan, model))
 
+    def whole_plan(self, pre_tokenizer: PreTokenizer) -> Plan:
+        """The algorithm's plan, with the words of `required_tokens`."""
+        plan = self.plan(pre_tokenizer)
+        if not self.required_tokens:
+            return plan
+        return replace(plan, required=required_words(self.required_tokens, plan, pre_tokenizer))
+
     def prepare(self, counts: WordCounts) -> tuple[Plan, Counted]:
         """Check the counts against the options, and get their words ready to learn from."""
         pre_tokenizer = self.pre_tokenizer or counts.pre_tokenizer
-        plan = self.plan(pre_tokenizer)
+        plan = self.whole_plan(pre_tokenizer)
         check_counts(counts, pre_tokenizer, plan.special_tokens, plan.inherits_splitting)
+        documents_of(counts.words, plan.min_documents)  # which refuses counts that cannot serve
         if not self.whole_characters and not pre_tokenizer.spelling.in_bytes:
             warn("whole_characters=False has no effect: only byte-level entries part a character.")
         return plan, plan.words_of(counts)
@@ -211,7 +236,9 @@ class Trainer(PickledFields, Frozen, ABC):
         for name in ("model_input_names", "model_max_length"):
             if getattr(self, name) is not None:
                 blueprint = blueprint.with_setting(name, getattr(self, name))
-        return Tokenizer(padded(blueprint, self.size_multiple))
+        tokenizer = Tokenizer(padded(blueprint, self.size_multiple))
+        check_required(self.required_tokens, tokenizer)
+        return tokenizer
 
     # The hooks
 
@@ -224,7 +251,8 @@ class Trainer(PickledFields, Frozen, ABC):
     def counter(self) -> WordCounter:
         """What counts a corpus for this trainer."""
         pre_tokenizer = self.pre_tokenizer or self.default_pre_tokenizer()
-        return WordCounter(pre_tokenizer, read_special_tokens(self.special_tokens)[0])
+        specials = read_special_tokens(self.special_tokens)[0]
+        return WordCounter(pre_tokenizer, specials, min_documents=self.min_documents)
 
     def plan(self, pre_tokenizer: PreTokenizer) -> Plan:
         """Settle the options for this pre-tokenizer's words, and refuse those that do not fit."""
@@ -290,6 +318,7 @@ def usual_plan(
         byte_fallback=byte_fallback,
         vocab_size=trainer.vocab_size,
         min_frequency=trainer.min_frequency,
+        min_documents=trainer.min_documents,
         max_token_length=trainer.max_token_length,
         limit_alphabet=trainer.limit_alphabet,
         initial_alphabet="" if spelling.in_bytes else "".join(trainer.initial_alphabet or ""),
@@ -321,6 +350,17 @@ def check_mapping(counts: Mapping[str, int]) -> Mapping[str, int]:
     if not isinstance(counts, Mapping):
         raise InputTypeError(f"Expected a mapping from text to count, not {type(counts).__name__}.")
     return counts
+
+
+def unbatched(items: Iterable[Any]) -> Iterator[Any]:
+    """Texts or records, each by itself, from those or from batches of them."""
+    check_not_table(items)
+    for item in items:
+        if isinstance(item, str | bytes | Mapping) or not isinstance(item, Iterable):
+            yield item
+        else:
+            check_not_table(item)
+            yield from item
 
 
 def _characters_of(alphabet: Iterable[str]) -> str:

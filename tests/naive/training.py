@@ -58,8 +58,14 @@ def merges(
     min_frequency=2,
     max_length=math.inf,
     allows=None,
+    documents=(),
+    least=0,
 ):
-    """(pair, count, score) for each merge, on words of letters. `allows` may bar a token."""
+    """(pair, count, score) for each merge, on words of letters. `allows` may bar a token.
+
+    Where a pair is first seen, it must be in the words of `least` of the `documents`.
+    """
+    is_widespread = {}
     letters = sorted({c for word in counts for c in word})
     ids = {s: i for i, s in enumerate(dict.fromkeys(letters + [prefix + c for c in letters]))}
     words = {word: [word[0], *(prefix + c for c in word[1:])] for word in counts}
@@ -71,10 +77,14 @@ def merges(
                 symbols[part] += counts[word]
             for pair in pairwise(parts):
                 pairs[pair] += counts[word]
+        for pair in pairs.keys() - is_widespread.keys():
+            holders = [d for d in documents if any(pair in pairwise(words[word]) for word in d)]
+            is_widespread[pair] = len(holders) >= least
         scores = {
             (a, b): score_of(score, c, symbols[a], symbols[b], symbols.total(), a == b)
             for (a, b), c in pairs.items()
             if c >= min_frequency
+            and is_widespread[a, b]
             and (not allows or allows(a + b))
             and len(a.removeprefix(prefix) + b.removeprefix(prefix)) <= max_length
         }

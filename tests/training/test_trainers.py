@@ -1,6 +1,7 @@
 import os
 import pickle
 import random
+import re
 import subprocess
 import sys
 
@@ -16,7 +17,7 @@ from subword import (
     WordTrainer,
     count_words,
 )
-from tests.samples import ENGLISH, ITALIAN, THREE_SENTENCES, contents, lines_of, quietly
+from tests.samples import ENGLISH, HUGS, ITALIAN, THREE_SENTENCES, contents, lines_of, quietly
 from wordpiece import WordPieceTrainer
 
 both = pytest.mark.parametrize("trainer", [BPETrainer, WordPieceTrainer])
@@ -225,3 +226,22 @@ def test_three_ways_in_agree(trainer):
     assert made.train_from_iterator(iter(lines_of(ENGLISH))).vocab == expected
     assert made.train_from_counts(count_words(ENGLISH)).vocab == expected
     assert made.train_from_counts({ENGLISH.read_text("utf-8"): 1, "unseen": 0}).vocab == expected
+
+
+def test_texts_may_come_in_batches():
+    texts = list(HUGS) * 2
+    trainer = BPETrainer(vocab_size=22, initial_alphabet="")
+    expected = trainer.train_from_iterator(texts).vocab
+    batches = [texts[:3], (), tuple(texts[3:9]), texts[9]]
+    assert trainer.train_from_iterator(batches).vocab == expected
+    assert trainer.train_from_iterator(iter(batches)).vocab == expected
+    with pytest.raises(SubwordError, match="row 1 must be a string"):
+        trainer.train_from_iterator([["hug", 7]])
+
+
+def test_progress_never_counts_past_the_size(capsys, monkeypatch):
+    monkeypatch.setattr("subword.progress._SECONDS_BETWEEN_LINES", 0)
+    WordPieceTrainer(vocab_size=3000, progress=True).train(ENGLISH)
+    lines = [line for line in capsys.readouterr().err.splitlines() if "Counting" not in line]
+    assert {"Merging: 100%", "Pruning: 100%"} <= set(lines)
+    assert all(re.fullmatch(r"\w+: (\d\d?%|100%|done in .* s)", line) for line in lines)
