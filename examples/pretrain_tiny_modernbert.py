@@ -12,13 +12,12 @@ import json
 import tempfile
 from pathlib import Path
 
-import torch
+from torch.utils.data import default_collate
 from transformers import (
     ModernBertConfig,
     ModernBertForMaskedLM,
     Trainer,
     TrainingArguments,
-    default_data_collator,
     set_seed,
 )
 
@@ -27,17 +26,6 @@ from subword import ByteLevelTokenizer, Corpus, TokenDataset, mlm_batches
 
 NOVEL = Path(__file__).parent.parent / "corpora" / "en_dorian_gray.txt"
 MAX_LENGTH, BATCH_SIZE, LOCAL_ATTENTION = 128, 16, 32
-
-
-def collate(rows):
-    """Let each token attend only to its own document. ModernBERT takes a mask per kind of layer."""
-    batch = default_data_collator(rows)
-    documents = (batch["position_ids"] == 0).cumsum(dim=1)
-    block = documents[:, None, :, None] == documents[:, None, None, :]
-    places = torch.arange(documents.shape[1])
-    is_near = (places[:, None] - places).abs() <= LOCAL_ATTENTION // 2
-    batch["attention_mask"] = {"full_attention": block, "sliding_attention": block & is_near}
-    return batch
 
 
 def tiny_modernbert(tokenizer):
@@ -62,10 +50,12 @@ def tiny_modernbert(tokenizer):
 def train(tokenizer, dataset, steps, folder, checkpoint=None):
     """Everything is made afresh, as it is in a program that is started again."""
     set_seed(0)
+    model = tiny_modernbert(tokenizer)
     examples = mlm_batches(
         dataset,
         tokenizer,
         examples="documents",
+        block_mask=model.config,  # each token attends only to its own document
         max_length=MAX_LENGTH,
         mask_rate=0.3,
         span_length=2,
@@ -83,9 +73,9 @@ def train(tokenizer, dataset, steps, folder, checkpoint=None):
         report_to=[],
     )
     trainer = Trainer(
-        tiny_modernbert(tokenizer),
+        model,
         arguments,
-        data_collator=collate,
+        data_collator=default_collate,  # it stacks the mask of each kind of layer
         train_dataset=examples,
         processing_class=tokenizer,  # saved with each checkpoint
     )

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import subword
+from subword.cli.datasets import say_written
 from subword.cli.flags import Reading, Running, TokenizerName, output_option
-from subword.cli.printing import say, say_spelt_special_tokens
+from subword.cli.printing import say_spelt_special_tokens
 from subword.errors import InputError
 from subword.output import check_folder
 from subword.terminal import printable
@@ -63,10 +64,7 @@ def encode(
             dataset = subword.TokenDataset.from_corpus(
                 rows, loaded, output, split_special_tokens=split_special_tokens, **workers.keywords
             )
-            say(
-                f"Wrote {output}: {len(dataset):,} rows, {dataset.num_documents:,} documents, "
-                f"{dataset.num_tokens:,} tokens."
-            )
+            say_written(output, dataset)
             say_spelt_special_tokens(dataset.spelt_special_tokens)
         else:
             encoder = loaded.blueprint.encoder(split_special_tokens)

@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 Show = Annotated[int, typer.Option(min=0, help="Print so many examples.")]
 MaxLength = Annotated[int, typer.Option(min=1, help="Tokens in an example, special ones too.")]
 Shuffle = Annotated[bool, typer.Option(help="Shuffle the examples.")]
+ShuffleDocuments = Annotated[
+    bool, typer.Option(help="With --shuffle, also shuffle documents before they are packed.")
+]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same files.")]
 SplitSpecialTokens = Annotated[
     bool | None,
@@ -137,16 +140,21 @@ def _shown_examples(
     from subword.analysis.display import heading, text
 
     arrays = {name: np.load(folder / f"{name}.npy", mmap_mode="r") for name in written["fields"]}
+    arrays.pop("document_starts", None)  # which has no line for each example
     for number, ids in enumerate(arrays["input_ids"][:count]):
         example = {name: values[number] for name, values in arrays.items()}
-        targets = {} if written["settings"]["examples"] == "causal" else _targets(example)
+        if "lengths" in example:  # a causal one
+            targets = {}
+            attended = np.arange(len(ids)) < example["lengths"]
+        else:
+            targets = _targets(example)
+            attended = example["attention_mask" if "labels" in example else "input_mask"]
         label = example.get("next_sentence_label", example.get("next_sentence_labels"))
         title = f"Example {number}"
         if label is not None:
             title += ", random next" if label else ", true next"
         yield heading(title)
         tokens = tokenizer.convert_ids_to_tokens(ids)
-        attended = example["attention_mask" if "labels" in example else "input_mask"]
         yield Text(" ").join(
             text(f"{tokens[place]}→{tokenizer.id_to_token(targets[place])}", "bold cyan")
             if place in targets
@@ -228,6 +236,7 @@ class MLMFlags:
         int | None, _examples("Passes over the text; by default 10 for pairs, else 1.")
     ] = None
     shuffle: Shuffle = True
+    shuffle_documents: ShuffleDocuments = True
     seed: Seed = 0
     field_names: Annotated[
         Literal["transformers", "google"], typer.Option(help="Whose names the arrays get.")
@@ -312,10 +321,15 @@ def causal(
     output: OutputFolder,
     *,
     max_length: MaxLength = CAUSAL_MAX_LENGTH,
+    examples: Annotated[
+        Literal["packed", "documents"],
+        typer.Option(help="What an example holds: running text, or several whole documents."),
+    ] = "packed",
     start_token: Annotated[
         bool, typer.Option(help="Start each document as the tokenizer's template does.")
     ] = True,
     shuffle: Shuffle = True,
+    shuffle_documents: ShuffleDocuments = True,
     seed: Seed = 0,
     show: Show = 0,
     split_special_tokens: SplitSpecialTokens = None,
@@ -326,15 +340,17 @@ def causal(
     options: dict[str, Any] = {
         "max_length": max_length,
         "shuffle": shuffle,
+        "shuffle_documents": shuffle_documents,
         "seed": seed,
         "start_token": start_token,
     }
     writer = ExampleWriter(corpus, output, split_special_tokens, reading, running)
     loaded = subword.load(tokenizer)
-    batch_size = _examples_per_batch(max_length)
-    batches_of = functools.partial(
-        subword.causal_batches, tokenizer=loaded, batch_size=batch_size, **options
-    )
+    keywords: dict[str, Any] = {"examples": examples, **options}
+    keywords["batch_size"] = _examples_per_batch(max_length)
+    batches_of = functools.partial(subword.causal_batches, tokenizer=loaded, **keywords)
     _try_on_a_toy(batches_of, loaded)
-    written, _ = writer.write(loaded, batches_of, options | {"examples": "causal"})
+    kind = "causal" if examples == "packed" else "causal documents"
+    written, _ = writer.write(loaded, batches_of, options | {"examples": kind})
+    say("  subword.load_arrays reads the folder, and derives the labels and the attention mask.")
     writer.show(written, loaded, show)

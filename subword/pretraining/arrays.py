@@ -20,12 +20,15 @@ from subword.output import (
     OutputKind,
     PathLike,
     check_format,
+    held_still,
     names_format,
     new_files,
     settle,
     write_json,
 )
 from subword.pretraining.npy import NpyWriter, open_npy
+from subword.pretraining.packed import causal_fields
+from subword.pretraining.store import id_type
 from subword.workers import Workers
 
 if TYPE_CHECKING:
@@ -34,7 +37,8 @@ if TYPE_CHECKING:
 FORMAT, VERSION = "subword-arrays", 1
 _LABELS = ("labels", "label", "next_sentence_label")
 _KEY = re.compile(r"[\w.-]+")
-EPOCH_FORMAT, EPOCH_VERSION = "subword-mlm", 1
+EPOCH_FORMAT = "subword-mlm"
+EPOCH_VERSION, CAUSAL_VERSION = 1, 2  # the second has only the fields that cannot be derived
 MANIFEST = "mlm.json"
 _FIELDS = (
     # As transformers names them
@@ -51,6 +55,9 @@ _FIELDS = (
     "masked_lm_ids",
     "masked_lm_weights",
     "next_sentence_labels",
+    # What causal examples' other fields are derived from
+    "lengths",
+    "document_starts",
 )
 
 
@@ -206,12 +213,16 @@ def load_arrays(prefix: PathLike, *, mmap: bool = False) -> dict[str, Array]:
     """The arrays in the files `{prefix}_{key}.npy`, by key.
 
     Args:
-        prefix: The start of the files' paths.
-        mmap: Whether to map the files instead of reading them.
+        prefix: The start of the files' paths, or a folder that `subword mlm` or `causal` wrote.
+        mmap: Whether to map the files instead of reading them. Causal examples' `input_ids` then
+            keep their stored type, and their other fields are derived in memory.
     """
     prefix = Path(prefix)
     settle(prefix.parent)
-    keys = _listed_keys(prefix)
+    settle(prefix)
+    keys = _listed_keys(prefix) if prefix.name else None
+    if keys is None and names_format(prefix / MANIFEST, EPOCH_FORMAT):
+        return _load_examples(prefix, mmap)
     if keys is None:
         files = sorted(prefix.parent.glob(f"{glob.escape(prefix.name)}_*.npy"))
         keys = [file.stem.removeprefix(f"{prefix.name}_") for file in files]
@@ -243,6 +254,13 @@ def write_static(
 ) -> dict[str, Any]:
     """Write a file for each field, and a manifest, which is returned."""
     totals = Counter[str]()
+    is_causal = settings["examples"].startswith("causal")
+    recipe = batches.recipe
+    dtype = None
+    if is_causal:
+        assert recipe.marks is not None
+        marks = (*recipe.marks.before, *recipe.marks.after, recipe.pad_id)
+        dtype = id_type(max(recipe.store.tokenizer["size"], max(marks) + 1))
     with new_files(folder, EXAMPLES) as partial:
         with (
             ExitStack() as stack,
@@ -250,18 +268,55 @@ def write_static(
         ):
             writers: dict[str, NpyWriter] = {}
             for batch in batches:
-                for name, column in batch.items():
+                fields = batch if dtype is None else _essentials(batch, dtype, totals["examples"])
+                for name, column in fields.items():
                     if name not in writers:
                         writer = NpyWriter(partial / f"{name}.npy", column.dtype, column.shape[1:])
                         writers[name] = stack.enter_context(writer)
                     writers[name].append(column)
                 totals.update(_counts(batch))
                 advance(len(batch["input_ids"]))
-        made_by = batches.recipe.store.tokenizer["fingerprint"]
-        manifest = {"format": EPOCH_FORMAT, "version": EPOCH_VERSION, **totals}
+        made_by = recipe.store.tokenizer["fingerprint"]
+        version = CAUSAL_VERSION if is_causal else EPOCH_VERSION
+        manifest = {"format": EPOCH_FORMAT, "version": version, **totals}
         manifest |= {"fields": list(writers), "tokenizer": made_by, "settings": settings}
         write_json(partial / MANIFEST, manifest)
     return manifest
+
+
+def _essentials(batch: dict[str, Array], dtype: np.dtype, earlier: int) -> dict[str, Array]:
+    """What is stored of a causal batch, which comes after so many `earlier` examples."""
+    ids, mask = batch["input_ids"], batch["attention_mask"]
+    fields = {"input_ids": ids.astype(dtype), "lengths": mask.sum(axis=1, dtype=np.int32)}
+    if "position_ids" in batch:
+        starts = np.flatnonzero((batch["position_ids"] == 0) & (mask == 1))
+        fields["document_starts"] = starts + earlier * ids.shape[1]
+    return fields
+
+
+def _derived(ids: Array, lengths: Array, starts: Array | None) -> dict[str, Array]:
+    """The fields of causal batches, from what `_essentials` gave."""
+    mask = (np.arange(ids.shape[1]) < lengths.reshape(len(ids), 1)).astype(np.int32)
+    positions = None
+    if starts is not None:
+        places = np.arange(ids.size) - starts.repeat(np.diff(starts, append=ids.size))
+        positions = places.astype(np.int32).reshape(ids.shape) * mask
+    return causal_fields(ids, mask, positions)
+
+
+def _load_examples(folder: Path, mmap: bool) -> dict[str, Array]:
+    """The fields of the batches that `write_static` was given."""
+    try:
+        with held_still(folder):
+            manifest = json.loads((folder / MANIFEST).read_bytes())
+            check_format(manifest, EPOCH_FORMAT, CAUSAL_VERSION)
+            arrays = {name: open_npy(folder / f"{name}.npy", mmap) for name in manifest["fields"]}
+        if manifest["version"] == EPOCH_VERSION:
+            return arrays
+        ids = arrays["input_ids"] if mmap else arrays["input_ids"].astype(np.int32)
+        return _derived(ids, arrays["lengths"], arrays.get("document_starts"))
+    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(f"Cannot read {folder}: {str(error).rstrip('.')}.") from error
 
 
 def _counts(batch: dict[str, Any]) -> dict[str, int]:

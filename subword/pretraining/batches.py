@@ -9,7 +9,7 @@ import functools
 import math
 import sys
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -25,9 +25,11 @@ from subword.errors import (
 )
 from subword.native.arrays import Array
 from subword.native.random import random_key, shuffled
+from subword.pretraining.attention import BlockMask, block_mask_for
 from subword.pretraining.dataset import TokenDataset, warn_if_much_is_unknown
 from subword.pretraining.examples import Examples, LineExamples, Recipe, line_end_of
 from subword.pretraining.indexed import ExampleDataset
+from subword.pretraining.interleaving import interleaved
 from subword.pretraining.masking import Masker
 from subword.pretraining.options import (
     ExampleOptions,
@@ -38,6 +40,7 @@ from subword.pretraining.options import (
     options_of,
 )
 from subword.pretraining.packed import (
+    CausalDocuments,
     CausalExamples,
     DocumentExamples,
     PackedExamples,
@@ -54,34 +57,95 @@ EXAMPLE_KINDS: dict[str, type[Examples]] = {
     "documents": DocumentExamples,
     "pairs": PairExamples,
 }
+CAUSAL_KINDS: dict[str, type[Examples]] = {"packed": CausalExamples, "documents": CausalDocuments}
+
+
+class Packing(NamedTuple):
+    """What the examples' numbers stand for in one epoch."""
+
+    examples: Examples
+    order: Array | None  # in a mixture, the example that has each number
+
+    @property
+    def size(self) -> int:
+        if self.order is None:
+            return self.examples.copies * len(self.examples)
+        return len(self.order)
+
+    def batch(self, numbers: Array) -> dict[str, Array]:
+        if self.order is None:
+            return self.examples.batch(numbers % len(self.examples))
+        return self.examples.batch(self.order[numbers])
 
 
 class Batches(Pickled, Iterator[dict[str, Any]]):
     """The order, the ranks and the resuming that `mlm_batches` and `causal_batches` share."""
 
-    def __init__(self, recipe: Recipe, order: OrderOptions, return_tensors: str | None) -> None:
+    _kinds: dict[str, type[Examples]]
+    _latest: tuple[int, Packing] | None = None  # of an epoch after the first
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        order: OrderOptions,
+        block_mask: BlockMask | None,
+        return_tensors: str | None,
+    ) -> None:
+        if block_mask is not None and recipe.options.examples != "documents":
+            raise InputError(
+                f'block_mask is for examples="documents", not for "{recipe.options.examples}".'
+            )
         self.recipe = recipe
         self._order = order
+        self._block_mask = block_mask
         self._tensors = tensor_kind(return_tensors)
         self._rank, self._world_size = _rank_and_size(order)
         self.step = order.start_step
         self._is_fresh = True  # nothing has been asked of it yet
         self._is_over = False  # a loop has had its last batch, and has not been told
-        self.num_examples = self.examples.copies * len(self.examples)
+        self.num_examples = self._first.size
         if not self.steps_per_epoch:
             raise InputError(f"The dataset's {self.num_examples:,} examples do not make one step.")
 
     @functools.cached_property
+    def _first(self) -> Packing:
+        """A pickle leaves it out, and its copy plans it again."""
+        return self._pack(0)
+
+    @property
     def examples(self) -> Examples:
-        """A pickle leaves them out, and its copy plans them again."""
-        return self._plan()
+        """Those of the first epoch."""
+        return self._first.examples
 
-    def _plan(self) -> Examples:
-        raise NotImplementedError
+    def _pack(self, epoch: int) -> Packing:
+        kind = self._kinds[self.recipe.options.examples]
+        if self._shuffles_documents:
+            examples = kind(self.recipe, self._key("documents", epoch))
+        elif epoch:
+            examples = self.examples
+        else:
+            examples = kind(self.recipe)
+        if not self.recipe.store.is_mixed:
+            return Packing(examples, None)
+        key = self._key("order", epoch) if self._order.shuffle else None
+        return Packing(examples, interleaved(examples.lanes(), examples.sizes, key))
 
-    def _arrays(self, numbers: Array, epoch: int, step: int) -> dict[str, Array]:
-        """What `batch_of` gives, in NumPy."""
-        return self.examples.batch(numbers)
+    @property
+    def _shuffles_documents(self) -> bool:
+        kind = self._kinds[self.recipe.options.examples]
+        return self._order.shuffle and self._order.shuffle_documents and kind.packs_documents
+
+    def _packing(self, epoch: int) -> Packing:
+        if not epoch or self._order.fixed or not self._order.shuffle:
+            return self._first
+        latest = self._latest
+        if latest is None or latest[0] != epoch:
+            latest = self._latest = epoch, self._pack(epoch)
+        return latest[1]
+
+    def _finish(self, batch: dict[str, Array], numbers: Array, epoch: int, step: int) -> Values:
+        """What becomes of a batch of examples at an `epoch` and a `step`."""
+        return batch
 
     @property
     def _follows_group(self) -> bool:
@@ -129,7 +193,7 @@ class Batches(Pickled, Iterator[dict[str, Any]]):
             raise StopIteration
         epoch, step = divmod(self.step, steps)
         numbers = self.in_order(self._places(step, steps), epoch)
-        batch = self.batch_of(numbers, epoch, self.step)
+        batch = self.batch_of(numbers, epoch, self.step, packed_in=epoch)
         self.step += 1
         self._is_over = self.step % in_loop == 0
         return batch
@@ -149,21 +213,32 @@ class Batches(Pickled, Iterator[dict[str, Any]]):
             start = min(start, latest)
             if step < steps - 1:
                 stop = min(stop, latest)
-        places = np.arange(start + self._rank, max(stop, start + ranks), ranks)
+        stop = max(stop, start + ranks)
+        if self.recipe.store.is_mixed:  # its sources take turns, so a rank might get only one
+            share = (self._rank + random_key("ranks", step)) % ranks
+            size = stop - start
+            places = np.arange(start + size * share // ranks, start + size * (share + 1) // ranks)
+        else:
+            places = np.arange(start + self._rank, stop, ranks)
         return places % self.num_examples
 
     def in_order(self, places: Array, epoch: int) -> Array:
         """The numbers of the examples at some `places` of the order of an `epoch`."""
-        if not self._order.shuffle:
+        if not self._order.shuffle or self.recipe.store.is_mixed:  # whose packing has the order
             return places
         return shuffled(places, self.num_examples, self._key("order", epoch))
 
     def _key(self, purpose: str, epoch: int) -> int:
         return random_key(purpose, self._order.seed, 0 if self._order.fixed else epoch)
 
-    def batch_of(self, numbers: Array, epoch: int, step: int) -> dict[str, Any]:
-        """The examples with these `numbers`, as they are at an `epoch` and a `step` of the run."""
-        batch = self._arrays(numbers, epoch, step)
+    def batch_of(self, numbers: Array, epoch: int, step: int, packed_in: int) -> dict[str, Any]:
+        """The examples that have these `numbers` in the epoch `packed_in`.
+
+        They are masked as at an `epoch` and a `step` of the run.
+        """
+        batch = self._finish(self._packing(packed_in).batch(numbers), numbers, epoch, step)
+        if self._block_mask is not None:
+            self._block_mask.apply(batch)
         if self._tensors == "pt":
             return {name: _in_torch(values) for name, values in batch.items()}
         return batch
@@ -193,6 +268,7 @@ class Batches(Pickled, Iterator[dict[str, Any]]):
         return {
             "recipe": self.recipe.plain_values(),
             "order": field_values(self._order),
+            "block_mask": None if self._block_mask is None else tuple(self._block_mask),
             "return_tensors": self._tensors,
             "num_examples": self.num_examples,
             "ranks": (self._rank, self._world_size),
@@ -205,7 +281,9 @@ class Batches(Pickled, Iterator[dict[str, Any]]):
     def from_plain_values(cls, values: Values) -> Self:
         batches = object.__new__(cls)
         batches.recipe = Recipe.from_plain_values(values["recipe"])
-        batches._order = OrderOptions(**values["order"])
+        batches._order = OrderOptions(**{"shuffle_documents": False} | values["order"])
+        block_mask = values.get("block_mask")
+        batches._block_mask = None if block_mask is None else BlockMask(*block_mask)
         batches._tensors = values["return_tensors"]
         batches.num_examples = values["num_examples"]
         batches._rank, batches._world_size = values["ranks"]
@@ -215,8 +293,10 @@ class Batches(Pickled, Iterator[dict[str, Any]]):
         return batches
 
 
-def _in_torch(values: Array) -> Any:
-    if values.dtype.kind == "f":
+def _in_torch(values: Array | dict[str, Array]) -> Any:
+    if isinstance(values, dict):
+        return {name: _in_torch(each) for name, each in values.items()}
+    if values.dtype.kind in "bf":
         return import_torch().from_numpy(values)
     return as_tensor(values, "pt")
 
@@ -259,6 +339,10 @@ class MLMBatches(Batches):
         examples: "lines" for an example for each line, or several for a long one; "packed" for
             running text in full examples; "documents" for whole documents, several in an example,
             with `position_ids`; or "pairs" for next-sentence prediction.
+        block_mask: For "documents": whether `attention_mask` and `position_ids` keep them apart in
+            a model of transformers. Give the model's config in place of True if it has sliding
+            windows, as ModernBERT has. True counts positions as RoBERTa does if the tokenizer has
+            RoBERTa's special tokens, and a config says how its model counts them.
         truncate: Whether a long line is cut to one example, and the rest of it dropped.
         separator: Whether packed text has `sep_token`, or else `eos_token`, between documents.
         max_random_next: Pairs are refused if a greater share of them has a random second segment.
@@ -278,6 +362,8 @@ class MLMBatches(Batches):
         seed: Decides the order and the masks.
         epochs: The epochs in one loop. None goes on for ever.
         shuffle: Whether each epoch has an order of its own.
+        shuffle_documents: Whether `shuffle` also puts the documents in a new order before they are
+            packed, so that each epoch has other examples.
         fixed: Whether every epoch is the first again, as validation needs.
         drop_last: Whether an epoch's last step is left out if it is not full.
         rank: This process's number, from 0. By default, its rank in torch's process group.
@@ -292,6 +378,8 @@ class MLMBatches(Batches):
         num_examples: The examples in an epoch, over all ranks.
     """
 
+    _kinds = EXAMPLE_KINDS
+
     @explains_unknown_options
     def __init__(
         self,
@@ -300,6 +388,7 @@ class MLMBatches(Batches):
         *,
         max_length: int = 128,
         examples: str = "lines",
+        block_mask: Any = False,
         truncate: bool = False,
         separator: bool = True,
         max_random_next: float = 0.9,
@@ -316,6 +405,7 @@ class MLMBatches(Batches):
         seed: int = 0,
         epochs: int | None = 1,
         shuffle: bool = True,
+        shuffle_documents: bool = True,
         fixed: bool = False,
         drop_last: bool = False,
         rank: int | None = None,
@@ -331,8 +421,12 @@ class MLMBatches(Batches):
         self._masker = Masker(tokenizer, seed=seed, **options_of(MaskingOptions, given))
         if fixed and self.depends_on_step:
             raise InputError("fixed=True keeps the same masks, so mask_rate cannot be a schedule.")
+        blocks = block_mask_for(block_mask, tokenizer, is_causal=False)
+        if blocks is not None and field_names == "google":
+            raise InputError('block_mask is for field_names="transformers", not for "google".')
 
-        super().__init__(_masked_recipe(dataset, tokenizer, options, order), order, return_tensors)
+        recipe = _masked_recipe(dataset, tokenizer, options, order)
+        super().__init__(recipe, order, blocks, return_tensors)
         self._predictions = None  # how many targets Google's features list
         if field_names == "google":
             self._predictions = self._masker.most_targets(self.examples.room)
@@ -342,11 +436,7 @@ class MLMBatches(Batches):
     def depends_on_step(self) -> bool:
         return self._masker.options.has_schedule
 
-    def _plan(self) -> Examples:
-        return EXAMPLE_KINDS[self.recipe.options.examples](self.recipe)
-
-    def _arrays(self, numbers: Array, epoch: int, step: int) -> dict[str, Array]:
-        batch = self.examples.batch(numbers % len(self.examples))
+    def _finish(self, batch: dict[str, Array], numbers: Array, epoch: int, step: int) -> Values:
         key = self._key("masks", epoch)
         batch["labels"], _ = self._masker.mask_in_place(batch["input_ids"], key, numbers, step)
         if "next_sentence_label" in batch:  # it comes last, as in the model's arguments
@@ -410,19 +500,23 @@ def _with_googles_names(batch: dict[str, Array], predictions: int) -> dict[str, 
 
 
 class CausalBatches(Batches):
-    """Batches for next-token prediction: running text, in full examples.
+    """Batches for next-token prediction.
 
     Each document starts as the tokenizer's template does, as with `<s>`, and is followed by the end
-    token, which is `eos_token` or else `sep_token`. Either is enough. Only the corpus's last
-    example is padded. `labels` is `input_ids`, unshifted as transformers' models take it, with -100
-    in the padding.
+    token, which is `eos_token` or else `sep_token`. Either is enough. `labels` is `input_ids`,
+    unshifted as transformers' models take it, with -100 in the padding.
 
     Loops, the attributes and the other options are as for `mlm_batches`.
 
     Args:
         max_length: The tokens in an example.
+        examples: "packed" for running text in full examples; or "documents" for whole documents,
+            several in an example. Then `position_ids` start again at each, and its first token
+            has no label.
         start_token: Whether documents get the template's start.
     """
+
+    _kinds = CAUSAL_KINDS
 
     @explains_unknown_options
     def __init__(
@@ -431,11 +525,14 @@ class CausalBatches(Batches):
         tokenizer: Tokenizer,
         *,
         max_length: int = 1024,
+        examples: str = "packed",
+        block_mask: Any = False,
         start_token: bool = True,
         batch_size: int = 32,
         seed: int = 0,
         epochs: int | None = 1,
         shuffle: bool = True,
+        shuffle_documents: bool = True,
         fixed: bool = False,
         drop_last: bool = False,
         rank: int | None = None,
@@ -446,22 +543,23 @@ class CausalBatches(Batches):
         _check_dataset("causal_batches", dataset, tokenizer)
         order = OrderOptions(**options_of(OrderOptions, locals()))
         marks = causal_marks(tokenizer, check_switch("start_token", start_token))
+        check_choice("examples", examples, CAUSAL_KINDS)
+        starts = len(marks.before) if examples == "documents" else 0  # which every part has
+        check_int("max_length", max_length, max(starts + 1, 2))
         pad_id = tokenizer.pad_token_id
         if pad_id is None:
             pad_id = (marks.after or marks.before)[0]
         recipe = Recipe(
             store=dataset.store,
-            options=ExampleOptions(check_int("max_length", max_length, 2), examples="packed"),
+            options=ExampleOptions(max_length, examples),
             seed=order.seed,
             line_end=line_end_of(tokenizer),
             pad_id=pad_id,
             marks=marks,
         )
-        super().__init__(recipe, order, return_tensors)
+        blocks = block_mask_for(block_mask, tokenizer, is_causal=True)
+        super().__init__(recipe, order, blocks, return_tensors)
         warn_if_much_is_unknown(dataset.store, tokenizer)
-
-    def _plan(self) -> Examples:
-        return CausalExamples(self.recipe)
 
 
 def _check_dataset(function: str, dataset: TokenDataset, tokenizer: Tokenizer) -> None:

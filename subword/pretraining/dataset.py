@@ -14,15 +14,29 @@ import numpy as np
 from subword.cluster import map_in_order
 from subword.encoding.calls.template import Template
 from subword.encoding.framing import FIRST, lay_out_batch, single_windows
-from subword.errors import InputError, RowError, check_choice, check_int, check_switch, warn
+from subword.errors import (
+    InputError,
+    InputTypeError,
+    RowError,
+    check_choice,
+    check_int,
+    check_share,
+    check_switch,
+    warn,
+)
 from subword.files.fingerprints import has_fingerprint
 from subword.native.arrays import Array
 from subword.output import PARTIAL, OutputKind, PathLike, check_folder, new_file
+from subword.pretraining import selecting
+from subword.pretraining.examples import Marks, RunningText, line_end_of
+from subword.pretraining.interleaving import row_order
 from subword.pretraining.npy import NpyWriter
+from subword.pretraining.options import check_seed
+from subword.pretraining.packed import document_marks
 from subword.pretraining.rows import RowEncoder
+from subword.pretraining.shards import WRITERS, export
 from subword.pretraining.store import (
     DATASET,
-    LABELS,
     Extents,
     OffsetsWriter,
     Shard,
@@ -33,6 +47,7 @@ from subword.pretraining.store import (
     new_store,
     shard_name,
 )
+from subword.pretraining.views import View, open_store, store_from_plain_values
 from subword.progress import Advance
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus
 from subword.reading.rows import check_iterable, split_rows
@@ -112,7 +127,7 @@ class TokenDataset(Pickled):
             is_start = ~is_blank
         row_offsets = np.append(0, extents.row_ends)
         store = TokenStore.in_memory(
-            tokenizer=describe_tokenizer(encoder.blueprint),
+            tokenizer=_described(tokenizer),
             ids=ids.astype(id_type(len(tokenizer))),
             row_offsets=row_offsets,
             document_offsets=np.unique([0, *np.flatnonzero(is_start)[1:], len(rows)]),
@@ -154,7 +169,7 @@ class TokenDataset(Pickled):
         encoder = _row_encoder(tokenizer, split_special_tokens)
         check_folder(folder, DATASET, corpus.sources)
         with (
-            new_store(folder, describe_tokenizer(encoder.blueprint)) as (partial, offsets, shards),
+            new_store(folder, _described(tokenizer)) as (partial, offsets, shards),
             workers.track("Encoding", corpus.size, "MB") as advance,
         ):
             if workers.client is None:
@@ -181,7 +196,7 @@ class TokenDataset(Pickled):
                 that were appended since.
             max_length: The length of the rows that indexing gives.
         """
-        dataset = cls(TokenStore.open(folder), max_length)
+        dataset = cls(open_store(folder), max_length)
         if tokenizer is not None:
             dataset.check_tokenizer(tokenizer)
         return dataset
@@ -189,26 +204,93 @@ class TokenDataset(Pickled):
     def save(self, folder: PathLike) -> None:
         """Write the dataset, for `open`.
 
+        A split or a mixture writes no ids that are on disk already, so keep the datasets that it
+        was made from. If one has changed or is gone, opening it is an error.
+
         Args:
             folder: Where to write. An earlier dataset there is replaced, and nothing else.
         """
-        store = self._store
-        with new_store(folder, store.tokenizer) as (partial, offsets, shards):
-            sizes = np.diff(store.shard_offsets).tolist()
-            for number, size in enumerate(sizes):
-                path = partial / shard_name(number, len(sizes))
-                np.save(path, store.shard(number))
-                shards.append(Shard(size, checksum_of(path)))
-            whole = Extents(
-                tokens=self.num_tokens,
-                row_ends=store.row_offsets[1:],
-                breaks=store.document_offsets,
-                sentence_starts=store.sentence_starts,
-                spelt_special_tokens=store.spelt_special_tokens,
+        self._store.save(folder)
+
+    def split(self, share: float, seed: int = 0) -> tuple["TokenDataset", "TokenDataset"]:
+        """Part the documents into those to train on and those to validate on. No id is copied.
+
+        A document's side depends on its ids and the seed, so equal documents are on the same side,
+        also when two datasets are split alike.
+
+        Args:
+            share: The chance that a document is in the second part.
+            seed: Another seed holds other documents out.
+        """
+        if check_share("share", share) in (0, 1):
+            raise InputError(f"share must be above 0 and below 1, not {share}.")
+        rest, held_out = selecting.split(self._store, float(share), check_seed(seed))
+        return TokenDataset(rest, self.max_length), TokenDataset(held_out, self.max_length)
+
+    @classmethod
+    def mix(
+        cls, datasets: Iterable["TokenDataset"], weights: Iterable[float] | None = None
+    ) -> "TokenDataset":
+        """Several datasets of one tokenizer as one. No id is copied.
+
+        Args:
+            datasets: What to mix.
+            weights: Each one's share of the tokens; they need not add up to 1. Nothing is left
+                out, so datasets that are small for their share come several times, as `repeats`
+                says. Without weights the datasets are joined, one after another.
+        """
+        given = []
+        if not isinstance(datasets, TokenDataset) and np.iterable(datasets):
+            given = list(datasets)
+        if not given or not all(isinstance(each, TokenDataset) for each in given):
+            raise InputTypeError("mix takes a list of one or more TokenDatasets.")
+        mixture = selecting.mix([each.store for each in given], weights)
+        return cls(mixture, max(each.max_length for each in given))
+
+    def export(
+        self,
+        folder: PathLike,
+        to: str,
+        *,
+        tokenizer: Tokenizer | None = None,
+        start_token: bool = True,
+        threads: int | None = None,
+        progress: bool = False,
+    ) -> list[str]:
+        """Write the documents for another trainer, and return the paths of the files.
+
+        Each has the start and the end token that it has in `causal_batches`.
+
+        Args:
+            folder: Where to write. An earlier export there is replaced, and nothing else.
+            to: "megatron", "llmc", "datatrove", or "arrow" for the datasets library.
+            tokenizer: The one that made the dataset. It is needed only if the dataset does not
+                record its end token, or if you have set another since.
+            start_token: Whether documents get the template's start.
+            threads: By default, one for each core, up to 16.
+            progress: Whether to show progress on standard error.
+        """
+        check_choice("to", to, WRITERS)
+        workers = Workers(threads, progress)
+        described = self._store.tokenizer
+        if tokenizer is not None:
+            self.check_tokenizer(tokenizer)
+            described = _described(tokenizer)
+        if "document_end" not in described:
+            raise InputError(
+                "The dataset does not record its end token. Give the tokenizer that made it too, "
+                "as tokenizer= (--tokenizer)."
             )
-            offsets.add(whole)
-            if store.labels is not None:
-                np.save(partial / LABELS, store.labels)
+        start = described["document_start"] if check_switch("start_token", start_token) else ()
+        marks = Marks(tuple(start), tuple(described["document_end"]))
+        if not marks.before and not marks.after:
+            raise InputError(
+                "An export needs a token to end each document, and the tokenizer has none. Train "
+                "one with <|endoftext|> among the special tokens, and encode the corpus again. In "
+                "Python, you can also set tokenizer.eos_token, and give tokenizer=."
+            )
+        text = RunningText(self._store, described["line_end"])
+        return export(text, marks, folder, to, workers)
 
     def check_tokenizer(self, tokenizer: Tokenizer) -> None:
         """Raise an error unless a tokenizer gives the ids of the one that made the dataset."""
@@ -231,7 +313,7 @@ class TokenDataset(Pickled):
 
     @classmethod
     def from_plain_values(cls, values: Values) -> Self:
-        return cls(TokenStore.from_plain_values(values["store"]), values["max_length"])
+        return cls(store_from_plain_values(values["store"]), values["max_length"])
 
     def __copy__(self) -> Self:
         """It shares the arrays, and does not open them again."""
@@ -243,9 +325,12 @@ class TokenDataset(Pickled):
         return len(self._store.row_offsets) - 1
 
     def __repr__(self) -> str:
+        repeats = ""
+        if self.repeats:
+            repeats = ", repeats " + " and ".join(f"{times:,.2f}" for times in self.repeats)
         return (
             f"<TokenDataset: {len(self):,} rows, {self.num_documents:,} documents, "
-            f"{self.num_tokens:,} tokens>"
+            f"{self.num_tokens:,} tokens{repeats}>"
         )
 
     @property
@@ -256,17 +341,29 @@ class TokenDataset(Pickled):
     @property
     def num_tokens(self) -> int:
         """The number of ids, without special tokens."""
-        return int(self._store.shard_offsets[-1])
+        return self._store.num_tokens
 
     @property
     def num_documents(self) -> int:
         """The number of documents."""
-        return len(self._store.document_offsets) - 1
+        return self._store.num_documents
+
+    @property
+    def repeats(self) -> tuple[float, ...]:
+        """For a mixture, how many times it holds each dataset that was mixed. Otherwise empty."""
+        return self._store.repeats if isinstance(self._store, View) else ()
 
     @property
     def spelt_special_tokens(self) -> int:
-        """The number of places where the text spells a special token, and is taken as text."""
+        """The number of places where the text spells a special token, and is taken as text.
+
+        A split or a mixture gives the number in all the datasets that it was made from.
+        """
         return self._store.spelt_special_tokens
+
+    @functools.cached_property
+    def _row_order(self) -> Array:
+        return row_order(self._store)
 
     def _extents(self, rows: Any) -> tuple[Array, Array, Array]:
         """The numbers of some rows, and their starts and lengths in the flat ids."""
@@ -281,6 +378,8 @@ class TokenDataset(Pickled):
         if len(outside):
             raise RowError(f"There is no row {outside[0]}: the dataset has {len(self):,}.")
         numbers = numbers % max(len(self), 1)
+        if self._store.is_mixed:
+            numbers = self._row_order[numbers]
         starts = np.array(self._store.row_offsets[numbers])
         return numbers, starts, np.array(self._store.row_offsets[numbers + 1]) - starts
 
@@ -341,6 +440,16 @@ def _memory_bytes() -> float:
 
 
 # Making one
+
+
+def _described(tokenizer: Tokenizer) -> dict[str, Any]:
+    """With what an export puts between rows and around documents."""
+    marks = document_marks(tokenizer)
+    return describe_tokenizer(tokenizer.blueprint) | {
+        "line_end": line_end_of(tokenizer),
+        "document_start": list(marks.before),
+        "document_end": list(marks.after),
+    }
 
 
 def _row_encoder(tokenizer: Tokenizer, split_special_tokens: bool | None) -> RowEncoder:
@@ -432,7 +541,7 @@ def _encode_part(
 def unknown_share(store: TokenStore, tokenizer: Tokenizer, *, sample: bool = False) -> float:
     """The share among all tokens, or in a `sample` of stretches that are spread evenly."""
     blueprint = tokenizer.blueprint
-    total = int(store.shard_offsets[-1])
+    total = store.num_tokens
     if blueprint.model.unk_token is None or not total:
         return 0.0
     unknown = blueprint.vocabulary.ids[blueprint.model.unk_token]

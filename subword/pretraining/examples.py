@@ -9,6 +9,7 @@ row r starts at `row_offsets[r] + r`.
 import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,14 +19,17 @@ from subword.encoding.framing import lay_out_batch, single_windows
 from subword.native.arrays import Array, offsets_of
 from subword.native.intrinsics import index
 from subword.native.jit import helper, kernel
+from subword.native.random import random_key, shuffled
+from subword.pretraining.interleaving import Lane
 from subword.pretraining.npy import Spool
 from subword.pretraining.options import ExampleOptions
-from subword.pretraining.store import TokenStore
+from subword.pretraining.store import Strand, TokenStore
+from subword.pretraining.views import store_from_plain_values
 from subword.stored.pickles import Values, field_values
 from subword.tokenizer import Tokenizer
 
 _DOCUMENTS_AT_ONCE = 1 << 17
-_ROWS_AT_ONCE = 1 << 20
+_ROWS_AT_ONCE = 1 << 17
 
 
 def line_end_of(tokenizer: Tokenizer) -> int | None:
@@ -59,20 +63,20 @@ class RunningText(NamedTuple):
             return self._replace(line_end=None)
         return self
 
-    def extents(self, edges: Array) -> tuple[Array, Array]:
-        """The start and length of the text between each two of the row numbers `edges`.
+    def extents(self, first_rows: Array, stop_rows: Array) -> tuple[Array, Array]:
+        """The start and length of the text in each of some ranges of rows.
 
-        Empty rows at either end are left out, and so are stretches that have only those.
+        Empty rows at either end are left out, and so are ranges that have only those.
         """
         rows = np.asarray(self.store.row_offsets)
-        if (np.diff(edges) < 0).any() or edges[0] < 0 or edges[-1] >= len(rows):
+        if (stop_rows < first_rows).any() or first_rows.min() < 0 or stop_rows.max() >= len(rows):
             raise self.store.damaged()
-        offsets = rows[edges]
-        if (np.diff(offsets) < 0).any() or offsets[0] < 0 or offsets[-1] > rows[-1]:
+        starts, stops = rows[first_rows], rows[stop_rows]
+        if (stops < starts).any() or starts.min() < 0 or stops.max() > rows[-1]:
             raise self.store.damaged()
-        has_tokens = np.diff(offsets) > 0
-        starts = offsets[:-1][has_tokens]
-        stops = offsets[1:][has_tokens]
+        has_tokens = stops > starts
+        if not has_tokens.all():
+            starts, stops = starts[has_tokens], stops[has_tokens]
         if self.gap:
             starts = starts + rows.searchsorted(starts, "right") - 1
             stops = stops + rows.searchsorted(stops) - 1
@@ -80,34 +84,48 @@ class RunningText(NamedTuple):
                 raise self.store.damaged()
         return starts, stops - starts
 
-    def documents(self) -> Iterator[tuple[Array, Array]]:
-        """The starts and lengths of the documents that have tokens, some at a time."""
+    def documents(self, strand: Strand, key: int | None = None) -> Iterator[tuple[Array, Array]]:
+        """The starts and lengths of a strand's documents that have tokens, a lot at a time.
+
+        With a key, each lot is shuffled.
+        """
         edges = np.asarray(self.store.document_offsets)
-        for first in range(0, len(edges) - 1, _DOCUMENTS_AT_ONCE):
-            yield self.extents(edges[first : first + _DOCUMENTS_AT_ONCE + 1])
+        for first in strand.documents[::_DOCUMENTS_AT_ONCE]:
+            stop = min(first + _DOCUMENTS_AT_ONCE, strand.documents.stop)
+            starts, lengths = self.extents(edges[first:stop], edges[first + 1 : stop + 1])
+            if key is not None:
+                order = shuffled(np.arange(len(starts)), len(starts), random_key(key, first))
+                starts, lengths = starts[order], lengths[order]
+            yield starts, lengths
 
     def gather(self, starts: Array, lengths: Array) -> tuple[Array, Array]:
         """Ranges of the text, one after another as int32, and where each starts among them."""
         if self.line_end is None:
             return self.store.gather(starts, lengths)
+        places = offsets_of(lengths)
+        out = np.empty(places[-1], np.int32)
+        self.copy(starts, lengths, places[:-1], out)
+        return out, places[:-1]
+
+    def copy(self, starts: Array, lengths: Array, places: Array, out: Array) -> None:
+        """Write ranges of the text at `places` of `out`."""
+        if self.line_end is None:
+            self.store.copy(starts, lengths, places, out)
+            return
         offsets = np.asarray(self.store.row_offsets).view()
         offsets.flags.writeable = False  # as mapped ones, to share their kernels
         firsts, lasts = np.empty((2, len(starts)), np.int64)
         _find_rows(offsets, starts, lengths, firsts, lasts)
         ids, _ = self.store.gather(starts - firsts, lengths - (lasts - firsts))
-        places = offsets_of(lengths)
-        out = np.empty(places[-1], np.int32)
-        if not _add_line_ends(ids, offsets, starts, firsts, lasts, places, self.line_end, out):
+        line_end = self.line_end
+        if not _add_line_ends(ids, offsets, starts, lengths, firsts, lasts, places, line_end, out):
             raise self.store.damaged()
-        return out, places[:-1]
 
 
 @helper
-def _row_at(offsets: Array, position: int, near: int) -> int:
-    """The last row that starts at or before `position`, sought in growing steps from `near`."""
-    low, high, step = near, near + 1, 1
-    while low > 0 and offsets[index(low)] + low > position:
-        low, high, step = max(low - step, 0), low, 2 * step
+def _row_at(offsets: Array, position: int, low: int) -> int:
+    """The last row that starts at or before `position`, sought in growing steps from row `low`."""
+    high, step = low + 1, 1
     while high < len(offsets) and offsets[index(high)] + high <= position:
         low, high, step = high, min(high + step, len(offsets)), 2 * step
     while high - low > 1:
@@ -121,11 +139,21 @@ def _row_at(offsets: Array, position: int, near: int) -> int:
 
 @kernel
 def _find_rows(offsets: Array, starts: Array, lengths: Array, firsts: Array, lasts: Array) -> None:
-    """Find the rows in which each range starts and stops."""
-    row = index(0)
+    """Find the rows in which each range starts and stops.
+
+    The searches for the first rows take their steps together, so that many reads are under way.
+    """
     for number in range(len(starts)):
-        row = firsts[number] = _row_at(offsets, starts[number], row)
-        row = lasts[number] = _row_at(offsets, starts[number] + lengths[number], row)
+        firsts[number] = 0
+    left = len(offsets)
+    while left > 1:
+        half = left >> 1
+        for number in range(len(starts)):
+            row = index(firsts[number] + half)
+            firsts[number] += half * (offsets[row] + row <= starts[number])
+        left -= half
+    for number in range(len(starts)):
+        lasts[number] = _row_at(offsets, starts[number] + lengths[number], firsts[number])
 
 
 @kernel
@@ -133,6 +161,7 @@ def _add_line_ends(
     ids: Array,
     offsets: Array,
     starts: Array,
+    lengths: Array,
     firsts: Array,
     lasts: Array,
     places: Array,
@@ -142,7 +171,7 @@ def _add_line_ends(
     """Copy the ranges' ids with a line end after each row. False if the offsets are damaged."""
     source = 0
     for number in range(len(starts)):
-        place, limit = places[number], places[number + 1]
+        place, limit = places[number], places[number] + lengths[number]
         for row in range(firsts[number], lasts[number] + 1):
             stop = limit
             if row < lasts[number]:
@@ -212,7 +241,7 @@ class Recipe:
     @classmethod
     def from_plain_values(cls, values: Values) -> "Recipe":
         values = dict(values)
-        values["store"] = TokenStore.from_plain_values(values["store"])
+        values["store"] = store_from_plain_values(values["store"])
         values["options"] = ExampleOptions(**values["options"])
         if values["marks"] is not None:
             values["marks"] = Marks(*values["marks"])
@@ -222,14 +251,20 @@ class Recipe:
 class Examples:
     """A kind of example. Making one plans them all, so that any can then be had by its number.
 
-    The plan must follow from the recipe alone, for each worker makes it again.
+    The plan must follow from the recipe and the key alone, for each worker makes it again. It lists
+    one strand's examples after another's, and `edges` says where those start. A kind that packs
+    documents takes them in the order that a key gives, and has the same edges with any key.
     """
 
     sequences = 1  # in the tokenizer's template: one, or a pair
     joins_rows = True  # if so, the recipe has the tokenizer's line end
+    packs_documents = False
+    keeps_all = True  # whether the examples have each token once
+    follows_text = True  # whether the plan goes through the text from its start to its end
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, key: int | None = None) -> None:
         self.recipe = recipe
+        self.edges = [0]
         specials = recipe.template.special_count(pair=self.sequences == 2)
         self.room = recipe.options.max_length - specials  # for the text
         self.copies = recipe.options.dupe_factor or 1  # of each example, in an epoch
@@ -246,6 +281,32 @@ class Examples:
         """These examples, framed and padded, and not yet masked."""
         raise NotImplementedError
 
+    def sizes(self, numbers: Array) -> Array:
+        """How many tokens of the text these examples hold."""
+        raise NotImplementedError
+
+    def lanes(self) -> list[Lane]:
+        """What each strand gives to an epoch.
+
+        If examples lose or add tokens, some are read again, to restore the strands' shares.
+        """
+        store = self.recipe.store
+        lanes = []
+        yields = []  # the examples' tokens, for each token of the strand
+        for strand, edges in zip(store.strands, pairwise(self.edges), strict=True):
+            items = range(*edges)
+            if not items:
+                continue
+            passes = strand.repeats * self.copies if self.follows_text else 1
+            lanes.append(Lane(items, len(items) * self.copies, strand.section, passes))
+            rows = store.rows_of(strand)
+            tokens = store.row_offsets[rows.stop] - store.row_offsets[rows.start]
+            yields.append(1 if self.keeps_all else lanes[-1].tokens(self.sizes) / tokens)
+        return [
+            lane._replace(reads=round(lane.reads * max(yields) / own))
+            for lane, own in zip(lanes, yields, strict=True)
+        ]
+
 
 class LineExamples(Examples):
     """Each row that has a token. A long one goes on in further examples, or is cut to the room.
@@ -256,44 +317,56 @@ class LineExamples(Examples):
 
     joins_rows = False
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, key: int | None = None) -> None:
         super().__init__(recipe)
-        room, truncate = self.room, recipe.options.truncate
-        self._offsets = np.asarray(recipe.store.row_offsets)
+        store = recipe.store
+        self.keeps_all = not recipe.options.truncate
+        self._offsets = np.asarray(store.row_offsets)
         self._size = self.long_rows = self.tokens_beyond = 0
         with Spool() as firsts, Spool(2) as rows_and_stops:
             firsts.append([0])  # as if an empty row came before all
             rows_and_stops.append([[-1, 0]])
-            for first in range(0, len(self._offsets), _ROWS_AT_ONCE):
-                offsets = self._offsets[first : first + _ROWS_AT_ONCE + 1]
-                if (offsets[1:] < offsets[:-1]).any():
-                    raise recipe.store.damaged()
-                lengths = np.diff(offsets)
-                counts = np.minimum(lengths, 1) if truncate else -(-lengths // room)
-                edges = offsets_of(counts) + self._size
-                odd = np.flatnonzero(counts != 1)
-                firsts.append(edges[odd])
-                rows_and_stops.append(np.stack((first + odd, edges[odd + 1]), axis=1))
-                self._size = int(edges[-1])
-                self.long_rows += int(np.count_nonzero(lengths > room))
-                self.tokens_beyond += int(np.maximum(lengths - room, 0).sum())
+            for rows in map(store.rows_of, store.strands):
+                for first in rows[::_ROWS_AT_ONCE]:
+                    counts = self._count(first, min(first + _ROWS_AT_ONCE, rows.stop))
+                    edges = offsets_of(counts) + self._size
+                    odd = np.flatnonzero(counts != 1)
+                    firsts.append(edges[odd])
+                    rows_and_stops.append(np.stack((first + odd, edges[odd + 1]), axis=1))
+                    self._size = int(edges[-1])
+                self.edges.append(self._size)
             self._firsts = firsts.mapped()
             self._rows_and_stops = rows_and_stops.mapped()
+
+    def _count(self, first: int, stop: int) -> Array:
+        """The number of examples that each of these rows makes. The long ones are noted."""
+        offsets = self._offsets[first : stop + 1]
+        if (offsets[1:] < offsets[:-1]).any():
+            raise self.recipe.store.damaged()
+        lengths = np.diff(offsets)
+        self.long_rows += int(np.count_nonzero(lengths > self.room))
+        self.tokens_beyond += int(np.maximum(lengths - self.room, 0).sum())
+        return -(-lengths // self.room) if self.keeps_all else np.minimum(lengths, 1)
 
     def __len__(self) -> int:
         return self._size
 
-    def batch(self, numbers: Array) -> dict[str, Array]:
-        store = self.recipe.store
+    def _extents(self, numbers: Array) -> tuple[Array, Array]:
         rows, parts = np.empty((2, len(numbers)), np.int64)
         _find_parts(self._firsts, self._rows_and_stops, numbers, rows, parts)
         starts = self._offsets[rows] + parts * self.room
         lengths = self._offsets[rows + 1] - starts
-        if self.recipe.options.truncate:
-            starts, lengths = store.cut(starts, lengths, self.room)
-        else:
-            lengths = np.minimum(lengths, self.room)
-        ids, places = store.gather(starts, lengths)
+        if self.keeps_all:
+            return starts, np.minimum(lengths, self.room)
+        return self.recipe.store.cut(starts, lengths, self.room)
+
+    def sizes(self, numbers: Array) -> Array:
+        _, lengths = self._extents(numbers)
+        return lengths
+
+    def batch(self, numbers: Array) -> dict[str, Array]:
+        starts, lengths = self._extents(numbers)
+        ids, places = self.recipe.store.gather(starts, lengths)
         return self.recipe.lay_out(ids, single_windows(places, lengths))
 
 

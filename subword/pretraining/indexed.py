@@ -34,9 +34,14 @@ class ExampleDataset(Pickled):
     its next epoch each time that a `DataLoader` has read it. All of this holds in the loader's
     workers, and through a wrapper such as `ConcatDataset`.
 
+    With `shuffle`, example i holds other text in each epoch. Through a `Subset`, as `random_split`
+    makes, it keeps that of the first, so that no text moves from one subset to another.
+
     Under a schedule of mask rates, `dataset[i]` is instead the i-th example in the epoch's order,
     with the rate of its step, so the loader must not shuffle.
     """
+
+    _counted_epoch = 0  # the latest that the counts of reads have shown, in this process
 
     def __init__(self, batches: Any) -> None:
         self._batches = batches
@@ -87,20 +92,28 @@ class ExampleDataset(Pickled):
             raise RowError(f"There is no example {outside[0]}: the dataset has {self._size:,}.")
         return np.asarray(places % self._size)
 
-    def _epochs(self, places: Array, is_read: bool) -> Array:
-        """The epoch of each example. `is_read` moves them on, where the reads are what counts."""
+    def _epochs(self, places: Array, is_read: bool) -> tuple[Array, int]:
+        """The epoch of each example's masks, and the one epoch whose packing they all have.
+
+        `is_read` moves them on, where the reads are what counts. The counts may then differ, and
+        planning a packing takes a pass over the documents, so it follows most and never goes back.
+        """
         for epoch in (trainers_epoch(), self._trainers_epoch, self._epoch):
             if epoch is not None and epoch.value != _UNSET:
-                return np.full(len(places), epoch.value)
+                return np.full(len(places), epoch.value), epoch.value
         reads = np.frombuffer(self._reads, np.uint16)
         epochs = reads[places].astype(np.int64) + self._first_epoch
         if is_read:
             reads[places] += 1
-        return np.asarray(epochs)
+        usual = np.sort(epochs)[(len(epochs) - 1) // 2] if len(epochs) else 0
+        self._counted_epoch = max(self._counted_epoch, int(usual))
+        return epochs, self._counted_epoch
 
     def _examples(self, places: Array, is_read: bool) -> list[dict[str, Any]]:
         batches = self._batches
-        epochs = self._epochs(places, is_read)
+        epochs, packed_in = self._epochs(places, is_read)
+        if _is_subset_reading():
+            packed_in = 0
         steps = epochs * batches.steps_per_epoch
         if batches.depends_on_step:
             steps += np.minimum(places // batches.step_size, batches.steps_per_epoch - 1)
@@ -111,8 +124,8 @@ class ExampleDataset(Pickled):
             numbers = places[members]
             if batches.depends_on_step:
                 numbers = batches.in_order(numbers, epoch)
-            for name, column in batches.batch_of(numbers, epoch, step).items():
-                for member, values in zip(members.tolist(), column, strict=True):
+            for name, column in batches.batch_of(numbers, epoch, step, packed_in).items():
+                for member, values in zip(members.tolist(), _rows_of(column), strict=True):
                     examples[member][name] = values
         return examples
 
@@ -141,6 +154,13 @@ class ExampleDataset(Pickled):
         return dataset
 
 
+def _rows_of(column: Any) -> Any:
+    """A column may be a block mask for each kind of layer."""
+    if not isinstance(column, dict):
+        return column
+    return [dict(zip(column, row, strict=True)) for row in zip(*column.values(), strict=True)]
+
+
 # Which loader is reading, and in which epoch
 
 
@@ -155,6 +175,14 @@ def _callers_in(module: str) -> Iterator[FrameType]:
 def is_loader_reading() -> bool:
     """Whether the call comes from a `DataLoader`, through any wrappers."""
     return any(_callers_in("torch.utils.data._utils.fetch"))
+
+
+def _is_subset_reading() -> bool:
+    module = "torch.utils.data.dataset"
+    return any(
+        isinstance(frame.f_locals.get("self"), sys.modules[module].Subset)
+        for frame in _callers_in(module)
+    )
 
 
 def trainers_epoch() -> ctypes.c_int64 | None:

@@ -80,6 +80,7 @@ class OrderOptions:
     seed: int = 0
     epochs: int | None = 1
     shuffle: bool = True
+    shuffle_documents: bool = True
     fixed: bool = False
     drop_last: bool = False
     rank: int | None = None
@@ -91,6 +92,7 @@ class OrderOptions:
             "batch_size": check_int("batch_size", self.batch_size, 1),
             "seed": check_seed(self.seed),
             "shuffle": check_switch("shuffle", self.shuffle),
+            "shuffle_documents": check_switch("shuffle_documents", self.shuffle_documents),
             "fixed": check_switch("fixed", self.fixed),
             "drop_last": check_switch("drop_last", self.drop_last),
             "start_step": check_int("start_step", self.start_step, 0, 2**62),

@@ -11,6 +11,9 @@ is under half of the gap, none can finish the example, so they are taken in the 
 which keeps all lengths in supply.
 
 With a width of 10 and the parts 3, 8, 4, 6, 2, 5, the examples are 8 + 2, then 6 + 4, then 5 + 3.
+
+Every epoch must have the same number of examples. A stream has that with its documents in any
+order, but best fit does not. So there, a new order lets parts of equal length change places.
 """
 
 from collections.abc import Iterable, Iterator
@@ -18,15 +21,23 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from subword.encoding.calls.batch import IGNORED
-from subword.encoding.framing import NO_FRAME, Padding, Sequences, frame_parts, single_windows
+from subword.encoding.framing import (
+    NO_FRAME,
+    Frame,
+    Padding,
+    Sequences,
+    frame_parts,
+    single_windows,
+)
 from subword.errors import InputError
 from subword.native.arrays import Array, offsets_of
 from subword.native.intrinsics import index
 from subword.native.jit import helper, kernel
-from subword.pretraining.examples import Examples, Marks, Recipe, RunningText
+from subword.native.random import random_key, shuffled
+from subword.pretraining.examples import Examples, Marks, Recipe
 from subword.pretraining.npy import Spool
 from subword.pretraining.options import ExampleOptions
-from subword.pretraining.store import TokenStore
+from subword.pretraining.store import Strand, TokenStore
 from subword.tokenizer import Tokenizer
 
 _EXAMPLES_AT_ONCE = 1 << 17
@@ -39,39 +50,46 @@ class PackedExamples(Examples):
     With no marks, the text runs on from one document to the next as it does from line to line.
     """
 
-    def __init__(self, recipe: Recipe) -> None:
+    packs_documents = True
+
+    def __init__(self, recipe: Recipe, key: int | None = None) -> None:
         super().__init__(recipe)
-        marks = recipe.marks
-        documents: Iterable[tuple[Array, Array]]
-        if marks is None:
+        store, marks = recipe.store, recipe.marks
+        strands: list[Iterable[tuple[Array, Array]]]
+        if marks is None and key is None and not store.is_mixed:
             marks = Marks()
             self._text = recipe.text
-            documents = [self._text.extents(np.array([0, len(recipe.store.row_offsets) - 1]))]
+            strands = [[self._text.extents(np.array([0]), np.array([len(store.row_offsets) - 1]))]]
         else:
+            if marks is None:
+                marks = Marks(after=_first_of(recipe.line_end), after_last=False)
             self._text = recipe.text.within_documents()
-            documents = self._text.documents()
+            strands = [self._text.documents(strand, key) for strand in store.strands]
         self._frame = np.array(marks.before, np.int32), np.array(marks.after, np.int32)
-        each = len(marks.before) + len(marks.after)
-        self._plan(documents, each)
-        self.num_marks = each * len(self._extents)
+        self._marks_each = len(marks.before) + len(marks.after)
+        self._plan(strands)
+        self.num_marks = self._marks_each * len(self._extents)
         if self._size and not marks.after_last:
             self._size -= len(marks.after)
             self.num_marks -= len(marks.after)
+        self.edges = [min(edge, len(self)) for edge in self.edges]
 
-    def _plan(self, documents: Iterable[tuple[Array, Array]], marks: int) -> None:
-        """`documents` gives their starts and lengths, some at a time. Each has so many `marks`."""
+    def _plan(self, strands: list[Iterable[tuple[Array, Array]]]) -> None:
+        """Each strand gives its documents' starts and lengths, some at a time."""
         self._size = 0  # of the stream
         with Spool(2) as extents, Spool(2) as examples:
-            for starts, lengths in documents:
-                edges = offsets_of(lengths + marks) + self._size
-                self._size = int(edges[-1])
-                while examples.rows < len(self):
-                    stop = min(examples.rows + _EXAMPLES_AT_ONCE, len(self))
-                    places = np.arange(examples.rows, stop) * self.room
-                    firsts = edges.searchsorted(places, "right") - 1
-                    done = places - edges[firsts]
-                    examples.append(np.stack((extents.rows + firsts, done), axis=1))
-                extents.append(np.stack((starts, lengths), axis=1))
+            for documents in strands:
+                for starts, lengths in documents:
+                    edges = offsets_of(lengths + self._marks_each) + self._size
+                    self._size = int(edges[-1])
+                    while examples.rows < len(self):
+                        stop = min(examples.rows + _EXAMPLES_AT_ONCE, len(self))
+                        places = np.arange(examples.rows, stop) * self.room
+                        firsts = edges.searchsorted(places, "right") - 1
+                        done = places - edges[firsts]
+                        examples.append(np.stack((extents.rows + firsts, done), axis=1))
+                    extents.append(np.stack((starts, lengths), axis=1))
+                self.edges.append(len(self))
             examples.append([[extents.rows, 0]])
             self._extents = extents.mapped()
             self._examples = examples.mapped()
@@ -94,6 +112,12 @@ class PackedExamples(Examples):
 
     def __len__(self) -> int:
         return -(-self._size // self.room)
+
+    def sizes(self, numbers: Array) -> Array:
+        """A document's marks are all counted in the example where it ends."""
+        ended = self._examples[numbers + 1, 0] - self._examples[numbers, 0]
+        filled = np.minimum(self._size - numbers * self.room, self.room)
+        return np.maximum(filled - ended * self._marks_each, 0)
 
     def batch(self, numbers: Array) -> dict[str, Array]:
         ids, padding = self._joined(numbers)
@@ -118,19 +142,32 @@ class CausalExamples(PackedExamples):
 
     def batch(self, numbers: Array) -> dict[str, Array]:
         ids, padding = self._joined(numbers)
-        labels = ids.astype(np.int64)
-        if padding.is_needed:
-            labels[~padding.filled] = IGNORED
-        return {"input_ids": ids, "attention_mask": padding.attention_mask(), "labels": labels}
+        return causal_fields(ids, padding.attention_mask())
 
 
-def causal_marks(tokenizer: Tokenizer, start_token: bool) -> Marks:
+def causal_fields(ids: Array, mask: Array, positions: Array | None = None) -> dict[str, Array]:
+    """With labels. Nothing predicts the padding, nor the first token of a document."""
+    labels = ids.astype(np.int64)
+    batch = {"input_ids": ids, "attention_mask": mask}
+    if positions is not None:
+        batch["position_ids"] = positions
+        labels[positions == 0] = IGNORED
+    elif not mask[:, -1].all():
+        labels[mask == 0] = IGNORED
+    return batch | {"labels": labels}
+
+
+def document_marks(tokenizer: Tokenizer) -> Marks:
     """The template's start, and an end token. With no end token, any start token will do."""
     opening, closing = _frame_of(tokenizer)
     after = _first_of(tokenizer.eos_token_id, tokenizer.sep_token_id, *closing)
-    before: tuple[int, ...] = ()
-    if start_token:
-        before = opening if after else _start_of(tokenizer)
+    return Marks(opening if after else _start_of(tokenizer), after)
+
+
+def causal_marks(tokenizer: Tokenizer, start_token: bool) -> Marks:
+    before, after, _ = document_marks(tokenizer)
+    if not start_token:
+        before = ()
     if not before and not after:
         raise InputError(
             "Causal batches need a token to start or end each document, and have none. "
@@ -197,44 +234,96 @@ def _cut(
 class DocumentExamples(Examples):
     """`position_ids` start again at each part, and are 0 in the padding."""
 
-    def __init__(self, recipe: Recipe) -> None:
+    packs_documents = True
+    follows_text = False
+
+    def __init__(self, recipe: Recipe, key: int | None = None) -> None:
         super().__init__(recipe)
         self._text = recipe.text.within_documents()
+        self._frame = self._part_frame()
+        marks = sum(map(len, self._frame))
         width = recipe.options.max_length
-        # A part has its start and length. An example has its first part, their count, and its size.
-        with Spool(2) as parts, Spool(3) as examples:
-            for starts, lengths in _parts(self._text, self.room):
-                sizes = lengths + (width - self.room)
-                order, ends = pack(sizes, width)
-                firsts = np.append(0, ends[:-1])
-                totals = np.add.reduceat(sizes[order], firsts)
-                examples.append(np.stack((parts.rows + firsts, ends - firsts, totals), axis=1))
-                parts.append(np.stack((starts[order], lengths[order]), axis=1))
+        # A part has its start and length. An example has its first part, their count, its size,
+        # and how much of that is text.
+        with Spool(2) as parts, Spool(4) as examples:
+            for strand in recipe.store.strands:
+                for starts, lengths in self._parts_of(strand):
+                    sizes = np.minimum(lengths + marks, width)
+                    order, ends = pack(sizes, width)
+                    firsts = np.append(0, ends[:-1])
+                    totals = np.add.reduceat(sizes[order], firsts)
+                    if key is not None:
+                        order = _among_equals(sizes, random_key(key, parts.rows))[order]
+                    texts = np.add.reduceat(lengths[order], firsts)
+                    columns = parts.rows + firsts, ends - firsts, totals, texts
+                    examples.append(np.stack(columns, axis=1))
+                    parts.append(np.stack((starts[order], lengths[order]), axis=1))
+                self.edges.append(examples.rows)
             self._parts = parts.mapped()
             self._examples = examples.mapped()
+
+    def _part_frame(self) -> Frame:
+        return self.recipe.template.frame or NO_FRAME
+
+    def _room(self) -> tuple[int, int]:
+        """The most text in a part, and how much of that room a document's end takes."""
+        return self.room, 0
+
+    def _parts_of(self, strand: Strand) -> Iterator[tuple[Array, Array]]:
+        """The documents' starts and lengths, some at a time. A long one is cut into several."""
+        room, end = self._room()
+        for starts, lengths in self._text.documents(strand):
+            firsts = offsets_of(-(-(lengths + end) // room))
+            for first in range(0, firsts[-1], _PARTS_AT_ONCE):
+                numbers = np.arange(first, min(first + _PARTS_AT_ONCE, firsts[-1]))
+                documents = firsts.searchsorted(numbers, "right") - 1
+                done = (numbers - firsts[documents]) * room
+                yield starts[documents] + done, np.minimum(lengths[documents] - done, room)
 
     def __len__(self) -> int:
         return len(self._examples)
 
+    def sizes(self, numbers: Array) -> Array:
+        return self._examples[numbers, 3]
+
     def batch(self, numbers: Array) -> dict[str, Array]:
         recipe = self.recipe
-        firsts, counts, sizes = self._examples.take(numbers, axis=0).T.copy()
+        firsts, counts, sizes, _ = self._examples.take(numbers, axis=0).T.copy()
         starts, lengths = np.empty((2, counts.sum()), np.int64)
         _list_parts(self._parts, firsts, counts, starts, lengths)
         ids, _ = self._text.gather(starts, lengths)
         parts = Sequences(ids, lengths, counts, skipped=np.zeros(len(numbers), np.int64))
 
-        frame = recipe.template.frame or NO_FRAME
         padding = Padding(sizes, recipe.options.max_length, recipe.pad_left)
         positions = padding.blank(0)
         batch = {
-            "input_ids": frame_parts(parts, frame, padding, recipe.pad_id, positions),
+            "input_ids": frame_parts(parts, self._frame, padding, recipe.pad_id, positions),
             "attention_mask": padding.attention_mask(),
             "position_ids": padding.shaped(positions),
         }
         if recipe.has_type_ids:
             batch["token_type_ids"] = np.zeros(batch["input_ids"].shape, np.int32)
         return batch
+
+
+class CausalDocuments(DocumentExamples):
+    """Every part has the start token. Only a document's last has the end token.
+
+    Its other parts each fill an example, so that the end of their frame is cut off.
+    """
+
+    def _part_frame(self) -> Frame:
+        marks = self.recipe.marks
+        assert marks is not None
+        return np.array(marks.before, np.int32), np.array(marks.after, np.int32)
+
+    def _room(self) -> tuple[int, int]:
+        before, after = self._frame
+        return self.room - len(before), len(after)
+
+    def batch(self, numbers: Array) -> dict[str, Array]:
+        batch = super().batch(numbers)
+        return causal_fields(batch["input_ids"], batch["attention_mask"], batch["position_ids"])
 
 
 @kernel
@@ -247,15 +336,13 @@ def _list_parts(parts: Array, firsts: Array, counts: Array, starts: Array, lengt
             place += 1
 
 
-def _parts(text: RunningText, room: int) -> Iterator[tuple[Array, Array]]:
-    """The documents' starts and lengths, some at a time. One over `room` is cut into several."""
-    for starts, lengths in text.documents():
-        firsts = offsets_of(-(-lengths // room))
-        for first in range(0, firsts[-1], _PARTS_AT_ONCE):
-            numbers = np.arange(first, min(first + _PARTS_AT_ONCE, firsts[-1]))
-            documents = firsts.searchsorted(numbers, "right") - 1
-            done = (numbers - firsts[documents]) * room
-            yield starts[documents] + done, np.minimum(lengths[documents] - done, room)
+def _among_equals(sizes: Array, key: int) -> Array:
+    """A shuffle of the parts' numbers, in which each place gets a part of the size that it had."""
+    sizes = sizes.astype(np.min_scalar_type(sizes.max()))  # which is sorted by radix
+    mixed = shuffled(np.arange(len(sizes)), len(sizes), key)
+    out = np.empty_like(mixed)
+    out[sizes.argsort(kind="stable")] = mixed[sizes[mixed].argsort(kind="stable")]
+    return out
 
 
 def pack(sizes: Array, width: int) -> tuple[Array, Array]:

@@ -42,8 +42,9 @@ class PairExamples(Examples):
     """Each pass over the text draws other pairs, so an epoch needs no copies."""
 
     sequences = 2
+    keeps_all = follows_text = False
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, key: int | None = None) -> None:
         super().__init__(recipe)
         options = recipe.options
         self.copies = 1
@@ -52,11 +53,17 @@ class PairExamples(Examples):
             self._pairs = recipe.drawn_pairs
             return
         passes = options.dupe_factor or _USUAL_PASSES
-        self._pairs = plan_pairs(self._text, self.room, options.short_seq_prob, passes, recipe.seed)
+        short_seq_prob = options.short_seq_prob
+        self._pairs, self.edges = plan_pairs(
+            self._text, self.room, short_seq_prob, passes, recipe.seed
+        )
         _check_labels(self._text, self._pairs, self.room, options.max_random_next)
 
     def __len__(self) -> int:
         return len(self._pairs)
+
+    def sizes(self, numbers: Array) -> Array:
+        return np.asarray(self._pairs[numbers][:, _LENGTHS].sum(axis=1))
 
     def batch(self, numbers: Array) -> dict[str, Array]:
         windows = np.asarray(self._pairs).take(numbers, axis=0)
@@ -69,9 +76,21 @@ class PairExamples(Examples):
 
 def plan_pairs(
     text: RunningText, room: int, short_seq_prob: float, passes: int, seed: int
-) -> Array:
-    """The pairs of all passes, as windows on the text."""
+) -> tuple[Array, list[int]]:
+    """The pairs of all passes, as windows on the text, and the edges of each strand's pairs.
+
+    A random segment comes from the same strand, if that has another document.
+    """
+    store = text.store
     sentences, documents = _sentences_and_documents(text)
+    origins = store.origins_of(sentences[documents[:-1]])
+    if not _differ(origins):
+        raise InputError(
+            "Next-sentence pairs need at least two documents, and the corpus has "
+            f"{min(len(origins), 1)}. {_LAYOUT}"
+        )
+    firsts = np.array([*(strand.documents.start for strand in store.strands), store.num_documents])
+    strands = sentences[documents].searchsorted(store.document_starts(firsts)).tolist()
     gaps = np.zeros(len(sentences), np.uint8)
     if text.gap:
         # The text has a line end after each row. Within a row, a line has its own among its ids.
@@ -81,19 +100,31 @@ def plan_pairs(
         # It has one after an empty row too. The plan leaves those out, and they are added after.
         skipped = rows.searchsorted(sentences, "right") - 1 - before
         sentences += before
-    marks = np.arange(0, documents[-1], _SENTENCES_PER_CALL)
-    edges = np.unique([*documents.searchsorted(marks), len(documents) - 1]).tolist()
+    marks = documents.searchsorted(np.arange(0, documents[-1], _SENTENCES_PER_CALL))
+    edges = [0]
     with Spool(5) as pairs:
-        for number, (first, stop) in product(range(passes), pairwise(edges)):
-            out = np.empty((documents[stop] - documents[first], 5), np.int64)
-            key = random_key("pairs", seed, number)
-            count = _plan(sentences, gaps, documents, first, stop, room, short_seq_prob, key, out)
-            out = out[:count]
-            if text.gap:
-                for column in _STARTS:
-                    out[:, column] += skipped[sentences.searchsorted(out[:, column], "right") - 1]
-            pairs.append(out)
-        return pairs.mapped()
+        for low, high in pairwise(strands):
+            lots = np.unique([low, *marks.clip(low, high), high]).tolist()
+            others = (low, high) if _differ(origins[low:high]) else (0, len(origins))
+            for number, lot in product(range(passes), pairwise(lots)):
+                out = np.empty((documents[lot[1]] - documents[lot[0]], 5), np.int64)
+                key = random_key("pairs", seed, number)
+                count = _plan(
+                    sentences, gaps, documents, origins, lot, others, room, short_seq_prob, key, out
+                )
+                out = out[:count]
+                if text.gap:
+                    for column in _STARTS:
+                        within = sentences.searchsorted(out[:, column], "right") - 1
+                        out[:, column] += skipped[within]
+                pairs.append(out)
+            edges.append(pairs.rows)
+        return pairs.mapped(), edges
+
+
+def _differ(origins: Array) -> bool:
+    """Whether there are two documents, and not only a mixture's copies of one."""
+    return bool((origins != origins[:1]).any())
 
 
 def _sentences_and_documents(text: RunningText) -> tuple[Array, Array]:
@@ -105,11 +136,6 @@ def _sentences_and_documents(text: RunningText) -> tuple[Array, Array]:
         raise store.damaged()
     sentences = offsets[np.diff(offsets, prepend=-1) > 0]
     documents = np.unique(sentences.searchsorted(store.row_offsets[first_rows]))
-    if len(documents) < 3:
-        raise InputError(
-            "Next-sentence pairs need at least two documents, and the corpus has "
-            f"{len(documents) - 1}. {_LAYOUT}"
-        )
     return sentences, documents
 
 
@@ -166,19 +192,22 @@ def _plan(
     sentences: Array,
     gaps: Array,
     documents: Array,
-    first_document: int,
-    stop_document: int,
+    origins: Array,
+    lot: tuple[int, int],
+    others: tuple[int, int],
     room: int,
     short_seq_prob: float,
     pass_key: int,
     out: Array,
 ) -> int:
-    """Write one pass's pairs of some documents, and return their number.
+    """Write one pass's pairs of a `lot` of documents, and return their number.
 
+    A random segment is from the range `others`, and from a document with another origin.
     `gaps[s]` tokens were put before sentence s, and a segment does not end with those.
     """
     count = 0
-    for document in range(first_document, stop_document):
+    low, high = others
+    for document in range(lot[0], lot[1]):
         key = random_bits(pass_key, document)
         draw = _DRAWS_PER_PAIR
         target = 2 + below(key, 1, room - 1) if uniform(key, 0) < short_seq_prob else room
@@ -191,8 +220,10 @@ def _plan(
             is_random = stop - first == 1 or uniform(key, draw + 1) < 0.5
             b_first, b_stop, first = middle, stop, stop
             if is_random:
-                other = below(key, draw + 2, len(documents) - 2)
+                other = low + below(key, draw + 2, high - low - 1)
                 other += other >= document
+                while origins[other] == origins[document]:
+                    other = other + 1 if other + 1 < high else low
                 size = documents[other + 1] - documents[other]
                 b_first = documents[other] + below(key, draw + 3, size)
                 b_stop = _reach(sentences, b_first, documents[other + 1], target - a_length)

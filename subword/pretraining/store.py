@@ -1,11 +1,12 @@
 """A dataset's arrays, in memory or on disk: flat ids in shards, row offsets, document offsets."""
 
+import functools
 import json
 import os
 import weakref
 import zlib
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,7 +19,7 @@ from subword.encoding.framing import NO_FRAME
 from subword.errors import FileError, InputError, InputTypeError, MissingFileError, check_int
 from subword.files.fingerprints import fingerprint
 from subword.native.arrays import Array, offsets_of
-from subword.native.intrinsics import index
+from subword.native.intrinsics import index, prefetch
 from subword.native.jit import kernel
 from subword.output import (
     OutputKind,
@@ -34,13 +35,18 @@ from subword.pretraining.npy import NpyWriter, open_npy
 from subword.stored.pickles import Values, field_values
 from subword.stored.pretraining import dataset_manifest
 
-FORMAT, VERSION = "subword-dataset", 1
+FORMAT = "subword-dataset"
+VERSION, VIEW_VERSION = 1, 2  # a release that knows no views must refuse them
 MANIFEST = "manifest.json"
 ROWS = "row_offsets.npy"
 DOCUMENTS = "document_offsets.npy"
 LABELS = "row_labels.npy"
 SENTENCES = "sentence_starts.npy"
+STRETCHES = "stretches.npy"
+_BESIDE_IDS = (ROWS, DOCUMENTS, SENTENCES, LABELS, STRETCHES)
 _READ_BYTES = 1 << 18
+_FEW_SHARDS = 4
+_RANGES_AHEAD = 8
 _NONE = np.zeros(0, np.int64)
 
 
@@ -55,6 +61,8 @@ def _is_listed(file: Path) -> bool:
             return bool(manifest["labels"])
         if file.name == SENTENCES:
             return bool(manifest["sentence_starts"])
+        if file.name == STRETCHES:
+            return "view" in manifest
         shards = [shard["file"] for shard in manifest["shards"]]
         return file.name in (MANIFEST, ROWS, DOCUMENTS) or file.name in shards
     return True
@@ -63,7 +71,7 @@ def _is_listed(file: Path) -> bool:
 DATASET = OutputKind(
     "a dataset",
     _is_listed,
-    (MANIFEST, ROWS, DOCUMENTS, LABELS, SENTENCES, "ids.npy", "ids-[0-9][0-9][0-9][0-9][0-9]*.npy"),
+    (MANIFEST, *_BESIDE_IDS, "ids.npy", "ids-[0-9][0-9][0-9][0-9][0-9]*.npy"),
 )
 
 
@@ -160,7 +168,7 @@ def checksum_of(*paths: Path) -> int:
 
 @contextmanager
 def new_store(
-    folder: PathLike, tokenizer: dict[str, Any]
+    folder: PathLike, tokenizer: dict[str, Any], view: Values | None = None
 ) -> Iterator[tuple[Path, OffsetsWriter, list[Shard]]]:
     """Give the folder to write shards in, the offsets to add to, and a list for the shards."""
     shards: list[Shard] = []
@@ -179,9 +187,12 @@ def new_store(
             {"file": shard_name(number, len(shards)), "tokens": shard.tokens}
             for number, shard in enumerate(shards)
         ]
-        others = [partial / name for name in (ROWS, DOCUMENTS, SENTENCES, LABELS)]
+        others = [partial / name for name in _BESIDE_IDS]
         checksums = [checksum_of(*filter(Path.exists, others)), *(s.checksum for s in shards)]
         manifest = {"format": FORMAT, "version": VERSION, "tokenizer": tokenizer, **counts}
+        if view is not None:
+            manifest |= {"version": VIEW_VERSION, "view": view}
+            checksums.append(zlib.crc32(json.dumps(view).encode()))
         manifest["checksum"] = zlib.crc32(json.dumps(checksums).encode())
         has_labels = (partial / LABELS).exists()
         write_json(partial / MANIFEST, manifest | {"labels": has_labels, "shards": listed})
@@ -191,6 +202,14 @@ def is_dataset(folder: PathLike) -> bool:
     with suppress(OSError):
         settle(Path(folder))
     return names_format(Path(folder) / MANIFEST, FORMAT)
+
+
+class Strand(NamedTuple):
+    """What one source gives to a mixture. Any other store is one strand."""
+
+    documents: range
+    section: int = 0  # the strands of one section are interleaved when they are read
+    repeats: float = 1.0
 
 
 @dataclass(eq=False)
@@ -209,6 +228,7 @@ class TokenStore:
     folder: Path | None
     checksum: int | None = None  # tells one dataset in a folder from the next
     shard_times: dict[int, int] = field(default_factory=dict)  # when each was written
+    view: tuple[Values, Array] | None = None  # the outline and stretches of one that is saved here
 
     @classmethod
     def in_memory(cls, ids: Array, **fields: Any) -> "TokenStore":
@@ -248,7 +268,7 @@ class TokenStore:
 
     @classmethod
     def _from_manifest(cls, folder: Path, manifest: Any) -> "TokenStore":
-        check_format(manifest, FORMAT, VERSION)
+        check_format(manifest, FORMAT, VIEW_VERSION)
         manifest = dataset_manifest(manifest)
         _check_description(manifest["tokenizer"])
         sizes = [
@@ -269,6 +289,9 @@ class TokenStore:
             if starts.dtype != np.int64 or starts.shape != (manifest["sentence_starts"],):
                 raise InputError("the starts of its sentences do not match its manifest")
         spelt = check_int("spelt_special_tokens", manifest["spelt_special_tokens"], 0)
+        view = None
+        if manifest["version"] == VIEW_VERSION:
+            view = manifest["view"], open_npy(folder / STRETCHES)
         return cls(
             tokenizer=manifest["tokenizer"],
             shard_offsets=offsets_of(sizes),
@@ -281,14 +304,41 @@ class TokenStore:
             open_shards={},
             folder=folder,
             checksum=manifest.get("checksum"),
+            view=view,
         )
+
+    def save(self, folder: PathLike) -> None:
+        with new_store(folder, self.tokenizer) as (partial, offsets, shards):
+            self.write([self], partial, offsets, shards)
+
+    @staticmethod
+    def write(
+        stores: Sequence["TokenStore"], folder: Path, offsets: OffsetsWriter, shards: list[Shard]
+    ) -> None:
+        """Write stores one after another, into what `new_store` gives."""
+        count = sum(len(store.shard_offsets) - 1 for store in stores)
+        for store in stores:
+            for number, size in enumerate(np.diff(store.shard_offsets).tolist()):
+                path = folder / shard_name(len(shards), count)
+                np.save(path, store.shard(number))
+                shards.append(Shard(size, checksum_of(path)))
+            whole = Extents(
+                tokens=store.num_tokens,
+                row_ends=store.row_offsets[1:],
+                breaks=store.document_offsets,
+                sentence_starts=store.sentence_starts,
+                spelt_special_tokens=store.spelt_special_tokens,
+            )
+            offsets.add(whole)
+        if labels := [store.labels for store in stores if store.labels is not None]:
+            np.save(folder / LABELS, np.concatenate(labels))
 
     def plain_values(self) -> Values:
         """For a pickle. A store on disk travels to a worker as its path."""
         if self.folder is not None:
             return {"folder": self.folder, "identity": self.identity(), "checksum": self.checksum}
         values = field_values(self)
-        for name in ("shard_offsets", "open_shards", "folder", "checksum", "shard_times"):
+        for name in ("shard_offsets", "open_shards", "folder", "checksum", "shard_times", "view"):
             del values[name]
         return values | {"ids": self.shard(0)}
 
@@ -304,6 +354,37 @@ class TokenStore:
 
     def identity(self) -> tuple[Any, ...]:
         return self.tokenizer["fingerprint"], len(self.row_offsets), self.shard_offsets.tolist()
+
+    @functools.cached_property
+    def num_tokens(self) -> int:
+        return int(self.row_offsets[-1])
+
+    @property
+    def num_documents(self) -> int:
+        return len(self.document_offsets) - 1
+
+    @property
+    def strands(self) -> list[Strand]:
+        return [Strand(range(self.num_documents))]
+
+    @functools.cached_property
+    def is_mixed(self) -> bool:
+        return len(self.strands) > 1
+
+    def rows_of(self, strand: Strand) -> range:
+        edges = self.document_offsets
+        return range(edges[strand.documents.start], edges[strand.documents.stop])
+
+    def document_starts(self, numbers: Array) -> Array:
+        """Where these documents start among the ids."""
+        rows = np.asarray(self.document_offsets)[numbers]
+        if rows.view(np.uint64).max(initial=0) >= len(self.row_offsets):
+            raise self.damaged()
+        return np.asarray(self.row_offsets)[rows]
+
+    def origins_of(self, places: Array) -> Array:
+        """For places among the ids, numbers that are equal where a view repeats the same place."""
+        return places
 
     def sentence_offsets(self) -> Array:
         """Like `row_offsets`, with the start of each later line of a row that has text.
@@ -350,26 +431,38 @@ class TokenStore:
 
     def gather(self, starts: Array, lengths: Array) -> tuple[Array, Array]:
         """Ranges of the flat ids, one after another as int32, and where each starts among them."""
-        stops = starts + lengths
-        # Seen as unsigned, a negative number is too large.
-        largest = np.concatenate((starts, lengths, stops)).view(np.uint64).max(initial=0)
-        if largest > self.shard_offsets[-1]:
-            raise self.damaged()
         places = offsets_of(lengths)
+        self._check_ranges(starts, lengths)
         out = np.empty(places[-1], np.int32)
-        for number in self._shards_of(starts, stops):
-            _gather(np.asarray(self.shard(number)), self.shard_offsets[number], starts, places, out)
+        self._copy(starts, lengths, places[:-1], out)
         if out.view(np.uint32).max(initial=0) >= self.tokenizer["size"]:
             raise self.damaged()
         return out, places[:-1]
 
-    def _shards_of(self, starts: Array, stops: Array) -> set[int]:
-        if len(self.shard_offsets) == 2:
-            return {0}
+    def copy(self, starts: Array, lengths: Array, places: Array, out: Array) -> None:
+        """Write ranges of the flat ids at `places` of `out`. The ids are not checked."""
+        self._check_ranges(starts, lengths)
+        self._copy(starts, lengths, places, out)
+
+    def _check_ranges(self, starts: Array, lengths: Array) -> None:
+        # Seen as unsigned, a negative number is too large.
+        ends = np.concatenate((starts, lengths, starts + lengths)).view(np.uint64)
+        if ends.max(initial=0) > self.num_tokens:
+            raise self.damaged()
+
+    def _copy(self, starts: Array, lengths: Array, places: Array, out: Array) -> None:
+        for number in self._shards_of(starts, lengths):
+            shard = np.asarray(self.shard(number))
+            _gather(shard, self.shard_offsets[number], starts, lengths, places, out)
+
+    def _shards_of(self, starts: Array, lengths: Array) -> Sequence[int]:
+        count = len(self.shard_offsets) - 1
+        if count <= _FEW_SHARDS:  # trying them all is quicker than finding out
+            return range(count)
         firsts = self.shard_offsets.searchsorted(starts, "right") - 1
-        ends = self.shard_offsets.searchsorted(stops)
-        edges = set(zip(firsts.tolist(), ends.tolist(), strict=True))
-        return {number for first, end in edges for number in range(first, end)}
+        ends = np.maximum(self.shard_offsets.searchsorted(starts + lengths), firsts)
+        begun = np.bincount(firsts, minlength=count + 1) - np.bincount(ends, minlength=count + 1)
+        return np.flatnonzero(begun.cumsum()).tolist()
 
 
 def _check_description(tokenizer: dict[str, Any]) -> None:
@@ -377,6 +470,10 @@ def _check_description(tokenizer: dict[str, Any]) -> None:
     size = check_int("size", tokenizer["size"], 1)
     for id_ in (*tokenizer["before"], *tokenizer["after"], tokenizer["pad_id"]):
         check_int("a special id", id_, 0, size - 1)
+    if "document_end" in tokenizer:  # an earlier release did not record these
+        line_end = tokenizer["line_end"] or 0
+        for id_ in (*tokenizer["document_start"], *tokenizer["document_end"], line_end):
+            check_int("a special id", id_, 0, size - 1)
     for key in ("fingerprint", "algorithm", "padding_side", "truncation_side"):
         if not isinstance(tokenizer[key], str):
             raise InputError(f"its tokenizer's {key} is not a string")
@@ -406,11 +503,16 @@ def _count_as_open(store: TokenStore, number: int) -> None:
 
 
 @kernel
-def _gather(shard: Array, base: int, starts: Array, places: Array, out: Array) -> None:
+def _gather(
+    shard: Array, base: int, starts: Array, lengths: Array, places: Array, out: Array
+) -> None:
     """Copy whatever part of each range lies in this shard, which starts at `base`."""
     for number in range(len(starts)):
+        ahead = starts[min(number + _RANGES_AHEAD, len(starts) - 1)] - base
+        if 0 <= ahead < len(shard):  # shuffled documents lie far apart
+            prefetch(shard, ahead)
+            prefetch(shard, ahead + 32)
         start = starts[number] - base
-        stop = start + places[number + 1] - places[number]
         shift = places[number] - start
-        for position in range(max(start, 0), min(stop, len(shard))):
+        for position in range(max(start, 0), min(start + lengths[number], len(shard))):
             out[index(position + shift)] = shard[index(position)]

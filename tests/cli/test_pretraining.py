@@ -6,7 +6,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from subword import Corpus, TokenDataset, causal_batches, load, mlm_batches
+from subword import (
+    Corpus,
+    SubwordError,
+    TokenDataset,
+    causal_batches,
+    load,
+    load_arrays,
+    mlm_batches,
+)
 from tests.pretraining.helpers import joined, originals, same, write_records
 from tests.samples import ENGLISH, contents, lines_of
 
@@ -21,10 +29,6 @@ def dataset(run, wordpiece):
     return TokenDataset.from_corpus(corpus, wordpiece, "data")
 
 
-def written(folder):
-    return {path.stem: np.load(path) for path in Path(folder).glob("*.npy")}
-
-
 def test_the_files_hold_pythons_batches(run, dataset, wordpiece):
     flags = ["--examples", "documents", "--span-length", 3, "--whole-word", "--seed", 2]
     flags += ["--mask-rate", "0:0.4,9:0.1", "--batch-size", 4]
@@ -33,21 +37,49 @@ def test_the_files_hold_pythons_batches(run, dataset, wordpiece):
     batch = joined(
         mlm_batches(dataset, wordpiece, mask_rate={0: 0.4, 9: 0.1}, batch_size=4, **options)
     )
-    assert same(written("a"), batch)
+    assert same(load_arrays("a"), batch)
     assert f"{(batch['labels'] >= 0).sum() / dataset.num_tokens:.1%} of the text's" in printed
 
     assert "[SEP]" in run("causal", "tok", "data", "-o", "a", "--max-length", 300, "--show", 3)
-    assert same(written("a"), joined(causal_batches(dataset, wordpiece, max_length=300)))
+    assert same(load_arrays("a"), joined(causal_batches(dataset, wordpiece, max_length=300)))
+
+
+@pytest.mark.parametrize("examples", ["packed", "documents"])
+def test_causal_files_hold_little_but_the_ids(run, dataset, wordpiece, monkeypatch, examples):
+    monkeypatch.setattr("subword.cli.examples._TOKENS_PER_BATCH", 1000)
+    run("causal", "tok", "data", "-o", "a", "--examples", examples, "--max-length", 99, "--show", 1)
+    expected = joined(causal_batches(dataset, wordpiece, examples=examples, max_length=99))
+    found = load_arrays("a")
+    assert same(found, expected)
+    assert all(found[name].dtype == expected[name].dtype for name in expected)
+    assert same(load_arrays("a", mmap=True), expected)
+    assert sum(file.stat().st_size for file in Path("a").iterdir()) < 2.4 * found["labels"].size
+    assert json.loads(Path("a/mlm.json").read_bytes())["version"] == 2
+
+
+def test_causal_files_of_version_1_are_read_and_replaced(run, dataset, wordpiece):
+    batch = joined(causal_batches(dataset, wordpiece))
+    Path("a").mkdir()
+    for name, values in batch.items():
+        np.save(f"a/{name}.npy", values)
+    manifest = {"format": "subword-mlm", "version": 1, "fields": list(batch)}
+    Path("a/mlm.json").write_text(json.dumps(manifest))
+    assert same(load_arrays("a"), batch)
+    run("causal", "tok", "data", "-o", "a")
+    assert not Path("a/labels.npy").exists()
+    Path("a/mlm.json").write_text(json.dumps(manifest | {"version": 3}))
+    with pytest.raises(SubwordError, match="upgrade subword"):
+        load_arrays("a")
 
 
 def test_articles_lose_nothing_unless_asked(run, dataset):
     printed = run("mlm", "tok", "data", "-o", "a", "--max-length", 32)
-    assert sum(len(row) - 2 for row in originals(written("a"))) == dataset.num_tokens
+    assert sum(len(row) - 2 for row in originals(load_arrays("a"))) == dataset.num_tokens
     assert "go on in further rows" in printed
     assert "unknown tokens: 0.00%" in printed
     assert "special tokens" not in printed
     printed = run("mlm", "tok", "data", "-o", "a", "--max-length", 32, "--truncate")
-    rows = originals(written("a"))
+    rows = originals(load_arrays("a"))
     assert len(rows) == 100
     assert f"by {dataset.num_tokens - sum(len(row) - 2 for row in rows):,} tokens" in printed
 
@@ -63,8 +95,8 @@ def test_articles_lose_nothing_unless_asked(run, dataset):
 )
 def test_what_stands_between_documents(run, dataset, wordpiece, command, expected):
     Path("a.txt").write_text("the man\n\nthe room\n")
-    printed = run(*command, "tok", "a.txt", "-o", "a")
-    assert wordpiece.batch_decode(originals(written("a"))) == [expected]
+    printed = run(*command, "tok", "a.txt", "-o", "a", "--no-shuffle-documents")
+    assert wordpiece.batch_decode(originals(load_arrays("a"))) == [expected]
     if command[0] == "mlm":
         assert "1, 25.0% of the text's" in printed
 
@@ -80,7 +112,7 @@ def test_the_share_of_unknown_tokens(run, dataset, command):
 @pytest.mark.parametrize("command", ["mlm", "causal"])
 def test_spelt_special_tokens_are_text_and_are_counted(run, dataset, wordpiece, command):
     def separators():
-        return originals(written("a"))[0].count(wordpiece.sep_token_id)
+        return originals(load_arrays("a"))[0].count(wordpiece.sep_token_id)
 
     Path("a.txt").write_text("the [SEP] man [SEP] room\n")
     for flags in ([], ["--split-special-tokens"]):
@@ -98,10 +130,10 @@ def test_paragraphs_make_no_pairs(run, dataset):
     assert "random next sentence: 100.0%" in run(*command, "--max-random-next", 1)
     Path("a.txt").write_text("\n\n".join(text.replace(". ", ".\n") for text in TEXTS), "utf-8")
     run(*command)
-    assert written("a")["next_sentence_label"].mean() < 0.8
+    assert load_arrays("a")["next_sentence_label"].mean() < 0.8
     write_records(Path("b.jsonl"), [text.replace(". ", ".\n") for text in TEXTS])
     run("mlm", "tok", "b.jsonl", "--next-sentence", "-o", "b")
-    assert same(written("b"), written("a"))
+    assert same(load_arrays("b"), load_arrays("a"))
 
 
 def test_flags_are_obeyed_or_refused(run, dataset):
@@ -158,4 +190,4 @@ def test_real_tokenizers(run, hub, name):
     write_records(Path("a.jsonl"), TEXTS)
     run("encode", name, "a.jsonl", "--documents", "records", "-o", "data")
     run("mlm", name, "data", "--whole-word", "--max-length", 1024, "--no-shuffle", "-o", "a")
-    assert originals(written("a")) == load(name)(TEXTS).input_ids
+    assert originals(load_arrays("a")) == load(name)(TEXTS).input_ids

@@ -20,6 +20,25 @@ def below(key, counter, limit):
     return int(uniform(key, counter) * limit)
 
 
+def document_draw(ids, key):
+    for id_ in ids:
+        key = random_bits(key, id_)
+    return uniform(key, 0)
+
+
+def take_evenly(lengths, wanted, slack):
+    """The tokens that are taken of each document."""
+    taken = []
+    for number, length in enumerate(lengths):
+        due = wanted / sum(lengths) * sum(lengths[: number + 1])
+        if taken and taken[-1] == lengths[number - 1]:
+            due += wanted // 256
+        is_needed = sum(taken) + sum(lengths[number + 1 :]) < wanted - slack
+        is_due = sum(taken) + length <= min(due, wanted)
+        taken.append(min(length, wanted - sum(taken)) if is_needed or is_due else 0)
+    return taken
+
+
 def shuffle(size, key):
     half = 4
     while half * half < size:

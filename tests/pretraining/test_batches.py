@@ -141,7 +141,7 @@ def test_pairs_equal_their_twin(wordpiece, monkeypatch):
         documents, ids = naive.documents_of(rows.tolist()), rows.ids.tolist()
         keys = [random_key("pairs", seed, number) for number in range(2)]
         expected = [pair[:3] for key in keys for pair in naive.pairs(documents, room, 0.3, key)]
-        found = plan_pairs(RunningText(store, None), room, 0.3, 2, seed).tolist()
+        found = plan_pairs(RunningText(store, None), room, 0.3, 2, seed)[0].tolist()
         assert [(label, ids[a : a + m], ids[b : b + n]) for label, a, m, b, n in found] == expected
 
 
@@ -180,9 +180,8 @@ def test_pairs_need_two_documents(wordpiece):
 @pytest.mark.parametrize("examples", ["lines", "packed", "documents", "pairs"])
 def test_a_mask_depends_only_on_seed_epoch_and_example(dataset, wordpiece, examples):
     def run(**options):
-        return mlm_batches(
-            dataset, wordpiece, examples=examples, dupe_factor=2, max_length=48, **options
-        )
+        options |= {"dupe_factor": 2, "max_length": 48, "shuffle_documents": False}
+        return mlm_batches(dataset, wordpiece, examples=examples, **options)
 
     whole, stream = joined(run()), run(epochs=2)
     steps = list(stream)

@@ -123,7 +123,7 @@ def test_packing_in_lots_loses_nothing(wordpiece, monkeypatch):
     def found():
         batch = joined(mlm_batches(dataset, wordpiece, examples="documents", max_length=20))
         return sorted(naive.joined(pieces_of(batch))), joined(
-            causal_batches(dataset, wordpiece, max_length=50)
+            causal_batches(dataset, wordpiece, max_length=50, shuffle_documents=False)
         )
 
     at_once = found()
@@ -173,7 +173,7 @@ def test_pairs_with_line_ends_equal_their_twin(lossless):
     whole = naive.running_text(rows, 99_999)
     ended = [[[*row, 99_999] for row in rows] for rows in naive.documents_of(rows)]
     expected = naive.pairs(ended, 10_000, 0, random_key("pairs", 1, 0))
-    found = plan_pairs(text, 10_000, 0, 1, 1).tolist()
+    found = plan_pairs(text, 10_000, 0, 1, 1)[0].tolist()
     assert [(label, whole[a : a + m], whole[b : b + n]) for label, a, m, b, n in found] == [
         (label, a[:-1], b[:-1]) for label, a, b, _ in expected
     ]
@@ -220,7 +220,11 @@ def test_an_epoch_has_each_token_once_and_marks_each_end(lossless, wordpiece, se
 
     def epoch(batches_of, **options):
         """The second, in order. Shuffled, it must have the same rows."""
-        options |= {"max_length": width, "batch_size": rng.choice([1, 5, 64])}
+        options |= {
+            "max_length": width,
+            "batch_size": rng.choice([1, 5, 64]),
+            "shuffle_documents": False,
+        }
         batches = batches_of(dataset, tokenizer, shuffle=False, **options)
         list(batches)
         batch, mixed = joined(batches), joined(batches_of(dataset, tokenizer, **options))
@@ -335,7 +339,7 @@ def test_causal_batches_are_shuffled_shared_and_resumed(wordpiece):
     dataset = TokenDataset.from_texts(SENTENCES[:400], wordpiece, documents="records")
 
     def run(**options):
-        return causal_batches(dataset, wordpiece, max_length=32, **options)
+        return causal_batches(dataset, wordpiece, max_length=32, shuffle_documents=False, **options)
 
     in_order, steps = joined(run(shuffle=False)), list(stream := run(epochs=2))
     assert list(in_order) == ["input_ids", "attention_mask", "labels"]
@@ -347,6 +351,48 @@ def test_causal_batches_are_shuffled_shared_and_resumed(wordpiece):
     ranks = [next(run(batch_size=16, rank=rank, world_size=2)) for rank in range(2)]
     assert as_set(joined(ranks)) == as_set(steps[0])
     assert all(map(same, run(epochs=2, start_step=5), steps[5:]))
+
+
+@pytest.mark.parametrize("batches_of", [mlm_batches, causal_batches])
+@pytest.mark.parametrize("examples", ["packed", "documents"])
+def test_each_epoch_packs_other_examples(wordpiece, batches_of, examples):
+    dataset = TokenDataset.from_texts(SENTENCES[:400], wordpiece)
+
+    def run(**options):
+        return batches_of(dataset, wordpiece, examples=examples, max_length=64, **options)
+
+    stream = run()
+    first, second = list(stream), list(stream)
+    rows = [originals(joined(epoch)) for epoch in (first, second)]
+    assert sorted(naive.joined(rows[0])) == sorted(naive.joined(rows[1]))
+    assert len(set(map(tuple, rows[0])) & set(map(tuple, rows[1]))) < len(rows[0]) / 4
+    assert same(joined(run(start_step=len(first) + 2)), joined(second[2:]))
+    for stream in (run(fixed=True), run(shuffle_documents=False)):
+        assert sorted(originals(joined(stream))) == sorted(originals(joined(stream)))
+    assert sorted(originals(joined(stream))) == sorted(originals(joined(run(shuffle=False))))
+
+
+def test_shuffled_documents_without_a_separator_are_not_glued(lossless):
+    dataset = TokenDataset.from_texts(list("abcdefgh"), lossless)
+    (row,) = originals(joined(mlm_batches(dataset, lossless, examples="packed", separator=False)))
+    assert sorted(decoded(lossless, row[1:-1]).split("\n")) == list("abcdefgh")
+
+
+@pytest.mark.parametrize("width", [2, 3, 7, 40])
+@pytest.mark.parametrize("start", [[], [0]])
+def test_whole_documents_for_a_decoder(lossless, width, start):
+    """Only a document's last part has the end token, and no label crosses into a part."""
+    texts = documents(width, 25)
+    options = {"examples": "documents", "max_length": width, "start_token": bool(start)}
+    batch = joined(causal_batches(TokenDataset.from_texts(texts, lossless), lossless, **options))
+    expected = [
+        start + part
+        for ids in lossless.encode_batch(texts, False).tolist()
+        for part in naive.in_rows([*ids, 2], width - len(start))
+    ]
+    assert sorted(naive.joined(pieces_of(batch))) == sorted(expected)
+    labels = np.where(batch["position_ids"] > 0, batch["input_ids"], -100)
+    assert np.array_equal(batch["labels"], labels)
 
 
 def test_causal_batches_need_only_an_end_token():

@@ -15,11 +15,12 @@ from subword.pretraining.options import (
 )
 
 MASKING = dataclasses.asdict(MaskingOptions())
-ORDER = dataclasses.asdict(OrderOptions()) | {"return_tensors": "np"}
+ORDER = dataclasses.asdict(OrderOptions()) | {"block_mask": False, "return_tensors": "np"}
 COLLATING = {"seed": None, "fixed": False, "pad_to_multiple_of": None, "return_tensors": "pt"}
 DEFAULTS = {
     mlm_batches: dataclasses.asdict(ExampleOptions()) | MASKING | ORDER,
-    causal_batches: ORDER | {"max_length": CAUSAL_MAX_LENGTH, "start_token": True},
+    causal_batches: ORDER
+    | {"max_length": CAUSAL_MAX_LENGTH, "examples": "packed", "start_token": True},
     Masker: MASKING | {"seed": 0},
     MLMCollator: MASKING | COLLATING | {"whole_word": None},
 }

@@ -1,7 +1,6 @@
 """With PyTorch, which `make test` does not install. CI does."""
 
 import pickle
-import runpy
 import subprocess
 import sys
 
@@ -18,7 +17,7 @@ from subword import (
 )
 from tests.pretraining.helpers import as_set, joined, same
 from tests.pretraining.with_torch import labels_under_trainer, torch
-from tests.samples import ENGLISH, ROOT, lines_of
+from tests.samples import ENGLISH, lines_of
 
 TEXTS = lines_of(ENGLISH)[:64]
 
@@ -63,34 +62,15 @@ def records(wordpiece, tmp_path_factory):
     return TokenDataset.open(folder)
 
 
-@pytest.mark.parametrize("kind", ["BERT", "ModernBERT"])
-def test_a_packed_document_has_the_logits_that_it_has_alone(wordpiece, kind):
-    """With the masks of the example, which are those of the docs."""
-    example = runpy.run_path(str(ROOT / "examples/pretrain_tiny_modernbert.py"))
-    dataset = TokenDataset.from_texts(TEXTS, wordpiece, documents="records")
-    examples = mlm_batches(dataset, wordpiece, examples="documents").as_dataset()
-    batch = example["collate"]([examples[number] for number in range(-6, 0)])
-    inputs = {name: batch[name] for name in ("input_ids", "position_ids", "attention_mask")}
-    torch.manual_seed(0)
-    if kind == "BERT":
-        sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
-        model = transformers.BertForMaskedLM(transformers.BertConfig(vocab_size=5000, **sizes))
-        inputs["attention_mask"] = batch["attention_mask"]["full_attention"]
-    else:
-        model = example["tiny_modernbert"](wordpiece)
-    model, lengths = model.eval().requires_grad_(False), []
-    for weights in model.parameters():
-        weights.normal_(0, 0.3)  # large, so that attention matters
-    packed = model(**inputs).logits
-    for row, positions in enumerate(batch["position_ids"]):
-        starts = torch.nonzero(positions == 0).ravel().tolist()
-        for start, stop in zip(starts, [*starts[1:], len(positions)], strict=True):
-            alone = model(batch["input_ids"][row, None, start:stop]).logits[0]
-            assert torch.allclose(packed[row, start:stop], alone, atol=1e-4)
-            lengths.append(stop - start)
-    assert len(lengths) > 12
-    assert max(lengths) > example["LOCAL_ATTENTION"]
-    assert not torch.allclose(packed, model(batch["input_ids"]).logits, atol=1e-2)
+def test_no_text_moves_between_subsets(wordpiece, records):
+    def epochs(dataset):
+        loader = torch.utils.data.DataLoader(dataset, 64)
+        return [next(iter(loader))["input_ids"] for _ in range(2)]
+
+    examples = causal_batches(records, wordpiece, max_length=16).as_dataset()
+    assert not torch.equal(*epochs(examples))
+    for subset in torch.utils.data.random_split(examples, [0.5, 0.5]):
+        assert torch.equal(*epochs(subset))
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,390 @@
+"""A *view* is a store whose ids lie in other stores, its *sources*. Splits and mixtures are views.
+
+It is a list of *selections*, laid end to end. Each is some documents of one source, given as
+*stretches*: a first document, the one after the last, and a number of tokens. Those are all that
+the documents have, unless the last of them is cut short. A source is never a view itself.
+
+A view has offsets of its own, in temporary files, and the shards of all its sources. So whatever
+reads a store reads a view, and only `_copy` knows where the ids really are.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from subword.errors import InputError, MissingFileError, check_int
+from subword.native.arrays import Array, offsets_of, ranges
+from subword.native.intrinsics import index
+from subword.native.jit import kernel
+from subword.output import PathLike
+from subword.pretraining.npy import NpyWriter, Spool
+from subword.pretraining.store import STRETCHES, Strand, TokenStore, is_dataset, new_store
+from subword.stored.pickles import Values
+
+_AT_ONCE = 1 << 15
+
+
+class Selection(NamedTuple):
+    source: TokenStore
+    stretches: Array
+    section: int = 0  # the selections of one section are interleaved when they are read
+    repeats: float = 1.0
+
+    @property
+    def tokens(self) -> int:
+        return int(self.stretches[:, 2].sum())
+
+    def lots(self) -> Iterator[Array]:
+        """The stretches, some at a time."""
+        for start in range(0, len(self.stretches), _AT_ONCE):
+            yield self.stretches[start : start + _AT_ONCE]
+
+    def documents(self) -> Iterator[tuple[Array, Array]]:
+        """The documents' numbers in the source, and their tokens here, some at a time."""
+        for lot in self.lots():
+            firsts, stops, tokens = lot.T
+            limits = self.source.document_starts(firsts) + tokens
+            for owners, numbers in _expanded(firsts, stops):
+                ends = np.minimum(self.source.document_starts(numbers + 1), limits[owners])
+                yield numbers, ends - self.source.document_starts(numbers)
+
+
+def selections_of(store: TokenStore) -> list[Selection]:
+    if isinstance(store, View):
+        return store.selections
+    if not store.num_documents:
+        return [Selection(store, np.zeros((0, 3), np.int64))]
+    return [Selection(store, np.array([[0, store.num_documents, store.num_tokens]]))]
+
+
+def _expanded(firsts: Array, stops: Array) -> Iterator[tuple[Array, Array]]:
+    """The numbers of some ranges, some at a time: which range each is of, and the numbers."""
+    edges = offsets_of(stops - firsts)
+    shifts = firsts - edges[:-1]
+    for start in range(0, edges[-1], _AT_ONCE):
+        stop = min(start + _AT_ONCE, edges[-1])
+        owners = np.repeat(np.arange(len(firsts)), np.diff(edges.clip(start, stop)))
+        yield owners, np.arange(start, stop) + shifts[owners]
+
+
+@dataclass(eq=False, kw_only=True)
+class View(TokenStore):
+    """Stretch s starts at `starts[s]` here, and at `origins[s]` among the ids of all sources."""
+
+    selections: list[Selection]
+    starts: Array
+    origins: Array
+    splits: int  # how many splits led to it
+    repeats: tuple[float, ...]  # of each dataset that was mixed
+    saved: TokenStore | None = None  # its folder, if it was opened from one
+    _strands: list[Strand] = field(default_factory=list)
+    _shards: list[tuple[TokenStore, int]] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls, selections: list[Selection], splits: int, repeats: tuple[float, ...] = ()
+    ) -> "View":
+        sources = _sources_of(selections)
+        bases = dict(zip(sources, offsets_of([s.num_tokens for s in sources]), strict=False))
+        strands = []
+        with (
+            Spool() as rows,
+            Spool() as documents,
+            Spool() as sentences,
+            Spool() as starts,
+            Spool() as origins,
+        ):
+            layout = _Layout(rows, documents, sentences, starts, origins)
+            for selection in selections:
+                first = documents.rows
+                for lot in selection.lots():
+                    layout.add(selection.source, lot, bases[selection.source])
+                if documents.rows > first:
+                    numbers = range(first, documents.rows)
+                    strands.append(Strand(numbers, selection.section, selection.repeats))
+            layout.finish()
+            return cls(
+                tokenizer=sources[0].tokenizer,
+                shard_offsets=offsets_of([n for s in sources for n in np.diff(s.shard_offsets)]),
+                row_offsets=rows.mapped(),
+                document_offsets=documents.mapped(),
+                sentence_starts=sentences.mapped(),
+                labels=np.concatenate(layout.labels) if layout.labels else None,
+                longest_row=layout.longest_row,
+                spelt_special_tokens=sum(source.spelt_special_tokens for source in sources),
+                open_shards={},
+                folder=None,
+                selections=selections,
+                starts=starts.mapped(),
+                origins=origins.mapped(),
+                splits=splits,
+                repeats=repeats,
+                _strands=strands,
+                _shards=[(s, n) for s in sources for n in range(len(s.shard_offsets) - 1)],
+            )
+
+    @property
+    def strands(self) -> list[Strand]:
+        if len({strand.section for strand in self._strands}) == len(self._strands):
+            return super().strands  # there is nothing to interleave
+        return self._strands
+
+    def shard(self, number: int) -> Array:
+        source, own_number = self._shards[number]
+        return source.shard(own_number)
+
+    def damaged(self) -> InputError:
+        folders = " or ".join(str(source.folder) for source in _sources_of(self.selections))
+        return InputError(f"The dataset {folders} is damaged. Make it again with `subword encode`.")
+
+    def origins_of(self, places: Array) -> Array:
+        stretches = self.starts[:-1].searchsorted(places, "right") - 1
+        return np.asarray(places + self.origins[stretches] - self.starts[stretches])
+
+    def _copy(self, starts: Array, lengths: Array, places: Array, out: Array) -> None:
+        if not self.num_tokens:
+            return
+        origins = np.empty(len(starts), np.int64)
+        if not _find_origins(self.starts, self.origins, starts, lengths, origins):
+            # A range goes on from one stretch into the next, so it is copied in parts.
+            firsts = self.starts.searchsorted(starts, "right") - 1
+            counts = np.maximum(self.starts.searchsorted(starts + lengths) - firsts, 0)
+            stretches = ranges(firsts, counts)
+            stops = np.minimum((starts + lengths).repeat(counts), self.starts[stretches + 1])
+            shifts = (places - starts).repeat(counts)
+            starts = np.maximum(starts.repeat(counts), self.starts[stretches])
+            origins = starts + self.origins[stretches] - self.starts[stretches]
+            lengths = stops - starts
+            places = starts + shifts
+        super()._copy(origins, lengths, places, out)
+
+    # Storing
+
+    def _outline(self) -> Values:
+        """All but the sources and the stretches."""
+        sources = _sources_of(self.selections)
+        selections = [
+            {
+                "source": sources.index(selection.source),
+                "stretches": len(selection.stretches),
+                "section": selection.section,
+                "repeats": selection.repeats,
+            }
+            for selection in self.selections
+        ]
+        return {"selections": selections, "splits": self.splits, "repeats": list(self.repeats)}
+
+    def plain_values(self) -> Values:
+        if self.saved is not None:
+            return self.saved.plain_values()
+        return {
+            "outline": self._outline(),
+            "sources": [source.plain_values() for source in _sources_of(self.selections)],
+            "stretches": np.concatenate([selection.stretches for selection in self.selections]),
+        }
+
+    def save(self, folder: PathLike) -> None:
+        """Sources that are only in memory are written here, as the folder's own ids."""
+        here = Path(folder).resolve()
+        listed: list[Values | None] = []
+        held: list[TokenStore] = []
+        firsts = {}  # where each source's documents start, in the folder that has them
+        for source in _sources_of(self.selections):
+            if source.folder is None:
+                firsts[source] = sum(earlier.num_documents for earlier in held)
+                held.append(source)
+                listed.append(None)
+            else:
+                firsts[source] = 0
+                listed.append(_reference_to(source, here))
+        outline = self._outline() | {"sources": listed}
+        with new_store(folder, self.tokenizer, outline) as (partial, offsets, shards):
+            TokenStore.write(held, partial, offsets, shards)
+            with NpyWriter(partial / STRETCHES, "<i8", (3,)) as stretches:
+                for selection in self.selections:
+                    first = firsts[selection.source]
+                    for lot in selection.lots():
+                        stretches.append(lot + np.array([first, first, 0]))
+
+
+def _sources_of(selections: list[Selection]) -> list[TokenStore]:
+    return list(dict.fromkeys(selection.source for selection in selections))
+
+
+@dataclass
+class _Layout:
+    """Writes a view's offsets, from its stretches in order."""
+
+    rows: Spool
+    documents: Spool
+    sentences: Spool
+    starts: Spool
+    origins: Spool
+    labels: list[Array] = field(default_factory=list)
+    tokens: int = 0
+    longest_row: int = 0
+
+    def add(self, source: TokenStore, stretches: Array, base: int) -> None:
+        firsts, stops, tokens = stretches.T
+        rows = np.asarray(source.row_offsets)
+        documents = np.asarray(source.document_offsets)
+        origins = source.document_starts(firsts)
+        ends = origins + tokens
+        whole_ends = source.document_starts(stops)
+        is_cut = ends < whole_ends
+        last_starts = source.document_starts(stops - 1)
+        if (tokens < 0).any() or (ends > whole_ends).any() or (ends <= last_starts)[is_cut].any():
+            raise source.damaged()
+        first_rows = documents[firsts]
+        stop_rows = documents[stops]
+        stop_rows[is_cut] = rows.searchsorted(ends[is_cut])
+        if (stop_rows <= first_rows).any() or stop_rows.max() >= len(rows):
+            raise source.damaged()
+
+        starts = self.tokens + offsets_of(tokens)[:-1]
+        shifts = starts - origins
+        row_shifts = self.rows.rows + offsets_of(stop_rows - first_rows)[:-1] - first_rows
+        self.starts.append(starts)
+        self.origins.append(origins + base)
+        self.tokens += int(tokens.sum())
+        for owners, numbers in _expanded(firsts, stops):
+            self.documents.append(documents[numbers] + row_shifts[owners])
+        for owners, numbers in _expanded(first_rows, stop_rows):
+            lengths = np.minimum(rows[numbers + 1], ends[owners]) - rows[numbers]
+            if lengths.min() < 0:
+                raise source.damaged()
+            self.longest_row = max(self.longest_row, int(lengths.max()))
+            self.rows.append(rows[numbers] + shifts[owners])
+            if source.labels is not None:
+                self.labels.append(source.labels[numbers])
+        sentences = np.asarray(source.sentence_starts)
+        within = sentences.searchsorted(origins), sentences.searchsorted(ends)
+        if (within[1] < within[0]).any():
+            raise source.damaged()
+        for owners, numbers in _expanded(*within):
+            self.sentences.append(sentences[numbers] + shifts[owners])
+
+    def finish(self) -> None:
+        self.documents.append([self.rows.rows])
+        self.rows.append([self.tokens])
+        self.starts.append([self.tokens])
+
+
+@kernel
+def _find_origins(edges: Array, origins: Array, starts: Array, lengths: Array, out: Array) -> bool:
+    """Write where each range lies in the sources. False if one does not lie in one stretch.
+
+    The searches take their steps together, so that none waits for another.
+    """
+    for place in range(len(starts)):
+        out[place] = 0
+    left = len(origins)
+    while left > 1:
+        half = left >> 1
+        for place in range(len(starts)):
+            out[place] += half * (edges[index(out[place] + half)] <= starts[place])
+        left -= half
+    for place in range(len(starts)):
+        stretch = index(out[place])
+        if starts[place] + lengths[place] > edges[stretch + 1]:
+            return False
+        out[place] = starts[place] - edges[stretch] + origins[stretch]
+    return True
+
+
+# Opening
+
+
+def open_store(folder: PathLike) -> TokenStore:
+    """What a folder holds: a store, or a view."""
+    return _as_saved(TokenStore.open(folder))
+
+
+def store_from_plain_values(values: Values) -> TokenStore:
+    if "outline" not in values:
+        return _as_saved(TokenStore.from_plain_values(values))
+    sources = list(map(TokenStore.from_plain_values, values["sources"]))
+    return _view_from(values["outline"], sources, values["stretches"])
+
+
+def _as_saved(store: TokenStore) -> TokenStore:
+    if store.view is None:
+        return store
+    outline, stretches = store.view
+    try:
+        sources = [_source_from(reference, store) for reference in outline["sources"]]
+        view = _view_from(outline, sources, stretches)
+    except InputError:
+        raise
+    except (LookupError, OverflowError, TypeError, ValueError) as error:
+        raise InputError(
+            f"Cannot open the dataset {store.folder}: it is damaged. Split or mix again."
+        ) from error
+    view.saved = store
+    return view
+
+
+def _view_from(outline: Values, sources: list[TokenStore], stretches: Array) -> View:
+    edges = offsets_of([entry["stretches"] for entry in outline["selections"]])
+    if stretches.dtype != np.int64 or stretches.shape != (edges[-1], 3):
+        raise ValueError("the stretches are not those of the outline")
+    selections = []
+    for entry, start, stop in zip(outline["selections"], edges, edges[1:], strict=False):
+        selection = Selection(
+            sources[entry["source"]],
+            np.asarray(stretches[start:stop]),
+            int(entry["section"]),
+            max(1.0, float(entry["repeats"])),
+        )
+        for lot in selection.lots():
+            if lot.min() < 0 or (lot[:, 1] <= lot[:, 0]).any():
+                raise ValueError("a stretch has no documents")
+        selections.append(selection)
+    splits = check_int("splits", outline["splits"], 0)
+    return View.of(selections, splits, tuple(map(float, outline["repeats"])))
+
+
+def _signature(source: TokenStore) -> list[Any]:
+    """What tells a source from another that has taken its place."""
+    return [*source.identity(), source.checksum]
+
+
+def _reference_to(source: TokenStore, here: Path) -> Values:
+    assert source.folder is not None
+    folder = source.folder.resolve()
+    if folder == here:
+        raise InputError(
+            f"Writing {here} would destroy the ids that this dataset reads. Nothing was changed. "
+            "Write somewhere else."
+        )
+    TokenStore.from_plain_values(source.plain_values())  # which fails if it has been replaced
+    paths = [str(folder)]
+    with suppress(ValueError):  # it is on another drive
+        paths.insert(0, Path(os.path.relpath(folder, here)).as_posix())
+    return {"paths": paths, "signature": _signature(source)}
+
+
+def _source_from(reference: Values | None, saved: TokenStore) -> TokenStore:
+    """It is sought as if it had moved with the view, and then where it was."""
+    if reference is None:
+        return saved
+    assert saved.folder is not None
+    folders = [(saved.folder.resolve() / path).resolve() for path in reference["paths"]]
+    found = list(filter(is_dataset, folders))
+    for source in map(TokenStore.open, found):
+        if _signature(source) == reference["signature"]:
+            return source
+    if found:
+        raise InputError(
+            f"{saved.folder} takes its ids from the dataset {found[0]}, which has changed since. "
+            "Split or mix it again."
+        )
+    raise MissingFileError(
+        f"{saved.folder} takes its ids from the dataset {folders[-1]}, which is gone. Put that "
+        "back, or split or mix it again where it is."
+    )
