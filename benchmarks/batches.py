@@ -1,13 +1,17 @@
-"""Pre-training batches: each kind against `examples="packed"`, and memory at ten times the corpus.
+"""Pre-training data: the speed of batches, mixtures and exports, and memory as the corpus grows.
 
-Run as a script, it reads one epoch and prints the most memory that it held of its own.
+Run as a script, it does each job on a dataset, and prints the most memory that it held of its own.
 """
 
 import functools
+import os
+import shutil
 import statistics
 import subprocess
 import sys
+import time
 import tracemalloc
+from pathlib import Path
 
 from calls import in_turns
 from racing import print_table, spread
@@ -15,6 +19,7 @@ from speed import BERT
 
 MODERNBERT = "answerdotai/ModernBERT-base"
 _TOKENS_PER_BATCH, _WIDTH = 1 << 16, 2048
+_FORMATS, _EXPORTS = ("megatron", "llmc", "datatrove", "arrow"), 5
 _KINDS = {
     "packed": {"examples": "packed"},
     "documents": {"examples": "documents"},
@@ -40,11 +45,11 @@ def _stream(kind, dataset, tokenizer, **options):
     return mlm_batches(dataset, tokenizer, **_KINDS[kind], **options)
 
 
-def _encoded(paths, tokenizer, folder):
+def _encoded(paths, tokenizer, folder, documents="lines"):
     """Each line is a document: short ones are the hardest to pack quickly."""
     from subword import Corpus, TokenDataset
 
-    return TokenDataset.from_corpus(Corpus(paths, documents="lines"), tokenizer, folder)
+    return TokenDataset.from_corpus(Corpus(paths, documents=documents), tokenizer, folder)
 
 
 def batches(corpus):
@@ -69,34 +74,108 @@ def batches(corpus):
         )
 
 
+def mixtures(corpus):
+    """The corpus is mixed with a copy that repeats 1.5 times, and then 1% is split off."""
+    import subword
+
+    tokenizer, rows = subword.load(BERT), []
+    sources = [_encoded(corpus.path, tokenizer, corpus.scratch / name) for name in ("one", "other")]
+    mixture = subword.TokenDataset.mix(sources, weights=[0.4, 0.6])
+    datasets = sources[0], mixture, mixture.split(0.01)[0]
+    for kind in ("packed", "documents", "causal"):
+        # Fixed, or the dataset with the shorter epochs would be planned again more often.
+        endless = [_stream(kind, each, tokenizer, epochs=None, fixed=True) for each in datasets]
+        one, *others = in_turns(*(functools.partial(next, stream) for stream in endless))
+        ratios = [statistics.median(one) / statistics.median(seconds) for seconds in others]
+        rows.append([kind, spread(one, 1000), *(f"{ratio:.2f}×" for ratio in ratios)])
+    print_table(
+        f"Batches from a mixture, against one dataset, BERT, {corpus.name}",
+        ["", "ms a batch of one dataset", "a mixture", "a split of it"],
+        rows,
+    )
+
+
+def _copy_ids(source, folder):
+    """To the disk, as an export's files are before it returns."""
+    folder.mkdir()
+    with shutil.copyfile(source / "ids.npy", folder / "ids.npy").open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def exports(corpus):
+    import subword
+
+    tokenizer, rows = subword.load(BERT), []
+    source, out = corpus.scratch / "batches", corpus.scratch / "exported"
+    for documents in ("blank-lines", "lines"):
+        dataset = _encoded(corpus.path, tokenizer, source, documents)
+        works = [functools.partial(_copy_ids, source)]
+        works += [functools.partial(dataset.export, to=to) for to in _FORMATS]
+        times = [[] for _ in works]
+        for _ in range(_EXPORTS):
+            for work, found in zip(works, times, strict=True):
+                began = time.perf_counter()
+                work(out)
+                found.append(time.perf_counter() - began)
+                shutil.rmtree(out)
+        copying, *others = map(statistics.median, times)
+        ratios = [f"{copying / seconds:.2f}×" for seconds in others]
+        rows.append([f"{dataset.num_documents:,}", spread(times[0], 1000), *ratios])
+    print_table(
+        f"Exports, against copying the ids, BERT, {corpus.name}",
+        ["documents", "ms to copy", *_FORMATS],
+        rows,
+    )
+
+
+def _read(kind, dataset, tokenizer, **options):
+    for _ in _stream(kind, dataset, tokenizer, **options):
+        pass
+
+
+def _mixed(dataset):
+    return type(dataset).mix(dataset.split(0.3), weights=[1, 1])
+
+
+_JOBS = {
+    "packed": lambda dataset, tokenizer, _: _read("packed", dataset, tokenizer),
+    "documents": lambda dataset, tokenizer, _: _read("documents", dataset, tokenizer),
+    "causal": lambda dataset, tokenizer, _: _read("causal", dataset, tokenizer, epochs=2),
+    "split, mix and save": lambda dataset, _, out: _mixed(dataset).save(out / "mixture"),
+    "causal, of a mixture": lambda dataset, tokenizer, _: _read(
+        "causal", _mixed(dataset), tokenizer
+    ),
+    "export of a mixture": lambda dataset, _, out: _mixed(dataset).export(out, to="megatron"),
+}
+
+
 def batch_memory(corpus):
     """The dataset and the index of its documents are mapped files, which the system may drop."""
     import subword
 
-    tokenizer, kinds, columns = subword.load(BERT), ("packed", "documents", "causal"), []
+    tokenizer, columns = subword.load(BERT), []
     for copies in (1, 10):
         dataset = _encoded([corpus.path] * copies, tokenizer, corpus.scratch / "batches")
-        command = [sys.executable, __file__, corpus.scratch / "batches", *kinds]
+        command = [sys.executable, __file__, corpus.scratch / "batches", corpus.scratch / "jobs"]
         found = subprocess.check_output(command, text=True).split()
         columns.append([f"{dataset.num_documents:,}", *found])
     print_table(
-        f"Peak memory allocated in an epoch of batches, {corpus.name}",
+        f"Peak memory allocated, {corpus.name}",
         ["", "once", "ten times"],
-        zip(["documents in the corpus", *(f"{kind}, MB" for kind in kinds)], *columns, strict=True),
+        zip(["documents in the corpus", *(f"{job}, MB" for job in _JOBS)], *columns, strict=True),
     )
 
 
-def _print_peaks(folder, *kinds):
+def _print_peaks(folder, out):
     """Kernels allocate nothing, so tracemalloc sees every array."""
     import subword
 
     tokenizer, dataset = subword.load(BERT), subword.TokenDataset.open(folder)
-    toy = subword.TokenDataset.from_texts(["a"], tokenizer)
-    for kind in kinds:
-        next(_stream(kind, toy, tokenizer))  # loads the kernels
+    toy = subword.TokenDataset.from_texts(map(str, range(100)), tokenizer)
+    for job in _JOBS.values():
+        job(toy, tokenizer, Path(out))  # loads the kernels
         tracemalloc.start()
-        for _ in _stream(kind, dataset, tokenizer):
-            pass
+        job(dataset, tokenizer, Path(out))
         print(f"{tracemalloc.get_traced_memory()[1] / 1e6:.1f}")
         tracemalloc.stop()
 

@@ -19,7 +19,7 @@ from subword.encoding.framing import lay_out_batch, single_windows
 from subword.native.arrays import Array, offsets_of
 from subword.native.intrinsics import index
 from subword.native.jit import helper, kernel
-from subword.native.random import random_key, shuffled
+from subword.native.random import below, random_key
 from subword.pretraining.interleaving import Lane
 from subword.pretraining.npy import Spool
 from subword.pretraining.options import ExampleOptions
@@ -94,7 +94,7 @@ class RunningText(NamedTuple):
             stop = min(first + _DOCUMENTS_AT_ONCE, strand.documents.stop)
             starts, lengths = self.extents(edges[first:stop], edges[first + 1 : stop + 1])
             if key is not None:
-                order = shuffled(np.arange(len(starts)), len(starts), random_key(key, first))
+                order = permutation(len(starts), random_key(key, first))
                 starts, lengths = starts[order], lengths[order]
             yield starts, lengths
 
@@ -120,6 +120,21 @@ class RunningText(NamedTuple):
         line_end = self.line_end
         if not _add_line_ends(ids, offsets, starts, lengths, firsts, lasts, places, line_end, out):
             raise self.store.damaged()
+
+
+def permutation(size: int, key: int) -> Array:
+    """A whole shuffle of range(size), which is much quicker than `shuffled` at every position."""
+    numbers = np.arange(size)
+    _shuffle(numbers, key)
+    return numbers
+
+
+@kernel
+def _shuffle(numbers: Array, key: int) -> None:
+    """By Fisher and Yates."""
+    for place in range(1, len(numbers)):
+        other = index(below(key, place, place + 1))
+        numbers[place], numbers[other] = numbers[other], numbers[place]
 
 
 @helper

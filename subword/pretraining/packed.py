@@ -33,8 +33,8 @@ from subword.errors import InputError
 from subword.native.arrays import Array, offsets_of
 from subword.native.intrinsics import index
 from subword.native.jit import helper, kernel
-from subword.native.random import random_key, shuffled
-from subword.pretraining.examples import Examples, Marks, Recipe
+from subword.native.random import random_key
+from subword.pretraining.examples import Examples, Marks, Recipe, permutation
 from subword.pretraining.npy import Spool
 from subword.pretraining.options import ExampleOptions
 from subword.pretraining.store import Strand, TokenStore
@@ -339,7 +339,7 @@ def _list_parts(parts: Array, firsts: Array, counts: Array, starts: Array, lengt
 def _among_equals(sizes: Array, key: int) -> Array:
     """A shuffle of the parts' numbers, in which each place gets a part of the size that it had."""
     sizes = sizes.astype(np.min_scalar_type(sizes.max()))  # which is sorted by radix
-    mixed = shuffled(np.arange(len(sizes)), len(sizes), key)
+    mixed = permutation(len(sizes), key)
     out = np.empty_like(mixed)
     out[sizes.argsort(kind="stable")] = mixed[sizes[mixed].argsort(kind="stable")]
     return out

@@ -129,21 +129,29 @@ def _blocks(text: RunningText, marks: Marks, largest: int, workers: Workers) -> 
     def fill(window: tuple[Array, Array, Array]) -> Block:
         starts, lengths, edges = window
         size = min(edges[-1], _TOKENS_AT_ONCE)
-        firsts = edges[:-1] + before  # where each one's text would start
-        places = firsts.clip(0, size)
-        kept = (firsts + lengths).clip(0, size) - places
-        padded = np.empty(size + 2, dtype)  # marks that are outside the block go to its two ends
-        ids = padded[1:-1]
-        text.copy(starts + (places - firsts).clip(0, lengths), kept, places, ids)
+        ids = np.empty(size, dtype)
+        starts, lengths = starts.copy(), lengths.copy()
+        places = edges[:-1] + before
+        for outer in {0, len(places) - 1}:  # only these may reach beyond the block
+            first, stop = (min(max(places[outer] + n, 0), size) for n in (0, lengths[outer]))
+            starts[outer] += min(max(-places[outer], 0), lengths[outer])
+            places[outer], lengths[outer] = first, stop - first
+        text.copy(starts, lengths, places, ids)
         for offset, id_ in enumerate(marks.before):
-            padded[(edges[:-1] + (offset + 1)).clip(0, size + 1)] = id_
+            _mark(ids, edges[:-1] + offset, id_)
         for id_ in marks.after:
-            padded[edges[1:].clip(0, size + 1)] = id_
+            _mark(ids, edges[1:] - 1, id_)
         if ids.max() > largest:
             raise text.store.damaged()
         return Block(ids, np.diff(edges[: len(edges) - (edges[-1] > size)]))
 
     return workers.map(fill, windows())
+
+
+def _mark(ids: Array, places: Array, id_: int) -> None:
+    """Write the id at those of the places, which are in order, that lie within `ids`."""
+    first, stop = places.searchsorted([0, len(ids)])
+    ids[places[first:stop]] = id_
 
 
 def _check_lengths(lengths: Array, to: str) -> None:

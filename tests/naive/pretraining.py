@@ -39,6 +39,14 @@ def take_evenly(lengths, wanted, slack):
     return taken
 
 
+def permutation(size, key):
+    numbers = list(range(size))
+    for place in range(1, size):
+        other = below(key, place, place + 1)
+        numbers[place], numbers[other] = numbers[other], numbers[place]
+    return numbers
+
+
 def shuffle(size, key):
     half = 4
     while half * half < size:

@@ -23,7 +23,7 @@ from subword import (
 )
 from subword.encoding.calls.template import template_json
 from subword.native.random import random_key
-from subword.pretraining.examples import RunningText
+from subword.pretraining.examples import RunningText, permutation
 from subword.pretraining.packed import pack
 from subword.pretraining.pairs import plan_pairs
 from tests.families import ours_from
@@ -141,6 +141,11 @@ def test_packing_equals_its_twin():
         sizes = [rng.randint(1, max(width // rng.choice([1, 2, 7]), 1)) for _ in range(40)]
         order, ends = pack(np.array(sizes), width)
         assert [row.tolist() for row in np.split(order, ends[:-1])] == naive.pack(sizes, width)
+
+
+def test_a_permutation_equals_its_twin():
+    for size in range(30):
+        assert permutation(size, -size).tolist() == naive.permutation(size, -size)
 
 
 def test_short_documents_fill_long_rows(wordpiece):
