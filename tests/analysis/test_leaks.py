@@ -10,7 +10,7 @@ from subword import ByteLevelTokenizer, Corpus, SubwordError, compare
 from subword.analysis import leaks
 from subword.analysis.ranking import best_figures
 from subword.workers import ALL_CORES
-from tests.samples import ENGLISH, ITALIAN, lines_of
+from tests.samples import ENGLISH, ITALIAN, lines_of, quietly
 
 LINES = list(dict.fromkeys(lines_of(ENGLISH)))
 TRAINING, HELD_OUT = LINES[:-200], LINES[-200:]
@@ -36,6 +36,16 @@ def test_rows_that_are_taken_out_keep_their_documents(tmp_path):
     taken = corpus.found.taken_out
     firsts = [row[0] for row in compress(taken.rows, taken.are_first)]
     assert firsts == [*(row[0] for row in taken.rows if row[0] == "a"), "b", "c"]
+
+
+@pytest.mark.parametrize("heldout", [None, ["line 7 of all"]])
+def test_min_documents_sees_every_file_and_its_documents(heldout, tmp_path):
+    for name, word in {"a.py": "secret", "b.py": "shared", "c.py": "shared"}.items():
+        lines = (f"line {n} of all\n{word} {n}\n\n" for n in range(100))
+        (tmp_path / name).write_text("".join(lines))
+    with quietly():
+        found = compare(corpus=tmp_path, heldout=heldout, min_documents=2, **OPTIONS)
+    assert {"secret", "shared"} & set(found.tokenizers["bpe"].vocab) == {"shared"}
 
 
 def trained_on(lines, size=1500):

@@ -71,3 +71,11 @@ def test_the_page_has_the_commands_warnings_and_those_of_training(run):
     page = Path("p.html").read_text("utf-8")
     for warning in ("lies beside", "Training stopped"):
         assert printed.count(warning) == page.count(warning) > 0
+
+
+def test_the_training_flags_reach_every_trainer(run):
+    flags = ("--byte-level", "--digits", 3, "--min-documents", 2, "--required-token", "zebra")
+    found = json.loads(run("compare", ENGLISH, ITALIAN, *SMALL, *flags, "--json"))
+    assert len(found["setup"]["settings"]) == 3
+    for settings in found["setup"]["settings"].values():
+        assert all(word in settings for word in ("digits=3", "min_documents=2", "zebra"))
