@@ -14,6 +14,7 @@ import adapter
 import balancing
 import batches
 import calls
+import comparing
 import families
 import first_runs
 import hard_steps
@@ -78,6 +79,7 @@ def main():
         "superwords-length": superwords.length,
         "code": lambda _: options.code and splitting.code(options.code),
         "adapter": adapter.adapter,
+        "comparing": comparing.ngram,
         "quality": lambda text: quality.quality(text, options.morphemes),
         "balancing": lambda text: options.heldout and balancing.balancing(text, options.heldout),
         "languages": lambda text: options.heldout and quality.languages(text, options.heldout),

@@ -24,6 +24,7 @@ KINDS: dict[str, tuple[str, str | None]] = {
     "Line": ("subword.analysis.report", None),
     "Comparison": ("subword.analysis.comparison", "corpora:comparison"),
     "Result": ("subword.analysis.results", "corpora:result"),
+    "Difference": ("subword.analysis.uncertainty", None),
     "Overlap": ("subword.analysis.results", None),
     "Setup": ("subword.analysis.results", None),
     "Loss": ("subword.analysis.metrics", None),

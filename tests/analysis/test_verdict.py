@@ -68,6 +68,7 @@ def test_a_clear_lead_is_named_with_its_size_and_its_cost():
     assert printed.startswith(found.verdict)
     assert printed.index("What was compared") > printed.index("Vocabulary overlap")
 
+    assert b"subword.analysis" not in pickle.dumps(gap)
     again = pickle.loads(pickle.dumps(found))
     assert (again.verdict, again.difference("own", "foreign")) == (found.verdict, gap)
     (listed,) = json.loads(found.to_json())["differences"]
