@@ -6,7 +6,7 @@ words. So any splitting here must be one that no piece reaches across.
 
 import base64
 from collections.abc import Iterator
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -106,8 +106,8 @@ def _normalization(pipeline: Pipeline) -> Normalization:
         if ours == [_with_marks(text, prefix, collapses) for text in mapped]:
             return Normalization(charsmap, prefix, collapses)
     raise InputError(
-        "the format cannot treat whitespace as it does. If it was converted from a .model file, "
-        f"load that. Or else: {_TRAIN}"
+        f"the format cannot treat whitespace as it does. {_TRAIN} or, if it was converted from a "
+        ".model file, export that"
     )
 
 
@@ -152,9 +152,11 @@ def _check_unknown_text(blueprint: Blueprint, model: dict[str, Any]) -> None:
 def _scores_of_merges(blueprint: Blueprint, model: dict[str, Any]) -> dict[str, float]:
     """Minus the rank, for the tokens that merges reach; and then the characters."""
     ids = blueprint.model.vocabulary.ids
-    reach = Reach.of(ids, model["merges"])
     if model["ignore_merges"]:
         raise InputError(f"it takes a word whole if it is a token (ignore_merges). {_TRAIN}")
+    if not {*BYTE_TOKENS, model["unk_token"]}.isdisjoint(chain.from_iterable(model["merges"])):
+        raise InputError(f"it merges the tokens of bytes or of unknown text. {_TRAIN}")
+    reach = Reach.of(ids, model["merges"])
     ranked = [*reach.made, *(token for token in ids if len(token) == 1)]
     return {token: -float(rank) for rank, token in enumerate(ranked)}
 

@@ -427,11 +427,15 @@ def test_gguf_takes_ids_out_of_the_order_of_merges(tmp_path):
     assert_same(tokenizer, PROSE, llama_rows(path, PROSE, tokenizer))
 
 
-def test_a_piece_across_our_words_is_refused(tmp_path):
+@pytest.mark.parametrize(
+    ("merge", "reason"),
+    [(("▁of", "▁the"), "reaches across its words"), (("<0xEA>", "<0x99>"), "tokens of bytes")],
+)
+def test_a_merge_that_sentencepiece_would_not_follow_is_refused(tmp_path, merge, reason):
     blueprint = trained(PLAIN_SPACES).blueprint
     model = blueprint.model
-    model = model.extended(Vocabulary([*model.vocabulary.tokens, "▁of▁the"]), [("▁of", "▁the")])
-    with pytest.raises(SubwordError, match="'▁of▁the' reaches across its words"):
+    model = model.extended(Vocabulary([*model.vocabulary.tokens, "".join(merge)]), [merge])
+    with pytest.raises(SubwordError, match=reason):
         Tokenizer(replace(blueprint, model=model)).export(tmp_path, to="sentencepiece")
 
 
