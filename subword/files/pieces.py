@@ -5,6 +5,7 @@ words. So any splitting here must be one that no piece reaches across.
 """
 
 import base64
+import math
 from collections.abc import Iterator
 from itertools import chain, product
 from typing import Any
@@ -15,7 +16,7 @@ from subword.algorithms import model_class_for_file
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.engine.model import BYTE_TOKENS
 from subword.encoding.vocabulary import Vocabulary
-from subword.errors import InputError
+from subword.errors import InputError, warn
 from subword.files.charsmap import charsmap_of
 from subword.files.exportable import check_added_tokens, check_every_id_has_a_token, is_plain_bpe
 from subword.files.ranks import Reach
@@ -41,6 +42,7 @@ from subword.pipeline.words import whole_texts
 
 _TRAIN = "Train Unigram or BPE with MetaspaceTokenizer() (--metaspace)"
 _NEVER_CHOSEN = -1000.0  # Unigram's reserved entries score less. In float32 that would drown others
+_JOINING_BONUS = 0.0001  # what `extend` gives a new piece over the two that it joins
 _SPACED = ("a", "a b", "a  b", "a b  ")
 
 
@@ -74,6 +76,7 @@ def as_model_file(blueprint: Blueprint) -> ModelFile:
     _check_pieces(file, pipeline)
     if not is_bpe:
         _check_user_defined_win(file)
+        _warn_of_ties(scores)
     return file
 
 
@@ -205,6 +208,23 @@ def _check_pieces(file: ModelFile, pipeline: Pipeline) -> None:
         raise InputError(
             f"its token {pieces[number]!r} reaches across its words, so it is never given here, "
             f"but would be there. {_TRAIN}"
+        )
+
+
+def _warn_of_ties(scores: dict[str, float]) -> None:
+    """Splits into joined pieces tie exactly, as `ant s` and `an ts` do. One or two are chance."""
+    margins = (
+        score - scores[piece[:cut]] - scores[piece[cut:]]
+        for piece, score in scores.items()
+        for cut in range(1, len(piece))
+        if piece[:cut] in scores and piece[cut:] in scores
+    )
+    joined = sum(math.isclose(margin, _JOINING_BONUS, abs_tol=1e-6) for margin in margins)
+    if joined > 2:
+        warn(
+            f"{joined:,} pieces score just what their parts do, as those from extend and "
+            "required_tokens can. Splits with them often tie, and the other library may choose "
+            "another. For the same ids, train BPE (--algorithm bpe)."
         )
 
 

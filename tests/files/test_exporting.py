@@ -125,6 +125,7 @@ def assert_loads_back(tokenizer, folder):
     ("pre_tokenizer", "options"),
     [
         (BYTES, {}),
+        (BYTES, {"required_tokens": ("鸚鵡", "Hallward")}),
         (BYTES, {"superwords": 0.3, "special_tokens": GPT}),
         (BYTES, {"spare_tokens": 3, "size_multiple": 64, "special_tokens": GPT}),
         *[(ByteLevelTokenizer(pattern=name), {}) for name in ("gpt2", "cl100k", "o200k")],
@@ -227,6 +228,15 @@ def test_a_loaded_model_is_written_with_its_own_rules(tmp_path, model_type, name
     texts = without([*PROSE[::3], *AWKWARD, "a<sep>going"], "２")
     original = sentencepiece_of(tmp_path).encode(texts)
     assert sentencepiece_of(tmp_path / "out").encode(texts) == original
+
+
+def test_the_ties_of_an_extended_unigram_are_warned_of_and_bpe_has_none(tmp_path):
+    unigram = extend(trained(PLAIN_SPACES, UnigramTrainer), ENGLISH, new_tokens=100).tokenizer
+    with pytest.warns(SubwordWarning, match="often tie.*train BPE"):
+        unigram.export(tmp_path, to="sentencepiece")
+    bpe = extend(trained(PLAIN_SPACES), ENGLISH, new_tokens=100).tokenizer
+    bpe.export(tmp_path, to="sentencepiece")
+    assert_same(bpe, PROSE, sentencepiece_of(tmp_path).encode(PROSE))
 
 
 def test_an_export_that_was_edited_is_read_as_any_other_file(tmp_path):
@@ -392,6 +402,8 @@ def with_filled_slots():
         (lambda: trained(BasicTokenizer(), WordPieceTrainer), FORMATS, "Train"),
         (lambda: trained(BasicTokenizer.bert(False), WordPieceTrainer), ["gguf"], "uncased"),
         (lambda: trained(BasicTokenizer(), UnigramTrainer), ["sentencepiece"], "BertNormalizer"),
+        (lambda: trained(BYTES, UnigramTrainer), FORMATS, "Train"),
+        (lambda: trained(BYTES, WordPieceTrainer), FORMATS, "Train"),
         (lambda: trained(ByteLevelTokenizer(nfc=True)), ["tiktoken", "gguf"], "NFC"),
         (lambda: trained(ByteLevelTokenizer(True)), ["tiktoken", "gguf"], "add_prefix_space"),
         (lambda: trained(ByteLevelTokenizer(pattern="o200k")), ["gguf"], "takes no regex"),

@@ -7,7 +7,7 @@ import random
 import pytest
 import tokenizers
 
-from subword import ByteLevelTokenizer, SubwordError, extend, load
+from subword import ByteLevelTokenizer, SubwordError, extend, load, trim
 from subword.pipeline.presets import TIKTOKEN_CL100K
 from subword.pipeline.splitters.named import NAMED
 from tests.files.readers import needed
@@ -48,11 +48,13 @@ def test_ranks_give_tiktokens_ids_here_and_once_saved(tmp_path, pattern):
     assert [each.ids for each in saved.encode_batch(TEXTS)] == rows
 
 
-def test_ranks_can_be_extended_and_exported_again(tmp_path):
+def test_ranks_can_be_extended_trimmed_and_exported_again(tmp_path):
     tokenizer = load(written(tmp_path), pattern="llama3")
     with quietly():
         larger = extend(tokenizer, ENGLISH, new_tokens=20).tokenizer
     assert len(larger) == len(TOKENS) + 20
+    smaller, _ = trim(tokenizer, ENGLISH, vocab_size=400)
+    assert len(smaller) == 400
     tokenizer.export(tmp_path / "out", to="tiktoken")
     assert (tmp_path / "out/tokenizer.tiktoken").read_text() == LINES
 
