@@ -27,7 +27,7 @@ SCORES = ("likelihood", "frequency", "ratio")
 # corpus, but follows morphemes less, and does worse on other text.
 _SURPLUS = 1.75
 # Likelihood joins a space to a word late, since a space goes with anything, and bytes take steps.
-_SURPLUS_IN_BYTES = 3.0
+_SURPLUS_IN_BYTES = 4.0
 # Pruning tries every position of every word, so its time grows with the longest token.
 _LONGEST_PRUNED_TOKEN = 100
 _LONGEST_CHARACTER = 4  # in bytes

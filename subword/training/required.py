@@ -26,7 +26,7 @@ def required_words(tokens: Iterable[str], plan: Plan, given: PreTokenizer) -> tu
         if not words:
             raise InputError(f"The required token {token!r} is lost in splitting: leave it out.")
         if len(words) > 1:
-            remedy = "list it among the special tokens (--special-token)"
+            remedy = "list it with the other special tokens (a --special-token for each)"
             if isinstance(given, WithBertOptions) and not plan.inherits_splitting:
                 remedy = "give it to the pre-tokenizer as never_split (--never-split)"
             raise InputError(

@@ -18,11 +18,16 @@ def test_byte_level_words_and_whole_characters(run):
 
 
 def test_required_tokens_and_their_remedies(run):
-    required = "--required-token", "zyx", "--required-token", "C++"
-    for flags, remedy in (((), "--never-split"), (("--byte-level",), "--special-token")):
+    required = "--required-token", "zyx", "--required-token", "C+11"
+    digits = "--metaspace", "--digits", 1, "--special-token", "[UNK]"
+    for flags, remedy in (
+        ((), "--never-split"),
+        (("--byte-level",), "--special-token"),
+        (digits, "--special-token"),
+    ):
         assert remedy in run("train", ENGLISH, *flags, *required, *SMALL, "out", fails=True)
-        run("train", ENGLISH, *flags, *required, remedy, "C++", *SMALL, "out")
-        assert [load("out").tokenize(word) for word in ("zyx", "C++")] == [["zyx"], ["C++"]]
+        run("train", ENGLISH, *flags, *required, remedy, "C+11", *SMALL, "out")
+        assert [len(load("out").tokenize(word)) for word in ("zyx", "C+11")] == [1, 1]
 
 
 def test_min_documents_from_text_and_from_counts(run):
