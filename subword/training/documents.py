@@ -61,7 +61,7 @@ def numbered_blocks(
 ) -> Iterator[NumberedBlock]:
     """The same rows as `text.chunks` gives. A file's end always ends a document."""
     last = 0
-    for file, stream in zip(corpus.files(), corpus.streams(advance), strict=False):
+    for stream, file in zip(corpus.streams(advance), corpus.files(), strict=False):
         has_one_row_each, is_parted_by_blanks = _document_rule(file)
         last += 1
         is_due = False  # whether the next row that is not blank starts a document
