@@ -31,7 +31,7 @@ _ARROW = "data-00000-of-00001.arrow"
 
 
 class Block(NamedTuple):
-    ids: Array
+    ids: Array  # good until the next block is asked for
     lengths: Array  # of the documents that end in it, whole
 
 
@@ -116,20 +116,23 @@ def _blocks(text: RunningText, marks: Marks, largest: int, workers: Workers) -> 
     """A long document goes on from one block to the next."""
     before = len(marks.before)
     dtype = _type_for(largest)
+    spare: list[Array] = []  # buffers are used again, since touching fresh memory is slow
 
-    def windows() -> Iterator[tuple[Array, Array, Array]]:
-        """The documents that a block has a part of, with their edges from the block's start."""
+    def windows() -> Iterator[tuple[Array, Array, Array, Array]]:
+        """A block's buffer, and the documents that it has a part of, with their edges in it."""
         for starts, lengths in _documents(text):
             edges = offsets_of(lengths + (before + len(marks.after)))
             for start in range(0, edges[-1], _TOKENS_AT_ONCE):
                 first = edges.searchsorted(start, "right") - 1
                 stop = edges[:-1].searchsorted(start + _TOKENS_AT_ONCE)
-                yield starts[first:stop], lengths[first:stop], edges[first : stop + 1] - start
+                buffer = spare.pop() if spare else np.empty(_TOKENS_AT_ONCE, dtype)
+                part = slice(first, stop)
+                yield buffer, starts[part], lengths[part], edges[first : stop + 1] - start
 
-    def fill(window: tuple[Array, Array, Array]) -> Block:
-        starts, lengths, edges = window
+    def fill(window: tuple[Array, Array, Array, Array]) -> tuple[Array, Block]:
+        buffer, starts, lengths, edges = window
         size = min(edges[-1], _TOKENS_AT_ONCE)
-        ids = np.empty(size, dtype)
+        ids = buffer[:size]
         starts, lengths = starts.copy(), lengths.copy()
         places = edges[:-1] + before
         for outer in {0, len(places) - 1}:  # only these may reach beyond the block
@@ -143,9 +146,11 @@ def _blocks(text: RunningText, marks: Marks, largest: int, workers: Workers) -> 
             _mark(ids, edges[1:] - 1, id_)
         if ids.max() > largest:
             raise text.store.damaged()
-        return Block(ids, np.diff(edges[: len(edges) - (edges[-1] > size)]))
+        return buffer, Block(ids, np.diff(edges[: len(edges) - (edges[-1] > size)]))
 
-    return workers.map(fill, windows())
+    for buffer, block in workers.map(fill, windows()):
+        yield block
+        spare.append(buffer)
 
 
 def _mark(ids: Array, places: Array, id_: int) -> None:
@@ -255,7 +260,7 @@ def _write_arrow(stream: Stream, folder: Path) -> None:
             if len(whole):
                 write(whole, lengths)
             if len(rest):
-                begun.append(rest)
+                begun.append(rest.copy())
     write_json(folder / "dataset_info.json", {})  # the columns are read from the Arrow file
     state: dict[str, object] = {
         "_data_files": [{"filename": _ARROW}],

@@ -19,7 +19,7 @@ from subword.encoding.framing import NO_FRAME
 from subword.errors import FileError, InputError, InputTypeError, MissingFileError, check_int
 from subword.files.fingerprints import fingerprint
 from subword.native.arrays import Array, offsets_of
-from subword.native.intrinsics import index, prefetch
+from subword.native.intrinsics import copy_window, index, prefetch
 from subword.native.jit import kernel
 from subword.output import (
     OutputKind,
@@ -440,7 +440,10 @@ class TokenStore:
         return out, places[:-1]
 
     def copy(self, starts: Array, lengths: Array, places: Array, out: Array) -> None:
-        """Write ranges of the flat ids at `places` of `out`. The ids are not checked."""
+        """Write ranges of the flat ids at `places` of `out`, which are in order.
+
+        What lies between them may be overwritten. The ids are not checked.
+        """
         self._check_ranges(starts, lengths)
         self._copy(starts, lengths, places, out)
 
@@ -451,9 +454,11 @@ class TokenStore:
             raise self.damaged()
 
     def _copy(self, starts: Array, lengths: Array, places: Array, out: Array) -> None:
-        for number in self._shards_of(starts, lengths):
+        numbers = self._shards_of(starts, lengths)
+        for number in numbers:
             shard = np.asarray(self.shard(number))
-            _gather(shard, self.shard_offsets[number], starts, lengths, places, out)
+            may_spill = len(numbers) == 1 and shard.itemsize == out.itemsize
+            _gather(shard, self.shard_offsets[number], starts, lengths, places, may_spill, out)
 
     def _shards_of(self, starts: Array, lengths: Array) -> Sequence[int]:
         count = len(self.shard_offsets) - 1
@@ -504,9 +509,19 @@ def _count_as_open(store: TokenStore, number: int) -> None:
 
 @kernel
 def _gather(
-    shard: Array, base: int, starts: Array, lengths: Array, places: Array, out: Array
+    shard: Array,
+    base: int,
+    starts: Array,
+    lengths: Array,
+    places: Array,
+    may_spill: bool,
+    out: Array,
 ) -> None:
-    """Copy whatever part of each range lies in this shard, which starts at `base`."""
+    """Copy whatever part of each range lies in this shard, which starts at `base`.
+
+    If it `may_spill` past a range's end, it copies 64 bytes at a time, with no loop for the rest.
+    """
+    window = 64 // shard.itemsize
     for number in range(len(starts)):
         ahead = starts[min(number + _RANGES_AHEAD, len(starts) - 1)] - base
         if 0 <= ahead < len(shard):  # shuffled documents lie far apart
@@ -514,5 +529,11 @@ def _gather(
             prefetch(shard, ahead + 32)
         start = starts[number] - base
         shift = places[number] - start
-        for position in range(max(start, 0), min(start + lengths[number], len(shard))):
-            out[index(position + shift)] = shard[index(position)]
+        first = max(start, 0)
+        stop = min(start + lengths[number], len(shard))
+        if may_spill and stop + window <= min(len(shard), len(out) - shift):
+            for position in range(first, stop, window):
+                copy_window(shard, position, out, position + shift)
+        else:
+            for position in range(first, stop):
+                out[index(position + shift)] = shard[index(position)]
