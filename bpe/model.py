@@ -58,6 +58,7 @@ class BPEModel(Frozen):
     byte_fallback: bool = False
     suffix: str = ""
     file_type: ClassVar[str] = "BPE"
+    plain_file: ClassVar[str | None] = "merges.txt"
     splits_words: ClassVar[bool] = True
     allows_clean_up: ClassVar[bool] = False  # as in transformers
     sampled_by: ClassVar[str] = "dropout"

@@ -60,6 +60,7 @@ class UnigramModel(Frozen):
     unk_token: str | None
     byte_fallback: bool = False
     file_type: ClassVar[str] = "Unigram"
+    plain_file: ClassVar[str | None] = None
     splits_words: ClassVar[bool] = True
     allows_clean_up: ClassVar[bool] = True
     drops_unknown: ClassVar[bool] = False

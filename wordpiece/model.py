@@ -42,6 +42,7 @@ class WordPieceModel(Frozen):
     prefix: str = "##"
     max_word_length: int = 100
     file_type: ClassVar[str] = "WordPiece"
+    plain_file: ClassVar[str | None] = "vocab.txt"
     splits_words: ClassVar[bool] = True
     allows_clean_up: ClassVar[bool] = True
     drops_unknown: ClassVar[bool] = False

@@ -18,7 +18,7 @@ import typer
 from typer.core import TyperCommand
 
 from subword import __version__
-from subword.cli import compare, encoding, examples, inspecting, training, trimming
+from subword.cli import compare, encoding, examples, exporting, inspecting, training, trimming
 from subword.cli.printing import escape_what_stdout_lacks
 from subword.errors import SubwordError, SubwordWarning
 from subword.terminal import printable
@@ -35,6 +35,7 @@ _COMMANDS: list[Callable[..., None]] = [
     inspecting.explain,
     training.extend,
     trimming.trim,
+    exporting.export,
 ]
 _TYPE = re.compile(r"<(?:list\[)?(\w+)(?: range)?\]?>")  # as Typer shows it: <int>, <list[str]>
 _PLAIN_WORDS = {"int": "N", "float": "NUMBER", "str": "TEXT"}

@@ -180,12 +180,12 @@ def _is_in_bytes(vocabulary: Vocabulary) -> bool:
 
 def plain_files(model: Model) -> dict[str, str]:
     """The texts by name. There are none for a model, or a token, that these files cannot hold."""
-    if model.file_type == "WordPiece":
+    if model.plain_file == "vocab.txt":
         tokens = model.vocabulary.tokens
         text = "".join(f"{token}\n" for token in tokens)
         if text.count("\n") == len(tokens) and "\r" not in text:
             return {"vocab.txt": text}
-    if model.file_type == "BPE":
+    if model.plain_file == "merges.txt":
         merges = model.to_json()["merges"]
         text = "".join(f"{left} {right}\n" for left, right in merges)
         if text.count(" ") == text.count("\n") == len(merges) and "\r" not in text:

@@ -39,6 +39,7 @@ class Model(Protocol):
     """Immutable, and pickled without its compiled tables."""
 
     file_type: ClassVar[str]  # model.type in tokenizer.json
+    plain_file: ClassVar[str | None]  # what older tools read: "vocab.txt" or "merges.txt"
     splits_words: ClassVar[bool]  # False if each word is one token
     allows_clean_up: ClassVar[bool]  # whether decoding obeys `clean_up_tokenization_spaces`
 

@@ -26,6 +26,7 @@ class WordModel:
     vocabulary: Vocabulary
     unk_token: str
     file_type: ClassVar[str] = "WordLevel"
+    plain_file: ClassVar[str | None] = None
     splits_words: ClassVar[bool] = False
     allows_clean_up: ClassVar[bool] = True
     drops_unknown: ClassVar[bool] = False
