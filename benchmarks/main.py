@@ -15,6 +15,7 @@ import balancing
 import batches
 import calls
 import comparing
+import entries
 import families
 import first_runs
 import hard_steps
@@ -78,6 +79,8 @@ def main():
         "batch-memory": batches.batch_memory,
         "superwords-length": superwords.length,
         "code": lambda _: options.code and splitting.code(options.code),
+        "alphabet": entries.alphabet,
+        "whole-characters": entries.whole_characters,
         "adapter": adapter.adapter,
         "comparing": comparing.ngram,
         "quality": lambda text: quality.quality(text, options.morphemes),

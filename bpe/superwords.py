@@ -13,7 +13,6 @@ under the pattern for phrases, which is ordinary BPE to any reader of tokenizer.
 """
 
 import copy
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,15 +26,19 @@ from subword.native.arrays import Array, lengths_of
 from subword.pipeline.chars import decode
 from subword.pipeline.presets import ByteLevelTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer, word_finder_for
-from subword.reading.rows import Chunk
+from subword.progress import Advance
+from subword.reading.corpus import Corpus
 from subword.training.alphabet import BREAK, Spelt
 from subword.training.counting import WordCounter
 from subword.training.counts import WordCounts
+from subword.training.documents import documents_of, numbered_blocks
 from subword.training.engine import Engine, build_engine
 from subword.training.frequency import ByFrequency
 from subword.training.merging import learn
 from subword.training.plan import Plan
+from subword.training.running import TrainingText
 from subword.training.tally import Counted
+from subword.training.whole_characters import merge_rule
 from subword.workers import Workers
 
 MOST_TOKENS = 4  # that a superword is made of, and so the most words that it can hold
@@ -74,16 +77,17 @@ class SamplingCounter(WordCounter):
 
     room: int  # bytes
 
-    def count_chunks(self, chunks: Iterable[Chunk], workers: Workers) -> WordCounts:
-        sample = Sample(self.room)
-
-        def sampled() -> Iterator[Chunk]:
-            for chunk in chunks:
-                sample.add(chunk)
-                yield chunk
-
+    def count_here(
+        self, corpus: Corpus, text: TrainingText, workers: Workers, advance: Advance
+    ) -> WordCounts:
         by_words = replace(self, pre_tokenizer=_byte_level(self.pre_tokenizer).without_phrases())
-        counts = WordCounter.count_chunks(by_words, sampled(), workers)
+        if self.min_documents == 1:
+            sample = Sample(self.room)
+            counts = by_words.count_chunks(sample.sampling(text.chunks(corpus, advance)), workers)
+        else:
+            sample = Sample(self.room, self.min_documents)
+            blocks = numbered_blocks(corpus, text, by_words.cuts, advance)
+            counts = by_words.count_numbered(sample.sampling_numbered(blocks), workers)
         return _SampledCounts.of(replace(counts, pre_tokenizer=self.pre_tokenizer), sample)
 
     def added(self, parts: list[Any]) -> WordCounts:
@@ -139,20 +143,27 @@ def _engine(model: BPEModel, lines: Counted, plan: Plan, workers: Workers) -> En
     phrases = word_finder_for(plan.pre_tokenizer, plan.special_tokens)
 
     def spell(batch: Counted) -> tuple[Spelt, Array]:
-        """The batch's phrases as tokens, and how often each occurs."""
+        """The batch's phrases as tokens, and how many of them each line has."""
         words = phrases.split(decode(batch.text)).ordinary()
         tokens = model.encode(words)
         sizes = np.bincount(tokens["word"], minlength=len(words.ranges))
         symbols = np.insert(tokens["id"], sizes.cumsum(), BREAK)
-        return Spelt(symbols, sizes + 1), batch.counts[words.ranges["text"]]
+        return Spelt(symbols, sizes + 1), np.bincount(
+            words.ranges["text"], minlength=len(batch.counts)
+        )
 
     model.prepare()
     parts = list(workers.map(spell, lines.batches()))
     spelt = [part for part, _ in parts]
-    counts = np.concatenate([np.zeros(0, np.int64), *(counts for _, counts in parts)])
+    per_line = np.concatenate([np.zeros(0, np.int64), *(per_line for _, per_line in parts)])
+    counts = lines.counts.repeat(per_line)
+    documents = documents_of(lines, plan.min_documents)
+    if documents is not None:
+        documents = documents.repeat(per_line, axis=0)
     size = sum(len(part.symbols) for part in spelt)
     lengths, limit = _lengths(model.vocabulary.tokens, plan.max_token_length)
-    return build_engine(spelt, counts, size, lengths, plan.min_frequency, limit)
+    rule = merge_rule(model.vocabulary.tokens) if plan.keeps_characters_whole else None
+    return build_engine(spelt, counts, size, lengths, plan.min_frequency, limit, rule, documents)
 
 
 def _lengths(tokens: list[str], max_token_length: int | None) -> tuple[Array, int]:

@@ -167,3 +167,14 @@ def test_a_comparison_leaves_out_the_same_lines(client, corpus):
     here, there = (compare(heldout=heldout, client=each, **options) for each in (None, client))
     assert here.setup.leaked_lines > 300
     assert (there.setup, there.parts) == (here.setup, here.parts)
+
+
+@pytest.mark.parametrize("documents", [None, "lines"])
+def test_min_documents_learns_the_same(client, documents, monkeypatch):
+    monkeypatch.setattr("subword.reading.corpus.RANGE_BYTES", 100_000)
+    corpus = Corpus(CORPORA[:2], documents=documents)
+    trainer = BPETrainer(vocab_size=600, superwords=0.1, min_documents=4)
+    assert trainer.train(corpus, client=client).vocab == trainer.train(corpus).vocab
+    here, there = (count_words(corpus, min_documents=4, client=each) for each in (None, client))
+    noted = [counts.words.commonest(len(counts)).documents > 0 for counts in (here, there)]
+    assert np.array_equal(*noted)

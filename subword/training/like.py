@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -19,13 +19,12 @@ from subword.pipeline.splitters.digits import DIGIT_GROUPS
 from subword.pipeline.splitters.split import RUNS_LEAD, digit_splitter
 from subword.pipeline.step import Splitter
 from subword.reading.corpus import Corpus, as_texts
-from subword.reading.rows import check_not_table
 from subword.tokenizer import Tokenizer, check_tokenizer
 from subword.training.counting import WordCounter
 from subword.training.pieces import split_again
 from subword.training.plan import Plan
 from subword.training.tally import Counted
-from subword.training.trainer import Trainer, usual_plan
+from subword.training.trainer import Trainer, unbatched, usual_plan
 from subword.workers import Workers
 
 # The options that the original tokenizer decides.
@@ -221,14 +220,5 @@ def train_like(tokenizer: Tokenizer, corpus: Any, vocab_size: int, **options: An
     is_batched = isinstance(corpus, Iterable) and not isinstance(corpus, Corpus | str | bytes)
     if isinstance(corpus, list | tuple) and all(isinstance(t, str | os.PathLike) for t in corpus):
         is_batched = False
-    texts = Corpus.from_texts(_unbatched(corpus)) if is_batched else as_texts(corpus)
+    texts = Corpus.from_texts(unbatched(corpus)) if is_batched else as_texts(corpus)
     return trainer.train(texts, client=client)
-
-
-def _unbatched(items: Iterable[Any]) -> Iterator[Any]:
-    check_not_table(items)
-    for item in items:
-        is_batch = isinstance(item, Iterable) and not isinstance(item, str | bytes | Mapping)
-        if not isinstance(item, str | Mapping):  # a mapping is one record
-            check_not_table(item)
-        yield from item if is_batch else [item]

@@ -64,7 +64,7 @@ def split_again(words: Counted, step: Splitter) -> Counted:
 
     def split(batch: Counted) -> Counted:
         parts = step.apply(whole_texts(decode(batch.text)))
-        return Counted(*parts.utf8(), batch.counts[parts.ranges["text"]])
+        return Counted(*parts.utf8(), *batch.values(parts.ranges["text"]))
 
     return added_up(map(split, words.batches()))
 
@@ -92,7 +92,8 @@ def _parts(words: Counted, find: Callable[..., None], *rule: object) -> Iterator
         cuts = np.flatnonzero(is_cut)
         parts_per_word = 1 + np.diff(cuts.searchsorted(batch.offsets))
         text = np.insert(batch.text, cuts, END_BYTE)
-        yield Counted.of_text(text, np.repeat(batch.counts, parts_per_word))
+        wholes = np.repeat(np.arange(len(batch.counts)), parts_per_word)
+        yield Counted.of_text(text, *batch.values(wholes))
 
 
 @kernel

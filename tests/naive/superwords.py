@@ -4,7 +4,8 @@ import zlib
 from collections import Counter
 from itertools import pairwise
 
-from tests.naive.training import replace
+from subword.pipeline.spelling import token_bytes
+from tests.naive.training import is_whole_or_a_start, replace
 
 
 def parts(line, longest):
@@ -32,6 +33,7 @@ def superword_merges(phrases, ordinary, wanted, most_tokens):
     while len(new) < wanted:
         pairs = Counter(pair for phrase in phrases for pair in pairwise(phrase))
         fit = [p for p, count in pairs.items() if count >= 2 and p[0][2] + p[1][2] <= most_tokens]
+        fit = [p for p in fit if is_whole_or_a_start(token_bytes(p[0][1] + p[1][1]))]
         if not fit:
             break
         left, right = best = min(fit, key=lambda pair: (-pairs[pair], pair))
