@@ -14,7 +14,7 @@ nav:
   - index.md
   - Training:
       [choosing.md, training.md, unigram.md, balancing.md, superwords.md, extending.md, trimming.md, pre-tokenizers.md, corpora.md, comparing.md]
-  - Using a tokenizer: [encoding.md, transformers.md, pretraining.md, files.md, exporting.md]
+  - Using a tokenizer: [encoding.md, transformers.md, datasets.md, pretraining.md, files.md, exporting.md]
   - About: [reference.md, performance.md, architecture.md]
 plugins:
   - search

@@ -76,6 +76,8 @@ def main():
         "hard-steps": hard_steps.hard_steps,
         "calls": calls.calls,
         "batches": batches.batches,
+        "mixtures": batches.mixtures,
+        "exports": batches.exports,
         "batch-memory": batches.batch_memory,
         "superwords-length": superwords.length,
         "code": lambda _: options.code and splitting.code(options.code),

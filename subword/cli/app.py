@@ -18,7 +18,16 @@ import typer
 from typer.core import TyperCommand
 
 from subword import __version__
-from subword.cli import compare, encoding, examples, exporting, inspecting, training, trimming
+from subword.cli import (
+    compare,
+    datasets,
+    encoding,
+    examples,
+    exporting,
+    inspecting,
+    training,
+    trimming,
+)
 from subword.cli.printing import escape_what_stdout_lacks
 from subword.errors import SubwordError, SubwordWarning
 from subword.terminal import printable
@@ -32,6 +41,8 @@ _COMMANDS: list[Callable[..., None]] = [
     training.count,
     encoding.encode,
     encoding.decode,
+    datasets.split,
+    datasets.mix,
     inspecting.explain,
     training.extend,
     trimming.trim,
