@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import subword
-from tests.samples import BERTS, CHINESE, ENGLISH
+from tests.samples import BERTS, CHINESE, ENGLISH, lines_of
 
 SECRET = "zqxhunterxqz"
 
@@ -67,13 +67,28 @@ def test_trimming_drops_unreachable_entries(run, hub):
     assert report(run, "new")["unreachable"] == []
 
 
-@pytest.mark.parametrize("algorithm", ["bpe", "wordpiece", "unigram"])
-def test_training_anew_leaves_no_entry_that_cuts_across_characters(run, algorithm):
+@pytest.mark.parametrize(
+    "flags", ["--algorithm wordpiece", "--algorithm unigram", "--superwords 0.3"]
+)
+def test_training_anew_leaves_no_entry_that_cuts_across_characters(run, flags):
     Path("a.txt").write_text(CHINESE.read_text("utf-8")[:5000], "utf-8")
-    train = ["train", "a.txt", "--byte-level", "--algorithm", algorithm, "--vocab-size", 800]
+    train = ["train", "a.txt", "--byte-level", *flags.split(), "--vocab-size", 800]
     run(*train, "--no-whole-characters", "-o", "old")
     assert "train anew" in " ".join(run("audit", "old").split())
     run(*train, "-o", "new")
     found = report(run, "new")
     assert found["partial_characters"]
     assert found["mixed"] == []
+
+
+@pytest.mark.parametrize("flags", [[], ["--byte-level"], ["--metaspace"]])
+def test_min_documents_keeps_a_secret_out(run, flags):
+    documents = [*lines_of(ENGLISH)[:60], f"password {SECRET}\n" * 40]
+    Path("a.txt").write_text("\n\n".join(documents), "utf-8")
+    train = ["train", "a.txt", "--vocab-size", 800, *flags]
+    run(*train, "-o", "old")
+    printed = run("audit", "old", "a.txt")
+    assert SECRET in printed.partition("From a single document")[2]
+    (advice,) = re.findall(r"\((--min-documents\s+\d+)\)", printed)
+    run(*train, *advice.split(), "-o", "new")
+    assert "zqx" not in " ".join(subword.load("new").vocab)
