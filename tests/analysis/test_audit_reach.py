@@ -10,7 +10,7 @@ import pytest
 from bpe.model import BPEModel
 from subword import BasicTokenizer, ByteLevelTokenizer, MetaspaceTokenizer, PatternTokenizer
 from subword.analysis.audit_reach import unreachable
-from subword.analysis.audit_words import SOME, PossibleWords
+from subword.analysis.audit_words import SOME, PossibleWords, _never_given
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.engine.word_level import WordModel
 from subword.encoding.vocabulary import Vocabulary
@@ -284,3 +284,9 @@ def test_every_cjk_character_that_berts_normalizer_gives_has_its_spaces(lower):
     codes = n.BertNormalizer(True, True, lower).apply(chars_of(EVERY_CHARACTER))["code"]
     places = np.flatnonzero(flags_of("".join(map(chr, np.maximum(codes, 0)))) & CJK)
     assert set(codes[places - 1]) == set(codes[places + 1]) == {ord(" ")}
+
+
+@pytest.mark.parametrize("form", [n.NFC(), n.NFKC()])
+def test_whatever_composing_gives_is_possible(form):
+    codes = form.apply(chars_of(EVERY_CHARACTER))["code"]
+    assert not np.frombuffer(_never_given((form,)), bool)[codes[codes >= 0]].any()
