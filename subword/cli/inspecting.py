@@ -116,7 +116,7 @@ def audit(
     corpus: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[CORPUS]", help="Text to count uses in: files, folders, globs, URLs or -."
+            metavar="CORPUS", help="Text to count uses in: files, folders, globs, URLs or -."
         ),
     ] = None,
     *,
