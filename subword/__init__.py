@@ -11,7 +11,10 @@ from subword import forks
 from subword.stored import old_names
 
 if TYPE_CHECKING:
+    from subword.analysis.audit import audit
+    from subword.analysis.audit_report import Audit
     from subword.analysis.comparison import Comparison, compare
+    from subword.analysis.explanation import Explanation, explain
     from subword.analysis.report import CorpusReport, corpus_report
     from subword.encoding.added_token import AddedToken
     from subword.encoding.calls.batch import BatchEncoding, align_answers, align_labels
@@ -41,6 +44,7 @@ __version__ = "0.1.0"
 
 _MODULES = {
     "AddedToken": "encoding.added_token",
+    "Audit": "analysis.audit_report",
     "BasicTokenizer": "pipeline.presets",
     "BatchEncoding": "encoding.calls.batch",
     "ByteLevelTokenizer": "pipeline.presets",
@@ -48,6 +52,7 @@ _MODULES = {
     "Comparison": "analysis.comparison",
     "Corpus": "reading.corpus",
     "CorpusReport": "analysis.report",
+    "Explanation": "analysis.explanation",
     "MLMCollator": "pretraining.collator",
     "Masker": "pretraining.masking",
     "MetaspaceTokenizer": "pipeline.presets",
@@ -61,10 +66,12 @@ _MODULES = {
     "WordTrainer": "training.baselines",
     "align_answers": "encoding.calls.batch",
     "align_labels": "encoding.calls.batch",
+    "audit": "analysis.audit",
     "causal_batches": "pretraining.batches",
     "compare": "analysis.comparison",
     "corpus_report": "analysis.report",
     "count_words": "training.counting",
+    "explain": "analysis.explanation",
     "extend": "training.extending",
     "load": "tokenizer",
     "load_arrays": "pretraining.arrays",

@@ -37,7 +37,7 @@ def _text(text: Any) -> str:
         _styled(escape(piece.plain.replace("\n", " ")), " ".join(str(s.style) for s in piece.spans))
         for piece in pieces
     )
-    return f"<bdi>{_styled(html, text.style)}</bdi>"
+    return f'<bdi style="white-space: pre-wrap">{_styled(html, text.style)}</bdi>'
 
 
 def _table(table: Table) -> str:

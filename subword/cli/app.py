@@ -44,6 +44,7 @@ _COMMANDS: list[Callable[..., None]] = [
     datasets.split,
     datasets.mix,
     inspecting.explain,
+    inspecting.audit,
     training.extend,
     trimming.trim,
     exporting.export,

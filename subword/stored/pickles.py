@@ -31,6 +31,9 @@ KINDS: dict[str, tuple[str, str | None]] = {
     "Disagreement": ("subword.analysis.splits", None),
     "Example": ("subword.analysis.splits", None),
     "Piece": ("subword.analysis.splits", None),
+    "Audit": ("subword.analysis.audit_report", None),
+    "Explanation": ("subword.analysis.explanation", None),
+    "ExplainedWord": ("subword.analysis.explanation", None),
     # Pre-tokenizers
     "BasicTokenizer": ("subword.pipeline.presets", "tokenizers:with_bert_options"),
     "ByteLevelTokenizer": ("subword.pipeline.presets", "tokenizers:byte_level"),
