@@ -10,6 +10,7 @@ from subword.encoding.engine.model import BYTE_TOKENS
 from subword.encoding.roles import ROLES, SPARE_NAME
 from subword.errors import InputError, InputTypeError, check_keywords, check_switch, warn
 from subword.pipeline.added import AddedEntry
+from subword.pipeline.first_mark import writable_tokens
 from subword.pipeline.pretokenizer import word_list
 from subword.pipeline.spelling import token_bytes
 from subword.reading.rows import check_text
@@ -31,7 +32,8 @@ class AddedToken(PickledFields):
         lstrip: Swallow the whitespace before it.
         rstrip: Swallow the whitespace after it.
         normalized: Look for it after normalization, so that an uncased tokenizer finds it in any
-            case. By default an ordinary token is normalized, and a special one is not.
+            case. By default an ordinary token is normalized, and a special one is not. With
+            `MetaspaceTokenizer`'s scheme "text", nor is any that takes a space before it.
         special: Leave it out when decoding with `skip_special_tokens`.
     """
 
@@ -76,7 +78,8 @@ def read_tokens(tokens: Any, special: bool) -> list[AddedEntry]:
 
 
 def addable(tokens: list[AddedEntry], blueprint: Blueprint) -> list[AddedEntry]:
-    """Without those, such as GPT-2's `é`, that would take the id of other bytes."""
+    """As it will hold them, and without those, such as GPT-2's `é`, that spell other bytes."""
+    tokens = writable_tokens(blueprint.pre_tokenizer.pipeline, tokens)
     if not blueprint.spelling.in_bytes:
         return tokens
     added = {token.content for token in blueprint.added}

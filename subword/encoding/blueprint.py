@@ -27,6 +27,7 @@ from subword.errors import InputError, InputTypeError, check_choice, check_int
 from subword.frozen import Frozen, FrozenIds
 from subword.native.arrays import Array
 from subword.pipeline.added import AddedEntry
+from subword.pipeline.first_mark import writable_tokens
 from subword.pipeline.pretokenizer import PreTokenizer, added_tokens_for, word_finder
 from subword.pipeline.spelling import Spelling
 
@@ -55,6 +56,11 @@ class Blueprint(Frozen):
     named_tokens: Mapping[str, str] | None = None  # a model's own roles, such as image_token
     extra_tokens: tuple[str, ...] | None = None  # the config's list of further special tokens
     stretch_length: int | None = None  # a longer word is cut up before the model gets it
+
+    def __post_init__(self) -> None:
+        if self.pre_tokenizer.marks_every_text:
+            tokens = writable_tokens(self.pre_tokenizer.pipeline, self.added)
+            object.__setattr__(self, "added", dict(zip(tokens, self.added.values(), strict=True)))
 
     @classmethod
     def assemble(

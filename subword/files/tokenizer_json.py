@@ -156,17 +156,17 @@ def _read_version_1(file: dict[str, Any], shadowed: dict[int, str], is_python: b
     if model_class.file_type == "WordPiece":  # BPE's may be null
         shapes.check_shape(file["model"], {"continuing_subword_prefix": str}, "its model")
     steps, stretch_length = without_stretches(file)
-    pre_tokenizer = pre_tokenizer_from_json(steps, (), is_python)
+    tokens = map(read_added_token, file.get("added_tokens") or ())
+    added = {token.content: token for token in tokens}
+    pre_tokenizer = pre_tokenizer_from_json(steps, (), is_python, added.values())
     model = model_class.from_json(file["model"], shadowed)
     if model.drops_unknown and not pre_tokenizer.spelling.in_bytes:
         warn("The tokenizer has no unknown token, so it drops the characters that it lacks.")
 
-    tokens = map(read_added_token, file.get("added_tokens") or ())
-    added = {token.content: token for token in tokens}
     words = [word for word, token in added.items() if token == AddedEntry.never_split(word)]
     if words:
         with contextlib.suppress(InputError):  # they still work as added tokens
-            pre_tokenizer = pre_tokenizer_from_json(steps, words, is_python)
+            pre_tokenizer = pre_tokenizer_from_json(steps, words, is_python, added.values())
     return Parts(
         pre_tokenizer=pre_tokenizer,
         model=model,

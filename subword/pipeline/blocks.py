@@ -7,10 +7,17 @@ import numpy as np
 
 from subword.errors import InputError
 from subword.native.arrays import Array
-from subword.native.intrinsics import PADDING
+from subword.native.intrinsics import (
+    PADDING,
+    bits_below,
+    bytes_between,
+    index,
+    lowest_bit,
+    without_lowest_bit,
+)
 from subword.native.jit import helper, kernel
 from subword.native.strings import END_BYTE
-from subword.pipeline.chars import read_utf8
+from subword.pipeline.chars import SPACE, read_utf8
 from subword.pipeline.scanner import Cuts, empty_stage, last_cut
 from subword.pipeline.unicode import WHITESPACE, Unicode, traits_of, unicode_table
 from subword.reading.rows import Chunk, utf8_rows
@@ -18,6 +25,7 @@ from subword.reading.rows import Chunk, utf8_rows
 BLOCK_BYTES = 1 << 20
 MAX_SPAN_BYTES = 1 << 23  # the steps' arrays may reserve 300 times as much
 _PAD = bytes(PADDING)
+_WINDOW = 64  # bytes that are searched at once
 _LOOK_AHEAD = 12  # bytes: a cut may depend on a space, and on two characters after it
 
 
@@ -42,10 +50,43 @@ def _with_first_spaces(block: Block, cuts: Cuts) -> Block:
     """
     if not cuts.stand_in:
         return block
-    end = bytes([block.row_end])
-    before = b"-" if block.continues_a_row else end
-    data = b"".join((before, block.data[: block.size].data)).replace(end + b" ", end + b"\xc0\xa0")
-    return _block([memoryview(data)[1:]], block.row_end, block.continues_a_row)[0]
+    places = np.empty(block.size // 2 + 1, np.int64)
+    count = _find_first_spaces(*block, places)
+    if not count:
+        return block
+    data = np.zeros(block.size + count + PADDING, np.uint8)
+    _respell_spaces(block.data, block.size, places[:count], data)
+    return block._replace(data=data, size=block.size + count)
+
+
+@kernel
+def _find_first_spaces(
+    data: Array, size: int, row_end: int, continues_a_row: bool, places: Array
+) -> int:
+    """Note the position of each space that starts a row, and return how many there are."""
+    count, starts_row = 0, 0 if continues_a_row else 1
+    for position in range(0, size, _WINDOW):
+        row_ends = bytes_between(data, position, row_end, row_end)
+        found = bytes_between(data, position, SPACE, SPACE) & (row_ends << 1 | starts_row)
+        found &= bits_below(size - position)
+        starts_row = row_ends >> (_WINDOW - 1) & 1
+        while found:
+            places[index(count)] = position + lowest_bit(found)
+            count, found = count + 1, without_lowest_bit(found)
+    return count
+
+
+@kernel
+def _respell_spaces(data: Array, size: int, places: Array, out: Array) -> None:
+    """Copy the text, with two bytes for the space at each of `places`."""
+    start = 0
+    for added in range(len(places) + 1):
+        stop = places[added] if added < len(places) else size
+        for offset in range(stop - start):
+            out[index(start + added + offset)] = data[index(start + offset)]
+        if added < len(places):
+            out[stop + added], out[stop + added + 1] = 0xC0, 0x80 | SPACE
+        start = stop + 1
 
 
 def _block(pieces: list[Any], row_end: int, continues_a_row: bool) -> tuple[Block, bytearray]:

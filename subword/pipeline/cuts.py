@@ -39,6 +39,7 @@ Patterns = dict[str, AddedEntry]  # by the text that is looked for
 # Given a space's mark: the characters that a model may join to it, or None if it may join any.
 JoinedBefore = Callable[[str], frozenset[str] | None]
 _STAND_INS = "ꙮ¤q7"  # candidates: a letter, a symbol, and so on
+NO_CHARACTER = -1  # the stand-in, where it is enough that a later span's origin is not 0
 
 
 def find_cuts(
@@ -71,7 +72,7 @@ def find_cuts(
             seam.forbid_after("".join(joined))
 
     spelt = "".join([*raw, *normalized])
-    stand_in = 0
+    stand_in = NO_CHARACTER if seam.first_space_differs else 0
     if seam.start_differs:  # the text after a raw token has a start too
         seam.allowed[[ord(pattern[-1]) for pattern in raw if ord(pattern[-1]) < FOLLOWED]] = False
         is_usable = seam.allowed & ~seam.may_end_in(spelt)

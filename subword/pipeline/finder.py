@@ -7,10 +7,12 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from subword.native.arrays import Array
+from subword.native.intrinsics import index
+from subword.native.jit import kernel
 from subword.native.strings import END_BYTE
 from subword.pipeline.added import AddedEntry, Matcher
 from subword.pipeline.chars import END, SPACE, chars_of, decode, text_of
-from subword.pipeline.cuts import JoinedBefore, Patterns, find_cuts
+from subword.pipeline.cuts import NO_CHARACTER, JoinedBefore, Patterns, find_cuts
 from subword.pipeline.scanner import Cuts
 from subword.pipeline.spelling import Spelling
 from subword.pipeline.step import Normalizer, Splitter
@@ -91,13 +93,26 @@ class WordFinder:
         chars = decode(data)
         if not self.cuts.stand_in:
             return self.split(chars)
-        is_later = data[np.append(0, np.flatnonzero(data == END_BYTE)[:-1] + 1)] == SPACE
-        starts = np.append(0, np.flatnonzero(chars["code"] == END)[:-1] + 1)[is_later]
-        chars["origin"][starts] = 1  # nothing in such a span stands at the start of its text
+        _move_later_spans(data, chars)
+        if self.cuts.stand_in == NO_CHARACTER:
+            return self.split(chars)
+        starts = np.append(0, np.flatnonzero(chars["code"] == END)[:-1] + 1)
+        starts = starts[chars["origin"][starts] > 0]
         chars, ranges = self.split(np.insert(chars, starts, (self.cuts.stand_in, _STAND_IN)))
         real = np.append(np.flatnonzero(chars["origin"] != _STAND_IN), len(chars))
         ranges["start"] = real[real.searchsorted(ranges["start"])]
         return Words(chars, ranges[ranges["start"] < ranges["stop"]])
+
+
+@kernel
+def _move_later_spans(data: Array, chars: Array) -> None:
+    """Give the plain space that starts a span the origin 1: it is not at the start of its text."""
+    number, starts_span = 0, True
+    for byte in data:
+        if starts_span and byte == SPACE:
+            chars[index(number)].origin = 1
+        starts_span = byte == END_BYTE
+        number += byte & 0xC0 != 0x80
 
 
 def _by_pattern(tokens: Iterable[tuple[str, AddedEntry]]) -> Patterns:

@@ -248,7 +248,7 @@ class ByteLevelTokenizer(PreTokenizer):
 
 
 NORMALIZATIONS = {"nfkc": (NFKC(),), "nfc": (NFC(),), None: ()}
-PREPEND_SCHEMES = ("first", "always")
+PREPEND_SCHEMES = ("text", "first", "always")
 
 
 @dataclass(frozen=True)
@@ -261,8 +261,9 @@ class MetaspaceTokenizer(PreTokenizer):
     Args:
         normalization: "nfc" composes accents. "nfkc" also spells out ligatures, wide letters and
             the like, as SentencePiece does, which changes the text. None changes nothing.
-        prepend_scheme: "first" puts the `▁` only before the whole text. "always" also puts one
-            after each special token, where decoding then gives a space.
+        prepend_scheme: "text" puts one `▁` before the whole text. The other two are tokenizers':
+            "first" puts none before a space, so decoding loses that space, and "always" also puts
+            one after each special token, where decoding then gives a space.
         digits: The most digits in a word: 1, 2 or 3, counted from the left, or "3-right", which
             splits 1234 as 1 and 234. None leaves numbers whole.
         space_runs: Whether runs of spaces, such as indentation, can be tokens. Otherwise a word

@@ -82,6 +82,17 @@ class PreTokenizer(Frozen, PickledFields):
         return False
 
     @property
+    def marks_every_text(self) -> bool:
+        """Whether it puts a `▁` before a text that starts with a space too, and only there."""
+        steps = self.pipeline.splitters
+        return any(isinstance(step, Metaspace) and step.prepend_scheme == "text" for step in steps)
+
+    def text_of_token(self, token: str) -> str:
+        """The text that a user means by ` the` or `▁the`: its first space may be put there."""
+        is_implied = self.marks_every_text and token.startswith((" ", "▁")) and len(token) > 1
+        return token[1:] if is_implied else token
+
+    @property
     def cuts_at_marks(self) -> bool:
         """Whether a combining mark can start a word, though a letter stands before it."""
         return any(

@@ -36,6 +36,7 @@ class Seam:
         self.allowed = np.ones(FOLLOWED, bool)  # no step has objected to a cut after it
         self.parted = np.zeros(FOLLOWED, bool)  # a word ends there, so no later step can object
         self.start_differs = False  # some step treats the start of a text in its own way
+        self.first_space_differs = False  # some step does, but knows the start by its origin
         # Cuts without a space, between letters and punctuation: the scanner's class for each.
         self.fine_classes: Array | None = None
         self.punctuation_leads = False  # no such cut after punctuation, only before it

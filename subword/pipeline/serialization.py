@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from subword.errors import InputError, collecting_warnings
+from subword.pipeline.added import AddedEntry
+from subword.pipeline.first_mark import as_read, as_written
 from subword.pipeline.normalizers import NFC, NORMALIZERS, BertNormalizer, Lowercase
 from subword.pipeline.normalizers.replace import CLEANING
 from subword.pipeline.presets import (
@@ -28,18 +30,23 @@ _DIGITS = (None, *DIGIT_GROUPS)
 
 
 def pre_tokenizer_to_json(pre_tokenizer: PreTokenizer) -> Json:
+    pipeline = as_written(pre_tokenizer.pipeline)
     return {
-        "normalizer": steps_to_json(pre_tokenizer.pipeline.normalizers, "normalizers"),
-        "pre_tokenizer": steps_to_json(pre_tokenizer.pipeline.splitters, "pretokenizers"),
+        "normalizer": steps_to_json(pipeline.normalizers, "normalizers"),
+        "pre_tokenizer": steps_to_json(pipeline.splitters, "pretokenizers"),
     }
 
 
 def pre_tokenizer_from_json(
-    file: Mapping[str, Any], never_split: Iterable[str], is_python: bool = False
+    file: Mapping[str, Any],
+    never_split: Iterable[str],
+    is_python: bool = False,
+    added: Iterable[AddedEntry] = (),
 ) -> PreTokenizer:
     """A named kind if one has these steps, and otherwise a `Pipeline`.
 
     `is_python` says that steps like a `PatternTokenizer`'s are one, and so not for Oniguruma.
+    `added` has the file's added tokens.
     """
     normalizers = steps_from_json(file.get("normalizer"), "normalizers", NORMALIZERS, "normalizer")
     splitters = _splitters(file)
@@ -49,11 +56,11 @@ def pre_tokenizer_from_json(
         case dict(options), (Split(pattern, "Removed", True),) if pattern.kind == "Regex":
             if is_python or not why_not_portable(pattern):
                 return PatternTokenizer(pattern.source, never_split=never_split, **options)
-    pipeline = Pipeline(normalizers, splitters)
-    for named in _candidates(normalizers, splitters):
+    pipeline = as_read(Pipeline(normalizers, splitters), added)
+    for named in _candidates(pipeline.normalizers, pipeline.splitters):
         if named.pipeline == pipeline:
             return named
-    return Pipeline(normalizers, splitters, tuple(never_split))
+    return Pipeline(pipeline.normalizers, pipeline.splitters, tuple(never_split))
 
 
 def looks_like_python(pre_tokenizer: PreTokenizer) -> bool:

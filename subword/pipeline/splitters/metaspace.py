@@ -15,8 +15,9 @@ from subword.pipeline.splitters.roles import LEADS, roles_with, split_by_roles
 from subword.pipeline.step import Splitter, Step
 from subword.pipeline.words import Words, rewritten_by
 
-_SCHEMES = ("never", "first", "always")
-_FIRST, _ALWAYS = 1, 2
+# "text" is "first", even if the text starts with a mark. `first_mark.py` writes it for a file.
+_SCHEMES = ("never", "first", "always", "text")
+_FIRST, _ALWAYS, _TEXT = 1, 2, 3
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class MetaspaceOptions(Step):
     def from_json(cls, entry: Mapping[str, Any]) -> Self:
         """Older files say `add_prefix_space`, and leave out the last two fields."""
         step = super().from_json({key: value for key, value in entry.items() if value is not None})
+        if step.prepend_scheme == "text":
+            raise InputError("Metaspace cannot have prepend_scheme='text'")
         if entry.get("add_prefix_space") is False and step.prepend_scheme != "never":
             raise InputError("Metaspace's add_prefix_space and prepend_scheme disagree")
         return step
@@ -52,15 +55,16 @@ class Metaspace(MetaspaceOptions, Splitter):
         return split_by_roles(words, roles_with(mark, LEADS)) if self.split else words
 
     def limit_cuts(self, seam: Seam) -> None:
-        """A span that starts with a space gets no second mark, just as in its place."""
+        """A span that starts with a space must get no second mark, just as in its place."""
         seam.spaces = seam.spaces.replace(" ", self.replacement)
         is_marked = set(seam.spaces) == {self.replacement}
         if self.prepend_scheme == "always" and not is_marked:
             seam.forbid_all()
-        if self.prepend_scheme == "first":  # any span's first word would be taken for the text's
+        if self.prepend_scheme in ("first", "text"):  # any span's first word looks like the text's
             if not is_marked:
                 seam.forbid_after("")  # after text that may have been deleted
             seam.start_differs |= not is_marked or bool(seam.parted.any())
+            seam.first_space_differs |= self.prepend_scheme == "text"
             seam.fine_classes = None
         seam.forbid_fine_cuts()
         seam.replace_last(" ", self.replacement)
@@ -75,8 +79,12 @@ def _mark_spaces(chars: Array, out: Array, words: Array, mark: int, scheme: int)
     for number in range(len(words)):
         word, start = words[number], size
         first = chars[index(word.start)]
-        wants_mark = scheme == _ALWAYS or (scheme == _FIRST and first.origin == 0)
-        if wants_mark and word.added < 0 and first.code != SPACE and first.code != mark:
+        if first.code == SPACE or first.code == mark:
+            starts_text = number == 0 or words[number - 1].text != word.text
+            wants_mark = scheme == _TEXT and first.origin == 0 and starts_text
+        else:
+            wants_mark = scheme == _ALWAYS or (scheme in (_FIRST, _TEXT) and first.origin == 0)
+        if wants_mark and word.added < 0:
             size = append(out, size, mark, first.origin)
         for position in range(word.start, word.stop):
             char = chars[index(position)]
