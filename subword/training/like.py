@@ -78,8 +78,7 @@ class LikeTrainer(Trainer):
 
     def learn(self, plan: Plan, words: Counted, workers: Workers) -> Model:
         if plan.cuts_by_script:  # otherwise its entries are whole words
-            for step in _habits(self.original):
-                words = split_again(words, step)
+            words = with_habits_of(self.original, words)
         model = self.learner.learn(plan, words, workers)
         return type(model).from_json(model.to_json() | _settings(self.original.model))
 
@@ -104,6 +103,13 @@ class LikeTrainer(Trainer):
 
     def _new_names(self, roles: Mapping[str, str]) -> dict[str, str]:
         return {role: self._new_name(token) for role, token in roles.items()}
+
+
+def with_habits_of(original: Blueprint, words: Counted) -> Counted:
+    """The words, parted as they were when the original was trained."""
+    for step in _habits(original):
+        words = split_again(words, step)
+    return words
 
 
 def _habits(original: Blueprint) -> list[Splitter]:
