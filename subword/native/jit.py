@@ -7,10 +7,14 @@ compilation much shorter.
 
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 
 from subword.native.kernel_cache import KernelCache
@@ -28,6 +32,37 @@ if hasattr(os, "register_at_fork"):
         after_in_parent=global_compiler_lock.release,
         after_in_child=global_compiler_lock.release,
     )
+
+
+class _Unfinished(JITCodeLibrary):
+    """Code that is only ever linked into a kernel, and is optimised and made machine code there.
+
+    Numba would do both for each helper by itself as well, which lengthens a first run.
+    """
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout  # noqa: SLF001
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+    @property
+    def codegen(self) -> Any:
+        """Numba asks for it only to store a pointer in the machine code, of which there is none."""
+        return SimpleNamespace(set_env=lambda *_: None)
+
+
+class _HelperCompiler(Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _Unfinished(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
 
 
 def _cached(function: F, nogil: bool) -> F:
@@ -68,16 +103,16 @@ def helper(function: F) -> F:
 
     Python cannot call it.
     """
-    return _taking_int64(numba.njit(**_HELPER_OPTIONS)(function))
+    return _taking_int64(numba.njit(pipeline_class=_HelperCompiler, **_HELPER_OPTIONS)(function))
 
 
 def routine(function: F) -> F:
     """Like `helper`, for a function that is too long, or too seldom called, to inline."""
-    return _taking_int64(numba.njit(**_ROUTINE_OPTIONS)(function))
+    return _taking_int64(numba.njit(pipeline_class=_HelperCompiler, **_ROUTINE_OPTIONS)(function))
 
 
-def on_first_compile(notify: Callable[[], None]) -> None:
-    """Call `notify` once, when a kernel is not found in the cache."""
+def on_first_compile(notify: Callable[[], None]) -> AbstractContextManager[Any]:
+    """Call `notify` once, when a kernel is not found in the cache within the block."""
 
     class Listener(event.Listener):
         notified = False
@@ -90,4 +125,4 @@ def on_first_compile(notify: Callable[[], None]) -> None:
         def on_end(self, _: Any) -> None:
             pass
 
-    event.register("numba:compile", Listener())
+    return event.install_listener("numba:compile", Listener())

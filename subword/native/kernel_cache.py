@@ -12,14 +12,17 @@ import os
 import pickle
 import re
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import CompileResultCacheImpl, NullCache
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
+from numba.misc.appdirs import user_cache_dir
 
 _IMPORT = re.compile(rb"\nfrom ([\w.]+) import (\([^)]*|.*)")
 _CHECKSUM_BYTES = 32
@@ -83,48 +86,70 @@ class KernelCache(NullCache):
     """
 
     def __init__(self, function: Callable[..., Any], settings: str) -> None:
-        self._function, self._settings = function, settings
+        self._function = function
+        self._settings = settings
+        self._file = function.__code__.co_filename
         # Now, since the files may have been edited or upgraded by the time of the first call.
-        self._sources = fingerprint(function.__module__, function.__code__.co_filename)
+        self._sources = fingerprint(function.__module__, self._file)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """The compiled code, or None. Unlike Numba, this does not import the whole compiler."""
-        with contextlib.suppress(Exception):
-            store = CompileResultCacheImpl(self._function)
-            path, key = self._entry(store, signature, context.codegen())
-            stored = path.read_bytes()
-            checksum, contents = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
-            if checksum == hashlib.sha256(key + contents).digest():
-                stored_signature, code = pickle.loads(contents)
-                if stored_signature == signature:  # two types can have one name
-                    rtsys.initialize(context)
-                    return store.rebuild(context, code)
+        for folder in folders_for(self._file):
+            with contextlib.suppress(Exception):
+                name, key = self._entry(signature, context.codegen())
+                stored = (folder / name).read_bytes()
+                checksum, contents = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+                if checksum == hashlib.sha256(key + contents).digest():
+                    stored_signature, code = pickle.loads(contents)
+                    if stored_signature == signature:  # two types can have one name
+                        rtsys.initialize(context)
+                        return CompileResult._rebuild(context, *code)  # noqa: SLF001
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        """Keep the compiled code, if there is a place for it."""
+        """Keep the compiled code, if there is a place for it, and it holds no address."""
         with contextlib.suppress(Exception):
-            store = CompileResultCacheImpl(self._function)
-            if store.check_cachable(compiled):
-                path, key = self._entry(store, signature, compiled.codegen)
-                contents = dumps((signature, store.reduce(compiled)))
-                _replace(path, hashlib.sha256(key + contents).digest() + contents)
+            folder = writable_folder_for(self._file)
+            if folder and not compiled.library.has_dynamic_globals:
+                name, key = self._entry(signature, compiled.codegen)
+                contents = dumps((signature, compiled._reduce()))  # noqa: SLF001
+                _replace(folder / name, hashlib.sha256(key + contents).digest() + contents)
 
-    def _entry(self, store: Any, signature: Any, codegen: Any) -> tuple[Path, bytes]:
-        """The file for a signature on this machine, and the key that its checksum must cover.
+    def _entry(self, signature: Any, codegen: Any) -> tuple[str, bytes]:
+        """The file's name for a signature on this machine, and the key that its checksum covers.
 
         What can be in use side by side is in the name. The rest is in the key, so that new code
-        replaces old, and the folder does not grow.
+        replaces old, and the folder does not grow. No time is in it, since copying changes those.
         """
         function = self._function
         machine = codegen.magic_tuple(), sys.implementation.cache_tag, numba.__version__
         variant = repr((str(signature), machine, bool(numba.config.BOUNDSCHECK))).encode()
-        stem = f"{Path(function.__code__.co_filename).stem}.{function.__name__}"
+        stem = f"{Path(self._file).stem}.{function.__name__}"
         name = f"{stem}-{hashlib.sha256(variant).hexdigest()[:16]}.nbc"
         closure = [cell.cell_contents for cell in function.__closure__ or ()]
-        code = self._sources, store.locator.get_source_stamp(), function.__code__.co_firstlineno
+        code = self._sources, function.__code__.co_firstlineno
         key = variant + repr((code, self._settings)).encode() + (dumps(closure) if closure else b"")
-        return Path(store.locator.get_cache_path(), name), key
+        return name, key
+
+
+def folders_for(file: str) -> list[Path]:
+    """Where the kernels of a source file are looked for, writable or not."""
+    source = Path(file).absolute()
+    if not source.is_file():  # so that no key could tell when it has changed
+        return []
+    own = f"{source.parent.name}_{hashlib.sha256(bytes(source.parent)).hexdigest()[:16]}"
+    if numba.config.CACHE_DIR:
+        return [Path(numba.config.CACHE_DIR, own)]
+    return [source.parent / "__pycache__", Path(user_cache_dir("numba", appauthor=False), own)]
+
+
+def writable_folder_for(file: str) -> Path | None:
+    for folder in folders_for(file):
+        with contextlib.suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return folder
+    return None
 
 
 def _replace(path: Path, contents: bytes) -> None:

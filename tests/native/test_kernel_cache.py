@@ -13,7 +13,7 @@ from pathlib import Path
 import numba
 import numpy as np
 import pytest
-from numba.core.caching import CompileResultCacheImpl
+from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 
 from subword.native import kernel_cache
@@ -85,9 +85,15 @@ def test_the_folder_may_become_a_file(folder):
     assert waiting(BYTES) == 3
 
 
+def test_a_cache_that_cannot_be_written_is_read(monkeypatch):
+    compiles()
+    monkeypatch.setattr(kernel_cache, "writable_folder_for", lambda _: None)
+    assert [compiles(), compiles(SHORTS), compiles(SHORTS)] == [False, True, True]
+
+
 def test_a_numba_with_other_private_parts_only_compiles(monkeypatch):
     compiles()
-    monkeypatch.delattr(CompileResultCacheImpl, "rebuild")
+    monkeypatch.delattr(CompileResult, "_rebuild")
     assert compiles()
 
 
