@@ -11,7 +11,6 @@ import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import typer
 
 from bpe import BPETrainer
 from subword import (
@@ -109,7 +108,7 @@ def mentioned(pattern, source):
 
 
 def test_every_flag_and_command_that_is_mentioned_exists(source):
-    commands = typer.main.get_command(app).commands
+    commands = app.commands
     options = [option for command in commands.values() for option in command.params]
     flags = {flag for option in options for flag in option.opts + option.secondary_opts}
     assert mentioned(FLAG, source) - flags <= {"--help"}

@@ -1,82 +1,89 @@
-"""The commands: how flags reach them, and how help, errors and warnings reach the user."""
+"""The list of commands, and how errors and warnings reach the user."""
 
 import atexit
-import dataclasses
-import functools
 import gc
 import glob
-import inspect
 import os
-import re
+import pkgutil
 import signal
 import sys
 import warnings
-from collections.abc import Callable
-from typing import Annotated, Any
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
+from typing import Any
 
-import typer
-from typer.core import TyperCommand
+import click
 
 from subword import __version__
-from subword.cli import (
-    compare,
-    datasets,
-    encoding,
-    examples,
-    exporting,
-    inspecting,
-    training,
-    trimming,
-)
+from subword.cli.parameters import Command
 from subword.cli.printing import escape_what_stdout_lacks
 from subword.errors import SubwordError, SubwordWarning
 from subword.terminal import printable
 
-_COMMANDS: list[Callable[..., None]] = [
-    training.train,
-    compare.compare,
-    examples.mlm,
-    examples.causal,
-    inspecting.stats,
-    training.count,
-    encoding.encode,
-    encoding.decode,
-    datasets.split,
-    datasets.mix,
-    inspecting.explain,
-    inspecting.audit,
-    training.extend,
-    trimming.trim,
-    exporting.export,
-]
-_TYPE = re.compile(r"<(?:list\[)?(\w+)(?: range)?\]?>")  # as Typer shows it: <int>, <list[str]>
-_PLAIN_WORDS = {"int": "N", "float": "NUMBER", "str": "TEXT"}
-_UNBROKEN_HYPHEN = "\u2011"
+_MODULES = {
+    "train": "training",
+    "count": "training",
+    "extend": "training",
+    "trim": "trimming",
+    "compare": "compare",
+    "audit": "inspecting",
+    "stats": "inspecting",
+    "explain": "inspecting",
+    "encode": "encoding",
+    "decode": "encoding",
+    "split": "datasets",
+    "mix": "datasets",
+    "mlm": "examples",
+    "causal": "examples",
+    "export": "exporting",
+    "compile": "compiling",
+}
 
 
-class _CommandWithSections(TyperCommand):
-    """Typer's plain help has one list of all flags, and gives their values as Python's types."""
+class _Command(Command):
+    def invoke(self, ctx: click.Context) -> None:
+        if sys.platform == "win32" and ctx.params.get("corpus"):
+            ctx.params["corpus"] = [path for n in ctx.params["corpus"] for path in _matches(n)]
+        try:
+            from subword.native.jit import on_first_compile
 
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
-        parameters: list[Any] = self.get_params(ctx)
-        for parameter in parameters:
-            label, text = parameter.get_help_record(ctx)
-            if parameter.param_type_name == "argument":
-                title = "Arguments"
-                label = label.split()[0]
-            else:
-                title = getattr(parameter, "rich_help_panel", None) or "Options"
-                label = _TYPE.sub(lambda found: _PLAIN_WORDS.get(found[1], found[1].upper()), label)
-                label = label.replace("<", "[").replace(">", "]")  # around choices
-            # A line of the text must not end inside a flag that it names.
-            sections.setdefault(title, []).append((label, text.replace("-", _UNBROKEN_HYPHEN)))
-        for title, entries in sections.items():
-            with formatter.section(title):
-                formatter.write_dl(entries, col_max=24)
+            is_quiet = ctx.params.get("quiet")
+            with nullcontext() if is_quiet else on_first_compile(_announce_compiling):
+                super().invoke(ctx)
+        except KeyboardInterrupt:  # which Click would report as a failure
+            sys.exit(128 + signal.SIGINT)
 
-    def get_help(self, ctx: Any) -> str:
-        return super().get_help(ctx).replace(_UNBROKEN_HYPHEN, "-")
+
+class _Commands(Mapping[str, Command]):
+    """Each is imported and built only when it is asked for."""
+
+    def __getitem__(self, name: str) -> Command:
+        function = pkgutil.resolve_name(f"subword.cli.{_MODULES[name]}:{name}")
+        return _Command(
+            function,
+            short_help=function.__doc__,  # or the list of commands would cut it short
+            # An id such as -100 is an argument, not an option.
+            context_settings={"ignore_unknown_options": name == "decode"},
+        )
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_MODULES)
+
+    def __len__(self) -> int:
+        return len(_MODULES)
+
+
+class _Group(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # in our order, not the alphabet's
+
+
+@click.group(
+    cls=_Group, commands=_Commands(), context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__, message="subword %(version)s", help="Print the version.")
+def app() -> None:
+    """Train BPE, WordPiece and Unigram tokenizers, compare them, and make pre-training data."""
 
 
 def _announce_compiling() -> None:
@@ -101,69 +108,6 @@ def _arguments() -> list[str]:
     ]
 
 
-def _with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Let Typer see the fields of a command's groups of flags as its options."""
-    groups: dict[str, Any] = {}
-    flags: list[inspect.Parameter] = []
-    for parameter in inspect.signature(command).parameters.values():
-        if dataclasses.is_dataclass(parameter.annotation):
-            groups[parameter.name] = parameter.annotation
-            flags += inspect.signature(groups[parameter.name]).parameters.values()
-        else:
-            flags.append(parameter)
-
-    @functools.wraps(command)
-    def run(**options: Any) -> None:
-        from subword.native.jit import on_first_compile
-
-        if not options.get("quiet"):
-            on_first_compile(_announce_compiling)
-        if sys.platform == "win32" and options.get("corpus"):
-            options["corpus"] = [path for name in options["corpus"] for path in _matches(name)]
-        given = {}
-        for name, group in groups.items():
-            values = {field.name: options.pop(field.name) for field in dataclasses.fields(group)}
-            given[name] = group(**values)
-        command(**options, **given)
-
-    keywords = [flag.replace(kind=flag.KEYWORD_ONLY) for flag in flags]
-    run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
-    run.__annotations__ = {flag.name: flag.annotation for flag in flags}
-    return run
-
-
-app = typer.Typer(
-    help="Train BPE, WordPiece and Unigram tokenizers, compare them, and make pre-training data.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,  # Rich's tables cut long flags short
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for _command in _COMMANDS:
-    app.command(
-        cls=_CommandWithSections,
-        short_help=_command.__doc__,  # or the list of commands would cut it short
-        # An id such as -100 is an argument, not an option.
-        context_settings={"ignore_unknown_options": _command is encoding.decode},
-    )(_with_groups(_command))
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"subword {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    pass
-
-
 def main() -> None:
     # Numba is a great many objects that never die: do not keep searching them for garbage.
     gc.set_threshold(500_000)
@@ -183,7 +127,7 @@ def main() -> None:
     warnings.showwarning = show_warning
     warnings.simplefilter("always", SubwordWarning)
     try:
-        # Typer would expand globs and variables in patterns and texts too.
+        # Click would expand globs and variables in patterns and texts too.
         app(_arguments(), prog_name="subword", windows_expand_args=False)
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -4,8 +4,6 @@ from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 import subword
 from subword.algorithms import ALGORITHMS, usual_rivals
 from subword.cli.flags import (
@@ -20,8 +18,9 @@ from subword.cli.flags import (
     Splitting,
     Superwords,
     given_flags,
-    in_panel,
+    in_section,
 )
+from subword.cli.parameters import Argument, Option
 from subword.cli.printing import print_json, print_tables
 from subword.errors import InputError, warn
 from subword.output import check_file
@@ -37,8 +36,8 @@ _ALGORITHMS_HELP = (
 )
 
 
-def _many(value: str, text: str) -> typer.models.OptionInfo:
-    return typer.Option(metavar=value, help=f"{text} Repeatable.")
+def _many(value: str, text: str) -> Option:
+    return Option(metavar=value, help=f"{text} Repeatable.")
 
 
 @dataclass
@@ -47,7 +46,7 @@ class Splittings(Splitting):
 
     pattern: Annotated[
         list[str] | None,
-        in_panel("Splitting")(
+        in_section("Splitting")(
             "A regex whose matches are the words. With --byte-level, also qwen35 (the default), "
             "clean, gpt2, llama3, qwen2, cl100k or o200k. Repeatable.",
             metavar="REGEX",
@@ -55,7 +54,7 @@ class Splittings(Splitting):
     ] = None  # type: ignore[assignment]
     digits: Annotated[
         list[str] | None,
-        in_panel("Splitting")(
+        in_section("Splitting")(
             "The most digits in a word, with --byte-level or --metaspace. Repeatable.",
             metavar="[1|2|3|3-right]",
         ),
@@ -106,7 +105,7 @@ def _warn_of_unquoted_glob(corpus: list[str], heldout: list[str]) -> None:
 
 def compare(
     corpus: Annotated[
-        list[str] | None, typer.Argument(metavar="CORPUS", help="The text to train on.")
+        list[str] | None, Argument(metavar="CORPUS", help="The text to train on.")
     ] = None,
     *,
     vocab_size: Annotated[
@@ -136,10 +135,10 @@ def compare(
     byte_fallback: ByteFallback = None,
     superwords: Superwords = None,
     morphemes: Annotated[
-        Path | None, typer.Option(help="Lines of a word, a tab and its morphemes, for F1.")
+        Path | None, Option(help="Lines of a word, a tab and its morphemes, for F1.")
     ] = None,
-    examples: Annotated[int, typer.Option(help="Lines to show from each held-out text.")] = 3,
-    html: Annotated[Path | None, typer.Option(help="Also write a page with charts.")] = None,
+    examples: Annotated[int, Option(help="Lines to show from each held-out text.")] = 3,
+    html: Annotated[Path | None, Option(help="Also write a page with charts.")] = None,
     json: Json = False,
     splitting: Splittings,
     specials: Specials,

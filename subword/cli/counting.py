@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 import subword
-from subword.cli.flags import Reading, Running, in_panel
+from subword.cli.flags import Reading, Running, in_section
+from subword.cli.parameters import Option
 from subword.errors import InputError
 from subword.reading.web import without_secrets
 
@@ -31,11 +30,9 @@ def is_counts_argument(name: str) -> bool:
 @dataclass
 class Counting:
     weight: Annotated[
-        list[float] | None, typer.Option(help="Multiplies a corpus's counts. Give one for each.")
+        list[float] | None, Option(help="Multiplies a corpus's counts. Give one for each.")
     ] = None
-    max_words: Annotated[int | None, typer.Option(min=1, help="Keep the most frequent words.")] = (
-        None
-    )
+    max_words: Annotated[int | None, Option(least=1, help="Keep the most frequent words.")] = None
 
     def _is_plain_text(self, paths: list[str]) -> bool:
         """Whether the counts are just those of some text, with nothing added or taken away."""
@@ -126,7 +123,7 @@ class Counting:
         return kept
 
 
-_balancing = in_panel("Balancing: give each corpus as NAME=PATH, or as a file named for it")
+_balancing = in_section("Balancing: give each corpus as NAME=PATH, or as a file named for it")
 _NAMED = re.compile(r"([\w.-]+)=(.+)")
 
 

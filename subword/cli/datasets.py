@@ -4,10 +4,9 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 import subword
 from subword.cli.flags import OutputFolder
+from subword.cli.parameters import Argument, Option
 from subword.cli.printing import say
 from subword.errors import InputError
 from subword.output import check_folder
@@ -33,11 +32,11 @@ def _check_output(folder: Path, inputs: list[str]) -> None:
 
 
 def split(
-    dataset: Annotated[str, typer.Argument(metavar="DATASET", help="A dataset's folder.")],
+    dataset: Annotated[str, Argument(metavar="DATASET", help="A dataset's folder.")],
     output: OutputFolder,
     *,
-    share: Annotated[float, typer.Option(help="The share of documents for validation.")],
-    seed: Annotated[int, typer.Option(help="The same seed gives the same sides.")] = 0,
+    share: Annotated[float, Option(help="The share of documents for validation.")],
+    seed: Annotated[int, Option(help="The same seed gives the same sides.")] = 0,
 ) -> None:
     """Part a dataset by document, into the datasets train and validation of a folder."""
     folders = [output / "train", output / "validation"]
@@ -51,12 +50,12 @@ def split(
 
 
 def mix(
-    datasets: Annotated[list[str], typer.Argument(metavar="DATASET", help="Datasets' folders.")],
+    datasets: Annotated[list[str], Argument(metavar="DATASET", help="Datasets' folders.")],
     output: OutputFolder,
     *,
     weights: Annotated[
         str | None,
-        typer.Option(
+        Option(
             metavar="LIST",
             help="Each one's share of the tokens, as 0.8,0.2. By default they are joined.",
         ),

@@ -6,11 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 import subword
 from subword.cli.datasets import say_written
 from subword.cli.flags import Reading, Running, TokenizerName, output_option
+from subword.cli.parameters import Argument, Option
 from subword.cli.printing import say_spelt_special_tokens
 from subword.errors import InputError
 from subword.output import check_folder
@@ -26,20 +25,18 @@ _IDS = re.compile(r"[-\d\s,\[\]]*")
 def encode(
     tokenizer: TokenizerName,
     corpus: Annotated[
-        list[str] | None, typer.Argument(metavar="CORPUS", help="By default, standard input.")
+        list[str] | None, Argument(metavar="CORPUS", help="By default, standard input.")
     ] = None,
     *,
-    text: Annotated[list[str] | None, typer.Option(help="Encode this. Repeatable.")] = None,
+    text: Annotated[list[str] | None, Option(help="Encode this. Repeatable.")] = None,
     output: Annotated[Path | None, output_option("Write a dataset into this folder.")] = None,
-    tokens: Annotated[bool, typer.Option("--tokens", help="Print tokens instead of ids.")] = False,
+    tokens: Annotated[bool, Option("--tokens", help="Print tokens instead of ids.")] = False,
     add_special_tokens: Annotated[
-        bool, typer.Option("--add-special-tokens", help="Such as CLS and SEP.")
+        bool, Option("--add-special-tokens", help="Such as CLS and SEP.")
     ] = False,
     split_special_tokens: Annotated[
         bool | None,
-        typer.Option(
-            help="Take special tokens in the text as plain text. A dataset does by default."
-        ),
+        Option(help="Take special tokens in the text as plain text. A dataset does by default."),
     ] = None,
     reading: Reading,
     running: Running,
@@ -102,16 +99,16 @@ def decode(
     tokenizer: TokenizerName,
     ids: Annotated[
         list[str] | None,
-        typer.Argument(
+        Argument(
             metavar="IDS",
             help="Ids, datasets, or files with a text's ids on each line; by default, standard "
             "input.",
         ),
     ] = None,
     skip_special_tokens: Annotated[
-        bool, typer.Option("--skip-special-tokens", help="Leave out special tokens.")
+        bool, Option("--skip-special-tokens", help="Leave out special tokens.")
     ] = False,
-    encoding: Annotated[str, typer.Option(metavar="NAME", help="The files' encoding.")] = "utf-8",
+    encoding: Annotated[str, Option(metavar="NAME", help="The files' encoding.")] = "utf-8",
 ) -> None:
     """Turn ids back into text."""
     from subword.files.loading import load_blueprint

@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-import typer
-
 import subword
-from subword.cli.flags import OutputFolder, Paths, Reading, Running, TokenizerName, in_panel
+from subword.cli.flags import OutputFolder, Paths, Reading, Running, TokenizerName, in_section
+from subword.cli.parameters import Option
 from subword.cli.printing import print_tables, say, say_spelt_special_tokens
 from subword.errors import InputError, SubwordWarning, check_share
 from subword.output import PARTIAL, check_folder, nearest_existing
@@ -23,20 +22,20 @@ if TYPE_CHECKING:
     from subword import TokenDataset, Tokenizer
     from subword.pretraining.batches import Batches
 
-Show = Annotated[int, typer.Option(min=0, help="Print so many examples.")]
-MaxLength = Annotated[int, typer.Option(min=1, help="Tokens in an example, special ones too.")]
-Shuffle = Annotated[bool, typer.Option(help="Shuffle the examples.")]
+Show = Annotated[int, Option(least=0, help="Print so many examples.")]
+MaxLength = Annotated[int, Option(least=1, help="Tokens in an example, special ones too.")]
+Shuffle = Annotated[bool, Option(help="Shuffle the examples.")]
 ShuffleDocuments = Annotated[
-    bool, typer.Option(help="With --shuffle, also shuffle documents before they are packed.")
+    bool, Option(help="With --shuffle, also shuffle documents before they are packed.")
 ]
-Seed = Annotated[int, typer.Option(help="The same seed gives the same files.")]
+Seed = Annotated[int, Option(help="The same seed gives the same files.")]
 SplitSpecialTokens = Annotated[
     bool | None,
-    typer.Option(help="Take special tokens in the text as plain text, which is the default."),
+    Option(help="Take special tokens in the text as plain text, which is the default."),
 ]
 _TOKENS_PER_BATCH = 1 << 17
-_masking = in_panel("Masking")
-_examples = in_panel("Examples")
+_masking = in_section("Masking")
+_examples = in_section("Examples")
 
 
 def _examples_per_batch(max_length: int) -> int:
@@ -239,7 +238,7 @@ class MLMFlags:
     shuffle_documents: ShuffleDocuments = True
     seed: Seed = 0
     field_names: Annotated[
-        Literal["transformers", "google"], typer.Option(help="Whose names the arrays get.")
+        Literal["transformers", "google"], Option(help="Whose names the arrays get.")
     ] = "transformers"
 
     def settings(self) -> dict[str, Any]:
@@ -323,10 +322,10 @@ def causal(
     max_length: MaxLength = CAUSAL_MAX_LENGTH,
     examples: Annotated[
         Literal["packed", "documents"],
-        typer.Option(help="What an example holds: running text, or several whole documents."),
+        Option(help="What an example holds: running text, or several whole documents."),
     ] = "packed",
     start_token: Annotated[
-        bool, typer.Option(help="Start each document as the tokenizer's template does.")
+        bool, Option(help="Start each document as the tokenizer's template does.")
     ] = True,
     shuffle: Shuffle = True,
     shuffle_documents: ShuffleDocuments = True,

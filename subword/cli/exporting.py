@@ -2,28 +2,26 @@
 
 from typing import Annotated, Literal
 
-import typer
-
 from subword.cli.datasets import SHARD_FORMATS, export_dataset
-from subword.cli.flags import OutputFolder, in_panel
+from subword.cli.flags import OutputFolder, in_section
+from subword.cli.parameters import Argument, Option
 from subword.cli.printing import say
 from subword.errors import InputError
 
-_for_dataset = in_panel("For a dataset")
+_for_dataset = in_section("For a dataset")
 
 
 def export(
     source: Annotated[
-        str, typer.Argument(metavar="SOURCE", help="A tokenizer or a dataset, as --to says.")
+        str, Argument(metavar="SOURCE", help="A tokenizer or a dataset, as --to says.")
     ],
     *,
     to: Annotated[
         Literal["tiktoken", "sentencepiece", "gguf", "megatron", "llmc", "datatrove", "arrow"],
-        typer.Option(
+        Option(
             help="For a tokenizer: tiktoken, sentencepiece, or gguf for llama.cpp. For a dataset: "
             "megatron, llmc, datatrove or arrow.",
             metavar="FORMAT",
-            case_sensitive=False,
         ),
     ],
     output: OutputFolder,
@@ -32,7 +30,7 @@ def export(
         _for_dataset("The one that made it, if it does not record its end token.", metavar="NAME"),
     ] = None,
     start_token: Annotated[bool, _for_dataset("Start each document as the template does.")] = True,
-    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no progress.")] = False,
+    quiet: Annotated[bool, Option("--quiet", "-q", help="Show no progress.")] = False,
 ) -> None:
     """Write a tokenizer for another library, or a dataset for another trainer."""
     from subword.files import exporting

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-import typer
+import click
 
 import subword
 from subword.algorithms import ALGORITHMS, own_options, owners_of, trainer_class
+from subword.cli.parameters import Argument, Option
 from subword.cluster import connect
 from subword.errors import InputError
 from subword.reading.options import DOCUMENTS, FORMATS
@@ -21,35 +22,35 @@ if TYPE_CHECKING:
 
 Paths = Annotated[
     list[str],
-    typer.Argument(metavar="CORPUS", help="Files, folders, globs or URLs; - for standard input."),
+    Argument(metavar="CORPUS", help="Files, folders, globs or URLs; - for standard input."),
 ]
 TokenizerName = Annotated[
     str,
-    typer.Argument(metavar="TOKENIZER", help="A folder, tokenizer.json, vocab.txt or Hub name."),
+    Argument(metavar="TOKENIZER", help="A folder, tokenizer.json, vocab.txt or Hub name."),
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
+Json = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
 
 
 def _output_path(given: str) -> Path:
     if not given:  # as from a shell variable that is not set; Path would make it "."
-        raise typer.BadParameter("it is empty. For the current folder, give -o .")
+        raise click.BadParameter("it is empty. For the current folder, give -o .")
     if given == "-":
-        raise typer.BadParameter("- is not standard output here. For that name, give -o ./-")
+        raise click.BadParameter("- is not standard output here. For that name, give -o ./-")
     return Path(given)
 
 
 def output_option(text: str) -> Any:
-    return typer.Option("--output", "-o", help=text, parser=_output_path, metavar="PATH")
+    return Option("--output", "-o", help=text, parser=_output_path, metavar="PATH")
 
 
 OutputFolder = Annotated[Path, output_option("The folder to write.")]
 
 
-def in_panel(panel: str) -> Callable[..., Any]:
+def in_section(title: str) -> Callable[..., Any]:
     """Gives a maker of options, which the help lists under this heading."""
 
     def option(text: str, *names: str, **more: Any) -> Any:
-        return typer.Option(*names, help=text, rich_help_panel=panel, **more)
+        return Option(*names, help=text, section=title, **more)
 
     return option
 
@@ -69,11 +70,11 @@ def flag_for(name: str, value: Any) -> str:
     return start + name.replace("_", "-")
 
 
-_running = in_panel("Running")
-_reading = in_panel("Reading")
-_splitting = in_panel("Splitting")
-_learning = in_panel("Learning")
-_for_model = in_panel("For the model")
+_running = in_section("Running")
+_reading = in_section("Reading")
+_splitting = in_section("Splitting")
+_learning = in_section("Learning")
+_for_model = in_section("For the model")
 
 
 @dataclass
@@ -197,11 +198,11 @@ class Splitting:
     ] = False
     normalization: Annotated[
         Literal["nfkc", "nfc", "none"] | None,
-        _splitting("Metaspace's: by default nfc; none changes nothing.", case_sensitive=False),
+        _splitting("Metaspace's: by default nfc; none changes nothing."),
     ] = None
     prepend_scheme: Annotated[
-        Literal["first", "always"] | None,
-        _splitting("Metaspace's: always puts a space after each special token too."),
+        Literal["text", "first", "always"] | None,
+        _splitting("Metaspace's: by default text; always marks what follows a special token too."),
     ] = None
     space_runs: Annotated[
         bool | None, _splitting("Metaspace's: learn runs of spaces, as it does by default.")
@@ -294,14 +295,13 @@ def _without_none(**options: Any) -> dict[str, Any]:
 
 if TYPE_CHECKING:
     _AlgorithmName = str
-else:  # Typer takes its choices from the type, which a checker cannot work out from a table
+else:  # the choices come from the type, which a checker cannot work out from a table
     _AlgorithmName = Literal[tuple(ALGORITHMS)]
 
 Algorithm = Annotated[
     _AlgorithmName | None,
-    typer.Option(
+    Option(
         help="By default wordpiece; bpe with --byte-level, and unigram with --metaspace.",
-        case_sensitive=False,
     ),
 ]
 Objective = Annotated[
@@ -427,9 +427,7 @@ class Learning:
 class ForModel:
     template: Annotated[
         Literal["bert", "roberta", "start", "end", "none"] | None,
-        _for_model(
-            "The special tokens around a text; by default as they suggest.", case_sensitive=False
-        ),
+        _for_model("The special tokens around a text; by default as they suggest."),
     ] = None
     model_max_length: Annotated[
         int | None, _for_model("The length that truncation cuts to; by default none.")

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-import typer
-
 import subword
 from subword.cli.flags import Json, Paths, Reading, RunningHere, Splitting, TokenizerName
+from subword.cli.parameters import Argument, Option
 from subword.cli.printing import print_json, print_tables
 from subword.errors import InputError
 
@@ -20,12 +19,12 @@ if TYPE_CHECKING:
 def stats(
     corpus: Paths,
     *,
-    by: Annotated[Literal["words", "characters"], typer.Option(help="What to count.")] = "words",
+    by: Annotated[Literal["words", "characters"], Option(help="What to count.")] = "words",
     tokenizer: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Count this tokenizer's tokens.")
+        str | None, Option(metavar="NAME", help="Count this tokenizer's tokens.")
     ] = None,
-    max_length: Annotated[int | None, typer.Option(help="Show what this length would cut.")] = None,
-    top: Annotated[int, typer.Option(help="How many tokens and places to list.")] = 10,
+    max_length: Annotated[int | None, Option(help="Show what this length would cut.")] = None,
+    top: Annotated[int, Option(help="How many tokens and places to list.")] = 10,
     json: Json = False,
     splitting: Splitting,
     reading: Reading,
@@ -102,7 +101,7 @@ def _report_tables(report: "CorpusReport", spelling: "Spelling") -> Iterator[Any
 
 def explain(
     tokenizer: TokenizerName,
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="The text, in quotes.")],
+    text: Annotated[str, Argument(metavar="TEXT", help="The text, in quotes.")],
     json: Json = False,
 ) -> None:
     """Show a text at each stage: normalised, words, pieces, ids, and merges or scores."""
@@ -115,13 +114,11 @@ def audit(
     tokenizer: TokenizerName,
     corpus: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="CORPUS", help="Text to count uses in: files, folders, globs, URLs or -."
-        ),
+        Argument(metavar="CORPUS", help="Text to count uses in: files, folders, globs, URLs or -."),
     ] = None,
     *,
     rare_below: Annotated[
-        int | None, typer.Option(help="An entry with fewer uses is rare; by default 5.")
+        int | None, Option(help="An entry with fewer uses is rare; by default 5.")
     ] = None,
     json: Json = False,
     reading: Reading,

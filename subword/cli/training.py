@@ -4,10 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 import subword
 from subword.algorithms import default_algorithm, trainer_class
+from subword.cli.compiling import compiling_ahead
 from subword.cli.counting import Balancing, Counting, is_counts_argument
 from subword.cli.flags import (
     Algorithm,
@@ -25,6 +24,7 @@ from subword.cli.flags import (
     given_flags,
     output_option,
 )
+from subword.cli.parameters import Argument, Option
 from subword.cli.printing import say
 from subword.errors import InputError
 from subword.output import check_file
@@ -41,10 +41,10 @@ def train(
     output: OutputFolder,
     *,
     algorithm: Algorithm = None,
-    vocab_size: Annotated[int, typer.Option(help="Entries, with the special tokens.")] = 30_000,
+    vocab_size: Annotated[int, Option(help="Entries, with the special tokens.")] = 30_000,
     like: Annotated[
         str | None,
-        typer.Option(metavar="TOKENIZER", help="Keep all of this tokenizer but its vocabulary."),
+        Option(metavar="TOKENIZER", help="Keep all of this tokenizer but its vocabulary."),
     ] = None,
     own: AlgorithmOptions,
     counting: Counting,
@@ -85,7 +85,8 @@ def train(
         for line in str(found).split("\n"):
             say(line)
     else:
-        counts = counting.counts_for(trainer, corpus, reading, running)
+        with compiling_ahead(trainer):
+            counts = counting.counts_for(trainer, corpus, reading, running)
         tokenizer = trainer.train_from_counts(counts)
         source = f", from {counts.total():,} words ({len(counts):,} distinct)"
     tokenizer.save_pretrained(output)
@@ -112,7 +113,7 @@ def count(
     output: Annotated[Path, output_option("The file to write: NAME.counts.")],
     *,
     min_documents: Annotated[
-        int, typer.Option(help="The highest --min-documents that train may ask of these counts.")
+        int, Option(help="The highest --min-documents that train may ask of these counts.")
     ] = 1,
     counting: Counting,
     splitting: Splitting,
@@ -143,28 +144,26 @@ def extend(
     tokenizer: TokenizerName,
     corpus: Annotated[
         list[str] | None,
-        typer.Argument(metavar="CORPUS", help="Files, folders, globs or URLs to learn from."),
+        Argument(metavar="CORPUS", help="Files, folders, globs or URLs to learn from."),
     ] = None,
     *,
     output: OutputFolder,
     new_tokens: Annotated[
-        int | None, typer.Option("--new-tokens", "-n", help="How many to learn from the corpus.")
+        int | None, Option("--new-tokens", "-n", help="How many to learn from the corpus.")
     ] = None,
     terms: Annotated[
         str | None,
-        typer.Option(metavar="FILE", help="Words to make tokens of: UTF-8, one on each line."),
+        Option(metavar="FILE", help="Words to make tokens of: UTF-8, one on each line."),
     ] = None,
     fill_unused: Annotated[
-        bool, typer.Option("--fill-unused", help="Use BERT's unused slots before adding ids.")
+        bool, Option("--fill-unused", help="Use BERT's unused slots before adding ids.")
     ] = False,
     add_characters: Annotated[
         bool | None,
-        typer.Option(
-            help="Add the characters that it lacks. By default, those that would be unknown."
-        ),
+        Option(help="Add the characters that it lacks. By default, those that would be unknown."),
     ] = None,
-    min_frequency: Annotated[int, typer.Option(help="The least count of a new entry.")] = 2,
-    max_word_length: Annotated[int, typer.Option(help="As for train; 0 for no limit.")] = 100,
+    min_frequency: Annotated[int, Option(help="The least count of a new entry.")] = 2,
+    max_word_length: Annotated[int, Option(help="As for train; 0 for no limit.")] = 100,
     whole_characters: WholeCharacters = True,
     counting: Counting,
     reading: Reading,

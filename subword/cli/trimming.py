@@ -2,11 +2,10 @@
 
 from typing import Annotated
 
-import typer
-
 import subword
 from subword.cli.counting import is_counts_argument
 from subword.cli.flags import OutputFolder, Reading, RunningHere, TokenizerName
+from subword.cli.parameters import Argument, Option
 from subword.cli.printing import say
 from subword.errors import InputError
 
@@ -15,16 +14,16 @@ def trim(
     tokenizer: TokenizerName,
     corpus: Annotated[
         list[str] | None,
-        typer.Argument(metavar="CORPUS", help="Files, folders, globs or URLs to keep entries for."),
+        Argument(metavar="CORPUS", help="Files, folders, globs or URLs to keep entries for."),
     ] = None,
     *,
     output: OutputFolder,
     vocab_size: Annotated[
-        int | None, typer.Option(help="Entries to keep; by default, all that the corpus needs.")
+        int | None, Option(help="Entries to keep; by default, all that the corpus needs.")
     ] = None,
     rename: Annotated[
         list[str] | None,
-        typer.Option(
+        Option(
             metavar="OLD=NEW",
             help="Respell a spare or special token. Repeatable. Without a corpus, all ids stay.",
         ),

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 import tokenizers
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from bpe import BPETrainer
 from subword import MetaspaceTokenizer, Tokenizer, compare

@@ -1,6 +1,5 @@
 """What a message advises works in the command that printed it."""
 
-import functools
 import io
 import re
 import shlex
@@ -11,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import typer
 
 from subword import Corpus, SubwordError, load
 from subword.cli.app import app
@@ -29,15 +27,6 @@ HARMS = [
 ]
 
 
-parser = functools.cache(typer.main.get_command)
-
-
-@pytest.fixture(autouse=True)
-def one_parser(monkeypatch):
-    """Building it takes longer than most of these commands."""
-    monkeypatch.setattr("typer.main.get_command", parser)
-
-
 @pytest.fixture
 def attempt(run, tmp_path_factory):
     """Run a command among the files of `tests.advice`. Give what it printed, even if it fails."""
@@ -47,7 +36,7 @@ def attempt(run, tmp_path_factory):
 
 
 def flags_of(command):
-    options = parser(app).commands[command.split()[0]].params
+    options = app.commands[command.split()[0]].params
     return {"--help"} | {flag for each in options for flag in each.opts + each.secondary_opts}
 
 

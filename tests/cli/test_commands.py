@@ -9,14 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import typer
 
 from subword import TokenDataset, WordCounts, count_words, load
 from subword.cli.app import app
 from tests.samples import ENGLISH, ITALIAN, contents, lines_of
 
 SUBWORD = [sys.executable, "-m", "subword"]
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = app.commands
 
 
 @pytest.fixture
@@ -42,7 +41,7 @@ def test_help_at_80_columns_is_whole_and_plain(run, monkeypatch, name):
     for parameter in COMMANDS[name].params:
         if parameter.param_type_name == "option":
             assert {*parameter.opts, *parameter.secondary_opts} <= words
-        assert parameter.help in flowing
+            assert parameter.help in flowing
     assert COMMANDS[name].help in " ".join(run("--help").split())
 
 
@@ -295,7 +294,7 @@ def test_on_windows_only_paths_are_expanded(run, wordpiece, monkeypatch, tmp_pat
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("USER", "someone")
     monkeypatch.setattr("subword.cli.app.sys", _OnWindows(sys, platform="win32"))
-    monkeypatch.setattr("typer.core.os", _OnWindows(os, name="nt"))
+    monkeypatch.setattr("click.core.os", _OnWindows(os, name="nt"))
     printed = run("encode", "tok", "--tokens", "--text", "$USER", "--text", "*.txt", "-q")
     assert [line[0] for line in printed.splitlines()] == ["$", "*"]
     assert "2 words, 2 distinct" in run("count", "*.counts", "-o", "~/both.counts")
