@@ -98,6 +98,10 @@ def prune(
         costs = np.rint(_UNITS_PER_NAT * nats(usage["uses"])[of_rivals]).astype(np.int64)
         usage["worth"][of_rivals] = usage["uses"][of_rivals] * saved * costs * _CHARACTER_TRUST
         worth = _hedged_worth(usage, places[kept], once) if objective.hedges else usage["worth"]
+        # The ASCII of kept pieces stays, as `q` of `qu`: `extend` learns nothing across a byte.
+        held = set("".join([pieces[number] for number in kept[first_seed:].tolist()]))
+        is_needed = [character.isascii() and character in held for character in rivals]
+        worth[of_rivals][np.array(is_needed, bool)] = worth.max() + 1
         from_the_end = worth[len(sure) :][::-1].argsort(kind="stable")
         return len(kept) - 1 - from_the_end
 
