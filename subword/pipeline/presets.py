@@ -272,7 +272,7 @@ class MetaspaceTokenizer(PreTokenizer):
 
     normalization: str | None = "nfc"
     _: KW_ONLY
-    prepend_scheme: str = "first"
+    prepend_scheme: str = "text"
     digits: int | str | None = None
     space_runs: bool = True
 

@@ -31,7 +31,7 @@ from subword.training.counting import WordCounter
 from subword.training.counts import WordCounts, check_counts
 from subword.training.engine import build_engine
 from subword.training.frequency import ByFrequency
-from subword.training.like import word_limit
+from subword.training.like import with_habits_of, word_limit
 from subword.training.merging import Growth, Learned, learn
 from subword.training.plan import short_words, trainable_words
 from subword.training.spares import spare_ids
@@ -194,7 +194,7 @@ def _words_of_corpus(
     limit = word_limit(blueprint)
     if limit is not None:
         words = short_words(words, limit, blueprint.spelling, is_inherited=True)
-    return trainable_words(words, blueprint.spelling, longest)
+    return with_habits_of(blueprint, trainable_words(words, blueprint.spelling, longest))
 
 
 def _words_of_terms(terms: Iterable[str], blueprint: Blueprint, workers: Workers) -> Counted:
@@ -211,7 +211,7 @@ def _words_of_terms(terms: Iterable[str], blueprint: Blueprint, workers: Workers
             continue
         if not (words := pre_tokenizer.tokenize(term)):
             raise InputError(f"The term {term!r} has no character that this tokenizer keeps.")
-        texts.append(term)
+        texts.append(pre_tokenizer.text_of_token(term))
         if not words[0].startswith(pre_tokenizer.spelling.space):
             texts.append(" " + term)
         if len(words) > 1:

@@ -22,7 +22,8 @@ def required_words(tokens: Iterable[str], plan: Plan, given: PreTokenizer) -> tu
 
     required: list[str] = []
     for token in tokens:
-        words = words_of(token)
+        text = plan.pre_tokenizer.text_of_token(token)
+        words = words_of(text)
         if not words:
             raise InputError(f"The required token {token!r} is lost in splitting: leave it out.")
         if len(words) > 1:
@@ -35,7 +36,7 @@ def required_words(tokens: Iterable[str], plan: Plan, given: PreTokenizer) -> tu
             )
         if words[0] in finder.contents:  # an added token is one token already
             continue
-        after_space = words_of(" " + token)
+        after_space = words_of(plan.pre_tokenizer.text_of_token(" " + text))
         if len(after_space) == 1 and not token[0].isspace():
             words += after_space
         _check_length(token, max(map(len, words)), plan)
@@ -54,7 +55,7 @@ def _check_length(token: str, length: int, plan: Plan) -> None:
 def check_required(tokens: Iterable[str], tokenizer: Tokenizer) -> None:
     """Some limits show only in the finished tokenizer, as WordPiece's on a word's length does."""
     for token in tokens:
-        found = tokenizer.tokenize(token)
+        found = tokenizer.tokenize(tokenizer.pre_tokenizer.text_of_token(token))
         if len(found) != 1 or token != found[0] == tokenizer.blueprint.model.unk_token:
             raise InputError(
                 f"This tokenizer's rules, such as its max_word_length, keep the required token "

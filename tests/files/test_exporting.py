@@ -53,6 +53,7 @@ from unigram import UnigramTrainer
 from wordpiece import WordPieceTrainer
 
 CODE = (ROOT / "subword/output.py").read_text("utf-8").split("\n\n\n")
+INDENTED = [" ", "  ", " the", *CODE[3].splitlines()]
 PROSE = [line for path in CORPORA for line in lines_of(path)[:250]]
 AWKWARD = awkward_texts(0, 400, 12)
 END = "<|endoftext|>"
@@ -92,8 +93,10 @@ def without(texts, *parts):
 
 def like_pieces(tokenizer, texts):
     """Without the differences that the docs name for SentencePiece's kinds, but for ties."""
-    texts = [tokenizer.pre_tokenizer.normalize(text) for text in texts]
-    return [text for text in texts if not text.startswith((" ", "▁"))]
+    texts = [tokenizer.pre_tokenizer.normalize(text) for text in [*texts, *INDENTED]]
+    if "#" not in tokenizer.vocab:  # but `▁#` may be, which a longer run of spaces can beat
+        texts = without(texts, " #", "▁#")
+    return texts
 
 
 def assert_same(tokenizer, texts, theirs, **options):
@@ -303,6 +306,9 @@ def test_llama_cpp_gives_our_pieces(tmp_path, trainer, pre_tokenizer, options):
     tokenizer = trained(pre_tokenizer, trainer, special_tokens=LLAMA, **options)
     (path,) = tokenizer.export(tmp_path, to="gguf")
     texts = like_pieces(tokenizer, without([*PROSE, *CODE, *AWKWARD], *LLAMA))
+    if trainer is UnigramTrainer:
+        assert llama_ids(path, "  ", "--no-bos") == ids_of(tokenizer, " ")
+        texts = [text for text in texts if text.strip(" ")]
     assert_same(tokenizer, texts, llama_rows(path, texts, tokenizer))
     assert llama_ids(path, "perche\u0301") == tokenizer.encode("perche\u0301")
 
@@ -375,10 +381,9 @@ def test_the_differences_that_the_docs_name(tmp_path):
     pieces.add_tokens(["<think>"])
     pieces.export(tmp_path, to="sentencepiece")
     encode = sentencepiece_of(tmp_path).encode
-    for text in (" the", "<think>", "a[SEP]", "aé\u0323"):
+    for text in ("<think>", "a[SEP]", "aé\u0323"):
         assert encode(text) != ids_of(pieces, text)
-    assert encode("the") == ids_of(pieces, " the")
-    assert encode("<think>") == ids_of(pieces, " <think>")
+    assert encode("<think>") == [pieces.vocab["▁"], *ids_of(pieces, "<think>")]
 
     llama = trained(PLAIN_SPACES, special_tokens=LLAMA)
     (path,) = llama.export(tmp_path, to="gguf")

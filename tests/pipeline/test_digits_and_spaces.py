@@ -139,7 +139,7 @@ def test_indentation_is_learnt_and_the_saved_files_give_our_ids(trainer, splitte
 def test_an_indented_word_keeps_its_own_space(trainer):
     with quietly():
         made = trainer(vocab_size=500, pre_tokenizer=MetaspaceTokenizer()).train_from_iterator(CODE)
-    assert made.tokenize("        return") == ["▁" * 7, "▁return"]
+    assert made.tokenize("a        return")[-2:] == ["▁" * 7, "▁return"]
 
 
 def test_a_whole_word_is_known_however_it_is_indented():
@@ -155,7 +155,7 @@ def test_without_space_runs_none_is_learnt():
 def test_a_pickle_from_before_space_runs_keeps_its_rule():
     restore, (kind, version, _) = MetaspaceTokenizer().__reduce__()
     old = restore(kind, version, {"normalization": "nfc", "prepend_scheme": "first"})
-    assert old == MetaspaceTokenizer(space_runs=False)
+    assert old == MetaspaceTokenizer(prepend_scheme="first", space_runs=False)
 
 
 @pytest.mark.parametrize("kind", [ByteLevelTokenizer, MetaspaceTokenizer])

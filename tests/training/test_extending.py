@@ -119,7 +119,7 @@ def test_terms_become_one_token(name, load_old, tmp_path):
     old = load_old(name)
     new, pieces = extend(old, terms=iter([*TERMS, " the "]))
     for term in TERMS:
-        assert len(new.tokenize(term)) == len(new.tokenize(" " + term)) == 1
+        assert len(new.tokenize(term)) == len(new.tokenize(f"the {term}")) - 1 == 1
         assert len(new.tokenize(f"the {term}.")) == 3
         assert new.decode(new.encode(term, add_special_tokens=False)).lower() == term.lower()
     assert sorted(pieces) == list(range(len(old), len(new)))

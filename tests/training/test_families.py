@@ -84,10 +84,6 @@ def test_any_text_decodes_exactly(kind):
     tokenizer, rng = trained(kind), random.Random(0)
     texts = [*awkward_texts(2), "a  b\t\r\n\n  c  ", "\n a", "<0x41> [unused0]", "\U0010ffff\x00"]
     texts += ["".join(chr(rng.randrange(0x2500)) for _ in range(30)) for _ in range(100)]
-    if isinstance(
-        tokenizer.pre_tokenizer, MetaspaceTokenizer
-    ):  # the format cannot tell this space from none
-        texts = [text.lstrip(" ") for text in texts]
     rows = tokenizer.encode_batch(texts, add_special_tokens=False, split_special_tokens=True)
     assert tokenizer.batch_decode(rows.tolist()) == texts
 

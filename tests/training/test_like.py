@@ -6,7 +6,7 @@ import pytest
 import tokenizers
 
 from bpe import BPETrainer
-from subword import ByteLevelTokenizer, MetaspaceTokenizer, SubwordError, count_words, load
+from subword import ByteLevelTokenizer, MetaspaceTokenizer, SubwordError, count_words, extend, load
 from tests.families import MODERNBERT, ON_THE_HUB, SHAPES, XLMR, in_shape_of, ours_from
 from tests.samples import BERTS, ENGLISH, GPT2, ITALIAN, ROBERTA, awkward_texts, lines_of, quietly
 
@@ -121,7 +121,8 @@ def test_sentencepieces_habits_are_kept(kind, has_runs, splits_digits, tmp_path)
     (tmp_path / "tokenizer.model").write_bytes(model.getvalue())
     with quietly():
         new = load(tmp_path / "tokenizer.model").train_new_from_iterator(CODE, 300)
-    assert habits(new) == (1 if splits_digits else 4, has_runs)
+        longer = extend(load(tmp_path / "tokenizer.model"), iter(CODE), 100).tokenizer
+    assert habits(new) == habits(longer) == (1 if splits_digits else 4, has_runs)
 
 
 @pytest.mark.parametrize(

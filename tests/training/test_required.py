@@ -86,7 +86,8 @@ def test_the_steps_displace_rare_merges_and_not_runs_of_spaces():
     options = {"pre_tokenizer": MetaspaceTokenizer(), "required_tokens": ["Zyxomma", " " * 12]}
     tokenizer = BPETrainer(vocab_size=500, **options).train_from_iterator(TEXTS + ["a     b"] * 99)
     assert tokenizer.tokenize("a     Zyxomma") == ["▁a", "▁▁▁▁", "▁Zyxomma"]
-    assert len(tokenizer.tokenize(" " * 12)) == 1
+    assert tokenizer.tokenize("a" + " " * 12) == ["▁a", "▁" * 12]
+    assert "▁▁Zyxomma" not in tokenizer.vocab
 
 
 @pytest.mark.parametrize("seed", range(20))

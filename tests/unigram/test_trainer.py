@@ -106,7 +106,6 @@ def test_any_text_decodes_back(limit_alphabet):
         ["the cat  sat"] * 3, special_tokens=specials, limit_alphabet=limit_alphabet, **options
     )
     for text in [*specials, *BYTE_TOKENS, "".join(BYTE_TOKENS), *awkward_texts(2)]:
-        text = text.lstrip(" ")  # the file format cannot keep a leading space
         ids = tokenizer(text, add_special_tokens=False, split_special_tokens=True)["input_ids"]
         assert tokenizer.decode(ids) == text
         assert not set(ids) & set(tokenizer.all_special_ids)
