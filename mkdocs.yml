@@ -13,7 +13,7 @@ nav:
   - tutorial.md
   - index.md
   - Training:
-      [choosing.md, training.md, unigram.md, balancing.md, superwords.md, extending.md, trimming.md, pre-tokenizers.md, corpora.md, comparing.md, auditing.md]
+      [choosing.md, training.md, unigram.md, balancing.md, superwords.md, extending.md, trimming.md, pre-tokenizers.md, corpora.md, comparing.md, prediction.md, auditing.md]
   - Using a tokenizer: [encoding.md, transformers.md, datasets.md, pretraining.md, files.md, exporting.md]
   - About: [reference.md, performance.md, architecture.md]
 plugins:

@@ -8,8 +8,8 @@ from typing import Any
 from rich.console import RenderableType
 
 from subword.analysis import audit_reach, audit_words
-from subword.analysis.display import heading, table, text
-from subword.analysis.shown import Shown, listed
+from subword.analysis.display import heading, spaced, table, text
+from subword.analysis.shown import Shown
 from subword.analysis.splits import readable
 from subword.pipeline.spelling import BYTES, PLAIN
 from subword.stored.pickles import PickledFields
@@ -80,7 +80,7 @@ class Audit(Shown, PickledFields):
         """The fields, as plain data."""
         return {name: copy.copy(value) for name, value in self.plain_values().items()}
 
-    def parts(self) -> Iterator[RenderableType]:
+    def tables(self) -> Iterator[RenderableType]:
         yield table(["", ""], _totals(self), [1])
         yield from _unreachable(self)
         yield from _partial(self)
@@ -96,7 +96,7 @@ class Audit(Shown, PickledFields):
 def _totals(found: Audit) -> list[tuple[str, str]]:
     totals = {"entries": len(found.tokens), "special, spare or bytes": len(found.reserved)}
     if found.documents:
-        totals |= {"documents": found.documents, "tokens": sum(found.counts)}
+        totals |= {"documents": found.documents, "tokens in them": sum(found.counts)}
     return [(name, f"{number:,}") for name, number in totals.items()]
 
 
@@ -123,7 +123,7 @@ def _groups(groups: Mapping[str, Sequence[int]], found: Audit) -> RenderableType
         if ids:
             shown = min(len(ids), _EXAMPLES)
             spread = [ids[number * len(ids) // shown] for number in range(shown)]
-            rows.append([name, f"{len(ids):,}", listed(_example(id_, found) for id_ in spread)])
+            rows.append([name, f"{len(ids):,}", spaced(_example(id_, found) for id_ in spread)])
     return table(["", "", ""], rows, [1])
 
 
@@ -204,15 +204,15 @@ def _single_document(found: Audit) -> Iterator[RenderableType]:
     if found.documents == 1:
         yield heading("From a single document")
         yield text(
-            "The corpus is one document, so every entry that it uses is. If each line is a text "
-            'of its own, read it with Corpus(..., documents="lines") (--documents lines).'
+            "The corpus is one document, so this cannot be told. If each line is a text of its "
+            'own, read it with Corpus(..., documents="lines") (--documents lines).'
         )
         return
     yield _title("From a single document", found.single_document, found)
     if not found.single_document:
         return
     most_used = sorted(found.single_document, key=lambda id_: -found.counts[id_])[:_EXAMPLES]
-    rows = [[listed([_example(id_, found)]), id_, f"{found.counts[id_]:,}"] for id_ in most_used]
+    rows = [[spaced([_example(id_, found)]), id_, f"{found.counts[id_]:,}"] for id_ in most_used]
     yield table(["most used", "id", "uses"], rows, [1, 2])
     yield text(
         "If the tokenizer was trained on this corpus, it has learnt these from one document, and "

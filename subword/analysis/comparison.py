@@ -7,6 +7,8 @@ from dataclasses import asdict, dataclass, replace
 from itertools import chain, combinations
 from typing import Any
 
+from rich.console import RenderableType
+
 import subword
 from subword.algorithms import usual_rivals
 from subword.analysis.contenders import (
@@ -19,17 +21,17 @@ from subword.analysis.contenders import (
     passes_needed,
     train_all,
 )
-from subword.analysis.display import comparison_tables, render
+from subword.analysis.display import comparison_tables
 from subword.analysis.heldout import Documents, HeldOut
 from subword.analysis.leaks import NotHeldOut, lines_in, may_have_seen
 from subword.analysis.measuring import measured
 from subword.analysis.metrics import Morphemes
-from subword.analysis.notebook import as_html
 from subword.analysis.notes import LEAST_IN_BYTES, advice_on_words, learn_only_characters, notes
 from subword.analysis.page import write_page
 from subword.analysis.results import Findings, Result, Setup
+from subword.analysis.shown import Shown, as_html
 from subword.analysis.uncertainty import Difference, difference
-from subword.analysis.verdict import verdict
+from subword.analysis.verdict import details, verdict
 from subword.errors import InputError, InputTypeError, check_choice, check_int
 from subword.output import PathLike
 from subword.pipeline.presets import ByteLevelTokenizer
@@ -47,7 +49,7 @@ _FILES_NAMED = 5
 
 
 @dataclass(frozen=True)
-class Comparison(Findings):
+class Comparison(Shown, Findings):
     """`print` it for tables. `comparison[name]` is a tokenizer's result on the first text.
 
     Args:
@@ -60,7 +62,7 @@ class Comparison(Findings):
         setup: What was compared: the corpus, the sizes, the settings and the version.
         not_parallel: With several texts, why they cannot be translations of each other. It is
             None if they can.
-        notes: What to know when reading the verdict.
+        notes: What the verdict leaves out, such as the other sizes, and what to know of it.
         warnings: Those that reading and training gave.
         parts: By text, the figures of its documents or stretches, which the intervals come from.
     """
@@ -73,8 +75,8 @@ class Comparison(Findings):
                 return result
         raise KeyError(f"{name!r} is not one of {list(self.tokenizers)}")
 
-    def __str__(self) -> str:
-        return render(comparison_tables(self))
+    def tables(self) -> list[RenderableType]:
+        return comparison_tables(self)
 
     def _repr_pretty_(self, printer: Any, _: bool) -> None:
         printer.text(str(self))
@@ -84,7 +86,7 @@ class Comparison(Findings):
 
     @property
     def verdict(self) -> str:
-        """Which is ahead, by how much and at what cost in length, or that it is a tie."""
+        """Which is ahead by the n-gram, by how much and at what cost in length; or a tie."""
         return verdict(self)
 
     def difference(self, first: str, second: str, heldout: str | None = None) -> Difference:
@@ -258,13 +260,13 @@ def compare(
     remarks = list(notes(setup, trained, given, texts))
     if not (pre_tokenizers or trainer_options):
         remarks += advice_on_words(trained, figures["results"])
-    return Comparison(
+    found = Comparison(
         **figures,
         setup=setup,
-        notes=remarks,
         warnings=warnings,
         tokenizers={contender.name: contender.tokenizer for contender in everyone},
     )
+    return replace(found, notes=[*details(found), *remarks])
 
 
 def _refuse_training(own_options: dict[str, Any], trainer_options: dict[str, Any]) -> None:

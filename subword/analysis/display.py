@@ -3,13 +3,12 @@
 Users' text is never read as markup or as terminal codes.
 """
 
-import io
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from rich import box
-from rich.console import Console, RenderableType
+from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
@@ -30,7 +29,7 @@ _SEEN_NOTE = f"{SEEN_MARK} may have been trained on the held-out text, so it is 
 _LARGE_LOSSES = {"text_lost": (0.01, "characters"), "layout_lost": (0.1, "whitespace")}
 _LOSS_BESIDE_A_COST = 0.01
 _TEXTS_WITH_ALL_EXAMPLES = 2
-_WIDE = 160
+WIDE = 160
 _SAME_FOR_ALL_TEXTS = ("boundary_f1", "training_seconds")
 
 
@@ -55,7 +54,7 @@ _COLUMNS = (
         "bits_per_byte",
         "bits / byte",
         "{:.3f}".format,
-        "What an n-gram model over the ids needs for the text, with the charge. Fewer is better.",
+        "What an n-gram model over the ids needs for the text, with the charge. Fewer is ahead.",
     ),
     Column(
         "loss_charge",
@@ -222,6 +221,11 @@ def heading(title: str) -> Text:
     return Text("\n") + text(title, "bold")
 
 
+def spaced(tokens: Iterable[str]) -> str:
+    """With spaces between, so a token's own are made visible."""
+    return " ".join(token.replace(" ", "␣") for token in tokens)
+
+
 def _token(piece: Piece) -> Text:
     if piece.is_unknown:
         return text(piece.text, "red")
@@ -288,16 +292,19 @@ def _losses(findings: Findings) -> list[RenderableType]:
 
 
 def comparison_tables(
-    findings: Findings, width: int = _WIDE, with_warnings: bool = False
+    findings: Findings, width: int = WIDE, with_warnings: bool = False
 ) -> list[RenderableType]:
     """A terminal has had the warnings already."""
+    remarks = [text(sentence, "bold red") for sentence in large_losses(findings)]
+    if with_warnings:
+        remarks += [text(f"Warning: {message}") for message in findings.warnings]
+    remarks += [text(note, "dim") for note in findings.notes]
     parts: list[RenderableType] = []
     if findings.parts:
-        parts += [text(verdict(findings), "bold"), Text("")]
-    parts += [text(sentence, "bold red") for sentence in large_losses(findings)]
-    if with_warnings:
-        parts += [text(f"Warning: {message}") for message in findings.warnings]
-    parts += [text(note, "dim") for note in findings.notes]
+        parts.append(text(verdict(findings), "bold"))
+    if parts and remarks:
+        parts.append(Text(""))
+    parts += remarks
     best = best_figures(findings)
     columns = columns_for(findings.results)
     for name, results in grouped(findings.results, "heldout").items():
@@ -332,11 +339,3 @@ def comparison_tables(
     if findings.setup:
         parts += [heading("What was compared"), table(["", ""], setup_in_words(findings.setup))]
     return parts
-
-
-def render(parts: Iterable[RenderableType]) -> str:
-    out = io.StringIO()
-    console = Console(file=out, width=_WIDE, color_system=None, force_jupyter=False)
-    for part in parts:
-        console.print(part)
-    return "\n".join(line.rstrip() for line in out.getvalue().strip("\n").split("\n"))

@@ -6,8 +6,8 @@ from typing import Any
 
 from rich.console import RenderableType
 
-from subword.analysis.display import heading, table
-from subword.analysis.shown import Shown, listed
+from subword.analysis.display import heading, spaced, table
+from subword.analysis.shown import Shown
 from subword.analysis.splits import readable
 from subword.encoding.engine.model import Choice, MergeStep
 from subword.pipeline.chars import decode
@@ -63,15 +63,15 @@ class Explanation(Shown, PickledFields):
         """The fields, as plain data."""
         return asdict(self)
 
-    def parts(self) -> Iterator[RenderableType]:
+    def tables(self) -> Iterator[RenderableType]:
         stages = {
             "text": self.text,
             "normalised": self.normalized,
-            "words": listed(word.word for word in self.words),
-            "tokens": listed(self.tokens),
+            "words": spaced(word.word for word in self.words),
+            "tokens": spaced(self.tokens),
         }
         if self.readable_tokens != self.tokens and not self.text.isascii():
-            stages["tokens as text"] = listed(self.readable_tokens)  # `Ã©` does not look like é
+            stages["tokens as text"] = spaced(self.readable_tokens)  # `Ã©` does not look like é
         stages["ids"] = " ".join(map(str, self.ids))
         yield table(["", ""], stages.items())
         last_header = ""
@@ -88,7 +88,7 @@ def _cells(word: ExplainedWord) -> list[str]:
     scores = [f"{token} ({score:.2f})" for token, score in word.scores]
     note = "kept whole" if word.is_added else ", ".join(merges + scores)
     ids = " ".join(map(str, word.ids))
-    return [word.original, listed([word.word]), listed(word.tokens), ids, note]
+    return [word.original, spaced([word.word]), spaced(word.tokens), ids, note]
 
 
 def explain(tokenizer: Tokenizer, text: str) -> Explanation:

@@ -21,8 +21,8 @@ from subword.native.arrays import Array, code_points, lengths_of, offsets_of
 from subword.tokenizer import Tokenizer
 from subword.workers import Workers
 
-# No less than the n-gram model asks for a token that it has never seen, so that dropping a byte
-# never beats spelling it.
+# About what the n-gram model asks for a token that it has never seen, so that dropping a byte
+# saves next to nothing over spelling it.
 _BITS_FOR_A_BYTE = 24
 _BITS = 21  # of a character, in a key
 _CHARACTER = (1 << _BITS) - 1

@@ -1,7 +1,7 @@
 """Measuring every tokenizer on every held-out text."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from subword.analysis.results import Overlap, measure, with_costs
 from subword.analysis.uncertainty import Parts
 from subword.encoding.engine.ragged import RaggedIds
 from subword.native.arrays import Array, lengths_of, offsets_of
+from subword.pipeline.presets import BasicTokenizer
 from subword.tokenizer import Tokenizer
 from subword.workers import Workers
 
@@ -100,8 +101,16 @@ def _bits_by_id(
     return np.split(bits, heldout.row_offsets[first_rows] + first_rows)
 
 
+def _comparable(tokens: set[str]) -> set[str]:
+    """To BERT, a CJK character or a punctuation mark never continues a word, and has no `##`."""
+    inner = [token for token in tokens if token.startswith("##") and token != "##"]
+    alone = BasicTokenizer().stands_alone("".join(token[2] for token in inner))
+    prefixed = set(compress(inner, alone))
+    return (tokens - prefixed) | {token[2:] for token in prefixed}
+
+
 def _overlaps(tokenizers: dict[str, Tokenizer]) -> list[Overlap]:
-    vocabularies = {name: entries(tokenizer) for name, tokenizer in tokenizers.items()}
+    vocabularies = {name: _comparable(entries(each)) for name, each in tokenizers.items()}
     overlaps = []
     for first, second in combinations(tokenizers, 2):
         in_both = vocabularies[first] & vocabularies[second]

@@ -19,7 +19,7 @@ from subword.native.intmap import build_map, find, pair_key
 from subword.native.intrinsics import mix, prefetch
 from subword.native.jit import kernel
 
-ORDER = 3
+ORDER = 2  # it agreed best with small transformers: see docs/prediction.md
 _UNSEEN = 0  # the number of every n-gram that training lacks
 _START = 1  # the number of the context at a row's start, and of the empty one
 _FIRST = 2  # the lowest number of an n-gram

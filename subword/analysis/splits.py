@@ -94,9 +94,11 @@ def _pieces(tokenizer: Tokenizer, ids: Array, words: Array) -> list[Piece]:
 
 
 def _shortened(text: str) -> str:
-    short = text.strip().encode()[:_EXAMPLE_BYTES].decode(errors="ignore")
+    """Indentation stays, since the first word may be split otherwise without it."""
+    text = text.rstrip()
+    short = text.encode()[:_EXAMPLE_BYTES].decode(errors="ignore")
     head = short.rpartition(" ")[0]
-    return head if short != text.strip() and 2 * len(head) > len(short) else short
+    return head if short != text and 2 * len(head) > len(short) else short
 
 
 def examples(heldout: HeldOut, tokenizers: Mapping[str, Tokenizer], count: int) -> list[Example]:

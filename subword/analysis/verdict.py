@@ -11,12 +11,14 @@ from subword.analysis.uncertainty import TIE, Parts, length_difference
 
 _MODEL = "an n-gram model predicts the held-out text"
 _HOW_TO_FIT = "To see which predicts the text better, give other text as fit_on= (--fit-on)."
+_MAY_NOT_HOLD = "A lead of a few percent may not hold in a real model."
+_SMALL_LEAD = 0.05  # small transformers did not bear out leads of up to 4%: see docs/prediction.md
 _NOTICEABLE = 0.0005  # a smaller share would be shown as 0.0%
 _KINDS_OF_LOSS = {"text_lost": "characters", "case_lost": "case", "layout_lost": "layout"}
 
 
 def verdict(findings: Findings) -> str:
-    """On all the texts together, at the largest size. The others follow in brief."""
+    """A sentence or two, on all the texts together and at the largest size."""
     if not findings.parts:
         return "This comparison was stored without the figures for a verdict."
     results, parts = on_all_texts(findings)
@@ -25,22 +27,35 @@ def verdict(findings: Findings) -> str:
         start = _at_sizes(by_size[:1]) if len(grouped(results, "size_class")) > 1 else ""
         sentences = list(_in_full(by_size[0], start))
     else:
-        sentences = list(_without_a_contest(rankable(results), parts))
+        sentences = [_without_a_contest(rankable(results), parts)]
     if not parts["bits"]:
         sentences.append(_HOW_TO_FIT)
-    elif by_size:
-        sentences += _size_by_size(by_size[1:])
-        sentences += _text_by_text(findings)
+    return " ".join(sentences)
+
+
+def details(findings: Findings) -> Iterator[str]:
+    """What the verdict leaves out: those that it passes over, the other sizes and single texts."""
+    results, parts = on_all_texts(findings)
+    by_size = contests(results, parts)
     contested = {contest.leader.size_class for contest in by_size}
     for result in results:
+        name = result.tokenizer
         if result.may_have_seen:
-            sentences.append(
-                f"{result.tokenizer} may have been trained on the held-out text, so it is not "
-                "ranked."
-            )
+            yield f"{name} may have been trained on the held-out text, so it is not ranked."
         elif by_size and result.size_class not in contested:
-            sentences.append(f"{result.tokenizer} has no rival of its size.")
-    return " ".join(sentences)
+            yield f"{name} has no rival of its size."
+    if not (by_size and parts["bits"]):
+        return
+
+    largest, *smaller = by_size
+    if largest.lossy and len(largest.fair) > 1:
+        yield _cannot_win(largest)
+    elif len(largest.lossy) > 1:
+        yield f"Of those that lose more, {_outcome(Contest.of(largest.lossy, parts))}."
+    yield from _size_by_size(smaller)
+    yield from _text_by_text(findings)
+    if any(map(_has_a_small_lead, smaller)) and not _has_a_small_lead(largest):
+        yield _MAY_NOT_HOLD
 
 
 def listed(names: Iterable[str]) -> str:
@@ -117,14 +132,23 @@ def _in_full(contest: Contest, start: str) -> Iterator[str]:
     elif not contest.ahead:  # it does not start with a name
         outcome = outcome[0].upper() + outcome[1:]
     yield f"{outcome}: {_figures(contest, rival)}."
-    if gap.is_tie and not low <= 0 <= high:
+    if _has_a_small_lead(contest):
+        yield _MAY_NOT_HOLD
+    elif len(contest.fair) == 1 and not contest.ahead:
+        yield _cannot_win(contest)
+    elif gap.is_tie and not low <= 0 <= high:
         yield f"A difference under {TIE:.1%} is too small to count."
-    if contest.lossy and (len(contest.fair) > 1 or not contest.ahead):
-        lose = "lose" if len(contest.lossy) > 1 else "loses"
-        lost = _what_is_lost(contest)
-        yield f"{_names(contest.lossy)} {lose} {lost} that {leader} keeps, and cannot win."
-    elif len(contest.lossy) > 1:
-        yield f"Of those that lose more, {_outcome(Contest.of(contest.lossy, contest.parts))}."
+
+
+def _has_a_small_lead(contest: Contest) -> bool:
+    return bool(contest.ahead) and -contest.against(contest.rivals[0]).share < _SMALL_LEAD
+
+
+def _cannot_win(contest: Contest) -> str:
+    lose = "lose" if len(contest.lossy) > 1 else "loses"
+    lost = _what_is_lost(contest)
+    leader = contest.leader.family
+    return f"{_names(contest.lossy)} {lose} {lost} that {leader} keeps, and cannot win."
 
 
 def _what_is_lost(contest: Contest) -> str:
@@ -137,18 +161,19 @@ def _what_is_lost(contest: Contest) -> str:
     return listed(kinds or ["layout"])  # which adding whitespace loses too
 
 
-def _without_a_contest(results: list[Result], parts: Parts) -> Iterator[str]:
+def _without_a_contest(results: list[Result], parts: Parts) -> str:
+    if not results:
+        return "None is ranked, since each may have been trained on the held-out text."
     if len(results) > 1:
         words = "No two are of one size, so none is marked best"
         if parts["bits"]:
             contest = Contest.of(results, parts)
             words += f": {_figures(contest, contest.rivals[0])}"
-        yield f"{words}."
-    elif results:
+    else:
         words = f"{results[0].tokenizer} has no rival"
         if parts["bits"]:
             words += f": {_MODEL} in {results[0].bits_per_byte:.3f} bits per byte with it"
-        yield f"{words}."
+    return f"{words}."
 
 
 def _size_by_size(by_size: list[Contest]) -> Iterator[str]:

@@ -54,8 +54,7 @@ def stats(
 
 
 def _report_tables(report: "CorpusReport", spelling: "Spelling") -> Iterator[Any]:
-    from subword.analysis.display import heading, table
-    from subword.analysis.shown import listed
+    from subword.analysis.display import heading, spaced, table
     from subword.analysis.splits import readable
 
     totals = [
@@ -81,7 +80,7 @@ def _report_tables(report: "CorpusReport", spelling: "Spelling") -> Iterator[Any
     yield heading(f"Commonest {report.unit}")
     commonest = []
     for token, count in report.commonest:
-        cells = [listed([token]), f"{count:,}", f"{count / report.tokens:.2%}"]
+        cells = [spaced([token]), f"{count:,}", f"{count / report.tokens:.2%}"]
         if spelling.in_bytes:
             cells.append(readable(token, spelling))
         commonest.append(cells)
@@ -139,4 +138,4 @@ def _print(found: "Audit | Explanation", kind: str, json: bool) -> None:
     if json:
         print_json({"format": kind, "version": 1, **found.to_dict()})
     else:
-        print_tables(lambda _: found.parts())
+        print_tables(lambda _: found.tables())

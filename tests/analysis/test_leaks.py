@@ -112,7 +112,9 @@ def test_a_tokenizer_that_has_seen_the_text_is_flagged_and_does_not_win(seen, si
     assert found["cheat"].tokens < found["honest"].tokens
     assert [result.may_have_seen for result in found.results] == [True, False, False]
     assert found.verdict.startswith("honest ")
-    assert "cheat may have been trained on the held-out text" in found.verdict
+    assert "cheat may have been trained on the held-out text" in found.notes[0]
     assert {name for _, name, _ in best_figures(found)} == {"honest"}
     assert "cheat ‡" in str(found)
-    assert "cannot be told whether the held-out text was used to train honest and" in found.notes[0]
+    assert "cannot be told whether the held-out text was used to train honest and" in found.notes[1]
+    alone = compare({"cheat": given["cheat"]}, HELD_OUT, fit_on=fit_on, examples=0)
+    assert alone.verdict.startswith("None is ranked")

@@ -20,10 +20,11 @@ from subword import (
     WordTrainer,
     compare,
 )
-from subword.analysis import ngram
+from subword.analysis import losses, ngram
 from subword.analysis.heldout import Documents, HeldOut
 from subword.analysis.ranking import best_figures
 from subword.analysis.uncertainty import TIE, difference
+from subword.analysis.verdict import details
 from subword.workers import ALL_CORES
 from tests.kinds import KINDS, trained
 from tests.samples import CHINESE, ENGLISH, ITALIAN, awkward_texts, lines_of, quietly
@@ -92,6 +93,44 @@ def test_a_tiny_difference_is_a_tie_however_sure_it_is(share, is_tie):
     assert ("under 0.5% is too small to count" in found.verdict) == is_tie
 
 
+@pytest.mark.parametrize(("share", "is_small"), [(0.01, True), (0.04, True), (0.1, False)])
+def test_a_small_lead_may_not_hold(share, is_small):
+    found = compared(a=bpe(), b=bpe())
+    bits = found.parts["held-out"]["bits"]
+    bits["a"] = [(1 - share) * each for each in bits["b"]]
+    first, *others = found.verdict.split(". ")
+    assert first.startswith("a is ahead")
+    assert f"{share:.1%} fewer bits" in first
+    assert others == (["A lead of a few percent may not hold in a real model."] if is_small else [])
+
+
+def test_a_small_lead_at_another_size_is_doubted_too():
+    found = compared(a=bpe(300), b=bpe(300), c=bpe(), d=bpe())
+    bits = found.parts["held-out"]["bits"]
+    bits["a"] = [0.98 * each for each in bits["b"]]
+    assert "may not hold" not in found.verdict
+    lead, doubt = details(found)
+    assert lead == "At 300 entries, a is ahead."
+    assert "may not hold" in doubt
+
+
+def test_a_lost_byte_costs_about_as_much_as_a_token_that_was_never_seen():
+    def bits(lines):
+        training, heldout = (bpe().encode_corpus(iter(each)) for each in (TRAINING, lines))
+        return ngram.bits(training, heldout, 1000).mean()
+
+    lines = [line for line in HELD_OUT if " the " in line]
+    spelt = bits(line.replace(" the ", "\x01 the ", 1) for line in lines) - bits(lines)
+    assert spelt == pytest.approx(losses._BITS_FOR_A_BYTE, rel=0.2)
+
+
+def test_an_example_keeps_its_indentation():
+    line = "    if it is so"
+    (example,) = compare({"a": bpe()}, [line]).examples
+    assert example.text == line
+    assert len(example.pieces["a"]) == len(bpe().tokenize(line))
+
+
 @pytest.mark.parametrize("count", [10, 40])
 def test_the_interval_holds_the_truth_95_times_in_100(count):
     rng = np.random.default_rng(0)
@@ -137,7 +176,8 @@ def test_nothing_is_best_across_sizes():
     assert found.verdict.startswith("No two are of one size")
     assert not best_figures(found)
     found = compared(foreign=bpe(on=ITALIAN), own=bpe(1003), large=bpe(2000))
-    assert re.match(r"At 1,000 entries, own is ahead.* large has no rival of its", found.verdict)
+    assert found.verdict.startswith("At 1,000 entries, own is ahead")
+    assert found.notes[0] == "large has no rival of its size."
     assert {name for _, name, _ in best_figures(found)} == {"own"}
 
 
@@ -153,7 +193,7 @@ def test_several_texts_are_judged_together_and_one_by_one():
     texts = {"en": HELD_OUT, "it": lines_of(ITALIAN)[-60:]}
     fit_on = TRAINING + lines_of(ITALIAN)[:-60]
     found = compare({"own": bpe(), "letters": bpe(on=CHINESE)}, texts, fit_on=fit_on)
-    assert "Of the 2 texts taken one by one, own is ahead on" in found.verdict
+    assert "Of the 2 texts taken one by one, own is ahead on" in found.notes[0]
     english, italian = (found.difference("own", "letters", name) for name in texts)
     assert found.difference("own", "letters") == english != italian
 
@@ -188,7 +228,7 @@ def test_one_that_loses_more_does_not_win_even_with_fewer_bits():
     shouted = [line.upper() for line in HELD_OUT]
     found = compared(shouted, uncased=bpe(splitter=BasicTokenizer()), whole=bpe())
     assert found["uncased"].bits_per_byte < found["whole"].bits_per_byte
-    assert found.verdict.startswith("None is ahead")
+    assert re.match("None is ahead.* uncased loses case.* cannot win", found.verdict)
     assert not best_figures(found)
 
 
@@ -196,8 +236,9 @@ def test_the_algorithms_in_their_own_ways_get_a_verdict_on_each_group():
     algorithms = ["bpe", "wordpiece", "unigram"]
     found = compare(corpus=ENGLISH, algorithms=algorithms, vocab_sizes=[600, 2000], examples=0)
     assert found.verdict.startswith("At 2,000 entries, unigram is ahead, but only by the")
-    assert "Of those that lose more, it is a tie" in found.verdict
-    assert "At 600 entries" in found.verdict
+    assert ". " not in found.verdict
+    assert found.notes[0].startswith("Of those that lose more, ")
+    assert found.notes[1].startswith("At 600 entries")
 
 
 def test_on_chinese_the_default_adds_tokenizers_that_join_characters():
@@ -208,7 +249,10 @@ def test_on_chinese_the_default_adds_tokenizers_that_join_characters():
         advised = compare(corpus=CHINESE, algorithms=["bpe"], pre_tokenizer=joining, examples=0)
     assert list(found.tokenizers) == ["bpe", "wordpiece", "bpe byte-level", "unigram"]
     assert found["unigram"].tokens < found["bpe"].tokens == found["wordpiece"].tokens
-    assert all(name in found.verdict for name in found.tokenizers)
+    assert all(name in found.verdict for name in ("bpe byte-level", "unigram"))
+    assert re.match("bpe and wordpiece lose characters.* cannot win", found.notes[0])
+    shares = {(each.first, each.second): each.share for each in found.overlaps}
+    assert shares["bpe", "unigram"] > 0.3  # the characters
     assert any(len(item.word) > 1 for item in found.disagreements)
     assert "BasicTokenizer(tokenize_chinese_chars=False)" in named.notes[0]
     assert not any("CJK" in note for note in advised.notes)
