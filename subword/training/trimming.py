@@ -66,7 +66,7 @@ def trim(
     if vocab_size is not None:
         _check_size(check_int("vocab_size", vocab_size, 1), len(staying), blueprint)
 
-    usage = _usage(blueprint, as_corpus(corpus), workers)
+    usage = _usage(blueprint, entries, as_corpus(corpus), workers)
     commonest = entries.commonest(usage)
     on_the_way = chain.from_iterable(map(entries.on_the_way, usage.unknown_words))
     kept = list(dict.fromkeys([*staying, *commonest, *on_the_way]))
@@ -112,49 +112,55 @@ def _check_known(size: int, needed: int, model: Model) -> None:
 
 class _Usage(NamedTuple):
     counts: dict[tuple[int, int], int]  # by id and place. A token may be needed, yet count 0
-    unknown_words: list[str]  # that WordPiece gave up on, though it has all their characters
+    fixed: list[int]  # the tokens of words that characters cannot spell. Other splits may fail
+    unknown_words: list[str]  # that the model gave up on, though it has all their characters
 
 
-def _usage(blueprint: Blueprint, corpus: Corpus, workers: Workers) -> _Usage:
+def _usage(blueprint: Blueprint, entries: "_Entries", corpus: Corpus, workers: Workers) -> _Usage:
     finder = blueprint.encoder().finder
     model = blueprint.model
-    ids = model.vocabulary.ids
-    unknown_id = ids[model.unk_token] if model.unk_token else -1
-    characters = set("".join(ids)) if model.file_type == "WordPiece" else None
+    unknown_id = model.vocabulary.ids[model.unk_token] if model.unk_token else -1
+    counts = np.zeros(len(model.vocabulary) * _PLACES, np.int64)
+    is_used = np.zeros(len(counts), bool)
+    fixed: set[int] = set()
+    unknown_words: set[str] = set()
 
-    def encode(item: tuple[Block, int]) -> tuple[Array, Array, list[str]]:
+    @functools.cache
+    def lacks_characters(key: int) -> bool:
+        return entries.lacks_characters(*divmod(key, _PLACES))
+
+    def encode(item: tuple[Block, int]) -> tuple[Array, Array, Array, list[str]]:
         block, weight = item
         tally = Tally()
         tally.add_spans(block, finder.cuts)
         spans = tally.counted()
         if not len(spans.counts):
-            return spans.counts, spans.counts, []
+            return spans.counts, spans.counts, spans.counts, []
         words = finder.split_spans(spans.text).ordinary()
         tokens = model.encode(words)
         owners = words.ranges[tokens["word"]]
         places = _INNER * (tokens["start"] > owners["start"])
         places += _LAST * (tokens["stop"] == owners["stop"])
-        unknown = []
-        if characters is not None:
-            text = text_of(words.chars)
-            lost = owners[tokens["id"] == unknown_id]
-            found = (text[start:stop] for start, stop in lost[["start", "stop"]].tolist())
-            unknown = list(filter(characters.issuperset, found))
-        return tokens["id"] * _PLACES + places, weight * spans.counts[owners["text"]], unknown
+        keys = tokens["id"] * _PLACES + places
+        lacking = list(filter(lacks_characters, np.flatnonzero(np.bincount(keys)).tolist()))
+        is_fixed = np.isin(tokens["word"], tokens["word"][np.isin(keys, lacking)])
+        text = text_of(words.chars)
+        lost = owners[tokens["id"] == unknown_id]
+        found = (text[start:stop] for start, stop in lost[["start", "stop"]].tolist())
+        unknown = list(filter(entries.may_go_astray, found))
+        return keys, weight * spans.counts[owners["text"]], tokens["id"][is_fixed], unknown
 
-    counts = np.zeros(len(model.vocabulary) * _PLACES, np.int64)
-    is_used = np.zeros(len(counts), bool)
-    unknown_words: set[str] = set()
     with workers.track("Encoding", corpus.size, "MB") as advance:
         todo = _blocks(corpus, TrainingText.of(blueprint.pre_tokenizer), finder.cuts, advance)
-        for keys, weights, unknown in workers.map(encode, todo):
+        for keys, weights, fixed_ids, unknown in workers.map(encode, todo):
             np.add.at(counts, keys, weights)
             is_used[keys] = True
+            fixed.update(fixed_ids.tolist())
             unknown_words.update(unknown)
     if not is_used.any():
         raise InputError("The corpus is empty: it has no words to keep entries for.")
     used = {divmod(key, _PLACES): int(counts[key]) for key in np.flatnonzero(is_used).tolist()}
-    return _Usage(used, sorted(unknown_words))
+    return _Usage(used, sorted(fixed), sorted(unknown_words))
 
 
 def _blocks(
@@ -193,6 +199,10 @@ class _Entries:
         self._ids = blueprint.model.vocabulary.ids
         self._file = blueprint.model.to_json()
         self._suffix = self._file.get("end_of_word_suffix") or ""
+        self._longest_matched_word = self._file.get("max_input_chars_per_word", 0)
+        self._stand_ins = {self._model.unk_token}
+        if self._model.byte_fallback:
+            self._stand_ins.update(BYTE_TOKENS)
         self._scores = []
         if isinstance(self._file["vocab"], list):
             self._scores = [score for _, score in self._file["vocab"]]
@@ -227,23 +237,25 @@ class _Entries:
         return [id_ for id_, _ in weights.most_common()]  # in a tie, the step was counted first
 
     def to_stay_known(self, usage: _Usage) -> list[int]:
-        """The corpus's characters, commonest first, and the tokens that those cannot spell."""
-        stand_ins = [self._model.unk_token, *(BYTE_TOKENS if self._model.byte_fallback else ())]
+        """The corpus's characters, commonest first, and the tokens of words that need more."""
         weights = Counter[int]()
         for (id_, place), count in usage.counts.items():
-            token = self._tokens[id_]
-            if token in stand_ins:
-                continue
-            symbols = self._symbols(token, place) if self._model.splits_words else [token]
-            for symbol in symbols:
-                if not self._falls_back(symbol):
-                    weights[self._ids.get(symbol, id_)] += count
-        return [id_ for id_, _ in weights.most_common()]
+            for symbol in self._needed_symbols(id_, place):
+                weights[self._ids.get(symbol, id_)] += count
+        return [*(id_ for id_, _ in weights.most_common()), *usage.fixed]
+
+    def lacks_characters(self, id_: int, place: int) -> bool:
+        """Whether a token has a character that neither an entry nor bytes can spell."""
+        return any(symbol not in self._ids for symbol in self._needed_symbols(id_, place))
+
+    def may_go_astray(self, word: str) -> bool:
+        """Whether an unknown word might be spelt, if the longest matches were not taken."""
+        return len(word) <= self._longest_matched_word and self._characters.issuperset(word)
 
     def on_the_way(self, word: str) -> Iterator[int]:
-        """What leads WordPiece astray in an unknown word. Without it, the word may be spelt."""
+        """The longest matches in such a word."""
         start = 0
-        while start < len(word) <= self._file["max_input_chars_per_word"]:
+        while start < len(word):
             mark = self._model.prefix if start else ""
             stops = range(min(len(word), start + self._longest), start, -1)
             stop = next((stop for stop in stops if mark + word[start:stop] in self._ids), None)
@@ -265,6 +277,18 @@ class _Entries:
     @functools.cached_property
     def _longest(self) -> int:
         return int(self._model.vocabulary.lengths.max())
+
+    @functools.cached_property
+    def _characters(self) -> set[str]:
+        return set("".join(self._ids))
+
+    def _needed_symbols(self, id_: int, place: int) -> list[str]:
+        """What spells a token's text once the token is gone, but for what bytes can spell."""
+        token = self._tokens[id_]
+        if token in self._stand_ins:
+            return []
+        symbols = self._symbols(token, place) if self._model.splits_words else [token]
+        return [symbol for symbol in symbols if not self._falls_back(symbol)]
 
     def _falls_back(self, character: str) -> bool:
         in_bytes = (BYTE_TOKENS[byte] in self._ids for byte in character.encode())

@@ -46,15 +46,15 @@ def unknowns(tokenizer, rows):
     return ids.count(tokenizer.token_to_id(tokenizer.blueprint.model.unk_token))
 
 
-def least_known_size(tokenizer, rows):
+def least_known_size(tokenizer, rows, size=1):
     """Found by following the advice of the messages."""
-    with pytest.raises(SubwordError, match="too small") as error:
-        trim(tokenizer, texts(rows), 1)
-    size = int(re.search(r"are ([\d,]+)", str(error.value))[1].replace(",", ""))
     try:
         trim(tokenizer, texts(rows), size)
     except SubwordWarning as warning:
         return int(re.search(r"vocab_size=(\d+)", str(warning))[1])
+    except SubwordError as error:
+        least = re.search(r"too small.* are ([\d,]+)", str(error))[1]
+        return least_known_size(tokenizer, rows, int(least.replace(",", "")))
     return size
 
 
@@ -157,6 +157,23 @@ def test_a_word_that_wordpiece_gave_up_on_stays_unknown():
     assert kept(old, "abc a xbc") == "? a ab ##bc x"
 
 
+@pytest.mark.parametrize("kind", ["wordpiece", "unigram"])
+def test_no_word_becomes_unknown_without_a_warning(kind):
+    """`b` has no entry, so `ab` must be reached. Without `wx`, a commoner token leads past it."""
+    others = ["ww", "www", "wwww", "wwwww", "wwwwww"]
+    if kind == "wordpiece":
+        pieces = ["?", "w", "x", "##w", "##x", "##a", "wx", "##ab", "##xa", *others]
+        old = with_model(WordPieceModel(Vocabulary(pieces), "?"))
+    else:
+        scores = {"?": 0, "w": -20, "x": -20, "a": -20, "ab": -20, "wx": -1, "wxa": -1}
+        scores |= dict.fromkeys(others, -1)
+        old = with_model(UnigramModel(Vocabulary(scores), list(scores.values()), "?"))
+    rows = ["wxab", *others * 2, *["xxa" if kind == "wordpiece" else "wxa"] * 3]
+    assert unknowns(old, rows) == 0
+    for size in range(least_known_size(old, rows), len(old)):
+        assert unknowns(trim(old, texts(rows), size)[0], rows) == 0
+
+
 def test_unigram_keeps_its_lowest_score():
     """Without `z`, an unknown `a` would cost so little that `? bbb` would win."""
     scores = {"?": 0, "ab": -20, "b": -20, "bbb": -1, "z": -60, "y": -5}
@@ -189,6 +206,9 @@ def test_random_vocabularies(seed):
         new, old_ids = trim(old, texts(rows))
         assert_same_splits(old, new, old_ids, rows)
         assert_same_splits(old, *trim(old, texts(rows), rng.randint(len(new), len(old))), rows)
+        known = [row for row in rows if not unknowns(old, [row])] or ["a"]
+        size = min(least_known_size(old, known) + seed % 4, len(old))
+        assert unknowns(trim(old, texts(known), size)[0], known) == 0
 
 
 def test_the_commonest_stay():
