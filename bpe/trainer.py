@@ -75,7 +75,10 @@ class BPETrainer(Trainer):
         return model
 
     def merge_history(self, counts: Mapping[str, int]) -> list[Merge]:
-        """The merges in order, from counts as for `train_from_counts`."""
+        """The merges in order, from counts as for `train_from_counts`.
+
+        They are as they were learnt, before any give way to the steps to `required_tokens`.
+        """
         workers = self._workers()
         counts = self.counts_of(check_mapping(counts), workers)
         if self.superwords:

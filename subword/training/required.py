@@ -31,14 +31,16 @@ def required_words(tokens: Iterable[str], plan: Plan, given: PreTokenizer) -> tu
             if isinstance(given, WithBertOptions) and not plan.inherits_splitting:
                 remedy = "give it to the pre-tokenizer as never_split (--never-split)"
             raise InputError(
-                f"The required token {token!r} is split into {len(words)} words, and no entry "
-                f"spans two. Require each word by itself, or {remedy}."
+                f"The required token {token!r} is split into {len(words)} words, and it must "
+                f"be one. Require each word by itself, or {remedy}."
             )
         if words[0] in finder.contents:  # an added token is one token already
             continue
         after_space = words_of(plan.pre_tokenizer.text_of_token(" " + text))
         if len(after_space) == 1 and not token[0].isspace():
             words += after_space
+        if token[0].isspace() and token[0] != " ":  # a line end, say, mostly has no space before it
+            words.append(words[0].removeprefix(plan.pre_tokenizer.spelling.space) or words[0])
         _check_length(token, max(map(len, words)), plan)
         required += words
     return tuple(dict.fromkeys(required))

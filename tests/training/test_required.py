@@ -82,6 +82,16 @@ def test_one_with_spaces_is_taken_as_it_is():
     assert ["Ġ" * 8 in vocab, "Ġzyx" in vocab, "Ġ" * 9 in vocab] == [True, True, False]
 
 
+@pytest.mark.parametrize("trainer", [BPETrainer, WordPieceTrainer, UnigramTrainer])
+@pytest.mark.parametrize("splitter", [MetaspaceTokenizer(), ByteLevelTokenizer(True)], ids=repr)
+def test_line_ends_are_one_token_after_a_word_too(trainer, splitter):
+    trainer = trainer(vocab_size=400, pre_tokenizer=splitter, required_tokens=["\n\n\n"])
+    tokenizer = trainer.train_from_iterator(TEXTS)
+    ids = tokenizer.encode("a\n\n\n", add_special_tokens=False)
+    assert [tokenizer.token_bytes(id_) for id_ in ids] == [b" a", b"\n\n\n"]
+    assert (len(tokenizer.tokenize("\n\n\n")), len(tokenizer)) == (1, 400)
+
+
 def test_the_steps_displace_rare_merges_and_not_runs_of_spaces():
     options = {"pre_tokenizer": MetaspaceTokenizer(), "required_tokens": ["Zyxomma", " " * 12]}
     tokenizer = BPETrainer(vocab_size=500, **options).train_from_iterator(TEXTS + ["a     b"] * 99)
