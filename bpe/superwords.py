@@ -31,7 +31,7 @@ from subword.reading.corpus import Corpus
 from subword.training.alphabet import BREAK, Spelt
 from subword.training.counting import WordCounter
 from subword.training.counts import WordCounts
-from subword.training.documents import documents_of, numbered_blocks
+from subword.training.documents import documents_of, in_documents, numbered_blocks
 from subword.training.engine import Engine, build_engine
 from subword.training.frequency import ByFrequency
 from subword.training.merging import learn
@@ -133,8 +133,8 @@ def with_superwords(
         warn(
             f"Training stopped at {reached:,} of {plan.vocab_size:,} entries, with "
             f"{len(learned.tokens):,} of {wanted:,} superwords: no pair is left that occurs "
-            f"min_frequency={max(plan.min_frequency, 1)} times and is short enough. Use more text, "
-            "or a smaller vocab_size."
+            f"min_frequency={max(plan.min_frequency, 1)} times{in_documents(plan.min_documents)} "
+            "and is short enough. Use more text, or a smaller vocab_size."
         )
     return model.extended(Vocabulary(tokens + learned.tokens), learned.pairs())
 

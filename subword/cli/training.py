@@ -163,6 +163,9 @@ def extend(
         Option(help="Add the characters that it lacks. By default, those that would be unknown."),
     ] = None,
     min_frequency: Annotated[int, Option(help="The least count of a new entry.")] = 2,
+    min_documents: Annotated[
+        int, Option(help="The least number of documents that hold a new entry.")
+    ] = 1,
     max_word_length: Annotated[int, Option(help="As for train; 0 for no limit.")] = 100,
     whole_characters: WholeCharacters = True,
     counting: Counting,
@@ -177,6 +180,7 @@ def extend(
 
     limits: dict[str, Any] = {
         "min_frequency": min_frequency,
+        "min_documents": min_documents,
         "max_word_length": max_word_length or None,
     }
     check_sources(corpus or None, new_tokens, terms, limits)
@@ -195,8 +199,8 @@ def extend(
     counts = None
     if corpus:
         counting.check_reading(corpus, reading, running)
-        specials = {"special_tokens": old.all_special_tokens}
-        counts = counting.counts(corpus, reading, running, old.pre_tokenizer, specials)
+        options = {"special_tokens": old.all_special_tokens, "min_documents": min_documents}
+        counts = counting.counts(corpus, reading, running, old.pre_tokenizer, options)
     new, pieces = subword.extend(
         old,
         counts,

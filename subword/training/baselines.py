@@ -12,7 +12,7 @@ from subword.errors import InputError, warn
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.training.alphabet import character_counts, commonest
 from subword.training.counting import WordCounter
-from subword.training.documents import documents_of, widespread
+from subword.training.documents import documents_of, in_documents, widespread
 from subword.training.pieces import split_at_marks
 from subword.training.plan import Plan
 from subword.training.tally import Counted
@@ -88,9 +88,7 @@ def _most_frequent(plan: Plan, counts: dict[str, int], limit: int | None) -> Voc
         raise InputError(f"vocab_size must be at least {len(reserved) + 1}, for the {tokens}.")
     frequent = {s: n for s, n in counts.items() if n >= plan.min_frequency and s not in reserved}
     if not frequent:
-        where = (
-            f" in min_documents={plan.min_documents} documents" if plan.min_documents > 1 else ""
-        )
+        where = in_documents(plan.min_documents)
         warn(
             "The vocabulary has only the special tokens, so all text is unknown: nothing else "
             f"occurs min_frequency={plan.min_frequency:,} times{where}. Use more text, or lower it."

@@ -105,6 +105,11 @@ def documents_of(words: Counted, least: int) -> Array | None:
     return np.ascontiguousarray(words.documents[:, :least])
 
 
+def in_documents(least: int) -> str:
+    """For a message that says how often something must occur."""
+    return f" in min_documents={least} documents" if least > 1 else ""
+
+
 def widespread(strings: list[str], words: Counted, least: int, workers: Workers) -> list[str]:
     """Those of the strings that the words of `least` documents hold."""
     documents = documents_of(words, least)

@@ -29,6 +29,7 @@ from subword.tokenizer import Tokenizer, check_tokenizer
 from subword.training.alphabet import BREAK, Spelt
 from subword.training.counting import WordCounter
 from subword.training.counts import WordCounts, check_counts
+from subword.training.documents import MOST_DOCUMENTS, documents_of, in_documents, widespread
 from subword.training.engine import build_engine
 from subword.training.frequency import ByFrequency
 from subword.training.like import with_habits_of, word_limit
@@ -73,6 +74,7 @@ def extend(
     fill_unused: bool = False,
     add_characters: bool | None = None,
     min_frequency: int = Trainer.min_frequency,
+    min_documents: int = Trainer.min_documents,
     max_word_length: int | None = Trainer.max_word_length,
     whole_characters: bool = True,
     threads: int | None = None,
@@ -96,6 +98,7 @@ def extend(
             bytes; one that is a single byte is then never added. Those of `terms` always are.
         min_frequency: The least count in `corpus` of a new entry, but for a character that would
             be unknown.
+        min_documents: The least number of its documents that hold such an entry, up to 100.
         max_word_length: Longer words of `corpus` are learnt in stretches, as in training. None
             for no limit.
         whole_characters: Whether a new byte-level entry must be whole characters, or part of one.
@@ -109,6 +112,7 @@ def extend(
     check_switch("add_characters", add_characters)
     check_switch("fill_unused", fill_unused)
     check_int("min_frequency", min_frequency, 0, 2**53)
+    check_int("min_documents", min_documents, 1, MOST_DOCUMENTS)
     if max_word_length is not None:
         check_int("max_word_length", max_word_length, 1)
     workers = Workers(threads, progress, client)
@@ -120,7 +124,11 @@ def extend(
     if not check_switch("whole_characters", whole_characters) and not blueprint.spelling.in_bytes:
         warn("whole_characters=False has no effect: only byte-level entries part a character.")
     growth = growth._replace(whole_characters=whole_characters and blueprint.spelling.in_bytes)
-    options = {"min_frequency": min_frequency, "max_word_length": max_word_length}
+    options = {
+        "min_frequency": min_frequency,
+        "min_documents": min_documents,
+        "max_word_length": max_word_length,
+    }
     check_sources(corpus, new_tokens, terms, options, client)
     if fill_unused and not _unused_slots(blueprint):
         warn(
@@ -141,7 +149,7 @@ def extend(
         if split := _split_words(blueprint.model, words):
             warn(f"This tokenizer's rules keep some terms from being one token: {_some(split)}.")
     if corpus is not None and new_tokens is not None:
-        words = _words_of_corpus(corpus, blueprint, max_word_length, workers)
+        words = _words_of_corpus(corpus, blueprint, max_word_length, min_documents, workers)
         characters = []
         if add_characters:
             characters = _frequent_characters(blueprint.model, words, new_tokens, min_frequency)
@@ -177,20 +185,26 @@ def check_sources(
 # The words to learn from
 
 
-def _counter(blueprint: Blueprint) -> WordCounter:
-    return WordCounter(blueprint.pre_tokenizer, tuple(Tokenizer(blueprint).all_special_tokens))
+def _counter(blueprint: Blueprint, min_documents: int = 1) -> WordCounter:
+    specials = tuple(Tokenizer(blueprint).all_special_tokens)
+    return WordCounter(blueprint.pre_tokenizer, specials, min_documents=min_documents)
 
 
 def _words_of_corpus(
-    corpus: CorpusLike | WordCounts, blueprint: Blueprint, longest: int | None, workers: Workers
+    corpus: CorpusLike | WordCounts,
+    blueprint: Blueprint,
+    longest: int | None,
+    min_documents: int,
+    workers: Workers,
 ) -> Counted:
-    counter = _counter(blueprint)
+    """Each notes as many of its documents as a new entry must be in, or none if one will do."""
+    counter = _counter(blueprint, min_documents)
     if not isinstance(corpus, WordCounts):
         corpus = counter.count(as_corpus(corpus), workers)
     check_counts(corpus, counter.pre_tokenizer, counter.special_tokens, is_inherited=True)
     if blueprint.stretch_length:  # its model never sees more of a word
         longest = min(longest or NO_LIMIT, blueprint.stretch_length)
-    words = corpus.words
+    words = corpus.words._replace(documents=documents_of(corpus.words, min_documents))
     limit = word_limit(blueprint)
     if limit is not None:
         words = short_words(words, limit, blueprint.spelling, is_inherited=True)
@@ -239,7 +253,8 @@ def _frequent_characters(model: Model, words: Counted, count: int, min_frequency
         # An entry in place of one byte's token would save nothing, and lose its embedding.
         one_byte = {chr(byte) for byte in range(0x80) if BYTE_TOKENS[byte] in ids}
         missing = _missing_characters(model, words, min_frequency)
-        return [form for form in missing if form[-1] not in one_byte][:count]
+        characters = [form for form in missing if form[-1] not in one_byte]
+        return widespread(characters, words, words.document_limit or 1, Workers(1))[:count]
     missing = _missing_characters(model, words, 1)
     if len(missing) > count:
         warn(
@@ -272,9 +287,10 @@ def _frequent_entries(
             break
         size *= 2
     if len(tokens) < room:
+        where = in_documents(words.document_limit)
         warn(
             f"Only {len(characters) + len(tokens):,} of {count:,} entries were learned: no pair is "
-            f"left that occurs min_frequency={min_frequency} times."
+            f"left that occurs min_frequency={min_frequency} times{where}."
         )
     return _NewEntries(characters, tokens, learned)
 
@@ -338,7 +354,10 @@ def merge_further(
     workers: Workers,
     length_option: str | None = "max_word_length (--max-word-length)",
 ) -> Learned:
-    """Learn `size` tokens, starting from the words as the model splits them."""
+    """Learn `size` tokens, starting from the words as the model splits them.
+
+    If the words note documents, a token must be in as many as a word can note.
+    """
     start = model.vocabulary
     prefix = model.prefix
     lengths = lengths_of([token.removeprefix(prefix) for token in start.tokens])
@@ -350,6 +369,7 @@ def merge_further(
         min_frequency,
         growth.longest_token,
         merge_rule(start.tokens) if growth.whole_characters else None,
+        words.documents,
     )
     return learn(
         engine, ByFrequency(), start.tokens, prefix, start.ids, size, workers, length_option

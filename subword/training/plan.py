@@ -11,7 +11,7 @@ from subword.pipeline.pretokenizer import PreTokenizer
 from subword.pipeline.spelling import Spelling
 from subword.training.alphabet import Alphabet, bytes_saved, printable_ascii
 from subword.training.counts import WordCounts
-from subword.training.documents import widespread
+from subword.training.documents import in_documents, widespread
 from subword.training.pieces import cut_for_pieces, cut_long_words, with_marks
 from subword.training.tally import Counted
 from subword.workers import Workers
@@ -133,7 +133,7 @@ class Plan:
         fits = "" if self.max_token_length is None else " and fits max_token_length"
         advice = ""
         if self.min_documents > 1:
-            fits = f" in min_documents={self.min_documents} documents{fits}"
+            fits = in_documents(self.min_documents) + fits
             advice = " If the corpus has few documents, say what one is: documents (--documents)."
         warn(
             f"Training stopped at {reached:,} of {self.vocab_size:,} entries: no {noun} is left "

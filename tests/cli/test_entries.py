@@ -42,3 +42,9 @@ def test_min_documents_from_text_and_from_counts(run):
     run("train", ENGLISH, *lines, *least, *SMALL, "read")
     vocabularies = [load(name).vocab for name in ("counted", "weighted", "read", "plain")]
     assert vocabularies[0] == vocabularies[1] == vocabularies[2] != vocabularies[3]
+
+    more = "-n", 200, "-q", "-o"
+    run("extend", "plain", "a.counts", *least, *more, "counted")
+    run("extend", "plain", ENGLISH, *lines, *least, *more, "read")
+    run("extend", "plain", "a.counts", *more, "any")
+    assert load("counted").vocab == load("read").vocab != load("any").vocab

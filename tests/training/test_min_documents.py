@@ -20,6 +20,7 @@ from subword import (
     WordCounts,
     WordTrainer,
     count_words,
+    extend,
 )
 from subword.training.documents import widespread
 from subword.workers import Workers
@@ -81,6 +82,27 @@ def test_nor_does_a_superword_or_an_entry_of_a_like():
         assert not rare_entries(tokenizer, DOCUMENTS, 3)
     like = train(UnigramTrainer, 1).train_new_from_iterator(DOCUMENTS, 900, min_documents=3)
     assert not rare_entries(like, DOCUMENTS, 3)
+
+
+@pytest.mark.parametrize("splitter", [BASIC, BYTES, METASPACE], ids=["basic", "bytes", "metaspace"])
+@pytest.mark.parametrize("trainer", LEARNERS)
+def test_nor_does_an_entry_of_an_extension(trainer, splitter):
+    old = trainer(vocab_size=450, pre_tokenizer=splitter).train_from_iterator(DOCUMENTS[1:])
+    counts = count_words(iter(DOCUMENTS), pre_tokenizer=old.pre_tokenizer, min_documents=5)
+    known = set(rare_entries(old, DOCUMENTS, 3))
+    plain = extend(old, counts, 200, add_characters=True).tokenizer
+    assert plain.vocab == extend(old, iter(DOCUMENTS), 200, add_characters=True).tokenizer.vocab
+    assert b"hunter" in b"|".join(rare_entries(plain, DOCUMENTS, 2))
+    for corpus in (counts, iter(DOCUMENTS)):
+        new = extend(old, corpus, 200, min_documents=3, add_characters=True).tokenizer
+        assert len(new) == 650
+        assert set(rare_entries(new, DOCUMENTS, 3)) == known
+        assert new.decode(new.encode("猫", add_special_tokens=False)) == "猫"
+        assert "猫" not in new.vocab or not new.blueprint.model.byte_fallback
+    with pytest.raises(SubwordError, match="only 5 of"):
+        extend(old, counts, 200, min_documents=6)
+    with pytest.raises(SubwordError, match="min_documents applies to a corpus"):
+        extend(old, terms=["hunterzq"], min_documents=2)
 
 
 def test_the_baselines_keep_exactly_what_enough_documents_hold():
