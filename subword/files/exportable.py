@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from subword.encoding.blueprint import Blueprint
-from subword.errors import InputError
+from subword.errors import InputError, warn
 from subword.files.ranks import Reach
 from subword.pipeline.patterns import Pattern
 from subword.pipeline.spelling import STAND_INS
@@ -33,6 +33,18 @@ def check_added_tokens(blueprint: Blueprint) -> None:
                     "format lacks. Train without never_split (--never-split), and add tokens "
                     "without such rules"
                 )
+
+
+def warn_if_the_mask_takes_a_space(blueprint: Blueprint) -> None:
+    """For a reader that finds special tokens in text. Only a masked model's input spells it."""
+    for token in blueprint.added:
+        if token.lstrip:
+            warn(
+                f"In a text that spells {token.content}, that token takes the whitespace before it "
+                "here, and does not in the other library: for the same ids, write none before it. "
+                "If the model needs no mask, train with <|endoftext|> as the only special token "
+                "(--special-token)."
+            )
 
 
 def check_every_id_has_a_token(blueprint: Blueprint) -> None:

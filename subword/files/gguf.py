@@ -5,6 +5,7 @@ llama.cpp has four kinds that concern us, named after a model of each: "gpt2" is
 its code, so the file can only choose among them.
 """
 
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from subword.files.exportable import (
     check_added_tokens,
     check_every_id_has_a_token,
     isolating,
+    warn_if_the_mask_takes_a_space,
 )
 from subword.files.folder import read_bytes
 from subword.files.pieces import as_model_file
@@ -39,6 +41,9 @@ _PRE_NAMES: dict[tuple[Splitter, ...], str] = {
     (Digits(individual_digits=True), isolating(NAMED["gpt2"].source)): "smollm",
 }
 _WITH_IGNORE_MERGES = {"smaug-bpe": "llama-bpe"}
+# Hangul's letters, and the scripts from Devanagari to Myanmar and Khmer, whose vowels are marks.
+_MISREAD_SCRIPTS = re.compile("[\u0900-\u109f\u1100-\u11ff\u1780-\u17ff]")
+_MOST_MISREAD = 0.25  # of the entries. With more, the vocabulary is one for those scripts
 
 
 def write_gguf(blueprint: Blueprint, folder: Path) -> None:
@@ -52,6 +57,8 @@ def write_gguf(blueprint: Blueprint, folder: Path) -> None:
     else:
         _add_wordpiece(writer, blueprint)
     _add_special_ids(writer, blueprint)
+    if blueprint.spelling.space:
+        warn_if_the_mask_takes_a_space(blueprint)
     if isinstance(blueprint.chat_template, str):
         writer.add_chat_template(blueprint.chat_template)
     elif blueprint.chat_template:
@@ -174,6 +181,12 @@ def _add_wordpiece(writer: Any, blueprint: Blueprint) -> None:
         raise InputError(
             f"two of its tokens are both {token!r} as llama.cpp spells them. Train without {MARK} "
             "in the corpus, and without adding that token"
+        )
+    share = sum(bool(_MISREAD_SCRIPTS.search(token)) for token in tokens) / len(tokens)
+    if share > _MOST_MISREAD:
+        raise InputError(
+            f"{share:.0%} of its tokens are in Hangul or a script of South or Southeast Asia, "
+            f"for which llama.cpp's WordPiece gives other ids. {TRAIN_BYTE_LEVEL}"
         )
     warn(
         "llama.cpp only comes near BERT's rules. Its ids differ on Hangul, on combining marks such "

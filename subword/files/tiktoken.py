@@ -26,6 +26,7 @@ from subword.files.exportable import (
     ByteBPE,
     check_added_tokens,
     isolating,
+    warn_if_the_mask_takes_a_space,
 )
 from subword.files.fancy_regex import first_misread, for_oniguruma
 from subword.files.folder import (
@@ -186,6 +187,7 @@ def write_tiktoken(blueprint: Blueprint, folder: Path) -> None:
         "config": config_json(blueprint),
     }
     write_json(folder / TIKTOKEN_FILE, beside)
+    warn_if_the_mask_takes_a_space(blueprint)
 
 
 def _pattern(bpe: ByteBPE) -> str:
