@@ -137,10 +137,18 @@ def _mixed(dataset):
     return type(dataset).mix(dataset.split(0.3), weights=[1, 1])
 
 
+def _first_pairs(dataset, tokenizer, _):
+    """All pairs are drawn before the first batch. Of documents of one line, all are random."""
+    from subword import mlm_batches
+
+    next(mlm_batches(dataset, tokenizer, examples="pairs", dupe_factor=1, max_random_next=1))
+
+
 _JOBS = {
     "packed": lambda dataset, tokenizer, _: _read("packed", dataset, tokenizer),
     "documents": lambda dataset, tokenizer, _: _read("documents", dataset, tokenizer),
     "causal": lambda dataset, tokenizer, _: _read("causal", dataset, tokenizer, epochs=2),
+    "pairs": _first_pairs,
     "split, mix and save": lambda dataset, _, out: _mixed(dataset).save(out / "mixture"),
     "causal, of a mixture": lambda dataset, tokenizer, _: _read(
         "causal", _mixed(dataset), tokenizer

@@ -7,6 +7,9 @@ work starts, and `new_files` and `new_file` look again just before they replace 
 A set of files is written into a hidden folder inside its destination. Renaming that folder is
 the commit. The files are then moved into place one by one; if the writer dies among those moves,
 `settle` finishes them the next time the folder is read or written.
+
+Other programs know nothing of that, and would load whatever lies in the folder. So an export's old
+files all go before any new one comes, and until the last has come its reader fails.
 """
 
 import glob
@@ -14,8 +17,10 @@ import json
 import os
 import shutil
 import sys
+import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,8 +33,12 @@ if sys.platform != "win32":
 PathLike = str | os.PathLike[str]
 PARTIAL = ".subword-partial-"  # how the name of anything unfinished starts
 _COMMITTED = ".subword-committed"
-_STALE = ".stale"  # the suffix of an empty file that stands for a deletion
+# The suffixes by which a committed file is more than a plain move:
+_BLANK = ".blank"  # an empty file, which takes the name first
+_STALE = ".stale"  # an empty file that stands for a deletion
+LAST = ".last"  # a file that comes after the others, and that no reader finds until then
 _NAMES_SHOWN = 10
+_SECONDS_BETWEEN_SYNCS = 0.01
 
 
 class OutputKind(NamedTuple):
@@ -38,6 +47,8 @@ class OutputKind(NamedTuple):
     noun: str  # for messages: "a dataset"
     includes: Callable[[Path], bool]  # whether an existing file is, or is part of, such a thing
     patterns: tuple[str, ...] = ()  # in a folder, globs for all that it may write or remove
+    is_export: bool = False  # whether other programs read it, which do not `settle`
+    series: str | None = None  # a glob for files whose reader fails at an empty one, not at a gap
 
 
 def check_folder(folder: PathLike, kind: OutputKind, inputs: Iterable[Any] = ()) -> None:
@@ -189,11 +200,17 @@ def new_files(folder: PathLike, kind: OutputKind) -> Iterator[Path]:
 
 
 def _commit(partial: Path, folder: Path, kind: OutputKind) -> None:
-    replaced = {folder / file.name for file in partial.iterdir()}
+    replaced = {folder / file.name.removesuffix(LAST) for file in partial.iterdir()}
     if folders := sorted(filter(Path.is_dir, replaced)):
         raise FileError(f"Cannot write {folders[0]}: it is a folder.")
     stale = set(_files_like(folder, kind.patterns)) - replaced
     _check_replaceable(folder, sorted(filter(Path.is_file, replaced | stale)), kind)
+    if kind.is_export and len(replaced | stale) > 1:
+        for file in replaced | stale:
+            if kind.series and file.match(kind.series):
+                (partial / (file.name + _BLANK)).touch()
+            elif file.exists():
+                stale.add(file)
     for file in stale:
         (partial / (file.name + _STALE)).touch()
     _sync_folder(partial)
@@ -222,16 +239,26 @@ def _move_committed(folder: Path) -> None:
     committed = folder / _COMMITTED
     if not committed.is_dir():
         return
-    for file in sorted(committed.glob("*")):
+    for _, name, file in sorted(map(_move_of, committed.glob("*"))):
+        target = folder / name
         with suppress(FileNotFoundError):  # without locks, another process may be doing the same
-            if file.suffix == _STALE:
-                (folder / file.stem).unlink(missing_ok=True)
+            if file.suffix != _STALE:
+                file.replace(target)
+            elif file.exists():
+                target.unlink(missing_ok=True)
                 file.unlink()
-            else:
-                file.replace(folder / file.name)
     with suppress(OSError):
         committed.rmdir()
     _sync_folder(folder)
+
+
+def _move_of(file: Path) -> tuple[int, str, Path]:
+    """A committed file's turn, the name that it is for, and itself.
+
+    In one turn they go by that name, so `tokens.ds` is gone before `tokens.ds.index` is.
+    """
+    turn = {_BLANK: -2, _STALE: -1, LAST: 1}.get(file.suffix, 0)
+    return turn, file.stem if turn else file.name, file
 
 
 @contextmanager
@@ -256,6 +283,25 @@ def _make_folder(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for path in missing:
         _sync_folder(path.parent)
+
+
+@contextmanager
+def syncing_meanwhile(partial: Path) -> Iterator[None]:
+    """Have the disk take large files while they are written, so that the commit waits less."""
+    ended = threading.Event()
+
+    def keep_syncing() -> None:
+        while not ended.wait(_SECONDS_BETWEEN_SYNCS):
+            for file in partial.iterdir():
+                _sync_file(file)
+
+    with ThreadPoolExecutor(1, "subword") as pool:
+        syncing = pool.submit(keep_syncing)
+        try:
+            yield
+        finally:
+            ended.set()
+        syncing.result()  # the system reports a failed write only once
 
 
 def _sync_file(path: Path) -> None:
@@ -305,3 +351,19 @@ def names_format(path: Path, name: str) -> bool:
             return f'"{name}"'.encode() in file.read(200)
     except OSError:
         return False
+
+
+def listed_in(
+    manifest_name: str, format_name: str, names_in: Callable[[Any], Iterable[str]]
+) -> Callable[[Path], bool]:
+    """An `includes` for a manifest of ours, and the files beside it that it accounts for."""
+
+    def is_listed(file: Path) -> bool:
+        manifest = file.with_name(manifest_name)
+        if not names_format(manifest, format_name):
+            return False
+        with suppress(LookupError, TypeError, ValueError):  # a damaged one vouches for them all
+            return file == manifest or file.name in names_in(json.loads(manifest.read_bytes()))
+        return True
+
+    return is_listed

@@ -42,7 +42,8 @@ def export(blueprint: Blueprint, folder: PathLike, to: str) -> tuple[str, ...]:
         except InputError:
             return False
 
-    with new_files(folder, OutputKind("an earlier export", is_own, files)) as partial:
+    kind = OutputKind("an earlier export", is_own, files, is_export=True)
+    with new_files(folder, kind) as partial:
         try:
             write(blueprint, partial)
         except InputError as error:

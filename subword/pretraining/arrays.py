@@ -5,7 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,7 @@ from subword.output import (
     PathLike,
     check_format,
     held_still,
+    listed_in,
     names_format,
     new_files,
     settle,
@@ -234,18 +235,10 @@ def load_arrays(prefix: PathLike, *, mmap: bool = False) -> dict[str, Array]:
 # An epoch of examples, a batch at a time
 
 
-def _is_listed(file: Path) -> bool:
-    """Whether a file is our manifest, or an array that the manifest beside it lists."""
-    manifest = file.with_name(MANIFEST)
-    if not names_format(manifest, EPOCH_FORMAT):
-        return False
-    with suppress(LookupError, TypeError, ValueError):  # a damaged one vouches for them all
-        return file == manifest or file.stem in json.loads(manifest.read_bytes())["fields"]
-    return True
-
-
 EXAMPLES = OutputKind(
-    "examples that subword wrote", _is_listed, (MANIFEST, *(f"{name}.npy" for name in _FIELDS))
+    "examples that subword wrote",
+    listed_in(MANIFEST, EPOCH_FORMAT, lambda manifest: [f"{n}.npy" for n in manifest["fields"]]),
+    (MANIFEST, *(f"{name}.npy" for name in _FIELDS)),
 )
 
 

@@ -17,7 +17,7 @@ import numpy as np
 from subword.encoding.calls.template import Template, read_template
 from subword.encoding.framing import lay_out_batch, single_windows
 from subword.native.arrays import Array, offsets_of
-from subword.native.intrinsics import index
+from subword.native.intrinsics import copy_window, index
 from subword.native.jit import helper, kernel
 from subword.native.random import below, random_key
 from subword.pretraining.interleaving import Lane
@@ -116,7 +116,7 @@ class RunningText(NamedTuple):
         offsets.flags.writeable = False  # as mapped ones, to share their kernels
         firsts, lasts = np.empty((2, len(starts)), np.int64)
         _find_rows(offsets, starts, lengths, firsts, lasts)
-        ids, _ = self.store.gather(starts - firsts, lengths - (lasts - firsts))
+        ids, _ = self.store.gather(starts - firsts, lengths - (lasts - firsts), out.dtype)
         line_end = self.line_end
         if not _add_line_ends(ids, offsets, starts, lengths, firsts, lasts, places, line_end, out):
             raise self.store.damaged()
@@ -183,7 +183,11 @@ def _add_line_ends(
     line_end: int,
     out: Array,
 ) -> bool:
-    """Copy the ranges' ids with a line end after each row. False if the offsets are damaged."""
+    """Copy the ranges' ids with a line end after each row. False if the offsets are damaged.
+
+    Where there is room, it copies 64 bytes at a time, and what comes next overwrites the excess.
+    """
+    window = 64 // out.itemsize
     source = 0
     for number in range(len(starts)):
         place, limit = places[number], places[number] + lengths[number]
@@ -193,11 +197,16 @@ def _add_line_ends(
                 stop = places[number] + offsets[row + 1] + row - starts[number]
                 if not place <= stop < limit:
                     return False
-                out[stop] = line_end
             if source + stop - place > len(ids):
                 return False
-            for offset in range(stop - place):
-                out[index(place + offset)] = ids[index(source + offset)]
+            if stop + window <= limit and source + stop - place + window <= len(ids):
+                for offset in range(0, stop - place, window):
+                    copy_window(ids, source + offset, out, place + offset)
+            else:
+                for offset in range(stop - place):
+                    out[index(place + offset)] = ids[index(source + offset)]
+            if stop < limit:
+                out[stop] = line_end
             source += stop - place
             place = stop + 1
     return True

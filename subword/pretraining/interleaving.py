@@ -8,14 +8,14 @@ the order has their shares to within an item or two, however uneven the items ar
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from subword.native.arrays import Array
 from subword.native.random import random_key, shuffled
-from subword.pretraining.npy import Spool
+from subword.pretraining.npy import spooled
 from subword.pretraining.store import TokenStore
 
 Sizes = Callable[[Array], Array]  # gives the tokens of the items with these numbers
@@ -69,11 +69,9 @@ def interleaved(lanes: Sequence[Lane], sizes_of: Sizes, key: int | None = None) 
     """The items' numbers, in order. With a key, each lane is shuffled, and all are one section."""
     if key is not None:
         lanes = [lane._replace(section=0, key=random_key(key, n)) for n, lane in enumerate(lanes)]
-    with Spool() as order:
-        for _, section in groupby(lanes, lambda lane: lane.section):
-            for numbers in _merged([lane.timed(sizes_of) for lane in section]):
-                order.append(numbers)
-        return order.mapped()
+    sections = groupby(lanes, lambda lane: lane.section)
+    timed = ([lane.timed(sizes_of) for lane in section] for _, section in sections)
+    return spooled(chain.from_iterable(map(_merged, timed)))
 
 
 def _merged(lanes: list[Iterator[tuple[Array, Array]]]) -> Iterator[Array]:

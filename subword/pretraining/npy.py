@@ -2,6 +2,7 @@
 
 import errno
 import tempfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ from subword.errors import FileError, InputError
 from subword.native.arrays import Array
 
 _NOT_DAMAGE = (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EACCES)
+_AT_ONCE = 1 << 15
 
 
 class NpyWriter:
@@ -73,6 +75,20 @@ class Spool:
 
     def __exit__(self, *_: object) -> None:
         self._file.close()
+
+
+def spooled(parts: Iterable[Array]) -> Array:
+    """Like `np.concatenate`, into a temporary file."""
+    with Spool() as spool:
+        for part in parts:
+            spool.append(part)
+        return spool.mapped()
+
+
+def lots_of(array: Array) -> Iterator[Array]:
+    """Its rows, some at a time."""
+    for start in range(0, len(array), _AT_ONCE):
+        yield np.asarray(array[start : start + _AT_ONCE])
 
 
 def open_npy(path: Path, mapped: bool = True) -> Array:

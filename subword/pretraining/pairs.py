@@ -8,6 +8,7 @@ two, at either end at random, until both fit.
 A pair is a window (see `encoding/framing.py`) that starts with its label: 1 if B is random.
 """
 
+from collections.abc import Iterable, Iterator
 from itertools import pairwise, product
 
 import numpy as np
@@ -25,7 +26,8 @@ from subword.native.intrinsics import bits_below, count_bits, random_bits
 from subword.native.jit import helper, kernel
 from subword.native.random import below, random_key, uniform
 from subword.pretraining.examples import Examples, Recipe, RunningText
-from subword.pretraining.npy import Spool
+from subword.pretraining.npy import Spool, lots_of, spooled
+from subword.pretraining.store import TokenStore
 
 _SENTENCES_PER_CALL = 1 << 18
 _DRAWS_PER_PAIR = 8
@@ -82,24 +84,16 @@ def plan_pairs(
     A random segment comes from the same strand, if that has another document.
     """
     store = text.store
-    sentences, documents = _sentences_and_documents(text)
-    origins = store.origins_of(sentences[documents[:-1]])
+    sentences, documents = _sentences_and_documents(store)
+    origins = spooled(store.origins_of(sentences[lot]) for lot in lots_of(documents[:-1]))
     if not _differ(origins):
         raise InputError(
             "Next-sentence pairs need at least two documents, and the corpus has "
             f"{min(len(origins), 1)}. {_LAYOUT}"
         )
     firsts = np.array([*(strand.documents.start for strand in store.strands), store.num_documents])
-    strands = sentences[documents].searchsorted(store.document_starts(firsts)).tolist()
-    gaps = np.zeros(len(sentences), np.uint8)
-    if text.gap:
-        # The text has a line end after each row. Within a row, a line has its own among its ids.
-        rows = np.asarray(text.store.row_offsets)
-        gaps[sentences.searchsorted(rows[rows > 0])] = 1
-        before = gaps.cumsum(dtype=np.int64)
-        # It has one after an empty row too. The plan leaves those out, and they are added after.
-        skipped = rows.searchsorted(sentences, "right") - 1 - before
-        sentences += before
+    strands = documents.searchsorted(sentences.searchsorted(store.document_starts(firsts))).tolist()
+    sentences, gaps, skipped = _with_line_ends(text, sentences)
     marks = documents.searchsorted(np.arange(0, documents[-1], _SENTENCES_PER_CALL))
     edges = [0]
     with Spool(5) as pairs:
@@ -124,19 +118,45 @@ def plan_pairs(
 
 def _differ(origins: Array) -> bool:
     """Whether there are two documents, and not only a mixture's copies of one."""
-    return bool((origins != origins[:1]).any())
+    return len(origins) > 0 and bool(origins.min() < origins.max())
 
 
-def _sentences_and_documents(text: RunningText) -> tuple[Array, Array]:
+def _sentences_and_documents(store: TokenStore) -> tuple[Array, Array]:
     """The offsets of the sentences that have tokens, and of their documents among them."""
-    store = text.store
-    offsets = store.sentence_offsets()
-    first_rows = np.asarray(store.document_offsets)
-    if (first_rows[1:] < first_rows[:-1]).any():
-        raise store.damaged()
-    sentences = offsets[np.diff(offsets, prepend=-1) > 0]
-    documents = np.unique(sentences.searchsorted(store.row_offsets[first_rows]))
-    return sentences, documents
+
+    def distinct(lots: Iterable[Array]) -> Iterator[Array]:
+        last = -1
+        for lot in lots:
+            steps = np.diff(lot, prepend=last)
+            if steps.min() < 0:
+                raise store.damaged()
+            yield lot[steps > 0]
+            last = lot[-1]
+
+    sentences = spooled(distinct(lots_of(store.sentence_offsets())))
+    first_rows = lots_of(spooled(distinct(lots_of(store.document_offsets))))
+    starts = (store.row_offsets[rows] for rows in first_rows)
+    return sentences, spooled(distinct(map(sentences.searchsorted, starts)))
+
+
+def _with_line_ends(text: RunningText, sentences: Array) -> tuple[Array, Array, Array]:
+    """Where the sentences start in the plan, the line ends before each, and all that were skipped.
+
+    The text has a line end after each row. Within a row, a line has its own among its ids. It has
+    one after an empty row too. The plan leaves those out, and they are added after.
+    """
+    rows = np.asarray(text.store.row_offsets)
+    done = 0
+    with Spool() as starts, Spool() as gaps, Spool() as skipped:
+        for lot in lots_of(sentences):
+            numbers = rows.searchsorted(lot, "right") - 1
+            ends = text.gap * ((rows[numbers] == lot) & (lot > 0))
+            before = done + ends.cumsum()
+            done = before[-1]
+            starts.append(lot + before)
+            gaps.append(ends)
+            skipped.append(text.gap * numbers - before)
+        return starts.mapped(), gaps.mapped(), skipped.mapped()
 
 
 def _check_labels(text: RunningText, pairs: Array, room: int, max_random_next: float) -> None:

@@ -3,12 +3,11 @@
 `_blocks` makes that stream, a block at a time, and each format has a function that writes it.
 """
 
-import json
 import os
 import struct
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +15,15 @@ import numpy as np
 
 from subword.errors import InputError, import_extra
 from subword.native.arrays import Array, offsets_of
-from subword.output import OutputKind, PathLike, names_format, new_files, write_json
+from subword.output import (
+    LAST,
+    OutputKind,
+    PathLike,
+    listed_in,
+    new_files,
+    syncing_meanwhile,
+    write_json,
+)
 from subword.pretraining.examples import Marks, RunningText
 from subword.pretraining.interleaving import document_order
 from subword.workers import Workers
@@ -26,6 +33,7 @@ MANIFEST = "shards.json"
 _TOKENS_AT_ONCE = 1 << 19
 _DOCUMENTS_AT_ONCE = 1 << 15
 _LLMC_SHARD = 100_000_000  # tokens, as llm.c's own scripts write
+_LLMC_SHARDS = "tokens_[0-9][0-9][0-9][0-9][0-9][0-9].bin"
 _LONGEST_DOCUMENT = 2**31 - 1  # where a length is an int32
 _ARROW = "data-00000-of-00001.arrow"
 
@@ -41,26 +49,18 @@ class Stream(NamedTuple):
     name: str  # of the tokenizer
 
 
-def _is_listed(file: Path) -> bool:
-    """Whether a file is our manifest, or one that the manifest beside it lists."""
-    manifest = file.with_name(MANIFEST)
-    if not names_format(manifest, FORMAT):
-        return False
-    with suppress(LookupError, TypeError, ValueError):  # a damaged one vouches for them all
-        return file == manifest or file.name in json.loads(manifest.read_bytes())["files"]
-    return True
-
-
 SHARDS = OutputKind(
     "shards that subword exported",
-    _is_listed,
+    listed_in(MANIFEST, FORMAT, lambda manifest: manifest["files"]),
     (
         MANIFEST,
         *("tokens.bin", "tokens.idx"),
-        "tokens_[0-9][0-9][0-9][0-9][0-9][0-9].bin",
+        _LLMC_SHARDS,
         *("tokens.ds", "tokens.ds.index", "tokens.ds.metadata"),
         *(_ARROW, "dataset_info.json", "state.json"),
     ),
+    is_export=True,
+    series=_LLMC_SHARDS,
 )
 
 
@@ -85,10 +85,13 @@ def export(
             yield block
 
     with new_files(folder, SHARDS) as partial:
-        with workers.track("Exporting", store.num_documents, "documents") as advance:
+        with (
+            workers.track("Exporting", store.num_documents, "documents") as advance,
+            syncing_meanwhile(partial),
+        ):
             name = f"{made_by['algorithm']}-{made_by['fingerprint'][:12]}"
             WRITERS[to](Stream(counted(advance), dtype, name), partial)
-        files = sorted(file.name for file in partial.iterdir())
+        files = sorted(file.name.removesuffix(LAST) for file in partial.iterdir())
         manifest = {"format": FORMAT, "version": VERSION, "to": to, "files": files, **totals}
         manifest |= {"bytes_per_id": dtype.itemsize, "tokenizer": made_by["fingerprint"]}
         write_json(partial / MANIFEST, manifest)
@@ -217,32 +220,31 @@ def _write_llmc(stream: Stream, folder: Path) -> None:
 
 
 def _write_datatrove(stream: Stream, folder: Path) -> None:
-    """datatrove reads every .ds file below a folder, even those of an export that was killed.
-
-    So the ids get their name only when they are whole, and on the disk.
-    """
-    unfinished = folder / "unfinished"
+    """datatrove reads every .ds file below a folder, even in a hidden one, and needs no other."""
     done = 0
-    with unfinished.open("wb") as data, (folder / "tokens.ds.index").open("wb") as index:
+    with (
+        (folder / f"tokens.ds{LAST}").open("wb") as data,
+        (folder / "tokens.ds.index").open("wb") as index,
+    ):
         for ids, lengths in stream.blocks:
             data.write(ids.data)
             index.write((done + lengths.cumsum()).astype("<u8").data)
             done += int(lengths.sum())
-        for file in (data, index):
-            file.flush()
-            os.fsync(file.fileno())
     thousands = min((len(str(done)) - 1) // 3, 4)
     for_people = f"{done / 1000**thousands:.3g} {('', 'k', 'M', 'G', 'T')[thousands]}T"
     lines = f"{stream.name}|{stream.dtype.itemsize}\n{done}\n{for_people}"
     (folder / "tokens.ds.metadata").write_bytes(lines.encode())
-    unfinished.rename(folder / "tokens.ds")
 
 
 def _write_arrow(stream: Stream, folder: Path) -> None:
     """As `datasets.Dataset.save_to_disk` does. A document must be in memory whole."""
     arrow = import_extra("pyarrow", "parquet")
     schema = arrow.schema({"input_ids": arrow.list_(arrow.from_numpy_dtype(stream.dtype))})
-    with (folder / _ARROW).open("wb") as file, arrow.ipc.new_stream(file, schema) as writer:
+    # With a file of Python's, pyarrow would copy every block before it writes it.
+    with (
+        arrow.OSFile(str(folder / _ARROW), "wb") as file,
+        arrow.ipc.new_stream(file, schema) as writer,
+    ):
 
         def write(ids: Array, lengths: Array) -> None:
             column = arrow.ListArray.from_arrays(offsets_of(lengths).astype(np.int32), ids)

@@ -26,12 +26,13 @@ from subword.output import (
     PathLike,
     check_format,
     held_still,
+    listed_in,
     names_format,
     new_files,
     settle,
     write_json,
 )
-from subword.pretraining.npy import NpyWriter, open_npy
+from subword.pretraining.npy import NpyWriter, Spool, lots_of, open_npy
 from subword.stored.pickles import Values, field_values
 from subword.stored.pretraining import dataset_manifest
 
@@ -50,27 +51,20 @@ _RANGES_AHEAD = 8
 _NONE = np.zeros(0, np.int64)
 
 
-def _is_listed(file: Path) -> bool:
-    """Whether a file is our manifest, or an array that the manifest beside it accounts for."""
-    path = file.with_name(MANIFEST)
-    if not names_format(path, FORMAT):
-        return False
-    with suppress(LookupError, TypeError, ValueError):  # a damaged one vouches for them all
-        manifest = dataset_manifest(json.loads(path.read_bytes()))
-        if file.name == LABELS:
-            return bool(manifest["labels"])
-        if file.name == SENTENCES:
-            return bool(manifest["sentence_starts"])
-        if file.name == STRETCHES:
-            return "view" in manifest
-        shards = [shard["file"] for shard in manifest["shards"]]
-        return file.name in (MANIFEST, ROWS, DOCUMENTS) or file.name in shards
-    return True
+def _arrays_of(manifest: Any) -> list[str]:
+    manifest = dataset_manifest(manifest)
+    optional = {
+        LABELS: manifest["labels"],
+        SENTENCES: manifest["sentence_starts"],
+        STRETCHES: "view" in manifest,
+    }
+    shards = [shard["file"] for shard in manifest["shards"]]
+    return [ROWS, DOCUMENTS, *shards, *filter(optional.get, optional)]
 
 
 DATASET = OutputKind(
     "a dataset",
-    _is_listed,
+    listed_in(MANIFEST, FORMAT, _arrays_of),
     (MANIFEST, *_BESIDE_IDS, "ids.npy", "ids-[0-9][0-9][0-9][0-9][0-9]*.npy"),
 )
 
@@ -391,12 +385,19 @@ class TokenStore:
 
         A lossless tokenizer's line ends and blank lines stay at the end of the line before them.
         """
-        rows = np.asarray(self.row_offsets)
-        starts = np.asarray(self.sentence_starts)
-        offsets = np.insert(rows, rows.searchsorted(starts), starts)
-        if (offsets[1:] < offsets[:-1]).any() or offsets[0] != 0 or offsets[-1] != rows[-1]:
-            raise self.damaged()
-        return offsets
+        left = np.asarray(self.sentence_starts)
+        last = 0
+        with Spool() as offsets:
+            for rows in lots_of(self.row_offsets):
+                starts, left = np.split(left, [left.searchsorted(rows[-1], "right")])
+                lot = np.insert(rows, rows.searchsorted(starts), starts)
+                if (np.diff(lot, prepend=last) < 0).any():
+                    raise self.damaged()
+                offsets.append(lot)
+                last = lot[-1]
+            if len(left):
+                raise self.damaged()
+            return offsets.mapped()
 
     def shard(self, number: int) -> Array:
         ids = self.open_shards.get(number)
@@ -429,13 +430,13 @@ class TokenStore:
             f"The dataset {self.folder} is damaged. Make it again with `subword encode`."
         )
 
-    def gather(self, starts: Array, lengths: Array) -> tuple[Array, Array]:
-        """Ranges of the flat ids, one after another as int32, and where each starts among them."""
+    def gather(self, starts: Array, lengths: Array, dtype: Any = np.int32) -> tuple[Array, Array]:
+        """Ranges of the flat ids, one after another, and where each starts among them."""
         places = offsets_of(lengths)
         self._check_ranges(starts, lengths)
-        out = np.empty(places[-1], np.int32)
+        out = np.empty(places[-1], dtype)
         self._copy(starts, lengths, places[:-1], out)
-        if out.view(np.uint32).max(initial=0) >= self.tokenizer["size"]:
+        if out.view(f"u{out.itemsize}").max(initial=0) >= self.tokenizer["size"]:
             raise self.damaged()
         return out, places[:-1]
 

@@ -22,7 +22,7 @@ from subword.native.arrays import Array, offsets_of, ranges
 from subword.native.intrinsics import index
 from subword.native.jit import kernel
 from subword.output import PathLike
-from subword.pretraining.npy import NpyWriter, Spool
+from subword.pretraining.npy import NpyWriter, Spool, lots_of
 from subword.pretraining.store import STRETCHES, Strand, TokenStore, is_dataset, new_store
 from subword.stored.pickles import Values
 
@@ -39,14 +39,9 @@ class Selection(NamedTuple):
     def tokens(self) -> int:
         return int(self.stretches[:, 2].sum())
 
-    def lots(self) -> Iterator[Array]:
-        """The stretches, some at a time."""
-        for start in range(0, len(self.stretches), _AT_ONCE):
-            yield self.stretches[start : start + _AT_ONCE]
-
     def documents(self) -> Iterator[tuple[Array, Array]]:
         """The documents' numbers in the source, and their tokens here, some at a time."""
-        for lot in self.lots():
+        for lot in lots_of(self.stretches):
             firsts, stops, tokens = lot.T
             limits = self.source.document_starts(firsts) + tokens
             for owners, numbers in _expanded(firsts, stops):
@@ -102,7 +97,7 @@ class View(TokenStore):
             layout = _Layout(rows, documents, sentences, starts, origins)
             for selection in selections:
                 first = documents.rows
-                for lot in selection.lots():
+                for lot in lots_of(selection.stretches):
                     layout.add(selection.source, lot, bases[selection.source])
                 if documents.rows > first:
                     numbers = range(first, documents.rows)
@@ -208,7 +203,7 @@ class View(TokenStore):
             with NpyWriter(partial / STRETCHES, "<i8", (3,)) as stretches:
                 for selection in self.selections:
                     first = firsts[selection.source]
-                    for lot in selection.lots():
+                    for lot in lots_of(selection.stretches):
                         stretches.append(lot + np.array([first, first, 0]))
 
 
@@ -341,7 +336,7 @@ def _view_from(outline: Values, sources: list[TokenStore], stretches: Array) -> 
             int(entry["section"]),
             max(1.0, float(entry["repeats"])),
         )
-        for lot in selection.lots():
+        for lot in lots_of(selection.stretches):
             if lot.min() < 0 or (lot[:, 1] <= lot[:, 0]).any():
                 raise ValueError("a stretch has no documents")
         selections.append(selection)

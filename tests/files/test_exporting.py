@@ -7,6 +7,7 @@ import runpy
 import subprocess
 import sys
 import unicodedata
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -39,6 +40,7 @@ from tests.files.readers import (
     tiktoken_of,
 )
 from tests.files.test_sentencepiece import model_bytes
+from tests.killing import killed_at_each_step, visible
 from tests.samples import (
     CORPORA,
     ENGLISH,
@@ -62,6 +64,7 @@ LLAMA = ("<unk>", "<s>", "</s>")
 BYTES = ByteLevelTokenizer()
 PLAIN_SPACES = MetaspaceTokenizer(None)
 FORMATS = ("tiktoken", "sentencepiece", "gguf")
+pytestmark = pytest.mark.filterwarnings("ignore:In a text that spells")  # it has its own test
 
 
 @functools.cache
@@ -370,13 +373,49 @@ def test_the_example_puts_the_tokenizer_into_a_model_that_runs(tmp_path):
 # Where a reader differs, and what is refused
 
 
-def test_the_differences_that_the_docs_name(tmp_path):
-    masked = trained(BYTES)
-    masked.export(tmp_path, to="tiktoken")
-    theirs = tiktoken_of(tmp_path).encode("a [MASK]", allowed_special="all")
-    assert masked.convert_ids_to_tokens(theirs) == ["a", "Ġ", "[MASK]"]
-    assert masked.tokenize("a [MASK]") == ["a", "[MASK]"]
+@pytest.mark.parametrize("to", ["tiktoken", "gguf"])
+def test_the_masks_space_is_warned_of_and_the_advice_works(tmp_path, to):
+    def theirs(text):
+        if to == "gguf":
+            return llama_ids(tmp_path / "tokenizer.gguf", text, "--no-bos")
+        return tiktoken_of(tmp_path).encode(text, allowed_special="all")
 
+    with warnings.catch_warnings(action="error", category=SubwordWarning):
+        trained(BYTES, special_tokens=(END,)).export(tmp_path, to=to)
+    masked = trained(BYTES)
+    with pytest.warns(SubwordWarning, match=r"spells \[MASK\].*write none before it"):
+        masked.export(tmp_path, to=to)
+    assert theirs("a[MASK]") == ids_of(masked, "a [MASK]") != theirs("a [MASK]")
+
+
+@pytest.mark.parametrize("text", ["한국어 문장을 씁니다", "हिन्दी में कुछ लिखा है", "นี่คือภาษาไทยที่ดี"])
+def test_wordpieces_for_a_script_that_llama_cpp_misreads_are_refused(tmp_path, text):
+    def train(trainer, pre_tokenizer, **options):
+        with quietly():
+            trainer = trainer(vocab_size=400, pre_tokenizer=pre_tokenizer, **options)
+            return trainer.train_from_iterator([text] * 9)
+
+    with pytest.raises(SubwordError, match=r"in Hangul or .*--byte-level"):
+        train(WordPieceTrainer, BasicTokenizer.bert()).export(tmp_path, to="gguf")
+    advised = train(BPETrainer, BYTES, special_tokens=(END,))
+    (path,) = advised.export(tmp_path, to="gguf")
+    assert llama_ids(path, text) == advised.encode(text)
+
+
+def test_a_kill_never_leaves_the_ranks_of_one_export_with_the_pattern_of_another(tmp_path):
+    old = from_merges([("a", "b")])
+    new = from_merges([("b", "c")], ByteLevelTokenizer(pattern="gpt2"))
+    wholes = []
+    for name, tokenizer in (("old", old), ("new", new)):
+        tokenizer.export(tmp_path / name, to="tiktoken")
+        wholes.append(visible(tmp_path / name))
+    for folder in killed_at_each_step(tmp_path / "old", lambda out: new.export(out, "tiktoken")):
+        assert visible(folder) in wholes or len(visible(folder)) < 2
+        load(folder)
+        assert visible(folder) in wholes
+
+
+def test_the_differences_that_the_docs_name(tmp_path):
     pieces = trained(MetaspaceTokenizer())
     pieces.add_tokens(["<think>"])
     pieces.export(tmp_path, to="sentencepiece")

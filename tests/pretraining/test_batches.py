@@ -130,6 +130,7 @@ def test_much_unknown_text_is_a_warning(wordpiece, batches_of):
 
 def test_pairs_equal_their_twin(wordpiece, monkeypatch):
     monkeypatch.setattr("subword.pretraining.pairs._SENTENCES_PER_CALL", 20)
+    monkeypatch.setattr("subword.pretraining.npy._AT_ONCE", 7)
     for seed in range(20):
         rng = random.Random(seed)
         texts = [

@@ -168,8 +168,9 @@ def test_running_text_equals_its_twin(lossless):
         assert found == naive.joined(whole[start:stop] for start, stop in ranges)
 
 
-def test_pairs_with_line_ends_equal_their_twin(lossless):
+def test_pairs_with_line_ends_equal_their_twin(lossless, monkeypatch):
     """With room for all, a pair is whole sentences, of which none ends with a line end."""
+    monkeypatch.setattr("subword.pretraining.npy._AT_ONCE", 5)
     texts = [text for n in range(12) for text in (*SENTENCES[4 * n : 4 * n + 4], "", "")]
     text = RunningText(
         TokenDataset.from_texts(texts, lossless, documents="blank-lines").store, 99_999

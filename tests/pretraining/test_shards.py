@@ -2,18 +2,21 @@
 
 import copy
 import errno
-import importlib
 import json
 import os
-import signal
 import struct
+import threading
+import uuid
 from itertools import accumulate, pairwise
 
 import numpy as np
 import pytest
 
 from subword import SubwordError, TokenDataset, causal_batches, load
+from subword.output import settle
 from subword.pretraining import shards
+from tests.files.readers import needed
+from tests.killing import killed_at_each_step, visible
 from tests.kinds import trained
 from tests.naive import pretraining as naive
 from tests.pretraining.helpers import joined, originals
@@ -21,11 +24,6 @@ from tests.samples import ENGLISH, lines_of
 
 TEXTS = lines_of(ENGLISH)[:40]
 FORMATS = list(shards.WRITERS)
-
-
-def reader(module):
-    """Without it the test is skipped, except in CI."""
-    return (importlib.import_module if os.environ.get("CI") else pytest.importorskip)(module)
 
 
 @pytest.fixture(autouse=True)
@@ -100,7 +98,7 @@ def test_datatroves_bytes(case, tmp_path):
 def test_megatron_reads_it(case, tmp_path):
     _, dataset, documents = case
     dataset.export(tmp_path, to="megatron")
-    found = reader("megatron.core.datasets.indexed_dataset").IndexedDataset(f"{tmp_path}/tokens")
+    found = needed("megatron.core.datasets.indexed_dataset").IndexedDataset(f"{tmp_path}/tokens")
     assert [found[number].tolist() for number in range(len(found))] == documents
     assert found.document_indices.tolist() == list(range(len(documents) + 1))
 
@@ -108,7 +106,7 @@ def test_megatron_reads_it(case, tmp_path):
 def test_datatrove_reads_it(case, tmp_path):
     size, dataset, documents = case
     dataset.export(tmp_path, to="datatrove")
-    found = reader("datatrove.utils.dataset").DatatroveFolderDataset(
+    found = needed("datatrove.utils.dataset").DatatroveFolderDataset(
         str(tmp_path), seq_len=499, token_size=size, return_positions=True
     )
     rows = [found[number] for number in range(len(found))]
@@ -120,7 +118,7 @@ def test_datatrove_reads_it(case, tmp_path):
 def test_datasets_reads_it(case, tmp_path):
     _, dataset, documents = case
     dataset.export(tmp_path, to="arrow")
-    found = reader("datasets").load_from_disk(str(tmp_path))
+    found = needed("datasets").load_from_disk(str(tmp_path))
     assert found[:] == {"input_ids": documents}
     assert found.with_format("numpy")[0]["input_ids"].dtype == np.int64
 
@@ -175,10 +173,6 @@ def test_what_does_not_fit_is_an_error(wordpiece, tmp_path, monkeypatch):
     assert not (tmp_path / "out").exists()
 
 
-def visible(folder):
-    return {file.name: file.read_bytes() for file in folder.iterdir() if file.is_file()}
-
-
 def test_only_an_earlier_export_is_replaced(wordpiece, tmp_path):
     dataset = TokenDataset.from_texts(TEXTS, wordpiece)
     for to in FORMATS:
@@ -206,31 +200,66 @@ def test_a_full_disk_leaves_the_old_files(wordpiece, tmp_path, to):
     assert len(list(tmp_path.iterdir())) == len(old)
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_killed_export_leaves_the_old_files_or_the_new(wordpiece, tmp_path):
-    """It is killed at each of its syncs in turn, which come before and after the commit."""
-    first, second = (TokenDataset.from_texts(texts, wordpiece) for texts in (["a"], TEXTS))
-    second.export(tmp_path / "new", to="datatrove")
+def test_a_write_that_fails_on_the_disk_meanwhile_is_an_error(wordpiece, tmp_path, monkeypatch):
+    failed = threading.Event()
+
+    def fsync(_):
+        if threading.current_thread() is not threading.main_thread():
+            failed.set()
+            raise OSError(errno.EIO, os.strerror(errno.EIO))
+
+    def write(stream, folder):
+        (folder / "tokens.bin").write_text("ids")
+        assert failed.wait(60)
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    monkeypatch.setitem(shards.WRITERS, "megatron", write)
+    with pytest.raises(SubwordError, match=os.strerror(errno.EIO)):
+        TokenDataset.from_texts(["a"], wordpiece).export(tmp_path, to="megatron")
+    assert not list(tmp_path.iterdir())
+
+
+def loads(folder, to):
+    """Whether the format's reader would take what lies there."""
+    names = visible(folder)
+    if to == "megatron":
+        return {"tokens.bin", "tokens.idx"} <= names.keys()
+    if to == "llmc":  # it checks the header of each shard that the glob finds
+        sizes = [file.stat().st_size for file in folder.glob("tokens_*.bin")]
+        return bool(sizes) and all(sizes)
+    if to == "datatrove":
+        assert list(folder.rglob("*.ds")) in ([], [folder / "tokens.ds"])
+        return "tokens.ds" in names
+    return {"state.json", "dataset_info.json", "data-00000-of-00001.arrow"} <= names.keys()
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "texts"),
+    [
+        *((to, to, 20) for to in FORMATS),
+        *(("llmc", to, 5) for to in ("llmc", "datatrove")),
+        ("datatrove", "llmc", 20),
+    ],
+)
+def test_a_killed_export_is_the_old_one_or_the_new_or_unreadable(
+    wordpiece, tmp_path, monkeypatch, before, after, texts
+):
+    def files_in(folder):
+        return {name: data for name, data in visible(folder).items() if name != "shards.json"}
+
+    old, new = (TokenDataset.from_texts(t, wordpiece) for t in (TEXTS[-12:], TEXTS[:texts]))
+    monkeypatch.setattr(shards, "_LLMC_SHARD", old.num_tokens // 2)
+    old.export(tmp_path / "old", to=before)
+    monkeypatch.setattr(shards.uuid, "uuid4", lambda: uuid.UUID(int=os.getpid()))  # hex[:16] is 0s
+    new.export(tmp_path / "new", to=after)
+    wholes = [files_in(tmp_path / "old"), files_in(tmp_path / "new")]
     outcomes = []
-    for last in range(20):
-        folder = tmp_path / str(last)
-        first.export(folder, to="datatrove")
-        old = visible(folder)
-        child = os.fork()
-        if not child:
-            syncs = iter(range(20))
-            os.fsync = lambda _: next(syncs) == last and os.kill(os.getpid(), signal.SIGKILL)  # noqa: B023
-            try:
-                second.export(folder, to="datatrove", threads=1)
-            finally:
-                os._exit(0)
-        _, status = os.waitpid(child, 0)
-        outcomes.append([old, visible(tmp_path / "new")].index(visible(folder)))
-        if last < 2:  # the ids are not yet on the disk
-            assert list(folder.rglob("*.ds")) == [folder / "tokens.ds"]
-        if not status:
-            break
+    for folder in killed_at_each_step(tmp_path / "old", lambda f: new.export(f, after, threads=1)):
+        if loads(folder, before) or loads(folder, after):
+            found = {name: data for name, data in files_in(folder).items() if data}
+            assert found in wholes
+        settle(folder)
+        outcomes.append(wholes.index(files_in(folder)))
     assert outcomes == sorted(outcomes)
-    assert outcomes.count(0) > 2
-    assert outcomes.count(1) > 1
+    assert outcomes.count(0) > 0
+    assert outcomes.count(1) > 4

@@ -83,7 +83,12 @@ def test_no_text_moves_between_subsets(wordpiece, records):
     ],
     ids=str,
 )
-def test_a_loader_gets_the_streams_epochs(wordpiece, records, options):
+@pytest.mark.parametrize("is_mixed", [False, True])
+def test_a_loader_gets_the_streams_epochs(wordpiece, records, options, is_mixed):
+    if is_mixed:  # of a split on disk and a dataset in memory
+        sources = [records.split(0.3)[0], TokenDataset.from_texts(TEXTS[12:16], wordpiece)]
+        records = TokenDataset.mix(sources, weights=[1, 1])
+
     def stream():
         return mlm_batches(records, wordpiece, examples="documents", max_length=40, epochs=2)
 

@@ -36,7 +36,12 @@ STREAMS = {
 
 @pytest.fixture
 def small_lots(monkeypatch):
-    for name in ("views._AT_ONCE", "interleaving._AT_ONCE", "selecting._DOCUMENTS_AT_ONCE"):
+    for name in (
+        "views._AT_ONCE",
+        "interleaving._AT_ONCE",
+        "selecting._DOCUMENTS_AT_ONCE",
+        "npy._AT_ONCE",
+    ):
         monkeypatch.setattr(f"subword.pretraining.{name}", 7)
     monkeypatch.setattr("subword.pretraining.selecting._TOKENS_AT_ONCE", 50)
 
@@ -316,6 +321,8 @@ def test_damaged_stretches_give_valid_ids_or_an_error(on_disk, wordpiece, tmp_pa
 
 def test_memory_is_flat_at_ten_times_the_dataset(wordpiece, tmp_path, monkeypatch):
     for name in (
+        "npy._AT_ONCE",
+        "pairs._SENTENCES_PER_CALL",
         "views._AT_ONCE",
         "interleaving._AT_ONCE",
         "selecting._DOCUMENTS_AT_ONCE",
@@ -336,6 +343,7 @@ def test_memory_is_flat_at_ten_times_the_dataset(wordpiece, tmp_path, monkeypatc
         mixture.export(tmp_path / "shards", to="megatron", threads=1)
         for _ in causal_batches(mixture, wordpiece, max_length=16, batch_size=200, epochs=2):
             pass
+        next(mlm_batches(mixture, wordpiece, examples="pairs", max_length=16, max_random_next=1))
         found = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return found
