@@ -148,7 +148,15 @@ def encode_gigatoken(path, model, form):
     return lambda: tokenizer.encode_batch(lines), ids_of
 
 
-def encode_tiktoken(path, model):
+def encode_snaptokens(path, model, form="list"):
+    import numpy as np
+    import snaptokens
+
+    tokenizer, lines = snaptokens.Tokenizer.from_file(model), lines_of(path)
+    return lambda: tokenizer.encode_batch_flat(lines), lambda r: [np.frombuffer(r[0], np.uint32)]
+
+
+def encode_tiktoken(path, model, form="list"):
     """A thread on each core, taking batches: far quicker than its own `encode_ordinary_batch`."""
     import os
     from concurrent.futures import ThreadPoolExecutor
@@ -157,11 +165,13 @@ def encode_tiktoken(path, model):
 
     from subword.pipeline.spelling import token_bytes
 
-    vocab = json.loads(Path(model).read_bytes())["model"]["vocab"]
-    ranks = {token_bytes(token): id_ for token, id_ in vocab.items() if token != "<|endoftext|>"}
-    encoding = tiktoken.Encoding(
-        "gpt2", pat_str=GPT2_PATTERN, mergeable_ranks=ranks, special_tokens={}
-    )
+    file = json.loads(Path(model).read_bytes())
+    added = {token["content"] for token in file["added_tokens"]}
+    vocab = file["model"]["vocab"]
+    ranks = {token_bytes(token): id_ for token, id_ in vocab.items() if token not in added}
+    steps = file["pre_tokenizer"].get("pretokenizers")
+    pattern = steps[0]["pattern"]["Regex"] if steps else GPT2_PATTERN
+    encoding = tiktoken.Encoding("", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
     lines = lines_of(path)
 
     def work():

@@ -2,9 +2,10 @@
 
 import functools
 
+from commands import LARGE_SIZE
 from contenders import lines_of
-from racing import contender, print_table, race, report, spread
-from speed import BERT, GPT2, model_file
+from racing import contender, print_table, process, race, report, spread
+from speed import BERT, GPT2, SUBWORD, model_file
 
 MODERNBERT = "answerdotai/ModernBERT-base"
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -12,7 +13,6 @@ XLMR = "FacebookAI/xlm-roberta-base"
 FAMILIES = {"GPT-2": GPT2, "ModernBERT": MODERNBERT, "SmolLM2": SMOLLM2, "XLM-R": XLMR}
 # The fastest peer that loads each, and the forms of input that it takes.
 _PEERS = {
-    GPT2: ("gigatoken", ("file", "list")),
     MODERNBERT: ("gigatoken", ("file", "list")),
     SMOLLM2: ("tokie", ("list",)),
     XLMR: ("tokie", ("list",)),
@@ -26,6 +26,8 @@ _TOKENS = {
 
 def first_pass(corpus):
     for family, name in FAMILIES.items():
+        if name not in _PEERS:  # GPT-2 has a section of its own
+            continue
         peer, forms = _PEERS[name]
         for form in forms:
             options = {"model": model_file(name), "form": form}
@@ -35,6 +37,28 @@ def first_pass(corpus):
                 contender(peer, f"encode_{peer}", corpus, their_passes, **options),
             ]
             report(f"Encode a {form}, {family}, {corpus.name}", race(runners))
+
+
+def _byte_level(corpus, title, model):
+    for form, peers in (("file", ["gigatoken"]), ("list", ["gigatoken", "snaptokens", "tiktoken"])):
+        runners = [
+            contender(name, f"encode_{name}", corpus, model=model, form=form)
+            for name in ("subword", *peers)
+        ]
+        report(f"Encode a {form}, {title}, {corpus.name}", race(runners, patience=6))
+
+
+def gpt2(corpus):
+    _byte_level(corpus, "GPT-2", model_file(GPT2))
+
+
+def large_vocabulary(corpus, training):
+    """What `subword train --byte-level` makes of `training`, or else of the corpus itself."""
+    folder = corpus.scratch / "large"
+    if training is None or not folder.exists():
+        flags = ["--byte-level", "--vocab-size", str(LARGE_SIZE), "-o", folder]
+        process("", [SUBWORD, "train", *(training or [corpus.path]), *flags]).run()
+    _byte_level(corpus, f"{LARGE_SIZE:,} entries", str(folder / "tokenizer.json"))
 
 
 def with_token(path, model, token):

@@ -14,6 +14,7 @@ import adapter
 import balancing
 import batches
 import calls
+import commands
 import comparing
 import entries
 import families
@@ -60,12 +61,16 @@ def main():
         "patterns": splitting.patterns,
         "unigram": unigram_training.speed,
         "unigram-growth": unigram_training.growth,
-        "start-up": speed.start_up,
+        "whole": commands.whole,
+        "gigabytes": commands.gigabytes,
+        "large-vocabulary": commands.large_vocabulary,
+        "first-run": commands.first_run,
         "first-runs": first_runs.first_runs,
         "families": families.first_pass,
         "added-tokens": families.added_tokens,
         "encoding": speed.encoding,
-        "gpt2": speed.gpt2,
+        "gpt2": families.gpt2,
+        "large-encoding": lambda text: families.large_vocabulary(text, options.train_on),
         "scripts": speed.scripts,
         "threads": speed.threads,
         "superwords": superwords.speed,
@@ -98,6 +103,7 @@ def main():
     parser.add_argument("--morphemes", type=Path, help="a gold file for the quality section")
     parser.add_argument("--heldout", type=Path, nargs="+", help="files for languages and balancing")
     parser.add_argument("--code", type=Path, help="a folder of Python files for the code section")
+    parser.add_argument("--train-on", type=Path, nargs="+", help="files for large-encoding")
     parser.add_argument("--chart", type=Path, help="draw the ratios into this image")
     parser.epilog = f"The sections are {', '.join(sections)}."
     options = parser.parse_args()

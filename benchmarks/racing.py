@@ -107,7 +107,7 @@ def print_table(title, headers, rows):
         print("|", " | ".join(map(str, row)), "|", flush=True)
 
 
-def report(title, runners):
+def report(title, runners, in_chart=True):
     """Each contender's time, and how many times as fast the first is."""
     ours, rows = runners[0], []
     passes = range(len(ours.trials[0]["seconds"]))
@@ -122,7 +122,7 @@ def report(title, runners):
                 continue
             ratio = runner.median(which) / ours.median(which)
             cells += [spread(runner.times(which)), "" if runner is ours else f"{ratio:.3g}×"]
-            if runner is not ours and which == 0:
+            if in_chart and runner is not ours and which == 0:
                 ratios.append((title, runner.name, ratio))
         rows.append([runner.name, *cells, f"{runner.megabytes:,.0f}"])
     times = (

@@ -1,14 +1,13 @@
 """Training and encoding a corpus against the peers."""
 
 import functools
-import itertools
 import os
 import sys
 import unicodedata
 from collections import Counter
 from pathlib import Path
 
-from racing import contender, print_table, process, race, report, spread
+from racing import contender, print_table, race, report, spread
 
 SIZE = 30_000
 BERT, GPT2 = "google-bert/bert-base-uncased", "openai-community/gpt2"
@@ -45,29 +44,6 @@ def training(corpus):
     report(f"Train WordPiece, {corpus.name}", [wordpiece, gigabpe, their_wordpiece])
 
 
-def start_up(corpus):
-    def script(function, arguments):
-        code = f"from contenders import *; {function}({str(corpus.path)!r}, {SIZE}{arguments})[0]()"
-        return [sys.executable, "-c", code], lambda: {"PYTHONPATH": str(Path(__file__).parent)}
-
-    def empty_cache():
-        return {"NUMBA_CACHE_DIR": str(corpus.scratch / f"cache{next(numbers)}")}
-
-    numbers = itertools.count()
-    command = [SUBWORD, "train", corpus.path, "--algorithm", "bpe", "-o", corpus.scratch / "out"]
-    process("", command).run()
-    ours, gigabpe, first, theirs = race(
-        [
-            process("subword train", command),
-            process("gigabpe", *script("train_gigabpe", "")),
-            process("subword train", command, empty_cache),
-            process("tokenizers 0.23", *script("train_tokenizers", ", 'bpe'")),
-        ]
-    )
-    report(f"Train BPE as a whole process, {corpus.name}", [ours, gigabpe])
-    report(f"The first run ever, with compilation, {corpus.name}", [first, theirs])
-
-
 def _against_nanotoken(corpus, form):
     options = {"model": model_file(BERT), "form": form, "passes": 2}
     return [
@@ -84,16 +60,6 @@ def encoding(corpus):
         contender("tokenizers 0.23", "encode_tokenizers", corpus, model=model),
     ]
     report(f"Encode a list, BERT, {corpus.name}", race(_against_nanotoken(corpus, "list") + others))
-
-
-def gpt2(corpus):
-    model = model_file(GPT2)
-    runners = [
-        contender("subword", "encode_subword", corpus, model=model, form="file"),
-        contender("tiktoken", "encode_tiktoken", corpus, model=model),
-        contender("tokenizers 0.23", "encode_tokenizers", corpus, model=model),
-    ]
-    report(f"Encode with GPT-2, {corpus.name}", race(runners))
 
 
 @functools.cache
