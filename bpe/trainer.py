@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from bpe.model import BPEModel
-from bpe.required import with_required
 from bpe.superwords import SamplingCounter, across_words, lines_of, sample_room, with_superwords
 from subword.encoding.engine.model import NO_LIMIT
 from subword.encoding.vocabulary import Vocabulary
@@ -132,14 +131,18 @@ def _model(plan: Plan, words: Counted, size: int, workers: Workers) -> BPEModel:
     first, learned = _merge(plan, words, size, workers)
     if not plan.required:
         return _with_merges(plan, first, learned.pairs())
+    from bpe.required import with_required
+
     build = partial(_with_merges, plan)
     return with_required(build, first, learned.pairs(), plan, words, size, workers)
 
 
 def _with_merges(plan: Plan, first: list[str], pairs: list[tuple[str, str]]) -> BPEModel:
     """Runs of `▁` are merged last, once a word has taken its own, as it had in training."""
-    is_run = plan.pre_tokenizer.spelling.is_run_of_marks
-    merges = sorted(dict.fromkeys(pairs), key=lambda pair: is_run("".join(pair)))
+    spelling = plan.pre_tokenizer.spelling
+    merges = list(dict.fromkeys(pairs))
+    if spelling.space and not spelling.in_bytes:
+        merges.sort(key=lambda pair: spelling.is_run_of_marks("".join(pair)))
     made = [left + right.removeprefix(plan.prefix) for left, right in merges]
     vocabulary = Vocabulary(dict.fromkeys(first + made))
     return BPEModel(

@@ -36,7 +36,6 @@ from subword.errors import (
     warn,
 )
 from subword.files.config import keywords_given
-from subword.files.loading import load_blueprint
 from subword.files.saving import save
 from subword.files.tokenizer_json import read_tokenizer_json, tokenizer_json
 from subword.native.arrays import Array
@@ -827,6 +826,8 @@ def load(
             `additional_special_tokens`, `use_auth_token`, `use_fast` and `trust_remote_code` are
             accepted too: there is one implementation, and no remote code ever runs.
     """
+    from subword.files.loading import load_blueprint  # with every reader, which training can spare
+
     keywords = keywords_given(locals())
     return Tokenizer(load_blueprint(source, revision, keywords))
 

@@ -21,28 +21,25 @@ from subword.pipeline.words import Words
 
 _LONGEST_PATTERN = 100_000
 _NEVER_ASSIGNED = 0x10FFFF
-_ASKS_UNICODE = regex.compile(r"\\[pPwWdDbB]|\[:")
+_ASKS_UNICODE = r"\\[pPwWdDbB]|\[:"
 # What Python reads otherwise than the parser, in a way that changes which atoms are neighbours.
 # It is looked for once the escapes are out of the way.
-_ONLY_AS_PYTHON = regex.compile(r"\[\^?\]|\[[^\]]*(\[|&&)|\{(?!\d*,?\d*\})|\{,\}|(?<!^)\(\?-?i\)")
-_ESCAPE = regex.compile(r"\\[pP]\{[^}]*\}|\\.", regex.DOTALL)
+_ONLY_AS_PYTHON = r"\[\^?\]|\[[^\]]*(\[|&&)|\{(?!\d*,?\d*\})|\{,\}|(?<!^)\(\?-?i\)"
+_ESCAPE = r"(?s)\\[pP]\{[^}]*\}|\\."
 # What ^, $ and \b ask of a character. The two engines differ on whether the last two are \w.
 _ASKED_BY_PLACES = (r"\n", r"\w", r"[\u200c\u200d]", "[²³¹¼½¾]")
-_CODE_RANGE = regex.compile(r"\\u([0-9a-f]{4})(?:-\\u([0-9a-f]{4}))?")
-_LIST = regex.compile(rf"\[(?:{_CODE_RANGE.pattern})+\]")
+_CODE_RANGE = r"\\u([0-9a-f]{4})(?:-\\u([0-9a-f]{4}))?"
+_LIST = rf"\[(?:{_CODE_RANGE})+\]"
 _FEWEST_WORDS_FOR_SHAPES = 1000  # fewer would not repay working out the pattern's letters
 _MOST_SETS = 63  # each is a bit of an int64
-_OTHER_CLASS = regex.compile(
-    r"""
-      (?P<class> \[:\^? (?:digit|alnum|punct|word) :\] | \\[pP]\{\^? (?i:xdigit|word) \} )
-    | (?: \(\?i\) .* | \(\?i: [^)]* )  # where case is ignored
-      (?P<class> \\[pP]\{\^? (?:L[ult]|Upper\w*|Lower\w*) \} | \[:\^? (?:upper|lower) :\] )
-    """,
-    regex.VERBOSE,
-)
+_OTHER_CLASS = r"""(?x)
+    (?P<class> \[:\^? (?:digit|alnum|punct|word) :\] | \\[pP]\{\^? (?i:xdigit|word) \} )
+  | (?: \(\?i\) .* | \(\?i: [^)]* )  # where case is ignored
+    (?P<class> \\[pP]\{\^? (?:L[ult]|Upper\w*|Lower\w*) \} | \[:\^? (?:upper|lower) :\] )
+"""
 # Backtracking into a repeated group can double with each character, so such a search has a limit.
 # Others have none, since reading the clock would slow them by half.
-_REPEATED_GROUP = regex.compile(r"\)[*+{]")
+_REPEATED_GROUP = r"\)[*+{]"
 _SECONDS = 1.0
 _SECONDS_A_CHARACTER = 1e-5
 
@@ -96,8 +93,8 @@ class Pattern(Frozen):
         """By code point, if it `is_a_list`. The last item is for all later ones."""
         if self.character:
             runs = [(ord(self.character), ord(self.character))]
-        elif self.kind == "Regex" and _LIST.fullmatch(self.source):
-            found = _CODE_RANGE.findall(self.source)
+        elif self.kind == "Regex" and regex.fullmatch(_LIST, self.source):
+            found = regex.findall(_CODE_RANGE, self.source)
             runs = [(int(first, 16), int(last or first, 16)) for first, last in found]
         else:
             return None
@@ -156,7 +153,9 @@ class Pattern(Frozen):
         """Whether the parser has read it as the engine will."""
         if self.kind != "Python":
             return True
-        return self._is_parsed and not _ONLY_AS_PYTHON.search(_ESCAPE.sub("x", self.source))
+        return self._is_parsed and not regex.search(
+            _ONLY_AS_PYTHON, regex.sub(_ESCAPE, "x", self.source)
+        )
 
     @property
     def may_match_nothing(self) -> bool:
@@ -171,7 +170,7 @@ class Pattern(Frozen):
 
     def _as_seen(self, codes: Array) -> str:
         """Text for `compiled`. A character that tokenizers does not know must have no class."""
-        if self.kind == "Regex" and _ASKS_UNICODE.search(self.source):
+        if self.kind == "Regex" and regex.search(_ASKS_UNICODE, self.source):
             codes = np.where(_too_new()[codes], _NEVER_ASSIGNED, codes)
         return _text(codes)
 
@@ -192,12 +191,12 @@ class Pattern(Frozen):
     @property
     def other_class(self) -> str | None:
         """A class of it that has other characters to Oniguruma. Stored tokenizers rely on ours."""
-        found = _OTHER_CLASS.search(self.source) if self.kind == "Regex" else None
+        found = regex.search(_OTHER_CLASS, self.source) if self.kind == "Regex" else None
         return found["class"] if found else None
 
     @functools.cached_property
     def _may_run_on(self) -> bool:
-        return self.kind != "String" and bool(_REPEATED_GROUP.search(self.compiled.pattern))
+        return self.kind != "String" and bool(regex.search(_REPEATED_GROUP, self.compiled.pattern))
 
     def _in_time(self, find: Any, text: str) -> list[Any]:
         """`regex` counts the time of all threads. If the others used it up, the search is rerun."""

@@ -152,7 +152,7 @@ class BasicTokenizer(WithBertOptions):
 PATTERN_NAMES = tuple(NAMED)
 TIKTOKEN_CL100K = NAMED["cl100k"].source.replace("{1,3}", "{1,3}+").replace(r"\z", "$")
 _NAME_OF = {compiled.source: name for name, compiled in NAMED.items()} | {TIKTOKEN_CL100K: "cl100k"}
-_REPEAT_OF_REPEAT = regex.compile(r"(?:\\[pPx]\{[^}]*\}|\\.)(*SKIP)(*FAIL)|\{[\d,]+\}\+")
+_REPEAT_OF_REPEAT = r"(?:\\[pPx]\{[^}]*\}|\\.)(*SKIP)(*FAIL)|\{[\d,]+\}\+"
 
 
 @dataclass(frozen=True)
@@ -199,7 +199,7 @@ class ByteLevelTokenizer(PreTokenizer):
         self.pipeline  # noqa: B018  (a bad pattern is an error now, not at first use)
         if other := Pattern(self.pattern).other_class:
             warn(f"The pattern's {other} has other characters in tokenizers. List them instead.")
-        if repeat := _REPEAT_OF_REPEAT.search(self.pattern):
+        if repeat := regex.search(_REPEAT_OF_REPEAT, self.pattern):
             warn(
                 f"The pattern's {repeat[0]} is a repeat of a repeat, as in tokenizers, so it has "
                 "no upper limit. If it is meant as in tiktoken, leave out the +."
@@ -303,22 +303,19 @@ class MetaspaceTokenizer(PreTokenizer):
 
 
 # One element of the syntax that means the same to `regex` and to Hugging Face's Oniguruma.
-_PORTABLE = regex.compile(
-    r"""
-      (?P<escape> \\ (?: [sStnrf] | u[0-9a-fA-F]{4} | x[0-7][0-9a-fA-F] | [^0-9a-zA-Z] ) )
-    | \[ \^? (?: (?&escape) | (?! && | -- ) [^\[\]\\] )+ \]
-    | \( (?: \? [:=!] | (?! [?*] ) )
-    | (?: [*+?] \?? | \{ \d+ , \d* \} \?? | \{ \d+ \} ) (?! [*+?{] )
-    | [^\\\[\](){}*+?^$] | \)
-    """,
-    regex.VERBOSE,
-)
-_CAPITAL_CLASS = regex.compile(r"\\p\{(?:\w+=)?(?:L[ut]|Upper\w*)\}|\[:upper:\]", regex.IGNORECASE)
-_CODE = regex.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4}))")
+_PORTABLE = r"""(?x)
+    (?P<escape> \\ (?: [sStnrf] | u[0-9a-fA-F]{4} | x[0-7][0-9a-fA-F] | [^0-9a-zA-Z] ) )
+  | \[ \^? (?: (?&escape) | (?! && | -- ) [^\[\]\\] )+ \]
+  | \( (?: \? [:=!] | (?! [?*] ) )
+  | (?: [*+?] \?? | \{ \d+ , \d* \} \?? | \{ \d+ \} ) (?! [*+?{] )
+  | [^\\\[\](){}*+?^$] | \)
+"""
+_CAPITAL_CLASS = r"(?i)\\p\{(?:\w+=)?(?:L[ut]|Upper\w*)\}|\[:upper:\]"
+_CODE = r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4}))"
 # Capitals that stand for none: in the names of classes and groups, in escapes, and in flags.
-_SYNTAX = regex.compile(r"\\[pPN]\{[^}]*\}|\\[pP].|\\U\w{8}|\\.|\(\?P?[<=]\w+[>)]|\(\?V\d\)")
-_CLASS = regex.compile(r"\[[^\]]*\]")
-_RANGE = regex.compile(r"([^\[])-([^\]])")
+_SYNTAX = r"\\[pPN]\{[^}]*\}|\\[pP].|\\U\w{8}|\\.|\(\?P?[<=]\w+[>)]|\(\?V\d\)"
+_CLASS = r"\[[^\]]*\]"
+_RANGE = r"([^\[])-([^\]])"
 
 
 @dataclass(frozen=True)
@@ -391,7 +388,7 @@ class PatternTokenizer(WithBertOptions):
 def why_not_portable(pattern: Pattern) -> str | None:
     """What `regex` and Oniguruma may read differently, if anything."""
     position = 0
-    while match := _PORTABLE.match(pattern.source, position):
+    while match := regex.match(_PORTABLE, pattern.source, pos=position):
         position = match.end()
     if position < len(pattern.source):
         return f"has {pattern.source[position : position + 8]} at position {position}"
@@ -408,9 +405,9 @@ def _names_a_capital(pattern: str) -> bool:
     def if_capitals(run: regex.Match) -> str:
         return run[0] if run[1].isupper() and run[2].isupper() else ""
 
-    text = _SYNTAX.sub(".", _CODE.sub(letter, pattern))
-    text = _CLASS.sub(lambda found: _RANGE.sub(if_capitals, found[0]), text)
-    return any(map(str.isupper, text)) or bool(_CAPITAL_CLASS.search(pattern))
+    text = regex.sub(_SYNTAX, ".", regex.sub(_CODE, letter, pattern))
+    text = regex.sub(_CLASS, lambda found: regex.sub(_RANGE, if_capitals, found[0]), text)
+    return any(map(str.isupper, text)) or bool(regex.search(_CAPITAL_CLASS, pattern))
 
 
 @functools.cache

@@ -5,6 +5,7 @@ syntax means the same to both. The rest is respelt, or refused: to Oniguruma `\d
 repeat of a repeat, `^` matches at every line, and `\w` matches `²`.
 """
 
+import functools
 from dataclasses import dataclass, field
 from typing import NoReturn
 
@@ -22,14 +23,15 @@ _EDGE = f"(?:(?<={_BARE_WORD})(?!{_BARE_WORD})|(?<!{_BARE_WORD})(?={_BARE_WORD})
 _ENDS = {"$": r"(?![^\n])", r"\z": r"\Z", r"\Z": r"(?=\n?\Z)"}
 _LOOKING_BACK = {"^": r"(?:\A|(?<=\n)(?!\Z))", r"\A": r"\A", r"\b": _EDGE, r"\B": f"(?!{_EDGE})"}
 
-_ESCAPE = regex.compile(
+_ESCAPE = (
     r"\\(?:[pP]\{[^}]+\}|x\{(?P<code>[0-9a-fA-F]{1,6})\}|x[0-7][0-9a-fA-F]|u[0-9a-fA-F]{4}"
     r"|[sSdDtnrfva]|(?P<respelt>[wWhHe])|[^0-9a-zA-Z])"
 )
-_PLACE = regex.compile(r"[$^]|\\[zZAbB]")
-_GROUP = regex.compile(r"\((?:\?(?:(?P<flag>-?i)[:)]|<?[=!]|[:>]|<\w+>)|(?![?*]))")
-_REPEAT = regex.compile(r"(?P<sign>[*+?])[?+]?|\{(?=,?\d)(?P<least>\d*)(?P<range>,\d*)?\}")
-_POSIX_CLASS = regex.compile(r"\[:\^?[a-z]+:\]")
+_PLACE = r"[$^]|\\[zZAbB]"
+_GROUP = r"\((?:\?(?:(?P<flag>-?i)[:)]|<?[=!]|[:>]|<\w+>)|(?![?*]))"
+_REPEAT = r"(?P<sign>[*+?])[?+]?|\{(?=,?\d)(?P<least>\d*)(?P<range>,\d*)?\}"
+_POSIX_CLASS = r"\[:\^?[a-z]+:\]"
+_compiled = functools.cache(regex.compile)  # on first use, since most commands parse no pattern
 
 
 @dataclass
@@ -70,8 +72,8 @@ class Parser:
             f"position {self.position}, which is not valid, or not implemented"
         )
 
-    def _take(self, syntax: regex.Pattern) -> regex.Match:
-        if match := syntax.match(self.pattern, self.position):
+    def _take(self, syntax: str) -> regex.Match:
+        if match := _compiled(syntax).match(self.pattern, self.position):
             self.position = match.end()
         return match
 

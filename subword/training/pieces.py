@@ -81,7 +81,7 @@ def cut_long_words(words: Counted, limit: int, spelling: Spelling) -> Counted:
     stretches = _parts(suspects, _find_stretches, continues, limit)
     if sum(len(batch.counts) for batch in stretches) == len(suspects.counts):
         return words
-    return added_up(_parts(words, _find_stretches, continues, limit))
+    return added_up(_parts(words, _find_stretches, continues, limit), len(words.counts))
 
 
 def _parts(words: Counted, find: Callable[..., None], *rule: object) -> Iterator[Counted]:

@@ -178,12 +178,13 @@ class Tally:
         return Counted(table.text[: self.text_bytes], table.starts[: size + 1], counts, documents)
 
 
-def added_up(parts: Iterable[Counted]) -> Counted:
+def added_up(parts: Iterable[Counted], expected: int = 0) -> Counted:
     """The parts together, with equal strings made one. Documents are noted as in the first."""
     tally = None
     for part in parts:
         if tally is None:
             tally = Tally(part.document_limit)
+            tally.expect(expected, 0)
         tally.add(part)
     return (Tally() if tally is None else tally).counted()
 
