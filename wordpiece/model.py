@@ -64,6 +64,8 @@ class WordPieceModel(Frozen):
         unk_token = model["unk_token"]
         if unk_token == _NO_UNKNOWN and _NO_UNKNOWN not in vocabulary.ids:
             unk_token = None
+        else:
+            unknown_id(vocabulary, unk_token)  # which refuses a null
         return cls(vocabulary, unk_token, prefix, min(limit, NO_LIMIT))
 
     def to_json(self) -> dict[str, Any]:

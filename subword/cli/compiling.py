@@ -37,11 +37,18 @@ _REHEARSALS = {
         "causal t data -o causal --examples documents",
     ],
     "--byte-level --superwords 0.2": [
-        "causal t text.txt -o causal",
+        "causal t data -o causal",
         "export data --to llmc -o shards",
     ],
-    "--byte-level --pattern gpt2 --min-documents 2": ["extend t text.txt --new-tokens 20 -o more"],
-    "--algorithm bpe --metaspace --digits 3": ["trim t text.txt -o less"],
+    # With ids of 32 bits.
+    "--byte-level --pattern gpt2 --min-documents 2 --vocab-size 66800 --spare-tokens 66000": [
+        "causal t data -o causal",
+        "export data --to llmc -o shards",
+    ],
+    "--algorithm bpe --metaspace --digits 3": [
+        "trim t text.txt -o less",
+        "extend t text.txt --new-tokens 20 -o more",
+    ],
     "--algorithm bpe --bert --max-words 2000": ["compare text.txt --vocab-size 800"],
     r"--algorithm word --pattern '\w+'": ["stats text.txt", "count text.txt -o text.counts"],
 }

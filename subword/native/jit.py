@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
@@ -69,6 +69,8 @@ def _cached(function: F, nogil: bool) -> F:
     compiled = numba.njit(nogil=nogil, **_OPTIONS)(function)
     settings = repr((nogil, _OPTIONS, _ROUTINE_OPTIONS, _HELPER_OPTIONS))
     compiled._cache = KernelCache(function, settings)  # noqa: SLF001
+    # Before it even looks in the cache, Numba would import every package that extends it.
+    compiled._compilation_chain_init_hook = lambda: None  # noqa: SLF001
     return compiled
 
 
@@ -82,10 +84,24 @@ def kernel_with_gil(function: F) -> F:
     return _cached(function, nogil=False)
 
 
+class _Helper:
+    """Numba is handed the function only when a kernel that calls it has to be compiled."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        self.py_func = function  # as Numba names it
+        self._options = options
+        self._compiled: Any = None
+
+    @property
+    def _numba_type_(self) -> Any:
+        if self._compiled is None:
+            compiler = numba.njit(pipeline_class=_HelperCompiler, **self._options)
+            self._compiled = _taking_int64(compiler(self.py_func))
+        return numba.typeof(self._compiled)
+
+
 def _taking_int64(compiled: Any) -> Any:
     """Pass it every integer as an int64. Numba would compile it anew for each size and constant."""
-    if numba.config.DISABLE_JIT:  # as when a program that imports subword is being debugged
-        return compiled
     template_for = compiled.get_call_template
 
     def wide(kind: Any) -> Any:
@@ -103,12 +119,12 @@ def helper(function: F) -> F:
 
     Python cannot call it.
     """
-    return _taking_int64(numba.njit(pipeline_class=_HelperCompiler, **_HELPER_OPTIONS)(function))
+    return cast(F, _Helper(function, _HELPER_OPTIONS))
 
 
 def routine(function: F) -> F:
     """Like `helper`, for a function that is too long, or too seldom called, to inline."""
-    return _taking_int64(numba.njit(pipeline_class=_HelperCompiler, **_ROUTINE_OPTIONS)(function))
+    return cast(F, _Helper(function, _ROUTINE_OPTIONS))
 
 
 def on_first_compile(notify: Callable[[], None]) -> AbstractContextManager[Any]:

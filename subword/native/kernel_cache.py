@@ -102,7 +102,8 @@ class KernelCache(NullCache):
                 if checksum == hashlib.sha256(key + contents).digest():
                     stored_signature, code = pickle.loads(contents)
                     if stored_signature == signature:  # two types can have one name
-                        rtsys.initialize(context)
+                        if b"NRT_" in contents:  # Numba's runtime, which is slow to set up
+                            rtsys.initialize(context)
                         return CompileResult._rebuild(context, *code)  # noqa: SLF001
         return None
 

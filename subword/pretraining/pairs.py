@@ -57,7 +57,7 @@ class PairExamples(Examples):
         passes = options.dupe_factor or _USUAL_PASSES
         short_seq_prob = options.short_seq_prob
         self._pairs, self.edges = plan_pairs(
-            self._text, self.room, short_seq_prob, passes, recipe.seed
+            self._text, self.room, float(short_seq_prob), passes, recipe.seed
         )
         _check_labels(self._text, self._pairs, self.room, options.max_random_next)
 

@@ -84,7 +84,7 @@ class Lattice:
 
     def _levels(self) -> Iterator[Array]:
         """The tokens of each length above 1, longest first."""
-        for length in np.unique(self.lengths[self.lengths > 1])[::-1]:
+        for length in np.flatnonzero(np.bincount(self.lengths[self.lengths > 1]))[::-1]:
             yield np.flatnonzero(self.lengths == length)
 
     def documents(self, of_words: Array) -> Array:

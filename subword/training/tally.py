@@ -59,7 +59,7 @@ class Counted(NamedTuple):
     def batches(self, size: int = _BATCH_BYTES) -> list["Counted"]:
         """Parts of about `size` bytes, whose working arrays stay in the processor's cache."""
         marks = np.arange(0, self.offsets[-1], size)
-        edges = np.unique([*self.offsets.searchsorted(marks), len(self.counts)]).tolist()
+        edges = sorted({*self.offsets.searchsorted(marks).tolist(), len(self.counts)})
         return [self.part(start, stop) for start, stop in pairwise(edges)]
 
     def part(self, start: int, stop: int) -> "Counted":

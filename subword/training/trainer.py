@@ -356,11 +356,14 @@ def unbatched(items: Iterable[Any]) -> Iterator[Any]:
     """Texts or records, each by itself, from those or from batches of them."""
     check_not_table(items)
     for item in items:
-        if isinstance(item, str | bytes | Mapping) or not isinstance(item, Iterable):
+        if isinstance(item, str | bytes | Mapping):
             yield item
-        else:
-            check_not_table(item)
+            continue
+        check_not_table(item)
+        if isinstance(item, Iterable):
             yield from item
+        else:
+            yield item
 
 
 def _characters_of(alphabet: Iterable[str]) -> str:

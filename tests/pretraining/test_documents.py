@@ -267,19 +267,21 @@ def test_which_tokens_part_documents(lossless, before, after, roles, causal, pac
     for width in (2, 3, 50):
         batch = joined(causal_batches(dataset, tokenizer, max_length=width, shuffle=False))
         assert decoded(tokenizer, naive.joined(originals(batch))) == causal
-    (row,) = originals(joined(mlm_batches(dataset, tokenizer, examples="packed")))
+    (row,) = originals(joined(mlm_batches(dataset, tokenizer, examples="packed", shuffle=False)))
     assert decoded(tokenizer, row) == packed
 
 
 def test_marks_can_be_left_out_but_are_never_missed_silently(lossless):
     dataset = TokenDataset.from_texts(["a", "b"], lossless, documents="records")
-    (row,) = originals(joined(causal_batches(dataset, lossless, start_token=False)))
+    (row,) = originals(joined(causal_batches(dataset, lossless, start_token=False, shuffle=False)))
     assert decoded(lossless, row) == "a</s>b</s>"
     bare = framing(lossless, [], [])
     dataset = TokenDataset.from_texts(["a", "b"], bare, documents="records")
     with pytest.raises(SubwordError, match="separator=False"):
         mlm_batches(dataset, bare, examples="packed")
-    (row,) = originals(joined(mlm_batches(dataset, bare, examples="packed", separator=False)))
+    (row,) = originals(
+        joined(mlm_batches(dataset, bare, examples="packed", separator=False, shuffle=False))
+    )
     assert decoded(bare, row) == "a\nb"
 
 
@@ -404,7 +406,7 @@ def test_whole_documents_for_a_decoder(lossless, width, start):
 def test_causal_batches_need_only_an_end_token():
     tokenizer = trained("byte-level")
     dataset = TokenDataset.from_texts(["a", "b"], tokenizer, documents="records")
-    batch = next(causal_batches(dataset, tokenizer, max_length=6))
+    batch = next(causal_batches(dataset, tokenizer, max_length=6, shuffle=False))
     assert tokenizer.batch_decode(originals(batch)) == ["a<|endoftext|>b<|endoftext|>"]
     assert (batch["labels"] == -100).sum() == 2
     with pytest.raises(SubwordError, match="mask_rate"):
