@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from subword.native.arrays import Array, record
+from subword.native.arrays import Array, code_points, lengths_of, record
 from subword.native.intrinsics import index, wide
 from subword.native.jit import helper, kernel
 from subword.native.threads import interruptibly
@@ -77,6 +77,7 @@ def prune(
     first_seed = len(sure) + len(rivals)
     of_rivals = slice(len(sure), first_seed)
     saved = np.array([bytes_saved(character) for character in rivals], np.int64)
+    ascii_in_seeds = _AsciiInSeeds(seeds, rivals)
     weighted = _weighted(words, objective.flattens)
     lattice = Lattice(pieces, "", weighted, workers)
     places = lattice.places()
@@ -99,9 +100,7 @@ def prune(
         usage["worth"][of_rivals] = usage["uses"][of_rivals] * saved * costs * _CHARACTER_TRUST
         worth = _hedged_worth(usage, places[kept], once) if objective.hedges else usage["worth"]
         # The ASCII of kept pieces stays, as `q` of `qu`: `extend` learns nothing across a byte.
-        held = set("".join([pieces[number] for number in kept[first_seed:].tolist()]))
-        is_needed = [character.isascii() and character in held for character in rivals]
-        worth[of_rivals][np.array(is_needed, bool)] = worth.max() + 1
+        worth[of_rivals][ascii_in_seeds.held(kept[first_seed:] - first_seed)] = worth.max() + 1
         from_the_end = worth[len(sure) :][::-1].argsort(kind="stable")
         return len(kept) - 1 - from_the_end
 
@@ -130,6 +129,19 @@ def prune(
     scores = (-nats(usage["uses"])).round(6) + 0.0  # which makes 0.0 of -0.0
     names = [pieces[number] for number in kept.tolist()]
     return dict(zip(names, scores.tolist(), strict=True))
+
+
+class _AsciiInSeeds:
+    def __init__(self, seeds: list[str], rivals: Sequence[str]) -> None:
+        codes = code_points("".join(seeds))
+        is_ascii = codes < 0x80
+        self._codes = codes[is_ascii]
+        self._owners = np.repeat(np.arange(len(seeds)), lengths_of(seeds))[is_ascii]
+        self._rivals = code_points("".join(rivals))
+
+    def held(self, seeds: Array) -> Array:
+        """For each rival: whether it is ASCII, and is in a seed with one of these numbers."""
+        return np.isin(self._rivals, self._codes[np.isin(self._owners, seeds)])
 
 
 def _hedged_worth(usage: Array, places: Array, once: int) -> Array:

@@ -191,3 +191,9 @@ def test_it_pickles_and_shows_progress(capsys):
         "Seeding",
         "Pruning",
     ]
+
+
+def test_a_letter_that_only_longer_pieces_use_keeps_its_entry():
+    vocab = UnigramTrainer(vocab_size=2000).train(ENGLISH).vocab
+    assert "▁quite" in vocab
+    assert "q" in vocab
