@@ -11,6 +11,8 @@ def run(monkeypatch, capsys, tmp_path):
     """Run a command in this process, in a scratch folder. Give what it printed."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(signal, "signal", lambda *_: None)
+    # Whether a kernel is compiled yet depends on the order of the tests.
+    monkeypatch.setattr("subword.cli.app._announce_compiling", lambda: None)
 
     def run(*arguments, fails=False):
         monkeypatch.setattr(sys, "argv", ["subword", *map(str, arguments)])

@@ -66,7 +66,7 @@ def test_a_helper_is_compiled_once_for_all_kinds_of_integer():
     less_two = helper(lambda value: value - 2)
     total = kernel(lambda small, byte: less_two(7) + less_two(small[0]) + less_two(value=byte[0]))
     assert total(np.array([-4], np.int32), np.array([1], np.uint8)) == 5 - 6 - 1
-    assert less_two.signatures == [(numba.int64,)]
+    assert less_two._compiled.signatures == [(numba.int64,)]
 
 
 def test_it_can_be_imported_with_the_compiler_off():
