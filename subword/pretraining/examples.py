@@ -20,6 +20,7 @@ from subword.native.arrays import Array, offsets_of
 from subword.native.intrinsics import copy_window, index
 from subword.native.jit import helper, kernel
 from subword.native.random import below, random_key
+from subword.native.search import find_last_up_to
 from subword.pretraining.interleaving import Lane
 from subword.pretraining.npy import Spool
 from subword.pretraining.options import ExampleOptions
@@ -398,18 +399,8 @@ class LineExamples(Examples):
 def _find_parts(
     firsts: Array, rows_and_stops: Array, numbers: Array, rows: Array, parts: Array
 ) -> None:
-    """Find the row of each example, and which of that row's examples it is.
-
-    The searches for the last odd row take their steps together, so that many reads are under way.
-    """
-    for place in range(len(numbers)):
-        rows[place] = 0
-    left = len(firsts)
-    while left > 1:
-        half = left >> 1
-        for place in range(len(numbers)):
-            rows[place] += half * (firsts[rows[place] + half] <= numbers[place])
-        left -= half
+    """Find the row of each example, and which of that row's examples it is."""
+    find_last_up_to(firsts, len(firsts), numbers, rows)
     for place in range(len(numbers)):
         odd, number = rows[place], numbers[place]
         stop = rows_and_stops[odd, 1]

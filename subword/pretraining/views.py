@@ -21,6 +21,7 @@ from subword.errors import InputError, MissingFileError, check_int
 from subword.native.arrays import Array, offsets_of, ranges
 from subword.native.intrinsics import index
 from subword.native.jit import kernel
+from subword.native.search import find_last_up_to
 from subword.output import PathLike
 from subword.pretraining.npy import NpyWriter, Spool, lots_of
 from subword.pretraining.store import STRETCHES, Strand, TokenStore, is_dataset, new_store
@@ -272,18 +273,8 @@ class _Layout:
 
 @kernel
 def _find_origins(edges: Array, origins: Array, starts: Array, lengths: Array, out: Array) -> bool:
-    """Write where each range lies in the sources. False if one does not lie in one stretch.
-
-    The searches take their steps together, so that none waits for another.
-    """
-    for place in range(len(starts)):
-        out[place] = 0
-    left = len(origins)
-    while left > 1:
-        half = left >> 1
-        for place in range(len(starts)):
-            out[place] += half * (edges[index(out[place] + half)] <= starts[place])
-        left -= half
+    """Write where each range lies in the sources. False if one does not lie in one stretch."""
+    find_last_up_to(edges, len(origins), starts, out)
     for place in range(len(starts)):
         stretch = index(out[place])
         if starts[place] + lengths[place] > edges[stretch + 1]:
