@@ -4,12 +4,8 @@ A writer says what it writes with an `OutputKind`. It may replace or remove only
 kind, and never one of its inputs. `check_folder` and `check_file` refuse anything else before the
 work starts, and `new_files` and `new_file` look again just before they replace anything.
 
-A set of files is written into a hidden folder inside its destination. Renaming that folder is
-the commit. The files are then moved into place one by one; if the writer dies among those moves,
-`settle` finishes them the next time the folder is read or written.
-
-Other programs know nothing of that, and would load whatever lies in the folder. So an export's old
-files all go before any new one comes, and until the last has come its reader fails.
+A set of files is written into a hidden folder inside its destination, and `replacing.py` puts it in
+place.
 """
 
 import glob
@@ -26,17 +22,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from subword.errors import FileError, InputError, SubwordError
+from subword.replacing import (
+    LAST,
+    finish,
+    is_unfinished,
+    replace_export,
+    replace_files,
+    sync_folder,
+)
 
 if sys.platform != "win32":
     import fcntl
 
 PathLike = str | os.PathLike[str]
 PARTIAL = ".subword-partial-"  # how the name of anything unfinished starts
-_COMMITTED = ".subword-committed"
-# The suffixes by which a committed file is more than a plain move:
-_BLANK = ".blank"  # an empty file, which takes the name first
-_STALE = ".stale"  # an empty file that stands for a deletion
-LAST = ".last"  # a file that comes after the others, and that no reader finds until then
 _NAMES_SHOWN = 10
 _SECONDS_BETWEEN_SYNCS = 0.01
 
@@ -48,7 +47,7 @@ class OutputKind(NamedTuple):
     includes: Callable[[Path], bool]  # whether an existing file is, or is part of, such a thing
     patterns: tuple[str, ...] = ()  # in a folder, globs for all that it may write or remove
     is_export: bool = False  # whether other programs read it, which do not `settle`
-    series: str | None = None  # a glob for files whose reader fails at an empty one, not at a gap
+    series: str | None = None  # as for `replace_export`
 
 
 def check_folder(folder: PathLike, kind: OutputKind, inputs: Iterable[Any] = ()) -> None:
@@ -164,7 +163,7 @@ def new_file(path: PathLike, kind: OutputKind) -> Iterator[Path]:
             _sync_file(partial)
             check_file(path, kind)
             partial.replace(path)
-            _sync_folder(path.parent)
+            sync_folder(path.parent)
         finally:
             partial.unlink(missing_ok=True)
 
@@ -188,9 +187,8 @@ def new_files(folder: PathLike, kind: OutputKind) -> Iterator[Path]:
             for file in partial.iterdir():
                 _sync_file(file)
             with _locked(folder):
-                _move_committed(folder)
+                finish(folder)
                 _commit(partial, folder, kind)
-                _move_committed(folder)
         except BaseException:
             shutil.rmtree(partial, ignore_errors=True)
             if not existed:
@@ -206,25 +204,16 @@ def _commit(partial: Path, folder: Path, kind: OutputKind) -> None:
     stale = set(_files_like(folder, kind.patterns)) - replaced
     _check_replaceable(folder, sorted(filter(Path.is_file, replaced | stale)), kind)
     if kind.is_export and len(replaced | stale) > 1:
-        for file in replaced | stale:
-            if kind.series and file.match(kind.series):
-                (partial / (file.name + _BLANK)).touch()
-            elif file.exists():
-                stale.add(file)
-    for file in stale:
-        (partial / (file.name + _STALE)).touch()
-    _sync_folder(partial)
-    if (folder / _COMMITTED).exists():  # only where the file system has no locks
-        raise FileError(f"Cannot write {folder}: another process is writing there.")
-    partial.rename(folder / _COMMITTED)
-    _sync_folder(folder)
+        replace_export(partial, replaced | stale, kind.series)
+    else:
+        replace_files(partial, stale)
 
 
 def settle(folder: Path) -> None:
     """Before reading: wait for a writer's moves, or finish those of one that died."""
-    if (folder / _COMMITTED).is_dir():
+    if is_unfinished(folder):
         with _reporting(folder), _locked(folder):
-            _move_committed(folder)
+            finish(folder)
 
 
 @contextmanager
@@ -233,32 +222,6 @@ def held_still(folder: Path) -> Iterator[None]:
     settle(folder)
     with _locked(folder, is_shared=True):
         yield
-
-
-def _move_committed(folder: Path) -> None:
-    committed = folder / _COMMITTED
-    if not committed.is_dir():
-        return
-    for _, name, file in sorted(map(_move_of, committed.glob("*"))):
-        target = folder / name
-        with suppress(FileNotFoundError):  # without locks, another process may be doing the same
-            if file.suffix != _STALE:
-                file.replace(target)
-            elif file.exists():
-                target.unlink(missing_ok=True)
-                file.unlink()
-    with suppress(OSError):
-        committed.rmdir()
-    _sync_folder(folder)
-
-
-def _move_of(file: Path) -> tuple[int, str, Path]:
-    """A committed file's turn, the name that it is for, and itself.
-
-    In one turn they go by that name, so `tokens.ds` is gone before `tokens.ds.index` is.
-    """
-    turn = {_BLANK: -2, _STALE: -1, LAST: 1}.get(file.suffix, 0)
-    return turn, file.stem if turn else file.name, file
 
 
 @contextmanager
@@ -282,7 +245,7 @@ def _make_folder(folder: Path) -> None:
     missing = [path for path in (folder, *folder.parents) if not path.exists()]
     folder.mkdir(parents=True, exist_ok=True)
     for path in missing:
-        _sync_folder(path.parent)
+        sync_folder(path.parent)
 
 
 @contextmanager
@@ -307,16 +270,6 @@ def syncing_meanwhile(partial: Path) -> Iterator[None]:
 def _sync_file(path: Path) -> None:
     with path.open("rb+") as file:
         os.fsync(file.fileno())
-
-
-def _sync_folder(folder: Path) -> None:
-    """Make the folder's list of names last through a power cut, where the system can."""
-    with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 @contextmanager

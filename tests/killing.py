@@ -46,5 +46,5 @@ def _die_after(steps):
 
         return call
 
-    for name in ("rename", "replace", "unlink", "rmdir"):
+    for name in ("rename", "replace", "unlink", "rmdir", "symlink", "link"):
         setattr(os, name, counted(getattr(os, name)))

@@ -16,7 +16,6 @@ import numpy as np
 from subword.errors import InputError, import_extra
 from subword.native.arrays import Array, offsets_of
 from subword.output import (
-    LAST,
     OutputKind,
     PathLike,
     listed_in,
@@ -26,6 +25,7 @@ from subword.output import (
 )
 from subword.pretraining.examples import Marks, RunningText
 from subword.pretraining.interleaving import document_order
+from subword.replacing import LAST
 from subword.workers import Workers
 
 FORMAT, VERSION = "subword-shards", 1

@@ -410,7 +410,7 @@ def test_a_kill_never_leaves_the_ranks_of_one_export_with_the_pattern_of_another
         tokenizer.export(tmp_path / name, to="tiktoken")
         wholes.append(visible(tmp_path / name))
     for folder in killed_at_each_step(tmp_path / "old", lambda out: new.export(out, "tiktoken")):
-        assert visible(folder) in wholes or len(visible(folder)) < 2
+        assert visible(folder) in wholes
         load(folder)
         assert visible(folder) in wholes
 

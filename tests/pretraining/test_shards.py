@@ -225,10 +225,13 @@ def loads(folder, to):
     if to == "megatron":
         return {"tokens.bin", "tokens.idx"} <= names.keys()
     if to == "llmc":  # it checks the header of each shard that the glob finds
-        sizes = [file.stat().st_size for file in folder.glob("tokens_*.bin")]
-        return bool(sizes) and all(sizes)
+        found = [names.get(file.name) for file in folder.glob("tokens_*.bin")]
+        return bool(found) and all(found)
     if to == "datatrove":
-        assert list(folder.rglob("*.ds")) in ([], [folder / "tokens.ds"])
+        assert [file for file in folder.rglob("*.ds") if file.exists()] in (
+            [],
+            [folder / "tokens.ds"],
+        )
         return "tokens.ds" in names
     return {"state.json", "dataset_info.json", "data-00000-of-00001.arrow"} <= names.keys()
 
@@ -241,9 +244,15 @@ def loads(folder, to):
         ("datatrove", "llmc", 20),
     ],
 )
-def test_a_killed_export_is_the_old_one_or_the_new_or_unreadable(
-    wordpiece, tmp_path, monkeypatch, before, after, texts
+@pytest.mark.parametrize("has_links", [True, False])
+def test_a_killed_export_is_the_old_one_or_the_new(
+    wordpiece, tmp_path, monkeypatch, before, after, texts, has_links
 ):
+    """Without links it may also be unreadable, until subword next looks at the folder."""
+
+    def refuse(*_):
+        raise PermissionError
+
     def files_in(folder):
         return {name: data for name, data in visible(folder).items() if name != "shards.json"}
 
@@ -253,13 +262,45 @@ def test_a_killed_export_is_the_old_one_or_the_new_or_unreadable(
     monkeypatch.setattr(shards.uuid, "uuid4", lambda: uuid.UUID(int=os.getpid()))  # hex[:16] is 0s
     new.export(tmp_path / "new", to=after)
     wholes = [files_in(tmp_path / "old"), files_in(tmp_path / "new")]
+    if not has_links:
+        monkeypatch.setattr(os, "symlink", refuse)
     outcomes = []
     for folder in killed_at_each_step(tmp_path / "old", lambda f: new.export(f, after, threads=1)):
-        if loads(folder, before) or loads(folder, after):
+        if has_links:
+            assert files_in(folder) in wholes
+        elif loads(folder, before) or loads(folder, after):
             found = {name: data for name, data in files_in(folder).items() if data}
             assert found in wholes
         settle(folder)
         outcomes.append(wholes.index(files_in(folder)))
+        assert not any(file.is_symlink() for file in folder.iterdir())
     assert outcomes == sorted(outcomes)
     assert outcomes.count(0) > 0
     assert outcomes.count(1) > 4
+    assert len(list(folder.iterdir())) == len(wholes[1]) + 1
+
+
+def read_by_its_own_reader(folder, to):
+    if to == "megatron":
+        rows = needed("megatron.core.datasets.indexed_dataset").IndexedDataset(f"{folder}/tokens")
+        return [id_ for row in range(len(rows)) for id_ in rows[row].tolist()]
+    if to == "datatrove":
+        rows = needed("datatrove.utils.dataset").DatatroveFolderDataset(str(folder), 7)
+        return [id_ for row in range(len(rows)) for id_ in rows[row]["input_ids"].tolist()]
+    return naive.joined(needed("datasets").load_from_disk(str(folder))["input_ids"])
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("to", ["megatron", "datatrove", "arrow"])
+def test_the_real_readers_take_what_a_killed_export_leaves(wordpiece, tmp_path, to):
+    wholes = []
+    for name, texts in (("old", TEXTS[-12:]), ("new", TEXTS[:20])):
+        dataset = TokenDataset.from_texts(texts, wordpiece)
+        dataset.export(tmp_path / name, to=to)
+        wholes.append(read_by_its_own_reader(tmp_path / name, to))
+    (tmp_path / "old" / "notes.txt").write_text("mine")
+    for folder in killed_at_each_step(tmp_path / "old", lambda f: dataset.export(f, to, threads=1)):
+        assert read_by_its_own_reader(folder, to) in wholes
+        dataset.export(folder, to)
+        assert read_by_its_own_reader(folder, to) == wholes[1]
+        assert (folder / "notes.txt").read_text() == "mine"
