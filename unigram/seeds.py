@@ -154,6 +154,8 @@ def find_seeds(
     workers: Workers,
 ) -> list[str]:
     """The `wanted` best substrings of two characters or more, best first."""
+    if not wanted:
+        return []
     search = _Search(words, alphabet, wanted, min_count, max_length)
     parts = [search.everywhere()]
     with workers.track("Seeding", max_length, "lengths") as advance:
@@ -211,8 +213,10 @@ def _grow(
             if neighbour.fill >= 0:
                 new = new_groups[index(group_count)]
                 new.start, new.stop = place_count, place_count + neighbour.size
-                new.count, new.digest = neighbour.after, mix(group.digest, symbol)
-                group_count, place_count = group_count + 1, place_count + neighbour.size
+                new.count = neighbour.after
+                new.digest = mix(group.digest, symbol)
+                group_count += 1
+                place_count += neighbour.size
         for item in range(group.start, group.stop):
             place = places[index(item)]
             symbol = text[index(place + length)].symbol
@@ -243,16 +247,20 @@ def _count_neighbours(
         prefetch(text, places[index(min(item + _LOOK_AHEAD, len(places) - 1))])
         place = places[index(item)]
         weight = weights[index(text[index(place)].weight)]
-        before, after = text[index(place - 1)].symbol, text[index(place + length)].symbol
+        before = text[index(place - 1)].symbol
+        after = text[index(place + length)].symbol
         if before != BREAK:
             neighbour = neighbours[index(before)]
             neighbour.before = weight + neighbour.before * (neighbour.before_group == group)
-            neighbour.before_group, most_before = group, max(most_before, neighbour.before)
+            neighbour.before_group = group
+            most_before = max(most_before, neighbour.before)
         if after != BREAK:
             neighbour = neighbours[index(after)]
             if neighbour.after_group != group:
-                neighbour.after_group, neighbour.after, neighbour.size = group, 0, 0
-                seen[index(followers)], followers = after, followers + 1
+                neighbour.after_group = group
+                neighbour.after = neighbour.size = 0
+                seen[index(followers)] = after
+                followers += 1
             neighbour.after += weight
             neighbour.size += 1
             most_after = max(most_after, neighbour.after)

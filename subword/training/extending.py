@@ -6,7 +6,7 @@ tokens, whose embeddings can give it its first one.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
@@ -29,7 +29,7 @@ from subword.tokenizer import Tokenizer, check_tokenizer
 from subword.training.alphabet import BREAK, Spelt
 from subword.training.counting import WordCounter
 from subword.training.counts import WordCounts, check_counts
-from subword.training.documents import MOST_DOCUMENTS, documents_of, in_documents, widespread
+from subword.training.documents import documents_of, in_documents, widespread
 from subword.training.engine import build_engine
 from subword.training.frequency import ByFrequency
 from subword.training.like import with_habits_of, word_limit
@@ -57,12 +57,6 @@ class Extension(NamedTuple):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return reduced(self, self._asdict())
-
-
-class _NewEntries(NamedTuple):
-    characters: list[str]
-    tokens: list[str]  # of two characters or more
-    learned: Learned  # the merges that made them, from the old tokens and then `characters`
 
 
 def extend(
@@ -111,53 +105,28 @@ def extend(
         add_characters = not blueprint.model.byte_fallback
     check_switch("add_characters", add_characters)
     check_switch("fill_unused", fill_unused)
-    check_int("min_frequency", min_frequency, 0, 2**53)
-    check_int("min_documents", min_documents, 1, MOST_DOCUMENTS)
-    if max_word_length is not None:
-        check_int("max_word_length", max_word_length, 1)
     workers = Workers(threads, progress, client)
-    growth = trainer_class(blueprint.model.algorithm).growth
-    if growth is None:
-        raise InputError(
-            f"Only a tokenizer of subwords can be extended, not {blueprint.model.algorithm}."
-        )
-    if not check_switch("whole_characters", whole_characters) and not blueprint.spelling.in_bytes:
-        warn("whole_characters=False has no effect: only byte-level entries part a character.")
-    growth = growth._replace(whole_characters=whole_characters and blueprint.spelling.in_bytes)
-    options = {
+    limits = {
         "min_frequency": min_frequency,
         "min_documents": min_documents,
         "max_word_length": max_word_length,
     }
-    check_sources(corpus, new_tokens, terms, options, client)
+    options = trainer_class(blueprint.model.algorithm)(whole_characters=whole_characters, **limits)
+    extender = _Extender(blueprint, options, fill_unused)
+    options.check_whole_characters(blueprint.pre_tokenizer)
+    check_sources(corpus, new_tokens, terms, limits, client)
     if fill_unused and not _unused_slots(blueprint):
         warn(
             "The tokenizer has no free [unused] slots, so the new entries go at its end. Those "
             "that are added tokens, as ModernBERT's are, do not count."
         )
 
-    old_pieces: dict[int, list[int]] = {}
     if terms is not None:
-        words = _words_of_terms(terms, blueprint, workers.aside)
-        entries = _entries_for_terms(blueprint, words, growth, workers.aside)
-        blueprint = _with_entries(blueprint, entries, fill_unused, old_pieces)
-        if growth.whole_characters and _split_words(blueprint.model, words):
-            # Old tokens straddle its characters, so only mixed steps lead to some term.
-            freely = growth._replace(whole_characters=False)
-            entries = _entries_for_terms(blueprint, words, freely, workers.aside)
-            blueprint = _with_entries(blueprint, entries, fill_unused, old_pieces)
-        if split := _split_words(blueprint.model, words):
-            warn(f"This tokenizer's rules keep some terms from being one token: {_some(split)}.")
+        extender.add_terms(_words_of_terms(terms, blueprint, workers.aside), workers.aside)
     if corpus is not None and new_tokens is not None:
-        words = _words_of_corpus(corpus, blueprint, max_word_length, min_documents, workers)
-        characters = []
-        if add_characters:
-            characters = _frequent_characters(blueprint.model, words, new_tokens, min_frequency)
-        entries = _frequent_entries(
-            blueprint, characters, words, new_tokens, min_frequency, growth, workers
-        )
-        blueprint = _with_entries(blueprint, entries, fill_unused, old_pieces)
-    return Extension(Tokenizer(blueprint), old_pieces)
+        words = _words_of_corpus(corpus, blueprint, options, workers)
+        extender.add_frequent(words, new_tokens, add_characters, workers)
+    return Extension(Tokenizer(extender.blueprint), extender.old_pieces)
 
 
 def check_sources(
@@ -191,20 +160,17 @@ def _counter(blueprint: Blueprint, min_documents: int = 1) -> WordCounter:
 
 
 def _words_of_corpus(
-    corpus: CorpusLike | WordCounts,
-    blueprint: Blueprint,
-    longest: int | None,
-    min_documents: int,
-    workers: Workers,
+    corpus: CorpusLike | WordCounts, blueprint: Blueprint, options: Trainer, workers: Workers
 ) -> Counted:
     """Each notes as many of its documents as a new entry must be in, or none if one will do."""
-    counter = _counter(blueprint, min_documents)
+    counter = _counter(blueprint, options.min_documents)
     if not isinstance(corpus, WordCounts):
         corpus = counter.count(as_corpus(corpus), workers)
     check_counts(corpus, counter.pre_tokenizer, counter.special_tokens, is_inherited=True)
+    longest = options.max_word_length
     if blueprint.stretch_length:  # its model never sees more of a word
         longest = min(longest or NO_LIMIT, blueprint.stretch_length)
-    words = corpus.words._replace(documents=documents_of(corpus.words, min_documents))
+    words = corpus.words._replace(documents=documents_of(corpus.words, options.min_documents))
     limit = word_limit(blueprint)
     if limit is not None:
         words = short_words(words, limit, blueprint.spelling, is_inherited=True)
@@ -218,12 +184,14 @@ def _words_of_terms(terms: Iterable[str], blueprint: Blueprint, workers: Workers
     texts = []
     phrases = []
     check_not_table(terms)
-    if not (terms := word_list("terms", terms)):
+    terms = word_list("terms", terms)
+    if not terms:
         raise InputError("There are no terms to add.")
     for term in map(str.strip, terms):
         if term in added:
             continue
-        if not (words := pre_tokenizer.tokenize(term)):
+        words = pre_tokenizer.tokenize(term)
+        if not words:
             raise InputError(f"The term {term!r} has no character that this tokenizer keeps.")
         texts.append(pre_tokenizer.text_of_token(term))
         if not words[0].startswith(pre_tokenizer.spelling.space):
@@ -243,106 +211,150 @@ def _some(terms: list[str]) -> str:
     return f"{shown} and {len(terms) - _EXAMPLES:,} more" if len(terms) > _EXAMPLES else shown
 
 
-# Finding the entries
+# Finding the entries, and putting them in
 
 
-def _frequent_characters(model: Model, words: Counted, count: int, min_frequency: int) -> list[str]:
-    """Up to `count` of the characters that the model lacks, commonest first."""
-    if model.byte_fallback:
-        ids = model.vocabulary.ids
-        # An entry in place of one byte's token would save nothing, and lose its embedding.
-        one_byte = {chr(byte) for byte in range(0x80) if BYTE_TOKENS[byte] in ids}
-        missing = _missing_characters(model, words, min_frequency)
-        characters = [form for form in missing if form[-1] not in one_byte]
-        return widespread(characters, words, words.document_limit or 1, Workers(1))[:count]
-    missing = _missing_characters(model, words, 1)
-    if len(missing) > count:
-        warn(
-            f"The characters that the tokenizer lacks need {len(missing):,} entries, so the rarest "
-            f"stay unknown with {count:,}. Raise new_tokens (-n)."
-        )
-    return missing[:count]
+class _Extender:
+    """A blueprint that grows, and for each new id the old ids that spell it.
 
-
-def _frequent_entries(
-    blueprint: Blueprint,
-    characters: list[str],
-    words: Counted,
-    count: int,
-    min_frequency: int,
-    growth: Growth,
-    workers: Workers,
-) -> _NewEntries:
-    """`count` entries: the `characters`, and then those that shorten the words most."""
-    room = count - len(characters)
-    size = int(growth.surplus * room)
-    model = _with_characters(blueprint, characters)
-    while True:
-        learned = merge_further(model, words, size, min_frequency, growth, workers)
-        tokens = learned.tokens
-        if tokens and not growth.needs_every_merge:
-            merged = _NewEntries(characters, tokens, learned)
-            tokens = _used_tokens(blueprint, merged, room, words, growth, workers)
-        if len(tokens) == room or len(learned.tokens) < size:
-            break
-        size *= 2
-    if len(tokens) < room:
-        where = in_documents(words.document_limit)
-        warn(
-            f"Only {len(characters) + len(tokens):,} of {count:,} entries were learned: no pair is "
-            f"left that occurs min_frequency={min_frequency} times{where}."
-        )
-    return _NewEntries(characters, tokens, learned)
-
-
-def _used_tokens(
-    blueprint: Blueprint,
-    merged: _NewEntries,
-    room: int,
-    words: Counted,
-    growth: Growth,
-    workers: Workers,
-) -> list[str]:
-    """Up to `room` of the merged tokens, each of which occurs when the words are encoded.
-
-    A token that was only a step to a longer one gives its place to the next in line.
+    `options` is a trainer of the model's algorithm.
     """
-    characters, tokens, learned = merged
-    chosen = tokens[:room]
-    if growth.prune:
-        known = [*filter(None, blueprint.vocabulary.ids), *characters]
-        chosen = growth.prune(known, tokens, room, blueprint.model.prefix, words, workers)
-    taken = set(chosen)
-    waiting = (token for token in tokens if token not in taken)
-    pairs = learned.pairs()
-    while True:
-        vocabulary = _with_more(blueprint.vocabulary, characters + chosen, [])
-        model = blueprint.model.extended(vocabulary, pairs)
-        is_used = np.zeros(len(vocabulary), bool)
-        for batch in words.batches():
-            is_used[model.encode(whole_texts(decode(batch.text)))["id"]] = True
-        chosen = [token for token in chosen if is_used[vocabulary.ids[token]]]
-        more = list(islice(waiting, room - len(chosen)))
-        if not more:
-            return chosen
-        chosen += more
+
+    def __init__(self, blueprint: Blueprint, options: Trainer, fill_unused: bool) -> None:
+        if options.growth is None:
+            raise InputError(
+                f"Only a tokenizer of subwords can be extended, not {blueprint.model.algorithm}."
+            )
+        self.blueprint = blueprint
+        self.old_pieces: dict[int, list[int]] = {}
+        keeps_whole = options.whole_characters and blueprint.spelling.in_bytes
+        self._growth = options.growth._replace(whole_characters=keeps_whole)
+        self._min_frequency = options.min_frequency
+        self._fill_unused = fill_unused
+
+    def add_terms(self, words: Counted, workers: Workers) -> None:
+        """Add the entries that make each word one token."""
+        growth = self._growth._replace(longest_token=self._growth.longest_term)
+        self._join(words, growth, workers)
+        if growth.whole_characters and _split_words(self.blueprint.model, words):
+            # Old tokens straddle its characters, so only mixed steps lead to some term.
+            self._join(words, growth._replace(whole_characters=False), workers)
+        if split := _split_words(self.blueprint.model, words):
+            warn(f"This tokenizer's rules keep some terms from being one token: {_some(split)}.")
+
+    def _join(self, words: Counted, growth: Growth, workers: Workers) -> None:
+        """Merge until no pair is left."""
+        characters = _missing_characters(self.blueprint.model, words, 1)
+        model = self._model_with(characters, [])
+        learned = merge_further(model, words, len(words.text), 1, growth, workers, None)
+        whole = set(words.strings())
+        tokens = [token for token in learned.tokens if growth.needs_every_merge or token in whole]
+        self._add(characters, tokens, learned)
+
+    def add_frequent(
+        self, words: Counted, count: int, add_characters: bool, workers: Workers
+    ) -> None:
+        """Add `count` entries: missing characters, and then those that shorten the words most."""
+        growth = self._growth
+        characters = self._frequent_characters(words, count) if add_characters else []
+        room = count - len(characters)
+        size = int(growth.surplus * room)
+        model = self._model_with(characters, [])
+        while True:
+            learned = merge_further(model, words, size, self._min_frequency, growth, workers)
+            tokens = learned.tokens
+            if tokens and not growth.needs_every_merge:
+                tokens = self._used_tokens(characters, learned, room, words, workers)
+            if len(tokens) == room or len(learned.tokens) < size:
+                break
+            size *= 2
+        if len(tokens) < room:
+            where = in_documents(words.document_limit)
+            warn(
+                f"Only {len(characters) + len(tokens):,} of {count:,} entries were learned: no "
+                f"pair is left that occurs min_frequency={self._min_frequency} times{where}."
+            )
+        self._add(characters, tokens, learned)
+
+    def _frequent_characters(self, words: Counted, count: int) -> list[str]:
+        """Up to `count` of the characters that the model lacks, commonest first."""
+        model = self.blueprint.model
+        if model.byte_fallback:
+            ids = model.vocabulary.ids
+            # An entry in place of one byte's token would save nothing, and lose its embedding.
+            one_byte = {chr(byte) for byte in range(0x80) if BYTE_TOKENS[byte] in ids}
+            missing = _missing_characters(model, words, self._min_frequency)
+            characters = [form for form in missing if form[-1] not in one_byte]
+            return widespread(characters, words, words.document_limit or 1, Workers(1))[:count]
+        missing = _missing_characters(model, words, 1)
+        if len(missing) > count:
+            warn(
+                f"The characters that the tokenizer lacks need {len(missing):,} entries, so the "
+                f"rarest stay unknown with {count:,}. Raise new_tokens (-n)."
+            )
+        return missing[:count]
+
+    def _used_tokens(
+        self, characters: list[str], learned: Learned, room: int, words: Counted, workers: Workers
+    ) -> list[str]:
+        """Up to `room` of the learned tokens, each of which occurs when the words are encoded.
+
+        A token that was only a step to a longer one gives its place to the next in line.
+        """
+        chosen = learned.tokens[:room]
+        if self._growth.prune:
+            known = [*filter(None, self.blueprint.vocabulary.ids), *characters]
+            prefix = self.blueprint.model.prefix
+            chosen = self._growth.prune(known, learned.tokens, room, prefix, words, workers)
+        taken = set(chosen)
+        waiting = (token for token in learned.tokens if token not in taken)
+        pairs = learned.pairs()
+        while True:
+            model = self._model_with(characters + chosen, pairs)
+            is_used = np.zeros(len(model.vocabulary), bool)
+            for batch in words.batches():
+                is_used[model.encode(whole_texts(decode(batch.text)))["id"]] = True
+            chosen = [token for token in chosen if is_used[model.vocabulary.ids[token]]]
+            more = list(islice(waiting, room - len(chosen)))
+            if not more:
+                return chosen
+            chosen += more
+
+    def _add(self, characters: list[str], tokens: list[str], learned: Learned) -> None:
+        """`learned` made the `tokens` from the old ones, and then the `characters`."""
+        old = self.blueprint
+        pieces = [self.old_pieces.get(id_, [id_]) for id_ in range(len(old.vocabulary))]
+        pieces += [_stand_ins_for(form[-1], old.model) for form in characters]
+        for left, right, _, _ in learned.merges.tolist():
+            pieces.append(pieces[left] + pieces[right])
+        pieces_of = dict(zip(learned.names, pieces, strict=True))
+        added = characters + tokens
+        slots = _unused_slots(old) if self._fill_unused else []
+        model = self._model_with(added, learned.pairs(), slots)
+        self.old_pieces.update((model.vocabulary.ids[token], pieces_of[token]) for token in added)
+        self.blueprint = replace(old, model=model)
+
+    def _model_with(
+        self, added: list[str], pairs: list[tuple[str, str]], slots: Sequence[int] = ()
+    ) -> Model:
+        """The first of the `added` take the ids in `slots`, and the rest go at the end."""
+        old = self.blueprint.vocabulary
+        tokens = old.tokens + added[len(slots) :]
+        ids = dict(old.ids)
+        for slot, token in zip([*slots, *range(len(old), len(tokens))], added, strict=False):
+            ids.pop(tokens[slot], None)
+            tokens[slot] = token
+            ids[token] = slot
+        return self.blueprint.model.extended(Vocabulary(tokens, ids), pairs)
 
 
-def _entries_for_terms(
-    blueprint: Blueprint, words: Counted, growth: Growth, workers: Workers
-) -> _NewEntries:
-    """The entries that make each word one token: merging goes on until no pair is left."""
-    characters = _missing_characters(blueprint.model, words, 1)
-    model = _with_characters(blueprint, characters)
-    growth = growth._replace(longest_token=growth.longest_term)
-    learned = merge_further(model, words, len(words.text), 1, growth, workers, None)
-    whole = set(words.strings())
-    tokens = [token for token in learned.tokens if growth.needs_every_merge or token in whole]
-    return _NewEntries(characters, tokens, learned)
+def _unused_slots(blueprint: Blueprint) -> list[int]:
+    """The ids of BERT's placeholders, but for those that have been given a use."""
+    in_use = set(blueprint.named_ids())
+    return [id_ for id_ in spare_ids(blueprint) if id_ not in in_use]
 
 
-def _with_characters(blueprint: Blueprint, characters: list[str]) -> Model:
-    return blueprint.model.extended(_with_more(blueprint.vocabulary, characters, []), [])
+# Words as a model splits them
 
 
 def merge_further(
@@ -406,48 +418,14 @@ def _spell(model: Model, words: Counted) -> Iterator[Spelt]:
         yield Spelt(np.insert(symbols, lengths.cumsum(), BREAK), lengths + 1)
 
 
-# Putting them into the tokenizer
-
-
-def _with_entries(
-    blueprint: Blueprint, entries: _NewEntries, fill_unused: bool, old_pieces: dict[int, list[int]]
-) -> Blueprint:
-    """The longer tokenizer. `old_pieces` is given, for each new id, the old ids that spell it."""
-    old = blueprint.vocabulary
-    model = blueprint.model
-    learned = entries.learned
-    pieces = [old_pieces.get(id_, [id_]) for id_ in range(len(old))]
-    pieces += [_stand_ins_for(form[-1], model) for form in entries.characters]
-    for left, right, _, _ in learned.merges.tolist():
-        pieces.append(pieces[left] + pieces[right])
-    pieces_of = dict(zip(learned.names, pieces, strict=True))
-    added = entries.characters + entries.tokens
-    vocabulary = _with_more(old, added, _unused_slots(blueprint) if fill_unused else [])
-    old_pieces.update((vocabulary.ids[token], pieces_of[token]) for token in added)
-    return replace(blueprint, model=model.extended(vocabulary, learned.pairs()))
-
-
-def _unused_slots(blueprint: Blueprint) -> list[int]:
-    """The ids of BERT's placeholders, but for those that have been made added tokens."""
-    in_use = set(blueprint.added.values())
-    return [id_ for id_ in spare_ids(blueprint) if id_ not in in_use]
-
-
 def _split_words(model: Model, words: Counted) -> list[str]:
-    """Those of the words that are not one known token."""
+    """Those of the words that are not one known token. BPE may drop a character that it lacks."""
     tokens, is_unknown = _tokens_of(model, words)
-    is_split = np.bincount(tokens["word"], 1 + is_unknown, len(words.counts)) != 1
+    is_short = model.vocabulary.lengths[tokens["id"]] < lengths_of(words.strings())[tokens["word"]]
+    is_split = np.ones(len(words.counts), bool)
+    is_split[tokens["word"][~is_unknown & ~is_short]] = False
+    is_split |= np.bincount(tokens["word"], minlength=len(words.counts)) > 1
     return words.take(np.flatnonzero(is_split)).strings()
-
-
-def _with_more(old: Vocabulary, added: list[str], slots: list[int]) -> Vocabulary:
-    tokens = old.tokens + added[len(slots) :]
-    ids = dict(old.ids)
-    for slot, token in zip([*slots, *range(len(old), len(tokens))], added, strict=False):
-        ids.pop(tokens[slot], None)
-        tokens[slot] = token
-        ids[token] = slot
-    return Vocabulary(tokens, ids)
 
 
 def _stand_ins_for(character: str, model: Model) -> list[int]:

@@ -18,13 +18,13 @@ from subword.pipeline.splitters import Metaspace
 from subword.pipeline.splitters.digits import DIGIT_GROUPS
 from subword.pipeline.splitters.split import RUNS_LEAD, digit_splitter
 from subword.pipeline.step import Splitter
-from subword.reading.corpus import Corpus, as_texts
+from subword.reading.corpus import as_texts
 from subword.tokenizer import Tokenizer, check_tokenizer
 from subword.training.counting import WordCounter
 from subword.training.pieces import split_again
 from subword.training.plan import Plan
 from subword.training.tally import Counted
-from subword.training.trainer import Trainer, unbatched, usual_plan
+from subword.training.trainer import Trainer, check_byte_level_specials, corpus_of_texts, usual_plan
 from subword.workers import Workers
 
 # The options that the original tokenizer decides.
@@ -55,12 +55,8 @@ class LikeTrainer(Trainer):
     def plan(self, pre_tokenizer: PreTokenizer) -> Plan:
         model = self.original.model
         plan = usual_plan(self, pre_tokenizer, model.byte_fallback, needs_unknown=False)
-        # The original's template may use ordinary tokens, and its unknown token may be one.
-        tokens = self.original.vocabulary.tokens
-        needed = [tokens[id_] for id_ in self.original.template.pair[:, 0].tolist() if id_ >= 0]
-        needed += self.original.all_roles.values()
-        if model.unk_token:
-            needed.append(model.unk_token)
+        # The original's template, roles and settings may refer to ordinary tokens.
+        needed = [self.original.vocabulary.tokens[id_] for id_ in self.original.named_ids()]
         learners = self.learner.plan(self.learner.default_pre_tokenizer())
         drops_long = word_limit(self.original) is not None
         return replace(
@@ -173,6 +169,9 @@ def trainer_like(
     learner = trainer_class(original.model.algorithm)(vocab_size=vocab_size, **options)
     renamed = _renaming(original, special_tokens_map)
     added = _added_tokens(original, renamed, new_special_tokens)
+    if original.spelling.in_bytes:
+        inherited = {token.content for token in original.added}
+        check_byte_level_specials(t.content for t in added if t.content not in inherited)
     shared = {field.name: getattr(learner, field.name) for field in fields(Trainer)}
     shared["pre_tokenizer"] = original.pre_tokenizer
     shared["special_tokens"] = [token.content for token in added]
@@ -209,22 +208,14 @@ def _added_tokens(
     return tuple(tokens.values())
 
 
-def train_like(tokenizer: Tokenizer, corpus: Any, vocab_size: int, **options: Any) -> Tokenizer:
-    """Learn a new vocabulary for a tokenizer, which is itself left as it is.
-
-    Args:
-        tokenizer: The one whose pipeline, algorithm, added tokens, template and settings are kept.
-        corpus: Texts, batches of texts, a path, a `Corpus` or `WordCounts`.
-        vocab_size: The number of entries, with the added tokens.
-        **options: `new_special_tokens` to add, `special_tokens_map` from old to new names, a Dask
-            `client`, and those options of its trainer that the tokenizer does not decide.
-    """
-    client = options.pop("client", None)
+def train_like(
+    tokenizer: Tokenizer, corpus: Any, vocab_size: int, *, client: Any = None, **options: Any
+) -> Tokenizer:
+    """`corpus` is texts, batches of texts, paths, a `Corpus` or `WordCounts`."""
     trainer = trainer_like(tokenizer, vocab_size, **options)
-    if isinstance(corpus, Mapping):
-        return trainer.train_from_counts(corpus)
-    is_batched = isinstance(corpus, Iterable) and not isinstance(corpus, Corpus | str | bytes)
-    if isinstance(corpus, list | tuple) and all(isinstance(t, str | os.PathLike) for t in corpus):
-        is_batched = False
-    texts = Corpus.from_texts(unbatched(corpus)) if is_batched else as_texts(corpus)
-    return trainer.train(texts, client=client)
+    given = corpus if isinstance(corpus, list | tuple) else [corpus]
+    if all(isinstance(item, str | os.PathLike) for item in given):
+        corpus = as_texts(corpus)  # which tells paths from texts
+    elif not isinstance(corpus, Mapping):
+        corpus = corpus_of_texts(corpus)
+    return trainer.train(corpus, client=client)

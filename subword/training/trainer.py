@@ -147,12 +147,7 @@ class Trainer(PickledFields, Frozen, ABC):
         Args:
             texts: Any iterable of them, or of batches of them. It is read once.
         """
-        if isinstance(texts, Corpus):
-            return self.train(texts)
-        check_iterable(texts)
-        is_flat = isinstance(texts, list) and set(map(type, texts)) <= {str}  # read more quickly
-        is_dataset = hasattr(texts, "column_names")
-        return self.train(Corpus.from_texts(texts if is_flat or is_dataset else unbatched(texts)))
+        return self.train(corpus_of_texts(texts))
 
     def train_from_counts(self, counts: Mapping[str, int]) -> Tokenizer:
         """Train on words that are already counted.
@@ -227,9 +222,12 @@ class Trainer(PickledFields, Frozen, ABC):
         plan = self.whole_plan(pre_tokenizer)
         check_counts(counts, pre_tokenizer, plan.special_tokens, plan.inherits_splitting)
         documents_of(counts.words, plan.min_documents)  # which refuses counts that cannot serve
+        self.check_whole_characters(pre_tokenizer)
+        return plan, plan.words_of(counts)
+
+    def check_whole_characters(self, pre_tokenizer: PreTokenizer) -> None:
         if not self.whole_characters and not pre_tokenizer.spelling.in_bytes:
             warn("whole_characters=False has no effect: only byte-level entries part a character.")
-        return plan, plan.words_of(counts)
 
     def finish(self, blueprint: Blueprint) -> Tokenizer:
         """The tokenizer, with the size and the settings that were given for its model."""
@@ -336,14 +334,18 @@ def byte_level_plan(
     if byte_fallback:
         raise InputError("A byte-level tokenizer has every byte already: leave byte_fallback out.")
     plan = usual_plan(trainer, pre_tokenizer, needs_unknown=False)
-    for token in plan.special_tokens:
+    check_byte_level_specials(plan.special_tokens)
+    return plan
+
+
+def check_byte_level_specials(tokens: Iterable[str]) -> None:
+    for token in tokens:
         if token_bytes(token) != token.encode():
             raise InputError(
                 f"The special token {token!r} is also how other bytes are spelt, so tokenizers "
                 "would decode it wrongly. Write it in ASCII, or give it a character beyond "
                 "U+0143, such as the wide bar ｜."
             )
-    return plan
 
 
 def check_mapping(counts: Mapping[str, int]) -> Mapping[str, int]:
@@ -352,8 +354,17 @@ def check_mapping(counts: Mapping[str, int]) -> Mapping[str, int]:
     return counts
 
 
-def unbatched(items: Iterable[Any]) -> Iterator[Any]:
-    """Texts or records, each by itself, from those or from batches of them."""
+def corpus_of_texts(texts: Iterable[Any]) -> Corpus:
+    """From texts or records, or from batches of them."""
+    if isinstance(texts, Corpus):
+        return texts
+    check_iterable(texts)
+    is_flat = isinstance(texts, list) and set(map(type, texts)) <= {str}  # read more quickly
+    is_dataset = hasattr(texts, "column_names")
+    return Corpus.from_texts(texts if is_flat or is_dataset else _unbatched(texts))
+
+
+def _unbatched(items: Iterable[Any]) -> Iterator[Any]:
     check_not_table(items)
     for item in items:
         if isinstance(item, str | bytes | Mapping):

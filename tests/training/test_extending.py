@@ -3,12 +3,13 @@ import functools
 import runpy
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 import tokenizers
 
 from bpe import BPETrainer
-from subword import MetaspaceTokenizer, SubwordError, SubwordWarning, extend, load
+from subword import MetaspaceTokenizer, SubwordError, SubwordWarning, Tokenizer, extend, load
 from tests.kinds import trained
 from tests.samples import BERTS, ENGLISH, GPT2, ITALIAN, ROBERTA, ROOT, lines_of, quietly
 from unigram import UnigramTrainer
@@ -251,3 +252,17 @@ def test_steps_do_not_make_up_the_number(name, load_old):
     with pytest.warns(SubwordWarning, match="Only 1 of 13"):
         new, pieces = extend(load_old(name), iter(["zqxjkvzqwxkqjv"] * 3), 13)
     assert new.encode("zqxjkvzqwxkqjv", add_special_tokens=False) == list(pieces)
+
+
+def test_a_spare_token_with_a_role_is_not_filled():
+    old = BPETrainer(vocab_size=300, spare_tokens=2).train(ENGLISH)
+    old.eos_token = "[unused0]"
+    new, pieces = extend(old, ENGLISH, 1, fill_unused=True)
+    assert (new.eos_token_id, list(pieces)) == (old.eos_token_id, [old.vocab["[unused1]"]])
+
+
+def test_a_term_that_loses_a_character_is_named(load_old):
+    blueprint = load_old("bpe").blueprint
+    dropping = Tokenizer(replace(blueprint, model=replace(blueprint.model, unk_token=None)))
+    with pytest.warns(SubwordWarning, match="from being one token: 'aψb'"):
+        extend(dropping, terms=["aψb"])

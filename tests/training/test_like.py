@@ -193,3 +193,22 @@ def test_added_tokens_are_not_each_compared_with_all_the_others(bpe):
         new = bpe.train_new_from_iterator(["a b"], 1000, new_special_tokens=more)
     assert len(new.tokenize("<t499>")) == 1
     assert len(comparisons) < 50 * len(more)
+
+
+def test_an_ordinary_token_of_the_template_for_one_text_is_kept(wordpiece, tmp_path):
+    file = saved(wordpiece, tmp_path)
+    processor = file["post_processor"]
+    processor["single"].append({"SpecialToken": {"id": "the", "type_id": 0}})
+    entry = {"id": "the", "ids": [wordpiece.vocab["the"]], "tokens": ["the"]}
+    processor["special_tokens"]["the"] = entry
+    with quietly():
+        new = ours_from(file).train_new_from_iterator(["xy xy"], 300)
+    assert new.convert_ids_to_tokens(new.encode("xy")) == ["[CLS]", "xy", "[SEP]", "the"]
+
+
+@pytest.mark.parametrize(
+    "options", [{"new_special_tokens": ["é"]}, {"special_tokens_map": {"<|endoftext|>": "é"}}]
+)
+def test_a_special_token_may_not_take_the_place_of_a_byte(options, hub):
+    with pytest.raises(SubwordError, match="how other bytes are spelt"):
+        hub(GPT2).train_new_from_iterator(TEXTS, 300, **options)

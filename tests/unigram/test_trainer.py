@@ -197,3 +197,8 @@ def test_a_letter_that_only_longer_pieces_use_keeps_its_entry():
     vocab = UnigramTrainer(vocab_size=2000).train(ENGLISH).vocab
     assert "▁quite" in vocab
     assert "q" in vocab
+
+
+def test_the_bytes_may_fill_the_vocabulary():
+    trainer = UnigramTrainer(vocab_size=256, special_tokens=[], pre_tokenizer=ByteLevelTokenizer())
+    assert trainer.train_from_iterator(["ab"] * 3).tokenize("ab") == ["a", "b"]
