@@ -31,7 +31,8 @@ class Sample:
     """
 
     def __init__(self, room: int, document_limit: int = 0) -> None:
-        self.room, self.size = room, 0
+        self.room = room
+        self.size = 0
         self.document_limit = document_limit
         self.documents: dict[bytes, list[int]] = {}
         self.last_document = 0
@@ -60,7 +61,8 @@ class Sample:
         self._unfinished = lines.pop()
         end = TIER_ENDS[len(self.tiers) - 1] if self.tiers else 0
         for line in filter(None, lines):
-            if (hash_ := zlib.crc32(line)) < end:
+            hash_ = zlib.crc32(line)
+            if hash_ < end:
                 self._count(self.tiers[bisect(TIER_ENDS, hash_)], line, 1)
         for line, number in zip(lines, numbers, strict=False):
             if line and zlib.crc32(line) < end:

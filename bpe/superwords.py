@@ -28,6 +28,7 @@ from subword.pipeline.presets import ByteLevelTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer, word_finder_for
 from subword.progress import Advance
 from subword.reading.corpus import Corpus
+from subword.stored.pickles import field_values
 from subword.training.alphabet import BREAK, Spelt
 from subword.training.counting import WordCounter
 from subword.training.counts import WordCounts
@@ -59,13 +60,13 @@ class _SampledCounts(WordCounts):
 
     @classmethod
     def of(cls, counts: WordCounts, sample: Sample) -> "_SampledCounts":
-        parts = counts.words, counts.pre_tokenizer, counts.special_tokens, counts.lost_accents
-        return cls(*parts, sample)
+        return cls(
+            counts.words, counts.pre_tokenizer, counts.special_tokens, counts.lost_accents, sample
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Only between a cluster's machines."""
-        parts = self.words, self.pre_tokenizer, self.special_tokens, self.lost_accents
-        return type(self), (*parts, self.sample)
+        return type(self), tuple(field_values(self).values())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,9 +149,8 @@ def _engine(model: BPEModel, lines: Counted, plan: Plan, workers: Workers) -> En
         tokens = model.encode(words)
         sizes = np.bincount(tokens["word"], minlength=len(words.ranges))
         symbols = np.insert(tokens["id"], sizes.cumsum(), BREAK)
-        return Spelt(symbols, sizes + 1), np.bincount(
-            words.ranges["text"], minlength=len(batch.counts)
-        )
+        per_line = np.bincount(words.ranges["text"], minlength=len(batch.counts))
+        return Spelt(symbols, sizes + 1), per_line
 
     model.prepare()
     parts = list(workers.map(spell, lines.batches()))

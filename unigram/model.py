@@ -147,7 +147,8 @@ class UnigramModel(Frozen):
 
     def _finished(self, tokens: Array, words: Words, edges: Array) -> Array:
         """The same, with unknown characters joined or spelt in bytes."""
-        ids, chars = tokens["id"], words.chars
+        ids = tokens["id"]
+        chars = words.chars
         if self.unk_token is None:
             missing = tokens["start"][ids == MISSING]
             if len(missing):
@@ -250,10 +251,13 @@ def _spell_unknown(
             while number < len(tokens) and tokens[number].word == word:
                 if not _is_unknown(tokens[number].id, unknown):
                     break
-                stop, number = wide(tokens[number].stop), number + 1
+                stop = wide(tokens[number].stop)
+                number += 1
             id_, end = longest_match(edges, ROOT, chars, start, stop)
             if end < stop:
-                id_, size, end = unknown, count, start
+                id_ = unknown
+                size = count  # with the bytes so far, or -1 once one has no token
+                end = start
                 while end < stop and size >= 0:
                     size = add_bytes(out, size, byte_ids, chars[end].code, start, stop, word)
                     end += 1

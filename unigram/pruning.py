@@ -188,7 +188,8 @@ def _measure(
 ) -> None:
     """Add the cheapest split of each word to `usage`."""
     for word in range(len(weights)):
-        start, size = offsets[word], offsets[word + 1] - offsets[word] - 1
+        start = offsets[word]
+        size = offsets[word + 1] - start - 1
         _find_cheapest(longest, start, size, pieces, steps)
         _find_detours(longest, start, size, pieces, steps)
         position = 0
@@ -215,7 +216,9 @@ def _find_cheapest(longest: Array, start: int, size: int, pieces: Array, steps: 
                 break
             number = wide(piece.shorter)
         step = steps[index(position)]
-        step.rest, step.piece, step.so_far, step.detour = least, chosen, _ENDLESS, _ENDLESS
+        step.rest = least
+        step.piece = chosen
+        step.so_far = step.detour = _ENDLESS
 
 
 @helper
@@ -229,7 +232,8 @@ def _find_detours(longest: Array, start: int, size: int, pieces: Array, steps: A
         number = wide(longest[index(start + position)])
         while True:
             piece = pieces[index(number)]
-            stop, cost = position + piece.length, here.so_far + piece.cost
+            stop = position + piece.length
+            cost = here.so_far + piece.cost
             there = steps[index(stop)]
             there.so_far = min(there.so_far, cost)
             covered = stop if boundary == position and number == here.piece else boundary

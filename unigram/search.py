@@ -67,9 +67,11 @@ def _lay_out(chars: Array, ranges: Array, codes: Array, choices: Array) -> int:
         word = ranges[number]
         choices[index(size)].score = 0.0
         for position in range(word.start, word.stop if word.added < 0 else word.start):
-            codes[index(size)], size = chars[index(position)].code, size + 1
+            codes[index(size)] = chars[index(position)].code
+            size += 1
             choices[index(size)].score = -np.inf
-        codes[index(size)], size = _GAP, size + 1
+        codes[index(size)] = _GAP
+        size += 1
     for place in range(size, size + _SHORT):
         codes[place] = _GAP
     return size
@@ -80,7 +82,8 @@ def _offer(
     choices: Array, place: int, length: int, state: int, trie: ScoredTrie, least: float
 ) -> None:
     """Offer a state's token, which starts at `place`. Only a better score replaces a choice."""
-    id_, choice = value_at(trie.edges, state), choices[index(place + length)]
+    id_ = value_at(trie.edges, state)
+    choice = choices[index(place + length)]
     score = choices[index(place)].score + max(trie.scores[index(id_ + 1)], least)
     choice.token = pick(score > choice.score, id_ << 32 | length, choice.token)
     choice.score = max(choice.score, score)
@@ -109,9 +112,11 @@ def _choose_best(codes: Array, size: int, trie: ScoredTrie, choices: Array, stat
             _offer(choices, place, 1, states[0, number], trie, trie.unknown_score)
             for length in range(2, _SHORT + 1):
                 _offer(choices, place, length, states[length - 1, number], trie, -np.inf)
-            state, length = wide(states[-1, number]), _SHORT
+            state = wide(states[-1, number])
+            length = _SHORT
             while state != dead_end(edges):
-                state, length = step(edges, state, codes[index(place + length)]), length + 1
+                state = step(edges, state, codes[index(place + length)])
+                length += 1
                 _offer(choices, place, length, state, trie, -np.inf)
 
 
@@ -127,15 +132,18 @@ def _choose_at_random(
     word = draws = 0
     for place in range(size):
         if codes[place] == _GAP:
-            word, draws = word + 1, 0
+            word += 1
+            draws = 0
             continue
         state, length = ROOT, 0
         while state != dead_end(trie.edges):
-            state, length = step(trie.edges, state, codes[place + length]), length + 1
+            state = step(trie.edges, state, codes[place + length])
+            length += 1
             id_ = value_at(trie.edges, state)
             if id_ == MISSING and length > 1:
                 continue
-            choice, draws = choices[place + length], draws + 1
+            choice = choices[place + length]
+            draws += 1
             score = choices[place].score + alpha * max(trie.scores[id_ + 1], trie.unknown_score)
             odds = math.exp(-abs(score - choice.score))  # of the lighter against the heavier
             if uniform(keys[word], draws) * (1 + odds) < (1.0 if score > choice.score else odds):
@@ -151,14 +159,18 @@ def _read_back(ranges: Array, choices: Array, tokens: Array) -> int:
     """
     first = place = len(tokens)
     for number in range(len(ranges) - 1, -1, -1):
-        start, stop, place = wide(ranges[number].start), wide(ranges[number].stop), place - 1
+        start = wide(ranges[number].start)
+        stop = wide(ranges[number].stop)
+        place -= 1  # the gap
         if ranges[number].added >= 0:
             first -= 1
             add_token(tokens, first, ranges[number].added, start, stop, number)
             continue
         while stop > start:
             token = choices[index(place)].token
-            length, first = token & 0xFFFFFFFF, first - 1
+            length = token & 0xFFFFFFFF
+            first -= 1
             add_token(tokens, first, token >> 32, stop - length, stop, number)
-            place, stop = place - length, stop - length
+            place -= length
+            stop -= length
     return first

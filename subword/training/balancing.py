@@ -8,7 +8,7 @@ this serves every trainer.
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -80,12 +80,12 @@ class Balance(PickledFields):
         total = sum(share.size * share.weight for share in self.corpora.values())
         rows = [("corpus", "MB", "weight", "share", "tokens", "cost")]
         for name, (size, weight, tokens, cost) in self.corpora.items():
-            numbers = f"{size / 1e6:,.2f}", f"{weight:.3f}", f"{size * weight / total:.1%}"
-            rows.append((name, *numbers, f"{tokens:,}", f"{cost:.3f}"))
-        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-        return "\n".join(
-            "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows
-        )
+            part = size * weight / total
+            weighting = f"{size / 1e6:,.2f}", f"{weight:.3f}", f"{part:.1%}"
+            rows.append((name, *weighting, f"{tokens:,}", f"{cost:.3f}"))
+        name_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+        lines = [[name.ljust(name_width), *map(str.rjust, cells, widths)] for name, *cells in rows]
+        return "\n".join("  ".join(line) for line in lines)
 
 
 class _Trial(NamedTuple):
@@ -95,10 +95,12 @@ class _Trial(NamedTuple):
 
 
 class _Mixture:
-    """The counts of several corpora, to be trained on in any proportions."""
+    """The counts of several corpora, for a trainer to train on in any proportions."""
 
-    def __init__(self, parts: list[WordCounts]) -> None:
-        self._parts, self._all = parts, add_counts(parts)
+    def __init__(self, trainer: Trains, parts: list[WordCounts]) -> None:
+        self._trainer = trainer
+        self._parts = parts
+        self._all = add_counts(parts)
         self._spelling = self._all.pre_tokenizer.spelling
         characters = [character_counts(part.words) for part in parts]
         self._characters = {character for counts in characters for character in counts}
@@ -117,9 +119,10 @@ class _Mixture:
         """
         return np.round(weights * self.sizes.sum() / math.fsum(weights * self.sizes), 6)
 
-    def trial(self, trainer: Trains, weights: Array, workers: Workers) -> _Trial:
+    def trial(self, weights: Array, workers: Workers) -> _Trial:
+        counts = replace(self._all, words=self._weighted(weights))
         with collecting_warnings() as warnings:
-            tokenizer = trainer.train_on(self._all.with_words(self._weighted(weights)), workers)
+            tokenizer = self._trainer.train_on(counts, workers)
         return _Trial(weights, tokenizer, warnings)
 
     def _weighted(self, weights: Array) -> Counted:
@@ -150,26 +153,27 @@ def balance(
     names = sorted(corpora)  # so that their order changes nothing
     texts = _parallel_texts(parallel, names) if parallel is not None else []
     parts = [_counts_of(trainer, name, corpora[name], workers) for name in names]
-    mixture = _Mixture(parts)
+    mixture = _Mixture(trainer, parts)
     if alpha is None:
-        trial, tokens = _search(trainer, mixture, texts, workers)
+        trial, tokens = _search(mixture, texts, workers)
         costs = tokens
     else:
         weights = mixture.scaled(mixture.sizes ** (float(alpha) - 1))
-        trial = mixture.trial(trainer, weights, workers)
+        trial = mixture.trial(weights, workers)
         plan = trainer.plan(parts[0].pre_tokenizer)
         tokens = np.array([_tokens(trial.tokenizer, plan.words_of(part)) for part in parts])
         costs = tokens / mixture.sizes
     for message in trial.warnings:
         warn(message)
-    columns = (mixture.sizes, trial.weights, tokens, costs / costs.min())
-    shares = dict(zip(names, map(Share, *(column.tolist() for column in columns)), strict=True))
-    return Balance(trial.tokenizer, {name: shares[name] for name in corpora})
+    costs = costs / costs.min()
+    shares = map(
+        Share, mixture.sizes.tolist(), trial.weights.tolist(), tokens.tolist(), costs.tolist()
+    )
+    by_name = dict(zip(names, shares, strict=True))
+    return Balance(trial.tokenizer, {name: by_name[name] for name in corpora})
 
 
-def _search(
-    trainer: Trains, mixture: _Mixture, texts: list[list[str]], workers: Workers
-) -> tuple[_Trial, Array]:
+def _search(mixture: _Mixture, texts: list[list[str]], workers: Workers) -> tuple[_Trial, Array]:
     """The most even of some trials, and each text's tokens in it."""
     results = []
     weights = np.ones(len(texts))
@@ -178,7 +182,7 @@ def _search(
     words: list[Counted] = []
     with workers.track("Balancing", _ROUNDS, "rounds") as advance:
         for _ in range(_ROUNDS):
-            trial = mixture.trial(trainer, weights, workers.aside)
+            trial = mixture.trial(weights, workers.aside)
             words = words or [_words_of(text, trial.tokenizer, workers.aside) for text in texts]
             tokens = np.array([_tokens(trial.tokenizer, some) for some in words])
             results.append((trial, tokens))
@@ -199,8 +203,9 @@ def _words_of(text: list[str], tokenizer: Tokenizer, workers: Workers) -> Counte
 
 def _tokens(tokenizer: Tokenizer, words: Counted) -> int:
     """An unknown token counts as the characters that it hides, or losing text would look cheap."""
-    model, total = tokenizer.blueprint.model, 0
+    model = tokenizer.blueprint.model
     unknown = model.vocabulary.ids.get(model.unk_token or "", -1)
+    total = 0
     for batch in words.batches():
         tokens = model.encode(whole_texts(decode(batch.text)))
         sizes = np.where(tokens["id"] == unknown, tokens["stop"] - tokens["start"], 1)
@@ -248,4 +253,4 @@ def _counts_of(trainer: Trains, name: str, corpus: Any, workers: Workers) -> Wor
     if not counts:
         raise InputError(f"The corpus {name} is empty: it has no words to train on.")
     words = trainer.plan(counts.pre_tokenizer).cut_words(counts)
-    return counts.with_words(words)  # cut once, and not in every trial
+    return replace(counts, words=words)  # cut once, and not in every trial

@@ -29,10 +29,8 @@ class CharTrainer(Trainer):
     def learn(self, plan: Plan, words: Counted, workers: Workers) -> Model:
         plan = replace(plan, reserved=list(dict.fromkeys([*plan.reserved, *plan.initial_alphabet])))
         counts = character_counts(words)
-        counts = {
-            c: counts[c] for c in widespread(list(counts), words, plan.min_documents, workers)
-        }
-        vocabulary = _most_frequent(plan, counts, plan.limit_alphabet)
+        admitted = widespread(list(counts), words, plan.min_documents, workers)
+        vocabulary = _most_frequent(plan, {c: counts[c] for c in admitted}, plan.limit_alphabet)
         takes_words = any(len(word) > 1 for word in plan.required)
         return model_class("char")(
             vocabulary, [], plan.unk_token, prefix="", ignore_merges=takes_words

@@ -49,16 +49,16 @@ class WordCounts(Pickled, Mapping[str, int]):
         special_tokens: The tokens that were left out of the words.
     """
 
-    _words: Counted
+    words: Counted  # in no fixed order
     pre_tokenizer: PreTokenizer
     special_tokens: tuple[str, ...]
     lost_accents: LostAccents  # what accent stripping changed, for training to warn of
 
     def plain_values(self) -> Values:
         return {
-            "text": self._words.text,
-            "counts": self._words.counts,
-            "documents": self._words.documents,
+            "text": self.words.text,
+            "counts": self.words.counts,
+            "documents": self.words.documents,
             "pre_tokenizer": self.pre_tokenizer,
             "special_tokens": self.special_tokens,
             "lost_accents": tuple(self.lost_accents),
@@ -71,7 +71,7 @@ class WordCounts(Pickled, Mapping[str, int]):
         return cls(words, values["pre_tokenizer"], values["special_tokens"], lost)
 
     def __len__(self) -> int:
-        return len(self._words.counts)
+        return len(self.words.counts)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._dict)
@@ -86,22 +86,9 @@ class WordCounts(Pickled, Mapping[str, int]):
     def _dict(self) -> dict[str, int]:
         return dict(self.most_common())
 
-    @property
-    def words(self) -> Counted:
-        """The words and their counts as arrays, in no fixed order."""
-        return self._words
-
-    def with_words(self, words: Counted) -> "WordCounts":
-        """A copy with the same settings.
-
-        Args:
-            words: What takes the place of `self.words`.
-        """
-        return replace(self, _words=words)
-
     def total(self) -> int:
         """The number of words in the corpus, with repeats."""
-        return int(self._words.counts.sum())
+        return int(self.words.counts.sum())
 
     def most_common(self, n: int | None = None) -> list[tuple[str, int]]:
         """The words and their counts, commonest first.
@@ -109,7 +96,7 @@ class WordCounts(Pickled, Mapping[str, int]):
         Args:
             n: How many to give; by default all.
         """
-        words = self._words.commonest(len(self) if n is None else check_int("n", n, 0))
+        words = self.words.commonest(len(self) if n is None else check_int("n", n, 0))
         return list(zip(words.strings(), words.counts.tolist(), strict=True))
 
     def limited(self, max_words: int) -> "WordCounts":
@@ -118,7 +105,7 @@ class WordCounts(Pickled, Mapping[str, int]):
         Args:
             max_words: How many distinct words to keep.
         """
-        return self.with_words(self._words.commonest(check_int("max_words", max_words, 1)))
+        return replace(self, words=self.words.commonest(check_int("max_words", max_words, 1)))
 
     def __add__(self, other: "WordCounts") -> "WordCounts":
         return add_counts([self, other]) if isinstance(other, WordCounts) else NotImplemented
@@ -130,9 +117,9 @@ class WordCounts(Pickled, Mapping[str, int]):
         """Counts are rounded, but never to 0."""
         if not isinstance(weight, numbers.Real) or not 0 < weight < math.inf:
             raise InputError(f"A weight must be a number above 0, not {weight!r}.")
-        check_total(self._words, float(weight))
-        counts = np.maximum(np.rint(self._words.counts * float(weight)), 1).astype(np.int64)
-        words = self._words._replace(counts=counts)
+        check_total(self.words, float(weight))
+        counts = np.maximum(np.rint(self.words.counts * float(weight)), 1).astype(np.int64)
+        words = self.words._replace(counts=counts)
         lost = self.lost_accents.times(float(weight))
         return WordCounts(words, self.pre_tokenizer, self.special_tokens, lost)
 
@@ -144,7 +131,7 @@ class WordCounts(Pickled, Mapping[str, int]):
         Args:
             path: The file to write. An existing one is replaced only if it holds counts.
         """
-        words = self._words.commonest(len(self))
+        words = self.words.commonest(len(self))
         lost = self.lost_accents
         header = {
             "format": FORMAT,
@@ -181,7 +168,9 @@ class WordCounts(Pickled, Mapping[str, int]):
                 documents = None
                 if "documents.npy" in archive.namelist():
                     documents = np.lib.format.read_array(archive.open("documents.npy"))
-            return cls._from_parts(json.loads(header.tobytes()), text, counts, documents)
+            header = json.loads(header.tobytes())
+            check_format(header, FORMAT, VERSION)
+            return cls(_checked_words(text, counts, documents), *_settings(counts_header(header)))
         except (PermissionError, IsADirectoryError) as error:
             raise FileError(f"Cannot read {path}: {error.strerror}.") from error
         except Exception as error:  # zipfile, NumPy and json each fail in several ways
@@ -190,38 +179,36 @@ class WordCounts(Pickled, Mapping[str, int]):
                 "Make it again with `subword count`."
             ) from error
 
-    @classmethod
-    def _from_parts(
-        cls, header: Any, text: Array, counts: Array, documents: Array | None
-    ) -> "WordCounts":
-        check_format(header, FORMAT, VERSION)
-        if (text.dtype, text.ndim, counts.dtype, counts.ndim) != (np.uint8, 1, np.int64, 1):
-            raise InputError("its arrays are of the wrong type")
-        text.tobytes().replace(bytes([END_BYTE]), b"\n").decode()
-        if documents is not None and (documents.dtype, documents.shape[:-1]) != (
-            np.int64,
-            counts.shape,
-        ):
+
+def _checked_words(text: Array, counts: Array, documents: Array | None) -> Counted:
+    """A file's arrays. Kernels will read them without checks of their own."""
+    if (text.dtype, text.ndim, counts.dtype, counts.ndim) != (np.uint8, 1, np.int64, 1):
+        raise InputError("its arrays are of the wrong type")
+    text.tobytes().replace(bytes([END_BYTE]), b"\n").decode()  # refuses what is not UTF-8
+    if documents is not None:
+        has_a_row_each = documents.shape[:-1] == counts.shape
+        if documents.dtype != np.int64 or not has_a_row_each:
             raise InputError("its words and documents do not match")
-        words = Counted.of_text(text, counts, documents)
-        if len(words.offsets) != len(counts) + 1 or words.offsets[-1] != len(text):
-            raise InputError("its words and counts do not match")
-        if (counts < 1).any() or (np.diff(words.offsets) < 2).any():
-            raise InputError("it has an empty word, or a count below 1")
-        check_total(words)
-        is_python = header["version"] <= _PYTHON_VERSION
-        pre_tokenizer = pre_tokenizer_from_json(header, header["never_split"], is_python)
-        specials = word_list("special_tokens", header["special_tokens"])
-        return cls(words, pre_tokenizer, specials, _lost_accents(counts_header(header)))
+    words = Counted.of_text(text, counts, documents)
+    if len(words.offsets) != len(counts) + 1 or words.offsets[-1] != len(text):
+        raise InputError("its words and counts do not match")
+    if (counts < 1).any() or (np.diff(words.offsets) < 2).any():
+        raise InputError("it has an empty word, or a count below 1")
+    check_total(words)
+    return words
 
 
-def _lost_accents(header: dict[str, Any]) -> LostAccents:
-    beyond_latin, latin = (
-        check_int(key, header[key], 0, 2**63) for key in ("marks_lost", "latin_marks_lost")
-    )
+def _settings(header: Values) -> tuple[PreTokenizer, tuple[str, ...], LostAccents]:
+    """The fields of `WordCounts` that follow the words."""
+    is_python = header["version"] <= _PYTHON_VERSION
+    pre_tokenizer = pre_tokenizer_from_json(header, header["never_split"], is_python)
+    specials = word_list("special_tokens", header["special_tokens"])
+    beyond_latin = check_int("marks_lost", header["marks_lost"], 0, 2**63)
+    latin = check_int("latin_marks_lost", header["latin_marks_lost"], 0, 2**63)
     word = header["accented_word"]
-    example = word_list("accented_word", [] if word is None else [word])
-    return LostAccents(beyond_latin, latin, tuple((w, beyond_latin + latin) for w in example))
+    accented = word_list("accented_word", [] if word is None else [word])
+    examples = tuple((word, beyond_latin + latin) for word in accented)
+    return pre_tokenizer, specials, LostAccents(beyond_latin, latin, examples)
 
 
 def check_split_with(counts: WordCounts, pre_tokenizer: PreTokenizer) -> None:

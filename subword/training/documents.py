@@ -50,7 +50,7 @@ def whole_document_parts(corpus: Corpus, text: TrainingText) -> list[Corpus]:
     """Pieces for a cluster, of which no two share a document."""
     parts = []
     for file in corpus.files():
-        ranges = text.parts(file)
+        ranges = text.parts(file)  # which refuses what a cluster cannot read
         has_one_row_each, _ = _document_rule(file)
         parts += ranges if has_one_row_each else [file]
     return parts
@@ -79,11 +79,9 @@ def numbered_blocks(
                 ends_document[rows] = True
             ends_document = has_one_row_each | (is_parted_by_blanks & ends_document)
             starts = np.append(is_due, ends_document[:-1]) & ~is_blank
-            if block.data[block.size - 1] == block.row_end:
-                is_due = bool(starts[-1])  # the last row has not begun
+            is_due = bool(starts[-1] and block.data[block.size - 1] == block.row_end)
+            if is_due:  # the last row has not begun
                 starts[-1] = False
-            else:
-                is_due = False
             documents = last + starts.cumsum()
             last = int(documents[-1])
             yield NumberedBlock(block, stops, documents)

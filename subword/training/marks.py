@@ -41,9 +41,11 @@ class LostAccents(NamedTuple):
 
     @classmethod
     def sum(cls, parts: Iterable["LostAccents"]) -> "LostAccents":
-        beyond_latin, latin, examples = 0, 0, Counter[str]()
+        beyond_latin = latin = 0
+        examples = Counter[str]()
         for part in parts:
-            beyond_latin, latin = beyond_latin + part.beyond_latin, latin + part.latin
+            beyond_latin += part.beyond_latin
+            latin += part.latin
             examples.update(dict(part.examples))
         ranked = sorted(examples.items(), key=lambda example: (-example[1], example[0]))
         return cls(beyond_latin, latin, tuple(ranked[:_EXAMPLES_KEPT]))
@@ -61,8 +63,10 @@ class LostAccents(NamedTuple):
 
 def find_accents(chars: Array, counts: Array) -> tuple[LostAccents, Counted]:
     """What stripping would change in texts that occur `counts` times, and in which words."""
-    ranges, lost = np.empty(len(chars) // 2 + 1, WORD), np.zeros(2, np.int64)
-    ranges = ranges[: _find_accents(chars, counts, unicode_table().kinds, _fates(), ranges, lost)]
+    ranges = np.empty(len(chars) // 2 + 1, WORD)
+    lost = np.zeros(2, np.int64)
+    found = _find_accents(chars, counts, unicode_table().kinds, _fates(), ranges, lost)
+    ranges = ranges[:found]
     accented = Counted(*Words(chars, ranges).utf8(), counts[ranges["text"]])
     return LostAccents(int(lost[0]), int(lost[1])), accented
 
@@ -71,7 +75,8 @@ def find_accents(chars: Array, counts: Array) -> tuple[LostAccents, Counted]:
 def _fates() -> Array:
     """By kind of character. Marks, letters that end in one and Hangul's syllables are changed."""
     table = unicode_table()
-    traits, flags = table.traits, table.traits["flags"]
+    traits = table.traits
+    flags = traits["flags"]
     last_part = table.parts[np.maximum(traits["first_part"] + traits["part_count"] - 1, 0)]
     ends_in_mark = (traits["part_count"] > 1) & (flags[table.kinds[last_part]] & ACCENT != 0)
     is_changed = (flags & ACCENT != 0) | (ends_in_mark & (flags & LETTER != 0))
@@ -101,7 +106,8 @@ def _find_accents(
                 start = max(start, change + 1 - _LONGEST_EXAMPLE)
                 stop = min(position, start + _LONGEST_EXAMPLE)
                 found = add_word(ranges, found, start, stop, text, -1)
-            start, text = position + 1, text + (code == END)
+            start = position + 1
+            text += code == END
     return found
 
 
@@ -112,13 +118,15 @@ def warn_of_lost_accents(
     if pre_tokenizer.settings.get("strip_accents"):  # it was asked for in so many words
         return
     changed = lost.beyond_latin + lost.latin
-    if not changed or (
-        lost.beyond_latin <= _WORRYING_SHARE_OF_WORDS * words.counts.sum()
-        and changed <= _WORRYING_SHARE_OF_LETTERS * (words.counts @ (np.diff(words.offsets) - 1))
-    ):
+    if not changed:
+        return
+    size = words.counts @ (np.diff(words.offsets) - 1)
+    harms_other_scripts = lost.beyond_latin > _WORRYING_SHARE_OF_WORDS * words.counts.sum()
+    if changed <= _WORRYING_SHARE_OF_LETTERS * size and not harms_other_scripts:
         return
     example = ""
-    for word, _ in lost.examples[:1]:
+    if lost.examples:
+        word, _ = lost.examples[0]
         stripped = pre_tokenizer.normalize(word)
         if any("가" <= letter <= "힣" for letter in word):  # jamo are drawn as their syllable
             example = f": Hangul is decomposed, so {word} becomes {' '.join(stripped)}"
@@ -135,7 +143,8 @@ def warn_of_parted_marks(words: Counted, pre_tokenizer: PreTokenizer, is_inherit
 
     Such words are few and common, so only the common ones are looked at.
     """
-    total, parted = int(words.counts.sum()), Counter[str]()
+    total = int(words.counts.sum())
+    parted = Counter[str]()
     is_ascii = words.text[words.offsets[:-1]] < 0x80
     common = words.take(np.flatnonzero((words.counts * 20_000.0 >= total) & ~is_ascii))
     for word, count in zip(common.strings(), common.counts.tolist(), strict=True):

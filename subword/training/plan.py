@@ -104,11 +104,10 @@ class Plan:
         free = self.vocab_size - len(needed)
         if free < 0:
             advice = "Raise it, or keep fewer characters with limit_alphabet (--limit-alphabet)."
-            if self.pre_tokenizer.spelling.in_bytes:
+            has_rivals = self.byte_fallback and self.limit_alphabet is None
+            if has_rivals or self.pre_tokenizer.spelling.in_bytes:
                 advice = "Raise it."
-            elif self.byte_fallback:
-                if self.limit_alphabet is None:
-                    advice = "Raise it."
+            if self.byte_fallback:
                 advice += " Of those entries, byte_fallback takes 256."
             tokens = "special and required tokens" if self.required else "special tokens"
             raise InputError(
@@ -130,15 +129,16 @@ class Plan:
         """Warn if the corpus gave fewer entries than were asked for."""
         if reached >= self.vocab_size:
             return
-        fits = "" if self.max_token_length is None else " and fits max_token_length"
+        limits = in_documents(self.min_documents)
+        if self.max_token_length is not None:
+            limits += " and fits max_token_length"
         advice = ""
         if self.min_documents > 1:
-            fits = in_documents(self.min_documents) + fits
             advice = " If the corpus has few documents, say what one is: documents (--documents)."
         warn(
             f"Training stopped at {reached:,} of {self.vocab_size:,} entries: no {noun} is left "
-            f"that occurs min_frequency={max(self.min_frequency, 1)} times{fits}. Use more text, "
-            f"or a smaller vocab_size.{advice}"
+            f"that occurs min_frequency={max(self.min_frequency, 1)} times{limits}. Use more "
+            f"text, or a smaller vocab_size.{advice}"
         )
 
 

@@ -41,24 +41,23 @@ def required_words(tokens: Iterable[str], plan: Plan, given: PreTokenizer) -> tu
             words += after_space
         if token[0].isspace() and token[0] != " ":  # a line end, say, mostly has no space before it
             words.append(words[0].removeprefix(plan.pre_tokenizer.spelling.space) or words[0])
-        _check_length(token, max(map(len, words)), plan)
+        length = max(map(len, words))
+        if plan.max_token_length and length > plan.max_token_length:
+            raise InputError(
+                f"The required token {token!r} needs a max_token_length (--max-token-length) of "
+                f"{length}: raise it, or leave the token out."
+            )
         required += words
     return tuple(dict.fromkeys(required))
 
 
-def _check_length(token: str, length: int, plan: Plan) -> None:
-    if plan.max_token_length and length > plan.max_token_length:
-        raise InputError(
-            f"The required token {token!r} needs a max_token_length (--max-token-length) of "
-            f"{length}: raise it, or leave the token out."
-        )
-
-
 def check_required(tokens: Iterable[str], tokenizer: Tokenizer) -> None:
     """Some limits show only in the finished tokenizer, as WordPiece's on a word's length does."""
+    unk_token = tokenizer.blueprint.model.unk_token
     for token in tokens:
         found = tokenizer.tokenize(tokenizer.pre_tokenizer.text_of_token(token))
-        if len(found) != 1 or token != found[0] == tokenizer.blueprint.model.unk_token:
+        is_unknown = found == [unk_token] and token != unk_token
+        if len(found) != 1 or is_unknown:
             raise InputError(
                 f"This tokenizer's rules, such as its max_word_length, keep the required token "
                 f"{token!r} from being one token: leave it out."

@@ -170,11 +170,11 @@ def _blocks(
 
     Both are encoded in use, and their words differ. The two are read abreast, in one pass.
     """
-    for chunks, runs_on in corpus.streams(advance):
-        if not (runs_on and text.has_line_ends):
-            yield from ((block, 1) for block in blocks(chunks, cuts))
+    for stream in corpus.streams(advance):
+        if not text.joins_lines(stream):
+            yield from ((block, 1) for block in blocks(stream.chunks, cuts))
             continue
-        first, second = tee(chunks)
+        first, second = tee(stream.chunks)
         lines = blocks(first, cuts)
         lead = 0
         for block in blocks(running_rows(second, text.cuts_before), cuts):
