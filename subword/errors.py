@@ -1,6 +1,5 @@
 """The errors and the warning that subword raises, and the checks that many callers share."""
 
-import difflib
 import importlib
 import inspect
 import numbers
@@ -118,6 +117,8 @@ def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
 def check_keywords(given: Collection[str], known: Collection[str]) -> None:
     for name in given:
         if name not in known:
+            import difflib
+
             close = difflib.get_close_matches(name, known, n=1)
             hint = f"Did you mean {close[0]!r}?" if close else f"Known: {', '.join(known)}."
             raise InputTypeError(f"Unknown option {name!r}. {hint}")

@@ -7,10 +7,8 @@ import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from itertools import takewhile
+from pathlib import Path
 from typing import Any
-
-import fsspec
-from fsspec.utils import glob_translate
 
 from subword.errors import FileError, InputError, MissingFileError, SubwordError, warn
 from subword.reading.sources import Source, has_protocol, whole_copy
@@ -38,8 +36,8 @@ def find_sources(location: str | os.PathLike[str]) -> list[Source]:
             filesystem, path = locate(name)
             filesystem.invalidate_cache()  # or an earlier listing would hide later uploads
         else:
-            filesystem = fsspec.filesystem("file")
-            path = fsspec.core.strip_protocol(f"file://{name}")
+            filesystem = _Disk()
+            path = Path(os.path.expanduser(name)).absolute().as_posix()  # noqa: PTH111
         found = _FolderWalker(filesystem).find(path, name) if name else []
     except (SubwordError, Warning):
         raise
@@ -75,6 +73,26 @@ def _prepare_caches(name: str) -> None:
 
 def _is_glob(path: str) -> bool:
     return bool(set(path) & set("*?["))
+
+
+class _Disk:
+    """What a walk asks of fsspec's local file system, without the time that importing it takes."""
+
+    protocol = "file"
+    info = staticmethod(os.stat)
+    exists = staticmethod(os.path.exists)
+    isdir = staticmethod(os.path.isdir)
+    size = staticmethod(os.path.getsize)
+
+    def ls(self, folder: str, detail: bool) -> list[str]:
+        start = f"{folder.rstrip('/')}/"  # on Windows, `C:` alone is not the drive's root
+        return [start + name for name in os.listdir(start)]  # noqa: PTH208
+
+    def __reduce__(self) -> Any:
+        """A pickle holds fsspec's, so that it names no class of ours."""
+        import fsspec
+
+        return fsspec.filesystem("file").__reduce__()
 
 
 class _FolderWalker:
@@ -233,6 +251,8 @@ class _FolderWalker:
     def _matching_keys(self, folder: str, parts: list[str]) -> Iterator[str]:
         if self._is_local or not self._may_list_all:
             return
+        from fsspec.utils import glob_translate
+
         pattern = re.compile(glob_translate("/".join(parts)))
         for key, (below, size) in self._keys(folder).items():
             if size and pattern.match("/".join(filter(None, below.split("/")))):

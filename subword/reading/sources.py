@@ -1,4 +1,7 @@
-"""Opening a file of a corpus through fsspec, so that all of it is read or there is an error."""
+"""Opening a file of a corpus, so that all of it is read or there is an error.
+
+fsspec is imported only where it is used: it brings asyncio, and a plain local file needs neither.
+"""
 
 import bz2
 import functools
@@ -16,10 +19,6 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any
-
-from fsspec.compression import compr
-from fsspec.core import get_compression
-from fsspec.implementations.cached import WholeFileCacheFileSystem
 
 from subword.errors import FileError, SubwordError
 from subword.output import PARTIAL
@@ -110,6 +109,8 @@ class Source:
             return sys.stdin.buffer
         if self.is_local:  # fsspec would seek in it, and it may be a pipe
             return stack.enter_context(open(self.path, "rb"))  # noqa: PTH123
+        from fsspec.implementations.cached import WholeFileCacheFileSystem
+
         if isinstance(self.filesystem, WholeFileCacheFileSystem):
             copy = whole_copy(self.filesystem, self.path, self.stop or self.size)
             return stack.enter_context(copy.open("rb"))
@@ -129,6 +130,8 @@ class Source:
 
     def download(self, target: Path, compression: str | None) -> None:
         """Write the stored bytes to `target`, with this compression undone."""
+        from fsspec.compression import compr
+
         with self._reading() as stack, target.open("wb") as file:
             stored, _ = self._stream(stack)
             shutil.copyfileobj(compr[compression](stored, mode="rb"), file)
@@ -226,6 +229,8 @@ def whole_copy(cache: Any, path: str, size: int | None = None) -> Path:
 
     fsspec would download straight into the cache, and keep whatever part arrived.
     """
+    from fsspec.core import get_compression
+
     if found := cache._check_file(path):  # noqa: SLF001
         copy = Path(found[1] if isinstance(found, tuple) else found)
         if size is None and _receipt(copy).exists():
@@ -344,6 +349,8 @@ class _WholeDownload(io.RawIOBase):
 def _decompressed(stored: IO[bytes], compression: str) -> IO[bytes]:
     """The contents of every stream in `stored`. Damage raises the library's own error."""
     if compression == "gzip":
+        from fsspec.compression import compr
+
         return compr["gzip"](stored, mode="rb")  # which is isal's quicker one, if installed
     if compression == "zstd":
         return _zstd_file(stored)

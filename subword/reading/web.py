@@ -35,7 +35,7 @@ def is_pattern(url: str) -> bool:
 
 def locate(name: str) -> tuple[Any, str]:
     """The file system and path of a URL, which may end a chain such as `filecache::https://...`."""
-    import fsspec  # not above, since the command line starts with this module
+    import fsspec  # not above, since a local file needs only `without_secrets`
 
     chain, separator, url = name.rpartition("::")
     if not is_url(url):

@@ -4,6 +4,7 @@ import gzip
 import io
 import lzma
 import os
+import subprocess
 import sys
 import zipfile
 
@@ -232,3 +233,15 @@ def test_a_file_that_shrinks_under_its_ranges(tmp_path, monkeypatch):
     written(tmp_path, "a.txt", "line\n" * 8)
     with pytest.raises(SubwordError, match=r"a\.txt.*was longer"):
         [list(part) for part in parts]
+
+
+def test_local_files_are_read_without_importing_fsspec(tmp_path):
+    written(tmp_path, "d/a.txt", "one")
+    code = (
+        "import sys, subword\n"
+        "print(*subword.Corpus(['d/a.txt', './d/', 'd/*.txt', '~/d']), 'fsspec' in sys.modules)"
+    )
+    home = {"HOME": str(tmp_path), "USERPROFILE": str(tmp_path)}
+    environment = os.environ | home | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment)
+    assert printed.split() == [b"one"] * 4 + [b"False"]
