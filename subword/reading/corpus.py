@@ -12,16 +12,16 @@ from subword.errors import InputError, InputTypeError, warn
 from subword.native.arrays import Array
 from subword.progress import Advance
 from subword.reading import formats
-from subword.reading.documents import has_one_row_each, is_code, record_documents, rule_for
+from subword.reading.documents import record_documents, rule_for
 from subword.reading.finding import find_sources
-from subword.reading.options import ReadingOptions
+from subword.reading.options import FORMAT_OF_SUFFIX, ReadingOptions
 from subword.reading.records import python_texts
 from subword.reading.rows import Chunk, Stream, check_iterable, split_rows
 from subword.reading.sources import Source
 from subword.reading.web import without_secrets
 from subword.stored.pickles import Pickled, Values, field_values
 
-_SUFFIXES = "|".join(map(re.escape, formats.FORMAT_OF_SUFFIX))
+_SUFFIXES = "|".join(map(re.escape, FORMAT_OF_SUFFIX))
 _FILE_NAME = re.compile(rf".{{1,255}}({_SUFFIXES})(\.\w+)?", re.I)
 RANGE_BYTES = 1 << 26
 
@@ -113,17 +113,17 @@ class Corpus(Pickled):
                 or the rows between "blank-lines".
             split_lines: Make each line of a record a row, and each record a document.
         """
-        check_iterable(texts)
         corpus = cls([], field=field, documents=documents, split_lines=split_lines)
         corpus._hold(texts)
         return corpus
 
     def _hold(self, texts: Any) -> None:
+        check_iterable(texts)
         if self.documents == "files":
             raise InputError(
                 'Texts in memory are no files. For a document from each, give documents="records".'
             )
-        formats.warn_of_unused(self._options, {"memory"})
+        formats.warn_of_unused(self._options, [rule_for(None, self._options)])
         self._texts = texts
 
     def plain_values(self) -> Values:
@@ -183,11 +183,11 @@ class Corpus(Pickled):
         first = 0
         sources: Sequence[Source | None] = self._sources
         for source, count in zip(sources or (None,), rows_by_file, strict=True):
-            kind = "memory" if source is None else formats.format_of(source, self._options)
+            rule = rule_for(source, self._options)
             rows = slice(first, first + count)
-            if is_code(source, kind, self._options):
+            if rule.is_code:
                 may_start[rows] = np.cumsum(~is_blank[rows]) == 1
-            elif has_one_row_each(rule_for(source, kind, self._options), kind == "text"):
+            elif rule.has_one_row_each:
                 may_start[rows] = True
             elif self.documents is None:
                 may_start[first] = True
@@ -211,15 +211,11 @@ class Corpus(Pickled):
         """
         if self._texts is not None or any(s.filesystem is None for s in self._sources):
             raise InputError("A cluster reads files, not standard input or texts in memory.")
-        parts = []
-        for source in self._sources:
-            if (source.size or 0) > RANGE_BYTES and formats.can_be_cut(source, self._options):
-                is_before = before_line_ends and formats.runs_on(source, self._options)
-                between = formats.between_records(source, self._options)
-                parts += source.ranges(RANGE_BYTES, between, is_before)
-            else:
-                parts.append(source)
-        return [self._of(part) for part in parts]
+        return [
+            self._of(part)
+            for source in self._sources
+            for part in formats.ranges_of(source, self._options, RANGE_BYTES, before_line_ends)
+        ]
 
     def chunks(
         self,
@@ -250,21 +246,18 @@ class Corpus(Pickled):
         """
         if self._texts is not None:
             yield Stream(self._chunks_in_memory(advance, breaks))
-        options = self._options
         noticed: set[str] = set()
         for source in self._sources:
-            chunks = formats.read_rows(
-                source, options, advance, noticed, breaks=breaks, whole_code=whole_code
-            )
-            yield Stream(chunks, formats.runs_on(source, options))
+            rule = rule_for(source, self._options, whole_code)
+            chunks = formats.read_rows(source, self._options, rule, advance, noticed, breaks)
+            yield Stream(chunks, rule.runs_on)
 
     def _chunks_in_memory(self, advance: Advance, breaks: bool) -> Iterator[Chunk]:
         if self._was_read and isinstance(self._texts, Iterator):
             warn("The texts come from an iterator that has been read before. Give a list.")
         self._was_read = True
         texts = python_texts(self._texts, self._options.field)
-        rule = rule_for(None, "memory", self._options)
-        for chunk in record_documents(texts, rule, breaks):
+        for chunk in record_documents(texts, rule_for(None, self._options), breaks):
             advance(len(chunk.data))
             yield chunk
 
@@ -272,7 +265,7 @@ class Corpus(Pickled):
 def _sources_of(paths: Any) -> list[Source]:
     if isinstance(paths, str | os.PathLike) or not isinstance(paths, Iterable):
         paths = [paths]
-    elif isinstance(paths, set):
+    elif isinstance(paths, set | frozenset):
         paths = sorted(paths)
     sources = []
     for path in paths:

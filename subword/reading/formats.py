@@ -1,4 +1,4 @@
-"""Which format a file is in, and reading it as rows."""
+"""Reading a file as rows, by its format, and saying when that or an option seems mistaken."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,14 +9,13 @@ from subword.native.strings import END_BYTE
 from subword.progress import Advance
 from subword.reading.documents import (
     CODE_SUFFIXES,
-    is_code,
-    keeps_line_ends,
+    Rule,
     record_documents,
     rule_for,
     text_documents,
 )
 from subword.reading.json_records import is_array, json_texts
-from subword.reading.options import FORMATS, OPTIONS_IN_MEMORY, ReadingOptions
+from subword.reading.options import FORMAT_OF_SUFFIX, FORMATS, OPTIONS_IN_MEMORY, ReadingOptions
 from subword.reading.plain import is_utf8, lines_of, read_text
 from subword.reading.records import (
     article_texts,
@@ -26,9 +25,8 @@ from subword.reading.records import (
     table_texts,
 )
 from subword.reading.rows import NEWLINE, Chunk
-from subword.reading.sources import BETWEEN_LINES, Source
+from subword.reading.sources import Source
 
-FORMAT_OF_SUFFIX = {suffix: name for name in FORMATS for suffix in FORMATS[name].suffixes}
 _OUR_FILES = {
     ".counts": "only train, count and extend take word counts, each file by its own name",
     ".npy": "only mlm, causal and decode take a dataset, by the name of its folder",
@@ -61,12 +59,9 @@ _TELL_TALES = [
     (rb"version https://git-lfs\.", "a Git LFS pointer", "Fetch the file with git lfs pull"),
 ]
 _TELL_TALE_BYTES = 1 << 12
+# Where a file may be cut. The group has the line ends there.
+_BETWEEN_LINES = re.compile(rb"\S(\s*[\r\n])[^\S\r\n]*+\S")  # two that have text
 _BETWEEN_SEQUENCES = re.compile(rb"\S(\s*[\r\n])>")
-
-
-def format_of(source: Source, options: ReadingOptions) -> str:
-    """The format that was asked for, or else the one that the extension names, or else text."""
-    return source.settled_format or options.format or FORMAT_OF_SUFFIX.get(source.suffix, "text")
 
 
 def check_sources(sources: Sequence[Source], options: ReadingOptions) -> None:
@@ -74,13 +69,13 @@ def check_sources(sources: Sequence[Source], options: ReadingOptions) -> None:
     for source in sources:
         if options.format is None and source.suffix in _OUR_FILES:
             raise InputError(f"{source.name} is not text: {_OUR_FILES[source.suffix]}.")
-    texts = [source for source in sources if format_of(source, options) == "text"]
+    rules = [rule_for(source, options) for source in sources]
+    texts = [source for source, rule in zip(sources, rules, strict=True) if rule.format == "text"]
     unnamed = [s for s in texts if options.format is None and s.suffix not in FORMAT_OF_SUFFIX]
     if unnamed and (options.field or options.delimiter or options.skip_rows):
         warn(f"{_some(unnamed)} is read as plain text. If it has fields, {_ITS_FORMAT}.")
     elif sources:
-        has_code = any(is_code(source, "text", options) for source in texts)
-        warn_of_unused(options, {format_of(source, options) for source in sources}, has_code)
+        warn_of_unused(options, rules)
     if texts and options.documents == "records":
         warn(
             f"{_some(texts)} is plain text, so each of its lines is taken as a record. Say what a "
@@ -94,12 +89,13 @@ def _some(sources: Sequence[Source]) -> str:
     return f"{sources[0].name}, like {len(sources) - 1:,} more,"
 
 
-def warn_of_unused(options: ReadingOptions, formats: set[str], has_code: bool = False) -> None:
-    """Warn of each option that is given, but means nothing in any of these formats."""
+def warn_of_unused(options: ReadingOptions, rules: Sequence[Rule]) -> None:
+    """Warn of each option that is given, but means nothing under any of these rules."""
+    formats = {rule.format for rule in rules}
     used = {"documents"}
     for kind in formats:
         used |= OPTIONS_IN_MEMORY if kind == "memory" else FORMATS[kind].options
-    if options.documents == "files" or has_code:
+    if options.documents == "files" or any(rule.is_code for rule in rules):
         used.add("split_lines")
     if is_utf8(options.encoding):
         used.add("encoding")
@@ -112,49 +108,42 @@ def warn_of_unused(options: ReadingOptions, formats: set[str], has_code: bool = 
             warn(f"{given} has no effect, since the corpus is read as {read_as}.{hint}")
 
 
-def can_be_cut(source: Source, options: ReadingOptions) -> bool:
-    """Whether a range of the file's records can be read alone, with the same rows and documents."""
-    kind = format_of(source, options)
-    is_one_document = options.documents == "files" or is_code(source, kind, options)
-    if source.compression or not is_utf8(options.encoding) or is_one_document:
-        return False
-    return kind in ("text", "fasta") or (kind == "jsonl" and not is_array(source, options))
-
-
-def between_records(source: Source, options: ReadingOptions) -> re.Pattern[bytes]:
-    """Where a file that can be cut may be."""
-    return _BETWEEN_SEQUENCES if format_of(source, options) == "fasta" else BETWEEN_LINES
-
-
-def runs_on(source: Source, options: ReadingOptions) -> bool:
-    """Whether the file's rows are the lines of a running text, and not texts by themselves."""
-    kind = format_of(source, options)
-    return kind == "text" and rule_for(source, kind, options).documents == "blank-lines"
+def ranges_of(
+    source: Source, options: ReadingOptions, size: int, before_line_ends: bool
+) -> list[Source]:
+    """Parts of about `size` bytes, if each can be read alone with the same rows and documents."""
+    rule = rule_for(source, options)
+    is_small = (source.size or 0) <= size
+    is_one_document = rule.documents == "files" or rule.is_code
+    if is_small or is_one_document or source.compression or not is_utf8(options.encoding):
+        return [source]
+    if rule.format == "fasta":
+        return source.ranges(size, _BETWEEN_SEQUENCES)
+    if rule.format == "text" or (rule.format == "jsonl" and not is_array(source, options)):
+        return source.ranges(size, _BETWEEN_LINES, before_line_ends and rule.runs_on)
+    return [source]
 
 
 def read_rows(
     source: Source,
     options: ReadingOptions,
+    rule: Rule,
     advance: Advance,
     noticed: set[str],
-    *,
     breaks: bool,
-    whole_code: bool,
 ) -> Iterator[Chunk]:
     """The rows of one file. `noticed` holds the tell-tales that have had their warning."""
-    kind = format_of(source, options)
-    rule = rule_for(source, kind, options, whole_code)
-    if kind == "text":
-        pieces = read_text(source, options, advance, end_last_line=not keeps_line_ends(rule))
+    if rule.format == "text":
+        pieces = read_text(source, options, advance, end_last_line=not rule.keeps_line_ends)
         if not (options.format or source.settled_format or source.start):
             pieces = _watched(pieces, source, noticed)
         yield from text_documents(pieces, source, rule, breaks)
     else:
-        texts = _nulls_as_blanks(_texts(source, kind, options, advance), source)
+        texts = _nulls_as_blanks(_texts(source, rule.format, options, advance), source)
         yield from record_documents(texts, rule, breaks)
     end_parts_documents = options.documents is None and rule.documents == "blank-lines"
     if breaks and source.ends_file and end_parts_documents:
-        row_end = NEWLINE if kind == "text" else END_BYTE
+        row_end = NEWLINE if rule.format == "text" else END_BYTE
         yield Chunk(bytes([row_end]), row_end, source.name)
 
 

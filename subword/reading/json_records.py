@@ -83,18 +83,8 @@ class _JsonReader:
                     )
                 text = self._checked(self._field_of(record, source, "line", number))
             except (ValueError, RecursionError) as error:
-                cause = str(error)
-                if isinstance(error, RecursionError):
-                    cause = _TOO_DEEP
-                elif not isinstance(error, InputError):
-                    cause = (
-                        f"Broken JSON ({getattr(error, 'msg', cause)}). Write one object on each "
-                        "line, or one array of them, or read the file as plain text with "
-                        'format="text" (--format text).'
-                    )
-                raise InputError(
-                    f"{source.name}, line {lines_before(source) + number}: {cause}"
-                ) from error
+                where = f"{source.name}, line {lines_before(source) + number}"
+                raise InputError(f"{where}: {_cause_in_line(error)}") from error
             yield text
 
     def of_array(self, pieces: Iterable[bytes], source: Source) -> Iterator[str | None]:
@@ -133,6 +123,17 @@ class _JsonReader:
                 return text.encode(errors=errors).decode()
             raise InputError(f"{error} Read past it with {REPLACE}.") from None
         return text
+
+
+def _cause_in_line(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, RecursionError):
+        return _TOO_DEEP
+    return (
+        f"Broken JSON ({getattr(error, 'msg', error)}). Write one object on each line, or one "
+        'array of them, or read the file as plain text with format="text" (--format text).'
+    )
 
 
 def _array_items(pieces: Iterable[bytes], source: Source) -> Iterator[Any]:

@@ -25,6 +25,7 @@ FORMATS = {
     "conllu": FileFormat((".conllu",), {*_TEXT, "split_lines"}),
     "fasta": FileFormat((".fa", ".fasta", ".faa", ".fna"), {*_TEXT, "split_lines"}),
 }
+FORMAT_OF_SUFFIX = {suffix: name for name in FORMATS for suffix in FORMATS[name].suffixes}
 OPTIONS_IN_MEMORY = {"field", "split_lines"}
 DOCUMENTS = ("blank-lines", "records", "files", "lines")
 Field = str | int | None

@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -36,26 +37,6 @@ def lines_before(source: Source) -> int:
     return sum(data.count(b"\n") for data in read_text(earlier, any_bytes))
 
 
-def _read(source: Source, advance: Advance) -> Iterator[bytes]:
-    with source.open() as (file, stored):
-        done = 0
-        while source.stop is None or source.start + done < source.stop:
-            left = _READ_BYTES if source.stop is None else source.stop - source.start - done
-            raw = file.read(min(_READ_BYTES, left))
-            if not raw:
-                break
-            # A compressed file's progress is measured in its stored bytes, as its size is.
-            step = stored.tell() - done if source.compression and source.size else len(raw)
-            advance(step)
-            done += step
-            yield raw
-        if source.compression and not done and not stored.tell():
-            raise EOFError("it has no bytes")  # which gzip alone would let pass
-        if source.stop is not None and source.start + done < source.stop:
-            raise EOFError(f"it ends after {source.start + done:,} bytes, but was longer")
-    yield b""
-
-
 def read_text(
     source: Source,
     options: ReadingOptions,
@@ -64,15 +45,14 @@ def read_text(
 ) -> Iterator[bytes]:
     """Pieces of the file, cut anywhere. By default, a last line with no end is given one."""
     encoding = options.encoding
-    decoder = codecs.getincrementaldecoder("utf-8" if is_utf8(encoding) else encoding)(
-        options.errors
-    )
-    as_stored = is_utf8(encoding) and options.errors == "strict"
+    codec = "utf-8" if is_utf8(encoding) else encoding
+    decoder = codecs.getincrementaldecoder(codec)(options.errors)
+    as_stored = codec == "utf-8" and options.errors == "strict"
     lines = 0
     is_first = not source.start
     after_cr = False
     ended = True
-    for raw in _read(source, advance):
+    for raw in chain(source.read(_READ_BYTES, advance), [b""]):  # the last ends the decoding
         try:
             text = decoder.decode(raw, final=not raw)
             data = raw if as_stored else text.encode()

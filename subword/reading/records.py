@@ -17,7 +17,6 @@ from subword.errors import InputError, InputTypeError, import_extra, warn
 from subword.progress import Advance
 from subword.reading.options import Field, ReadingOptions
 from subword.reading.plain import MAX_RECORD_BYTES, check_record_size, lines_before
-from subword.reading.rows import check_iterable
 from subword.reading.sources import Source
 
 Pairs = tuple[tuple[str, Any], ...]  # a JSON object, as it was written
@@ -215,7 +214,6 @@ def parquet_texts(source: Source, field: Field, advance: Advance) -> Iterator[st
 
 def python_texts(records: Any, field: Field) -> Iterable[str]:
     """Strings as they are, or one field of a `datasets.Dataset` or of any mappings."""
-    check_iterable(records)
     if getattr(records, "column_names", None) and hasattr(records, "iter"):
         name, keys = pick_path(records.column_names, field, "The dataset")
         batches = records.select_columns([name]).iter(_BATCH_ROWS)
@@ -434,12 +432,14 @@ def article_texts(lines: Iterable[str], source: Source) -> Iterator[str]:
 
 def sentence_texts(lines: Iterable[str], source: Source) -> Iterator[str]:
     """The `# text =` comment of each sentence, and a blank text where a new document starts."""
-    has_text = is_after_text = False
+    has_text = False
+    is_after_text = False
     for number, line in enumerate(lines, 1):
         if line.isspace():
             has_text = False
         elif found := _SENTENCE_TEXT.match(line):
-            has_text = is_after_text = True
+            has_text = True
+            is_after_text = True
             yield found[1]
         elif line.startswith("#"):
             if line[1:].split()[:1] == ["newdoc"] and is_after_text:

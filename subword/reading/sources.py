@@ -22,6 +22,7 @@ from typing import IO, Any
 
 from subword.errors import FileError, SubwordError
 from subword.output import PARTIAL
+from subword.progress import Advance
 from subword.reading.web import without_secrets
 
 _COMPRESSIONS = {
@@ -36,7 +37,6 @@ _READ_BYTES = 1 << 16
 _GZIP_MAGIC = b"\x1f\x8b"
 _LINE_SEARCH_BYTES = 1 << 20  # a longer line is left in one part
 _PEEK_BYTES = 1 << 13
-BETWEEN_LINES = re.compile(rb"\S(\s*[\r\n])[^\S\r\n]*+\S")  # two that have text
 
 
 def has_protocol(filesystem: Any, protocol: str) -> bool:
@@ -136,15 +136,28 @@ class Source:
             stored, _ = self._stream(stack)
             shutil.copyfileobj(compr[compression](stored, mode="rb"), file)
 
-    @contextmanager
-    def open(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-        """Give the decompressed stream, and the stored one."""
+    def read(self, size: int, advance: Advance) -> Iterator[bytes]:
+        """The decompressed bytes, in pieces of up to `size`."""
         with self._reading() as stack:
             stored, compression = self._stream(stack)
+            file = stored
             if compression:
-                yield stack.enter_context(_decompressed(stored, compression)), stored
-            else:
-                yield stored, stored
+                file = stack.enter_context(_decompressed(stored, compression))
+            done = 0
+            while self.stop is None or self.start + done < self.stop:
+                left = size if self.stop is None else self.stop - self.start - done
+                piece = file.read(min(size, left))
+                if not piece:
+                    break
+                # A compressed file's progress is measured in its stored bytes, as its size is.
+                step = stored.tell() - done if self.compression and self.size else len(piece)
+                advance(step)
+                done += step
+                yield piece
+            if self.compression and not done and not stored.tell():
+                raise EOFError("it has no bytes")  # which gzip alone would let pass
+            if self.stop is not None and self.start + done < self.stop:
+                raise EOFError(f"it ends after {self.start + done:,} bytes, but was longer")
 
     @contextmanager
     def open_seekable(self, magic: bytes) -> Iterator[IO[bytes]]:
@@ -172,22 +185,21 @@ class Source:
 
         With `before_line_ends`, it starts with them instead.
         """
-        if self.size is None or self.size <= size:
-            return [self]
+        end = self.size or 0
         edges = [0]
         with self._reading() as stack:
             file = self._file(stack)
             if not _can_seek(file):
                 return [self]
-            for guess in range(size, self.size, size):
+            for guess in range(size, end, size):
                 file.seek(guess)
                 if found := _next_match(file, between):
                     edge = guess + (found.start(1) if before_line_ends else found.end(1))
                     if edge > edges[-1]:
                         edges.append(edge)
         return [
-            replace(self, start=start, stop=stop, size=stop - start, ends_file=stop == self.size)
-            for start, stop in pairwise([*edges, self.size])
+            replace(self, start=start, stop=stop, size=stop - start, ends_file=stop == end)
+            for start, stop in pairwise([*edges, end])
         ]
 
 
