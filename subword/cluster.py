@@ -38,15 +38,16 @@ def _combine(combine: Callable[[list[R]], R], *parts: tuple[R, list[str]]) -> tu
     return combine([result for result, _ in parts]), [text for _, texts in parts for text in texts]
 
 
-def _submit(client: Any, work: Callable[..., Any], shared: Any, item: Any, number: int) -> Any:
-    return client.submit(_run, work, shared, item, number, pure=False, priority=-number)
-
-
-def _held(client: Any, value: Any) -> Any:
-    """Send a value once. Unlike a scattered one, it survives the worker that holds it."""
+def _submit(client: Any, work: Callable[..., Any], shared: Any, items: Sequence[Any]) -> list[Any]:
+    """A future for each item. Earlier ones are run first."""
     if not client.nthreads():
         warn("The cluster has no workers yet. Waiting for one: start it with `dask worker`.")
-    return client.submit(lambda: value, pure=False)
+    # This sends it once. Unlike a scattered value, it survives the worker that holds it.
+    held = client.submit(lambda: shared, pure=False)
+    return [
+        client.submit(_run, work, held, item, number, pure=False, priority=-number)
+        for number, item in enumerate(items)
+    ]
 
 
 def _result(future: Any) -> Any:
@@ -65,8 +66,7 @@ def map_in_order(
     client: Any, work: Callable[[Any, Any, int], R], shared: Any, items: Sequence[Any]
 ) -> Iterator[R]:
     """`work(shared, item, number)` for each item."""
-    held = _held(client, shared)
-    futures = [_submit(client, work, held, item, number) for number, item in enumerate(items)]
+    futures = _submit(client, work, shared, items)
     futures.reverse()
     try:
         while futures:
@@ -85,8 +85,7 @@ def reduce_as_tree(
 ) -> R:
     """Combine every item's result, a few at a time. `finished` is told of each item done."""
     distributed = import_extra("distributed", "dask")
-    held = _held(client, shared)
-    level = [_submit(client, work, held, item, number) for number, item in enumerate(items)]
+    level = _submit(client, work, shared, items)
     item_of = {future.key: item for future, item in zip(level, items, strict=True)}
     leaves = distributed.as_completed(level, loop=client.loop)
     while len(level) > 1:

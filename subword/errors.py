@@ -56,9 +56,11 @@ def warn(message: str) -> None:
     if (collected := _collected.get()) is not None:
         collected.append(message)
         return
-    frame, level = inspect.currentframe(), 1
+    frame = inspect.currentframe()
+    level = 1
     while frame and frame.f_back and not _is_callers(frame):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level += 1
     warnings.warn(message, SubwordWarning, stacklevel=level)
 
 
@@ -71,7 +73,8 @@ def _is_callers(frame: FrameType) -> bool:
 @contextmanager
 def collecting_warnings() -> Iterator[list[str]]:
     """Gather this thread's warnings instead of giving them. Other threads are left alone."""
-    token = _collected.set(messages := list[str]())
+    messages: list[str] = []
+    token = _collected.set(messages)
     try:
         yield messages
     finally:
@@ -82,13 +85,9 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise missing_extra(module, extra) from error
-
-
-def missing_extra(module: str, extra: str) -> MissingExtraError:
-    return MissingExtraError(
-        f'This needs {module}: run pip install ".[{extra}]" in your clone of subword.'
-    )
+        raise MissingExtraError(
+            f'This needs {module}: run pip install ".[{extra}]" in your clone of subword.'
+        ) from error
 
 
 def import_torch() -> ModuleType:

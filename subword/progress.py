@@ -5,8 +5,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from subword.errors import check_switch
-
 Advance = Callable[[int], None]
 _SECONDS_BETWEEN_LINES = 5.0
 
@@ -28,11 +26,13 @@ def track(shown: bool, title: str, total: int | None, unit: str) -> Iterator[Adv
     The unit "MB" takes bytes. With "%", only the share is shown: a count of tokens that runs past
     the vocabulary's size, as those that will be pruned do, would look like a fault.
     """
-    if not check_switch("progress", shown):
+    if not shown:
         yield lambda amount: None
         return
-    done, began = 0, time.monotonic()
-    with (_bar if sys.stderr.isatty() else _lines)(title, total, unit) as show:
+    done = 0
+    began = time.monotonic()
+    display = _bar if sys.stderr.isatty() else _lines
+    with display(title, total, unit) as show:
 
         def advance(amount: int) -> None:
             nonlocal done

@@ -119,9 +119,9 @@ def _look_up(module: str, name: str) -> Any:
     """The `__getattr__` of a module, so it is asked only for what the module lacks today."""
     place = module.removeprefix("subword.")
     if name in _HELD.get(place, "").split():
-        return (
-            class_of(name) if name in KINDS else getattr(importlib.import_module("subword"), name)
-        )
+        if name in KINDS:
+            return class_of(name)
+        return getattr(importlib.import_module("subword"), name)
     if name in _INNER.get(place, "").split():
         return type(name, (_STAND_INS.get(name, StandIn),), {})
     raise AttributeError(f"module {module!r} has no attribute {name!r}")
