@@ -3,15 +3,17 @@
 import functools
 import re
 import sys
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import subword
-from subword.cli.flags import Reading, Running, in_section
+from subword.cli.flags import Reading, Running, given_flags, in_section
 from subword.cli.parameters import Option
 from subword.errors import InputError
 from subword.reading.web import without_secrets
+from subword.workers import Workers
 
 if TYPE_CHECKING:
     from subword.pipeline.pretokenizer import PreTokenizer
@@ -27,27 +29,32 @@ def is_counts_argument(name: str) -> bool:
     return path.is_file() and (path.suffix.lower() == ".counts" or is_counts_file(path))
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Counting:
+    """All the flags that say how a command's paths become counts."""
+
     weight: Annotated[
         list[float] | None, Option(help="Multiplies a corpus's counts. Give one for each.")
     ] = None
     max_words: Annotated[int | None, Option(least=1, help="Keep the most frequent words.")] = None
+    reading: Reading
+    running: Running
 
-    def _is_plain_text(self, paths: list[str]) -> bool:
-        """Whether the counts are just those of some text, with nothing added or taken away."""
-        return not (self.weight or self.max_words or any(map(is_counts_argument, paths)))
+    @property
+    def needs_corpus(self) -> bool:
+        """Whether a flag is given that means nothing without one."""
+        return any([self.weight, self.max_words, given_flags(self.reading), self.running.scheduler])
 
-    def check_reading(self, paths: list[str], reading: Reading, running: Running) -> None:
+    def check_reading(self, paths: list[str]) -> None:
         """Refuse the flags for reading text, if there is none to read."""
         if all(map(is_counts_argument, paths)):
-            reading.refuse_if_given("counts files")
-            if running.scheduler:
+            self.reading.refuse_if_given("counts files")
+            if self.running.scheduler:
                 raise InputError("--scheduler is for counting text, and these are counts.")
 
     @functools.cached_property
     def _opened(self) -> dict[str, "WordCounts"]:
-        """The files that `saved_splitting` has read, until `counts` takes them."""
+        """The files that `saved_splitting` has read, until `_added` takes them."""
         return {}
 
     def _load(self, name: str) -> "WordCounts":
@@ -55,60 +62,65 @@ class Counting:
 
     def saved_splitting(self, paths: list[str]) -> "PreTokenizer | None":
         """That of the first counts file."""
-        if name := next(filter(is_counts_argument, paths), None):
-            self._opened[name] = self._load(name)
-        return self._opened[name].pre_tokenizer if name else None
+        name = next(filter(is_counts_argument, paths), None)
+        if name is None:
+            return None
+        self._opened[name] = self._load(name)
+        return self._opened[name].pre_tokenizer
 
-    def counts_for(
-        self,
-        trainer: "Trainer",
-        paths: list[str],
-        reading: Reading,
-        running: Running,
-        pre_tokenizer: "PreTokenizer | None" = None,
-    ) -> "WordCounts":
-        """Split as the trainer says, or else as the counts files were, or else in its usual way."""
-        if pre_tokenizer is None and self._is_plain_text(paths):
-            with running.workers() as workers:
-                return trainer.counts_of(reading.corpus(paths), workers)
-        pre_tokenizer = trainer.pre_tokenizer or pre_tokenizer
-        if pre_tokenizer is None and not any(map(is_counts_argument, paths)):
-            pre_tokenizer = trainer.default_pre_tokenizer()
-            trainer.whole_plan(pre_tokenizer)  # so that a wrong option is refused before reading
-        options = {"special_tokens": trainer.special_tokens, "min_documents": trainer.min_documents}
-        return self.counts(paths, reading, running, pre_tokenizer, options)
+    def with_splitting(self, trainer: "Trainer", paths: list[str]) -> "Trainer":
+        """A trainer that was given no splitting gets that of the counts files."""
+        if trainer.pre_tokenizer is not None:
+            return trainer
+        return replace(trainer, pre_tokenizer=self.saved_splitting(paths))
+
+    def counts_for(self, trainer: "Trainer", paths: list[str]) -> "WordCounts":
+        """Text is counted in the trainer's own way."""
+        trainer = self.with_splitting(trainer, paths)
+        return self._added(paths, trainer.pre_tokenizer, trainer.counts_of)
 
     def counts(
+        self, paths: list[str], pre_tokenizer: "PreTokenizer | None", **options: Any
+    ) -> "WordCounts":
+        """By `count_words`. Without a `pre_tokenizer`, text is split as the counts files were."""
+        splitting = pre_tokenizer or self.saved_splitting(paths)
+
+        def count(text: "subword.Corpus", workers: Workers) -> "WordCounts":
+            return subword.count_words(text, pre_tokenizer=splitting, **options, **workers.keywords)
+
+        return self._added(paths, splitting, count)
+
+    def _added(
         self,
         paths: list[str],
-        reading: Reading,
-        running: Running,
         pre_tokenizer: "PreTokenizer | None",
-        options: dict[str, Any],
+        count: Callable[["subword.Corpus", Workers], "WordCounts"],
     ) -> "WordCounts":
-        """Without a `pre_tokenizer`, text is split as the counts files were.
-
-        The `options` are further keywords of `count_words`.
-        """
+        """Every counts file is checked, and every text is found, before any is counted."""
         from subword.training.counts import add_counts, check_split_with
 
         if self.weight and len(self.weight) != len(paths):
             raise InputError(f"There are {len(paths)} corpora, but {len(self.weight)} weights.")
-        saved = {name: self._load(name) for name in paths if is_counts_argument(name)}
-        for counts in saved.values():
-            pre_tokenizer = pre_tokenizer or counts.pre_tokenizer
-            check_split_with(counts, pre_tokenizer)
-        weights = self.weight or [1.0] * len(paths)
+        parts = []
         texts: dict[float, list[str]] = {}
-        for name, weight in zip(paths, weights, strict=True):
-            if name not in saved:
+        for name, weight in zip(paths, self.weight or [1.0] * len(paths), strict=True):
+            if is_counts_argument(name):
+                saved = self._load(name)
+                check_split_with(saved, pre_tokenizer or saved.pre_tokenizer)
+                parts.append((saved, weight))
+            else:
                 texts.setdefault(weight, []).append(name)
-        corpora = {weight: reading.corpus(names) for weight, names in texts.items()}
-        parts = [(saved[name], w) for name, w in zip(paths, weights, strict=True) if name in saved]
-        with running.workers() as workers:
-            options = {"pre_tokenizer": pre_tokenizer, **options, **workers.keywords}
-            parts += [(subword.count_words(corpus, **options), w) for w, corpus in corpora.items()]
-        return self._limited(add_counts([part if w == 1 else part * w for part, w in parts]))
+        corpora = {weight: self.reading.corpus(names) for weight, names in texts.items()}
+        with self.running.workers() as workers:
+            parts += [(count(corpus, workers), weight) for weight, corpus in corpora.items()]
+        weighted = [part if weight == 1 else part * weight for part, weight in parts]
+        total = add_counts(weighted)
+        if self.weight or self.max_words:
+            # Leave out any sample of the text, as superwords take: these flags do not reach it.
+            total = subword.WordCounts(
+                total.words, total.pre_tokenizer, total.special_tokens, total.lost_accents
+            )
+        return self._limited(total)
 
     def _limited(self, counts: "WordCounts") -> "WordCounts":
         if self.max_words is None or len(counts) <= self.max_words:
@@ -157,14 +169,7 @@ class Balancing:
                 )
         return corpus
 
-    def balance(
-        self,
-        trainer: "Trainer",
-        corpus: list[str],
-        counting: Counting,
-        reading: Reading,
-        running: Running,
-    ) -> "Balance":
+    def balance(self, trainer: "Trainer", corpus: list[str], counting: Counting) -> "Balance":
         from subword.training.balancing import check_balancing
 
         if counting.weight:
@@ -172,12 +177,11 @@ class Balancing:
         corpora = _by_name(corpus)
         paths = _by_name(self._parallel_paths(corpora)) if self.parallel else None
         check_balancing(corpora, paths, self.alpha)
-        parallel = {name: reading.corpus(files) for name, files in paths.items()} if paths else None
-        splitting = trainer.pre_tokenizer or counting.saved_splitting(self.inputs(corpus))
-        counts = {
-            name: counting.counts_for(trainer, files, reading, running, splitting)
-            for name, files in corpora.items()
-        }
+        parallel = None
+        if paths:
+            parallel = {name: counting.reading.corpus(files) for name, files in paths.items()}
+        for_all = counting.with_splitting(trainer, self.inputs(corpus))
+        counts = {name: counting.counts_for(for_all, files) for name, files in corpora.items()}
         return trainer.balance(counts, parallel=parallel, alpha=self.alpha)
 
     def _parallel_paths(self, corpora: dict[str, list[str]]) -> list[str]:

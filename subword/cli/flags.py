@@ -46,6 +46,10 @@ def output_option(text: str) -> Any:
 OutputFolder = Annotated[Path, output_option("The folder to write.")]
 
 
+def corpus_argument(purpose: str) -> Argument:
+    return Argument(metavar="CORPUS", help=f"Files, folders, globs or URLs {purpose}.")
+
+
 def in_section(title: str) -> Callable[..., Any]:
     """Gives a maker of options, which the help lists under this heading."""
 
@@ -367,7 +371,8 @@ class Specials:
         roles = {}
         for given in self.special_token:
             role, _, token = given.partition("=")
-            if token and f"{role.removesuffix('_token')}_token" in ROLES:
+            role = f"{role.removesuffix('_token')}_token"
+            if token and role in ROLES:
                 if role in roles:
                     raise InputError("Two --special-token flags name the same role.")
                 roles[role] = token

@@ -44,7 +44,7 @@ class Option:
 
 
 class Command(click.Command):
-    """Calls a function. Where that takes a dataclass, each of its fields is a flag."""
+    """Calls a function. Where that takes a dataclass, each field is a flag or a further group."""
 
     def __init__(self, function: Callable[..., None], **settings: Any) -> None:
         self._function = function
@@ -57,16 +57,7 @@ class Command(click.Command):
         super().__init__(function.__name__, params=parameters, help=function.__doc__, **settings)
 
     def invoke(self, ctx: click.Context) -> None:
-        given = dict(ctx.params)
-        for name, value in given.items():
-            if isinstance(value, tuple):
-                given[name] = list(value) or None
-        for name, parameter in inspect.signature(self._function).parameters.items():
-            group: Any = parameter.annotation
-            if dataclasses.is_dataclass(parameter.annotation):
-                fields = dataclasses.fields(group)
-                given[name] = group(**{field.name: given.pop(field.name) for field in fields})
-        self._function(**given)
+        _call(self._function, ctx.params)
 
     def format_arguments(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """They are the first section of `format_options`."""
@@ -99,6 +90,20 @@ def _parameters_of(function: Callable[..., Any]) -> Iterator[inspect.Parameter]:
             yield from _parameters_of(group)
         else:
             yield parameter
+
+
+def _call(function: Callable[..., Any], given: dict[str, Any]) -> Any:
+    """Call a command, or make a group of flags, with what Click has parsed."""
+    arguments = {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        group: Any = parameter.annotation
+        if dataclasses.is_dataclass(parameter.annotation):
+            arguments[name] = _call(group, given)
+        elif isinstance(given[name], tuple):
+            arguments[name] = list(given[name]) or None
+        else:
+            arguments[name] = given[name]
+    return function(**arguments)
 
 
 def _for_click(name: str, kind: Any, default: Any, note: Argument | Option) -> click.Parameter:

@@ -1,5 +1,6 @@
 """`train`, `count` and `extend`: the commands that learn from a corpus."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,16 +16,14 @@ from subword.cli.flags import (
     Learning,
     OutputFolder,
     Paths,
-    Reading,
-    Running,
     Specials,
     Splitting,
     TokenizerName,
     WholeCharacters,
-    given_flags,
+    corpus_argument,
     output_option,
 )
-from subword.cli.parameters import Argument, Option
+from subword.cli.parameters import Option
 from subword.cli.printing import say
 from subword.errors import InputError
 from subword.output import check_file
@@ -47,22 +46,20 @@ def train(
         Option(metavar="TOKENIZER", help="Keep all of this tokenizer but its vocabulary."),
     ] = None,
     own: AlgorithmOptions,
-    counting: Counting,
     balancing: Balancing,
     splitting: Splitting,
     specials: Specials,
     learning: Learning,
     for_model: ForModel,
-    reading: Reading,
-    running: Running,
+    counting: Counting,
 ) -> None:
     """Train a tokenizer on text, or on files from `subword count`."""
     from subword.files.saving import check_tokenizer_folder
 
     inputs = balancing.inputs(corpus)
     check_tokenizer_folder(output, [*inputs, like] if like else inputs)
-    counting.check_reading(inputs, reading, running)
-    options = learning.options() | for_model.options() | running.options()
+    counting.check_reading(inputs)
+    options = learning.options() | for_model.options() | counting.running.options()
     if like is None:
         pre_tokenizer = splitting.pre_tokenizer()
         if algorithm is None:
@@ -80,13 +77,13 @@ def train(
 
     source = ""
     if balancing.is_asked:
-        found = balancing.balance(trainer, corpus, counting, reading, running)
+        found = balancing.balance(trainer, corpus, counting)
         tokenizer = found.tokenizer
         for line in str(found).split("\n"):
             say(line)
     else:
         with compiling_ahead(trainer):
-            counts = counting.counts_for(trainer, corpus, reading, running)
+            counts = counting.counts_for(trainer, corpus)
         tokenizer = trainer.train_from_counts(counts)
         source = f", from {counts.total():,} words ({len(counts):,} distinct)"
     tokenizer.save_pretrained(output)
@@ -115,11 +112,9 @@ def count(
     min_documents: Annotated[
         int, Option(help="The highest --min-documents that train may ask of these counts.")
     ] = 1,
-    counting: Counting,
     splitting: Splitting,
     specials: Specials,
-    reading: Reading,
-    running: Running,
+    counting: Counting,
 ) -> None:
     """Count words once, to train from many times. Counts files given as corpora are added."""
     from subword.encoding.roles import read_special_tokens
@@ -128,10 +123,10 @@ def count(
 
     # A counts file may be added to: it is read whole before it is written.
     check_file(output, COUNTS, [name for name in corpus if not is_counts_argument(name)])
-    counting.check_reading(corpus, reading, running)
+    counting.check_reading(corpus)
     options = specials.options()
     options["min_documents"] = min_documents
-    counts = counting.counts(corpus, reading, running, splitting.pre_tokenizer(), options)
+    counts = counting.counts(corpus, splitting.pre_tokenizer(), **options)
     if not counts:
         raise InputError("The corpus is empty: it has no words to count.")
     documents_of(counts.words, min_documents)  # which refuses counts files that cannot serve
@@ -142,10 +137,7 @@ def count(
 
 def extend(
     tokenizer: TokenizerName,
-    corpus: Annotated[
-        list[str] | None,
-        Argument(metavar="CORPUS", help="Files, folders, globs or URLs to learn from."),
-    ] = None,
+    corpus: Annotated[list[str] | None, corpus_argument("to learn from")] = None,
     *,
     output: OutputFolder,
     new_tokens: Annotated[
@@ -169,12 +161,9 @@ def extend(
     max_word_length: Annotated[int, Option(help="As for train; 0 for no limit.")] = 100,
     whole_characters: WholeCharacters = True,
     counting: Counting,
-    reading: Reading,
-    running: Running,
 ) -> None:
     """Give a tokenizer more entries, from a corpus or a list of terms. Old ids stay."""
-    from subword.files.folder import NEW_TOKENS_FILE
-    from subword.files.saving import check_tokenizer_folder, save
+    from subword.files.saving import check_tokenizer_folder
     from subword.reading.plain import without_reading_options
     from subword.training.extending import check_sources
 
@@ -184,7 +173,9 @@ def extend(
         "max_word_length": max_word_length or None,
     }
     check_sources(corpus or None, new_tokens, terms, limits)
-    if not corpus and (given_flags(counting) or given_flags(reading) or running.scheduler):
+    if corpus:
+        counting.check_reading(corpus)
+    elif counting.needs_corpus:
         raise InputError("The flags for reading and counting apply to a corpus, not to --terms.")
     inputs = [tokenizer, *(corpus or ())]
     if terms:
@@ -198,9 +189,12 @@ def extend(
         listed_terms = [line for line in lines if line.strip()]
     counts = None
     if corpus:
-        counting.check_reading(corpus, reading, running)
-        options = {"special_tokens": old.all_special_tokens, "min_documents": min_documents}
-        counts = counting.counts(corpus, reading, running, old.pre_tokenizer, options)
+        counts = counting.counts(
+            corpus,
+            old.pre_tokenizer,
+            special_tokens=old.all_special_tokens,
+            min_documents=min_documents,
+        )
     new, pieces = subword.extend(
         old,
         counts,
@@ -210,15 +204,27 @@ def extend(
         add_characters=add_characters,
         whole_characters=whole_characters,
         **limits,
-        **running.options(),
+        **counting.running.options(),
     )
 
-    listed = [
-        {"id": id_, "token": new.id_to_token(id_), "old_ids": ids} for id_, ids in pieces.items()
-    ]
-    save(new.blueprint, output, {"format": "subword-new-tokens", "version": 1, "tokens": listed})
+    listing = save_with_old_ids(new, output, pieces.items())
     say(f"Wrote {output}: {len(pieces):,} new entries, {len(new):,} in all.")
     for id_ in list(pieces)[:_ENTRIES_SHOWN]:
         spelt = " ".join(old.convert_ids_to_tokens(pieces[id_]))
         say(f"  {id_:>6}  {new.id_to_token(id_)} = {spelt}")
-    say(f"Each one's old pieces are in {output / NEW_TOKENS_FILE}.")
+    say(f"Each one's old pieces are in {listing}.")
+
+
+def save_with_old_ids(
+    tokenizer: "subword.Tokenizer", folder: Path, old_ids: Iterable[tuple[int, list[int]]]
+) -> Path:
+    """Save it with a list of what these entries were in the old one, and give that list's path."""
+    from subword.files.folder import NEW_TOKENS_FILE
+    from subword.files.saving import save
+
+    listed = [
+        {"id": id_, "token": tokenizer.id_to_token(id_), "old_ids": ids} for id_, ids in old_ids
+    ]
+    file = {"format": "subword-new-tokens", "version": 1, "tokens": listed}
+    save(tokenizer.blueprint, folder, file)
+    return folder / NEW_TOKENS_FILE

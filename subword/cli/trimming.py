@@ -4,18 +4,16 @@ from typing import Annotated
 
 import subword
 from subword.cli.counting import is_counts_argument
-from subword.cli.flags import OutputFolder, Reading, RunningHere, TokenizerName
-from subword.cli.parameters import Argument, Option
+from subword.cli.flags import OutputFolder, Reading, RunningHere, TokenizerName, corpus_argument
+from subword.cli.parameters import Option
 from subword.cli.printing import say
+from subword.cli.training import save_with_old_ids
 from subword.errors import InputError
 
 
 def trim(
     tokenizer: TokenizerName,
-    corpus: Annotated[
-        list[str] | None,
-        Argument(metavar="CORPUS", help="Files, folders, globs or URLs to keep entries for."),
-    ] = None,
+    corpus: Annotated[list[str] | None, corpus_argument("to keep entries for")] = None,
     *,
     output: OutputFolder,
     vocab_size: Annotated[
@@ -32,8 +30,7 @@ def trim(
     running: RunningHere,
 ) -> None:
     """Keep the part of a tokenizer that a corpus needs, or rename spare and special tokens."""
-    from subword.files.folder import NEW_TOKENS_FILE
-    from subword.files.saving import check_tokenizer_folder, save
+    from subword.files.saving import check_tokenizer_folder
     from subword.training import trimming
 
     if not corpus:
@@ -53,14 +50,9 @@ def trim(
         old.rename_tokens(names)
     if corpus:
         new, old_ids = trimming.trim(old, reading.corpus(corpus), vocab_size, **running.options())
-        listed = [
-            {"id": id_, "token": new.id_to_token(id_), "old_ids": [old_id]}
-            for id_, old_id in enumerate(old_ids)
-        ]
-        file = {"format": "subword-new-tokens", "version": 1, "tokens": listed}
-        save(new.blueprint, output, file)
+        listing = save_with_old_ids(new, output, enumerate([id_] for id_ in old_ids))
         say(f"Wrote {output}: {len(new):,} of {len(old):,} entries.")
-        say(f"Each one's old id is in {output / NEW_TOKENS_FILE}.")
+        say(f"Each one's old id is in {listing}.")
     else:
         new = old
         new.save_pretrained(output)

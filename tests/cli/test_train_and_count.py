@@ -11,6 +11,7 @@ from subword import (
     ByteLevelTokenizer,
     MetaspaceTokenizer,
     PatternTokenizer,
+    WordTrainer,
     load,
 )
 from tests.samples import ENGLISH, ITALIAN, contents, lines_of, quietly
@@ -130,6 +131,22 @@ def test_a_counts_file_trains_as_its_text_would(run, tmp_path, flag):
     )
 
 
+@pytest.mark.parametrize("flag", ["--max-words 99999", "--weight 1"])
+def test_a_flag_that_changes_no_count_changes_no_vocabulary(run, tmp_path, flag):
+    words = ["--algorithm", "word", "--metaspace", "--vocab-size", 500]
+    run("train", "en.txt", "-o", "a", *words)
+    run("train", "en.txt", "-o", "b", *words, *flag.split())
+    assert contents(tmp_path / "a") == contents(tmp_path / "b")
+
+
+def test_balancing_counts_text_in_the_trainers_own_way(run):
+    flags = "--algorithm word --metaspace --alpha 0.3 --vocab-size 200"
+    run("train", "en.txt", "it.txt", "-o", "tok", *flags.split())
+    trainer = WordTrainer(vocab_size=200, pre_tokenizer=MetaspaceTokenizer())
+    corpora = {"en": "en.txt", "it": "it.txt"}
+    assert_is_saved_in("tok", lambda: trainer.balance(corpora, alpha=0.3).tokenizer)
+
+
 def test_like(run):
     run("train", "en.txt", "-o", "old", "--vocab-size", 400, "--byte-level", "--template", "end")
     run("train", "it.txt", "-o", "new", "--vocab-size", 450, "--like", "old")
@@ -167,6 +184,9 @@ def test_balancing(run, arguments, options):
         ("en.txt --objective length", "--algorithm unigram"),
         ("en.txt --algorithm unigram --no-prune", "WordPiece's"),
         ("en.txt --byte-level --superwords 0.3 --max-words 9", "order of words"),
+        ("en.txt it.txt --byte-level --superwords 0.3 --alpha 0.3", "order of words"),
+        ("en.txt --byte-level --superwords 0.3 --weight 1", "order of words"),
+        ("en.txt --special-token unk=A --special-token unk_token=B", "the same role"),
         ("en.txt --like old --cased", "--like keeps"),
         ("en.txt --like old --prefix ##", "keeps its continuing_subword_prefix"),
         ("en.txt --like old --max-word-length 100", "keeps its max_word_length"),
