@@ -13,8 +13,11 @@ nav:
   - tutorial.md
   - index.md
   - Training:
-      [choosing.md, training.md, unigram.md, balancing.md, superwords.md, extending.md, trimming.md, pre-tokenizers.md, corpora.md, comparing.md, prediction.md, auditing.md]
-  - Using a tokenizer: [encoding.md, transformers.md, datasets.md, pretraining.md, files.md, exporting.md]
+      [choosing.md, training.md, corpora.md, pre-tokenizers.md, unigram.md, superwords.md, balancing.md]
+  - Judging a tokenizer: [comparing.md, prediction.md, auditing.md]
+  - Using a tokenizer: [encoding.md, transformers.md, files.md, exporting.md]
+  - Changing a tokenizer: [extending.md, trimming.md]
+  - Data for a model: [datasets.md, pretraining.md]
   - About: [reference.md, performance.md, architecture.md]
 plugins:
   - search
