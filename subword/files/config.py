@@ -332,13 +332,13 @@ def _templates_in_files(folder: Path) -> str | dict[str, str]:
     return found["default"] if list(found) == ["default"] else found
 
 
-def chat_template_files(template: str | Mapping[str, str] | None) -> dict[str, str]:
+def chat_template_files(template: str | Mapping[str, str] | None) -> dict[str, bytes]:
     """The texts, by their files' paths in a tokenizer's folder."""
     by_name = {"default": template} if isinstance(template, str) else template or {}
     for name in by_name:
         if not name or name.startswith(".") or not set(name).isdisjoint("/\\:\0"):
             raise InputError(f"The name of the chat template {name!r} cannot be that of a file.")
     return {
-        TEMPLATE_FILE if name == "default" else f"{TEMPLATE_FOLDER}/{name}.jinja": text
+        TEMPLATE_FILE if name == "default" else f"{TEMPLATE_FOLDER}/{name}.jinja": text.encode()
         for name, text in by_name.items()
     }

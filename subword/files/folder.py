@@ -1,8 +1,11 @@
 """Finding the folder with a tokenizer's files, on disk or from the Hub, and reading their text."""
 
+import gc
 import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +23,8 @@ NEW_TOKENS_FILE = "subword_new_tokens.json"
 TEMPLATE_FILE, TEMPLATE_FOLDER = "chat_template.jinja", "additional_chat_templates"
 # What a reader raises when a file holds something else than it expects.
 DAMAGE = (LookupError, RecursionError, ValueError)
-_PLAIN_FILES = ("vocab.txt", "vocab.json")
+_VOCAB_FILES = ("vocab.txt", "vocab.json")
+PLAIN_FILES = (*_VOCAB_FILES, "merges.txt")
 _SENTENCEPIECE_FILES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "spm.model")
 _RANK_FILES = (RANKS_FILE, "tekken.json")
 _SIDE_FILES = (
@@ -33,7 +37,7 @@ _SIDE_FILES = (
 )
 # What is asked of the Hub, which has weights too. Only a model with no tokenizer.json needs more.
 _FETCHED = ("tokenizer.json", "tokenizer.[0-9]*.json", f"{TEMPLATE_FOLDER}/*.jinja", *_SIDE_FILES)
-_FETCHED_NEXT = (*_PLAIN_FILES, "merges.txt", *_SENTENCEPIECE_FILES, *_RANK_FILES, TIKTOKEN_FILE)
+_FETCHED_NEXT = (*PLAIN_FILES, *_SENTENCEPIECE_FILES, *_RANK_FILES, TIKTOKEN_FILE)
 _SENTENCEPIECE_NAME = re.compile(r"\.(spm|model|model\.v\d\w*)\Z", re.IGNORECASE)
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _LFS_POINTER = b"version https://git-lfs"
@@ -54,18 +58,13 @@ class TokenizerFolder:
         path = self.find(name)
         return read_json(path) if path else {}
 
-    def shadowed(self) -> dict[int, str] | None:
-        """The spelling of ids whose token is listed again. None unless we saved the folder."""
+    def manifest(self) -> dict[str, Any]:
+        """It is empty unless we saved the folder."""
         manifest = self.json(MANIFEST_FILE)
-        if not manifest:
-            return None
-        check_format(manifest, FORMAT, VERSION)
-        shapes.check_shape(manifest, shapes.MANIFEST, MANIFEST_FILE)
-        return {int(id_): token for id_, token in manifest.get("shadowed", {}).items()}
-
-    def has_python_pattern(self) -> bool:
-        """Whether a lone Split in its tokenizer.json is a `PatternTokenizer` that we saved."""
-        return self.json(MANIFEST_FILE).get("version") == PYTHON_VERSION
+        if manifest:
+            check_format(manifest, FORMAT, VERSION)
+            shapes.check_shape(manifest, shapes.MANIFEST, MANIFEST_FILE)
+        return manifest
 
     def settings(self, name: str) -> dict[str, Any]:
         """The object in a config, or in a file that may override one."""
@@ -79,10 +78,10 @@ class TokenizerFolder:
             return self.find("vocab.json") or self.named
         if self.named and self.named.name not in (*_SIDE_FILES, NEW_TOKENS_FILE, TIKTOKEN_FILE):
             return self.named
-        for name in (whole, *_PLAIN_FILES, *_SENTENCEPIECE_FILES, *_RANK_FILES):
+        for name in (whole, *_VOCAB_FILES, *_SENTENCEPIECE_FILES, *_RANK_FILES):
             if path := self.find(name):
                 return path
-        listed = ", ".join((whole, *_PLAIN_FILES, "tekken.json"))
+        listed = ", ".join((whole, *_VOCAB_FILES, "tekken.json"))
         problem = f"has none of {listed}, a .tiktoken file or a SentencePiece .model file"
         if self.hub_name:
             raise MissingFileError(
@@ -185,3 +184,16 @@ def read_json(path: Path) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise InputError(f"{path.name} does not hold a JSON object")
     return value
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """`json` makes a list or a tuple for each entry, and the collector would keep visiting them."""
+    was_on = gc.isenabled()
+    if was_on:  # or else another thread's pause may just have ended, and it would stay off
+        gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

@@ -4,7 +4,6 @@ The options are checked, the folder is found, and its config is read. The reader
 format then gives `Parts`, the overrides change those, and the blueprint is built from them.
 """
 
-import gc
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -25,6 +24,7 @@ from subword.files.folder import (
     DAMAGE,
     MANIFEST_FILE,
     TokenizerFolder,
+    collector_paused,
     find_folder,
     is_sentencepiece,
     read_json,
@@ -64,7 +64,7 @@ def load_blueprint(
     """
     settings, hub_options = read_options(options)
     folder = find_folder(source, revision, hub_options)
-    with _naming(source), _collector_paused():
+    with _naming(source), collector_paused():
         config = read_config(folder, settings, lenient)
         path = folder.vocabulary_file(config.whole_file)
         file = read_json(path) if path.suffix.lower() == ".json" else None
@@ -117,20 +117,18 @@ def _read_vocabulary(
     folder: TokenizerFolder, path: Path, file: dict[str, Any] | None, config: Config
 ) -> Parts:
     """Choose the reader of any other format. `file` is the contents, if they are JSON."""
-    shadowed = folder.shadowed()
+    manifest = folder.manifest()
     if file is not None and is_tokenizer_json(file):
-        return read_whole(file, shadowed or {}, folder.has_python_pattern())
-    if shadowed is not None:  # we saved the folder, and a plain file alone would lose the pipeline
-        whole = whole_beside(path)
-        if whole:
-            return whole
+        return read_whole(file, manifest)
+    if manifest and (whole := whole_beside(path)):  # a plain file alone would lose the pipeline
+        return whole
     refuse_other_formats(path, file, config)
     if is_sentencepiece(path):
         _check_class(path, "sentencepiece", config)
         return read_sentencepiece(path, config)
     _check_class(path, "plain", config)
     if file is not None:
-        return read_vocab_json(file, folder, config)
+        return read_vocab_json(file, folder.path / "merges.txt", config)
     return read_vocab_txt(path, config)
 
 
@@ -187,15 +185,3 @@ def _naming(source: PathLike) -> Iterator[None]:
     except DAMAGE as error:
         problem = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(f"Cannot load {source}: its files are damaged ({problem}).") from error
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Parsing makes a list for each entry, and the collector would keep visiting them all."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

@@ -5,18 +5,25 @@ They hold only a model. The rest comes from the config, or from the vocabulary i
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from subword.algorithms import model_class_for_file
+from subword.encoding.blueprint import Blueprint
 from subword.encoding.engine.model import Model
 from subword.encoding.roles import roles_from_spellings
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, warn
 from subword.files.config import Config
-from subword.files.folder import TokenizerFolder, read_bytes, read_json, read_text
-from subword.files.tokenizer_json import Parts, read_whole
+from subword.files.folder import (
+    PLAIN_FILES,
+    TokenizerFolder,
+    collector_paused,
+    read_bytes,
+    read_text,
+)
+from subword.files.tokenizer_json import Parts, read_whole, tokenizer_json
 from subword.pipeline.presets import BasicTokenizer, ByteLevelTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.pipeline.spelling import STAND_INS
@@ -28,7 +35,7 @@ _START_BYTES = 1 << 14  # enough to tell a format by
 _OTHER_LISTS = {
     r"#version: 0\.\d\n.*</w>$": "a subword-nmt codes file, which is not implemented",
     r"#version": "a list of merges: load it as merges.txt, beside its vocab.json",
-    r"([^\t\n]+\t-?[\d.e+-]+\n){3}": (
+    r"([^\t\n]+\t-?[\d.e+-]+[ \t]*\n){3}": (
         "a list of tokens with numbers, such as SentencePiece's .vocab: load its .model file"
     ),
     r"GGUF[\x00-\x09]": (
@@ -44,18 +51,14 @@ def _lines_of(path: Path) -> list[str]:
     return [line.rstrip(" \t\r") for line in text.removesuffix(end).split(end)]
 
 
-def refuse_other_lists(name: str, start: str) -> None:
-    """Name the format of a file that starts like a list of tokens which we do not read."""
-    for pattern, what in _OTHER_LISTS.items():
-        if re.match(pattern, start, re.DOTALL | re.MULTILINE):
-            raise InputError(f"{name} is {what}")
-
-
 def refuse_other_formats(path: Path, file: dict[str, Any] | None, config: Config) -> None:
     """Name what no reader takes, whatever the class. `file` is the contents, if they are JSON."""
     if file is None:
         start = read_bytes(path, _START_BYTES).decode("utf-8-sig", errors="replace")
-        refuse_other_lists(path.name, re.sub(r"\r\n?", "\n", start))
+        start = re.sub(r"\r\n?", "\n", start)
+        for pattern, what in _OTHER_LISTS.items():
+            if re.match(pattern, start, re.DOTALL | re.MULTILINE):
+                raise InputError(f"{path.name} is {what}")
     elif set(map(type, file.values())) != {int}:
         raise InputError(f"{path.name} is neither a tokenizer.json nor a map of tokens to ids")
     elif config.model_type == "marian" or path.with_name("source.spm").exists():
@@ -82,13 +85,13 @@ def _spelt_roles(tokens: Iterable[str]) -> dict[str, str]:
     return square if "unk_token" in square else roles_from_spellings(bracketed)
 
 
-def _unknown_token(vocabulary: Vocabulary, config: Config) -> str:
+def _unknown_token(tokens: Iterable[str], config: Config) -> str:
     stated = config.roles().get("unk_token")
-    return stated.content if stated else _spelt_roles(vocabulary.ids).get("unk_token", "[UNK]")
+    return stated.content if stated else _spelt_roles(tokens).get("unk_token", "[UNK]")
 
 
-def _basic_tokenizer(vocabulary: Vocabulary, config: Config) -> BasicTokenizer:
-    words = [token for token in vocabulary.ids if not _is_bracketed(token)]
+def _basic_tokenizer(tokens: Iterable[str], config: Config) -> BasicTokenizer:
+    words = [token for token in tokens if not _is_bracketed(token)]
     capitals = sum(word != word.lower() for word in words)
     is_cased = capitals > _CASED_SHARE * len(words)
     lower = config.get("do_lower_case")
@@ -118,9 +121,7 @@ def _bare(pre_tokenizer: PreTokenizer, model: Model) -> Parts:
 
 def read_vocab_txt(path: Path, config: Config) -> Parts:
     """A WordPiece vocabulary, in which a token's id is the number of its line."""
-    lines = _lines_of(path)
-    refuse_other_lists(path.name, "\n".join(lines[:1000]) + "\n")
-    vocabulary = Vocabulary(lines)
+    vocabulary = Vocabulary(_lines_of(path))
     if repeats := vocabulary.shadowed():
         listed = [
             f"{token!r} on lines {id_ + 1} and {vocabulary.ids[token] + 1}"
@@ -130,8 +131,8 @@ def read_vocab_txt(path: Path, config: Config) -> Parts:
             f"{path} has {len(repeats):,} duplicate entries: {'; '.join(listed)}. Every line keeps "
             "its id, and encoding gives the later one."
         )
-    model = model_class_for_file("WordPiece")(vocabulary, _unknown_token(vocabulary, config))
-    parts = _bare(config.pre_tokenizer or _basic_tokenizer(vocabulary, config), model)
+    model = model_class_for_file("WordPiece")(vocabulary, _unknown_token(vocabulary.ids, config))
+    parts = _bare(config.pre_tokenizer or _basic_tokenizer(vocabulary.ids, config), model)
     if not config.get("tokenizer_class"):  # nothing more is known of it, so it is BERT's
         parts.settings["model_max_length"] = 512
     return parts
@@ -146,62 +147,90 @@ def read_merges(path: Path) -> list[str]:
     return merges
 
 
-def read_vocab_json(ids: dict[str, Any], folder: TokenizerFolder, config: Config) -> Parts:
-    """A BPE vocabulary and the merges.txt beside it, over bytes or over characters."""
-    path = folder.path / "merges.txt"
-    vocabulary = Vocabulary.from_ids(ids)
-    merges = read_merges(path)
+def read_vocab_json(ids: dict[str, int], merges_path: Path, config: Config) -> Parts:
+    """A BPE vocabulary, over bytes or over characters."""
+    merges = read_merges(merges_path)
     ordinary = (t for t in ids if not _is_bracketed(t) and not t.startswith(_PREFIX))
     if not merges and any(len(token) > 1 for token in ordinary):
-        warn(f"{path} has no merges, so text is split into single characters.")
+        warn(f"{merges_path} has no merges, so text is split into single characters.")
     if any(merge.endswith("</w>") for merge in merges):
         raise InputError("merges that end words in </w> are implemented only in a tokenizer.json")
     model: dict[str, Any] = {"vocab": ids, "merges": merges}
-    pre_tokenizer = config.pre_tokenizer
-    if pre_tokenizer is None:
-        if _is_in_bytes(vocabulary):
-            pre_tokenizer = ByteLevelTokenizer(pattern="gpt2")
-        else:
-            pre_tokenizer = _basic_tokenizer(vocabulary, config)
+    if config.pre_tokenizer:
+        pre_tokenizer = config.pre_tokenizer
+    elif _is_in_bytes(ids):
+        pre_tokenizer = ByteLevelTokenizer(pattern="gpt2")
+    else:
+        pre_tokenizer = _basic_tokenizer(ids, config)
     if not pre_tokenizer.spelling.in_bytes:
-        has_prefix = any(token.startswith(_PREFIX) for token in vocabulary.ids)
+        has_prefix = any(token.startswith(_PREFIX) for token in ids)
         model["continuing_subword_prefix"] = _PREFIX if has_prefix else ""
-        model["unk_token"] = _unknown_token(vocabulary, config)
+        model["unk_token"] = _unknown_token(ids, config)
     return _bare(pre_tokenizer, model_class_for_file("BPE").from_json(model))
 
 
-def _is_in_bytes(vocabulary: Vocabulary) -> bool:
+def _is_in_bytes(ids: Mapping[str, int]) -> bool:
     """It has all 256 stand-ins for bytes; or that for the space, and nothing but stand-ins."""
-    if all(stand_in in vocabulary.ids for stand_in in STAND_INS):
+    if all(stand_in in ids for stand_in in STAND_INS):
         return True
-    ordinary = "".join(token for token in vocabulary.ids if not _is_bracketed(token))
-    return STAND_INS[ord(" ")] in vocabulary.ids and set(ordinary) <= set(STAND_INS)
+    ordinary = "".join(token for token in ids if not _is_bracketed(token))
+    return STAND_INS[ord(" ")] in ids and set(ordinary) <= set(STAND_INS)
 
 
-def plain_files(model: Model) -> dict[str, str]:
-    """The texts by name. There are none for a model, or a token, that these files cannot hold."""
-    if model.plain_file == "vocab.txt":
-        tokens = model.vocabulary.tokens
-        text = "".join(f"{token}\n" for token in tokens)
-        if text.count("\n") == len(tokens) and "\r" not in text:
-            return {"vocab.txt": text}
-    if model.plain_file == "merges.txt":
-        merges = model.to_json()["merges"]
-        text = "".join(f"{left} {right}\n" for left, right in merges)
-        if text.count(" ") == text.count("\n") == len(merges) and "\r" not in text:
-            return {
-                "vocab.json": json.dumps(model.vocabulary.ids, ensure_ascii=False) + "\n",
-                "merges.txt": "#version: 0.2\n" + text,
-            }
-    return {}
+# Writing
+
+
+@collector_paused()
+def vocabulary_files(blueprint: Blueprint) -> dict[str, bytes]:
+    """tokenizer.json and, if they can hold the model and each of its tokens, the plain files.
+
+    Spelling the vocabulary and the merges is nearly all of a save, so each is done once for both.
+    """
+    whole = tokenizer_json(blueprint)
+    model = whole.pop("model")
+    merges = list(map(" ".join, model.get("merges", ())))
+    joined = "".join(merges)
+    are_pairs = joined.count(" ") == len(merges)
+    # tokenizers takes a string that starts with "#version" for the header of a merges.txt.
+    has_header = "#version" in joined and any(merge.startswith("#version") for merge in merges)
+    if merges and are_pairs and not has_header:  # before 0.20, it reads only this form
+        model = model | {"merges": merges}
+    members = _json_members(model)
+    files = {
+        "tokenizer.json": _json_object(_json_members(whole) | {"model": _json_object(members)})
+    }
+
+    kind = blueprint.model.plain_file
+    if kind == "vocab.txt" and (lines := _as_lines(blueprint.model.vocabulary.tokens)):
+        files["vocab.txt"] = lines
+    if kind == "merges.txt" and are_pairs and (lines := _as_lines(["#version: 0.2", *merges])):
+        files["merges.txt"] = lines
+        files["vocab.json"] = members["vocab"] + b"\n"
+    return files
+
+
+def _json_members(values: Mapping[str, Any]) -> dict[str, bytes]:
+    return {key: json.dumps(value, ensure_ascii=False).encode() for key, value in values.items()}
+
+
+def _json_object(members: Mapping[str, bytes]) -> bytes:
+    """As `json.dumps` writes one, from values that are JSON already."""
+    return b"{%s}" % b", ".join(b'"%s": %s' % (key.encode(), text) for key, text in members.items())
+
+
+def _as_lines(entries: list[str]) -> bytes | None:
+    """None if an entry holds a line end."""
+    text = "\n".join(entries) + "\n"
+    if text.count("\n") > len(entries) or "\r" in text:
+        return None
+    return text.encode()
 
 
 def whole_beside(path: Path) -> Parts | None:
     """The tokenizer.json that a plain file was saved from, if that lies beside it."""
-    whole = path.with_name("tokenizer.json")
-    if not whole.is_file():
-        return None
     folder = TokenizerFolder(path.parent)
-    parts = read_whole(read_json(whole), folder.shadowed() or {}, folder.has_python_pattern())
-    saved = plain_files(parts.model).get(path.name)
-    return parts if saved is not None and saved.encode() == read_bytes(path) else None
+    if path.name not in PLAIN_FILES or not folder.find("tokenizer.json"):
+        return None
+    parts = read_whole(folder.json("tokenizer.json"), folder.manifest())
+    saved = vocabulary_files(parts.build())
+    return parts if saved.get(path.name) == read_bytes(path) else None

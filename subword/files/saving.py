@@ -4,7 +4,7 @@ import glob
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ from subword.files.folder import (
     FORMAT,
     MANIFEST_FILE,
     NEW_TOKENS_FILE,
+    PLAIN_FILES,
     PYTHON_VERSION,
     TEMPLATE_FILE,
     TEMPLATE_FOLDER,
@@ -33,16 +34,15 @@ from subword.files.folder import (
     read_bytes,
     read_json,
 )
-from subword.files.plain_files import plain_files, read_merges, read_vocab_txt, whole_beside
-from subword.files.tokenizer_json import is_tokenizer_json, tokenizer_json_text
+from subword.files.plain_files import read_merges, read_vocab_txt, vocabulary_files, whole_beside
+from subword.files.tokenizer_json import is_tokenizer_json
 from subword.output import OutputKind, PathLike, check_folder, names_format, new_files, settle
 from subword.pipeline.serialization import looks_like_python
 
-_PLAIN_FILES = ("vocab.txt", "vocab.json", "merges.txt")
 # One of these left from an earlier tokenizer would contradict the new files.
 _REPLACED = (
     "tokenizer.json",
-    *_PLAIN_FILES,
+    *PLAIN_FILES,
     CONFIG_FILE,
     "special_tokens_map.json",
     "added_tokens.json",
@@ -62,13 +62,10 @@ def save(blueprint: Blueprint, folder: PathLike, new_tokens: Any = None) -> tupl
     folder = Path(folder)
     settle(folder)
     warn_of_rebuilding(folder, blueprint)
-    texts = {
-        "tokenizer.json": tokenizer_json_text(blueprint),
-        CONFIG_FILE: _readable(config_json(blueprint)),
-        **plain_files(blueprint.model),
-    }
+    files = vocabulary_files(blueprint)
+    files[CONFIG_FILE] = _readable(config_json(blueprint))
     if new_tokens is not None:
-        texts[NEW_TOKENS_FILE] = _readable(new_tokens)
+        files[NEW_TOKENS_FILE] = _readable(new_tokens)
     templates = chat_template_files(blueprint.chat_template)
     paths = chat_template_paths(folder)
     earlier = {name: _digest(read_bytes(path)) for name, path in paths.items()}
@@ -79,16 +76,16 @@ def save(blueprint: Blueprint, folder: PathLike, new_tokens: Any = None) -> tupl
         "format": FORMAT,
         "version": VERSION if looks_like_python(blueprint.pre_tokenizer) else PYTHON_VERSION,
         "shadowed": blueprint.model.vocabulary.shadowed(),
-        "files": sorted(texts),
+        "files": sorted(files),
     }
     if digests := _digests_to_list(templates, earlier, stale):
         manifest["chat_templates"] = digests
-    texts[MANIFEST_FILE] = _readable(manifest)
+    files[MANIFEST_FILE] = _readable(manifest)
 
     if TEMPLATE_FILE in templates:
-        texts[TEMPLATE_FILE] = templates.pop(TEMPLATE_FILE)
+        files[TEMPLATE_FILE] = templates.pop(TEMPLATE_FILE)
     replaced = (*_REPLACED, TEMPLATE_FILE) if TEMPLATE_FILE in stale else _REPLACED
-    written = _write(folder, OutputKind("a tokenizer", _belongs_to_tokenizer, replaced), texts)
+    written = _write(folder, OutputKind("a tokenizer", _belongs_to_tokenizer, replaced), files)
     written += _write_more_templates(folder / TEMPLATE_FOLDER, templates, stale - {TEMPLATE_FILE})
     _warn_of_other_templates(folder, written)
     return tuple(map(str, written))
@@ -100,38 +97,38 @@ def _digest(data: bytes) -> str:
 
 
 def _digests_to_list(
-    templates: Mapping[str, str], earlier: Mapping[str, str], own: set[str]
+    templates: Mapping[str, bytes], earlier: Mapping[str, str], own: set[str]
 ) -> dict[str, str]:
     """A user's template that was loaded from here, and is written back, is still the user's."""
     digests = {}
     for path, text in templates.items():
-        digest = _digest(text.encode())
+        digest = _digest(text)
         if path in own or earlier.get(path) != digest:
             digests[path] = digest
     return digests
 
 
-def _write_more_templates(folder: Path, texts: Mapping[str, str], stale: set[str]) -> list[Path]:
+def _write_more_templates(folder: Path, files: Mapping[str, bytes], stale: set[str]) -> list[Path]:
     """Write the named templates in place of the `stale` ones. Both are given by their paths."""
-    if not texts and not stale:
+    if not files and not stale:
         return []
     patterns = tuple(glob.escape(Path(path).name) for path in stale)
     kind = OutputKind("a tokenizer", lambda file: file.suffix == ".jinja", patterns)
-    written = _write(folder, kind, {Path(path).name: text for path, text in texts.items()})
+    written = _write(folder, kind, {Path(path).name: text for path, text in files.items()})
     with suppress(OSError):
         folder.rmdir()  # if it is empty
     return written
 
 
-def _write(folder: Path, kind: OutputKind, texts: Mapping[str, str]) -> list[Path]:
+def _write(folder: Path, kind: OutputKind, files: Mapping[str, bytes]) -> list[Path]:
     with new_files(folder, kind) as partial:
-        for name, text in texts.items():
-            (partial / name).write_bytes(text.encode())
-    return [folder / name for name in sorted(texts)]
+        for name, text in files.items():
+            (partial / name).write_bytes(text)
+    return [folder / name for name in sorted(files)]
 
 
-def _readable(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=1) + "\n"
+def _readable(value: Any) -> bytes:
+    return json.dumps(value, ensure_ascii=False, indent=1).encode() + b"\n"
 
 
 def _warn_of_differences(blueprint: Blueprint) -> None:
@@ -174,17 +171,12 @@ def _belongs_to_tokenizer(file: Path) -> bool:
     # People give this name to their own lists of words, and may have written one over ours.
     if file.name != "vocab.txt" and file.name in _listing(file.parent, "files", list):
         return True
-    if _passes(_is_read, file):
-        return True
-    return file.name in _PLAIN_FILES and _passes(_is_read_with_whole, file)
-
-
-def _passes(test: Callable[[Path], bool], file: Path) -> bool:
-    try:
-        with collecting_warnings():
-            return test(file)
-    except (OSError, *DAMAGE):
-        return False
+    with collecting_warnings():
+        with suppress(OSError, *DAMAGE):
+            return _is_read(file)
+        with suppress(OSError, *DAMAGE):  # a plain file may make sense only with its tokenizer.json
+            return whole_beside(file) is not None
+    return False
 
 
 def _is_read(file: Path) -> bool:
@@ -209,11 +201,7 @@ def _is_read(file: Path) -> bool:
     return True
 
 
-def _is_read_with_whole(file: Path) -> bool:
-    return whole_beside(file) is not None
-
-
 def _has_tokenizer_beside(file: Path) -> bool:
     """Without one, nothing would read the file."""
-    others = [file.with_name(name) for name in (CONFIG_FILE, "tokenizer.json", *_PLAIN_FILES)]
+    others = [file.with_name(name) for name in (CONFIG_FILE, "tokenizer.json", *PLAIN_FILES)]
     return any(other.is_file() and _belongs_to_tokenizer(other) for other in others)

@@ -29,7 +29,6 @@ from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, check_switch, import_extra, warn
 from subword.files.config import Config, config_json
 from subword.files.folder import read_bytes
-from subword.files.plain_files import refuse_other_lists
 from subword.files.ranks import merges_of
 from subword.files.tokenizer_json import Parts, read_whole, tokenizer_json
 from subword.output import check_format
@@ -128,7 +127,7 @@ def read_sentencepiece(path: Path, config: Config) -> Parts:
     """A Unigram or BPE model. Its control pieces become special tokens."""
     message = _parse(path)
     if exported := _exported(message):
-        parts = read_whole(exported["tokenizer"], {})
+        parts = read_whole(exported["tokenizer"], manifest={})
         parts.settings |= exported["config"]
         return parts
     file = _read_model_file(message, path)
@@ -301,12 +300,10 @@ def _message_class() -> Any:
 
 
 def _parse(path: Path) -> Any:
-    data = read_bytes(path)
-    refuse_other_lists(path.name, data[:1000].decode(errors="replace"))
     problem = InputError(f"{path.name} is damaged or cut short, or is not a SentencePiece model")
     decode_error = _protobuf("message").DecodeError
     try:
-        message = _message_class().FromString(data)
+        message = _message_class().FromString(read_bytes(path))
     except decode_error as error:
         raise problem from error
     # These follow the pieces. A file cut between two fields is still a message, but lacks them.

@@ -1,7 +1,6 @@
 """tokenizer.json in both directions, and its `Parts`, which every format's reader gives."""
 
 import contextlib
-import json
 from collections import ChainMap
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields
@@ -13,6 +12,7 @@ from subword.encoding.engine.model import Model
 from subword.encoding.roles import ROLES, roles_from_spellings
 from subword.errors import InputError, collecting_warnings, warn
 from subword.files import shapes
+from subword.files.folder import PYTHON_VERSION
 from subword.files.version_2 import as_version_1
 from subword.pipeline.added import AddedEntry
 from subword.pipeline.normalizers import Replace
@@ -81,27 +81,16 @@ class Parts:
 
 
 def tokenizer_json(blueprint: Blueprint) -> dict[str, Any]:
-    added = sorted(blueprint.added.items(), key=lambda item: item[1])
     return {
         "version": "1.0",
         "truncation": None,
         "padding": None,
-        "added_tokens": [{"id": id_, **asdict(token)} for token, id_ in added],
+        "added_tokens": [{"id": id_, **asdict(token)} for token, id_ in blueprint.added_by_id],
         **pre_tokenizer_to_json(blueprint.splitting),
         "post_processor": blueprint.post_processor,
         "decoder": blueprint.decoder_json,
         "model": blueprint.model.to_json(),
     }
-
-
-def tokenizer_json_text(blueprint: Blueprint) -> str:
-    """Merges are "a b" where that is safe, since tokenizers before 0.20 reads no pairs."""
-    file = tokenizer_json(blueprint)
-    merges = [" ".join(pair) for pair in file["model"].get("merges", ())]
-    # tokenizers takes a string that starts with "#version" for the header of a merges.txt.
-    if merges and not any(m.count(" ") > 1 or m.startswith("#version") for m in merges):
-        file["model"] = file["model"] | {"merges": merges}
-    return json.dumps(file, ensure_ascii=False)
 
 
 def is_tokenizer_json(file: Mapping[str, Any]) -> bool:
@@ -115,16 +104,15 @@ def read_tokenizer_json(file: dict[str, Any], shadowed: dict[int, str]) -> Bluep
         return _read_version_1(file, shadowed, is_python=False).build()
 
 
-def read_whole(file: dict[str, Any], shadowed: dict[int, str], is_python: bool = False) -> Parts:
-    """`shadowed` spells the ids whose token is listed again, which the file leaves out.
-
-    `is_python` is as for `pre_tokenizer_from_json`.
-    """
+def read_whole(file: dict[str, Any], manifest: Mapping[str, Any]) -> Parts:
+    """The manifest, if there is one, spells the ids that the file leaves out as repeats."""
+    shadowed = {int(id_): token for id_, token in manifest.get("shadowed", {}).items()}
     version = file.get("version") or "1.0"
     if version not in ("1.0", "2.0"):
         raise InputError(f"version {version!r:.40} of tokenizer.json is not implemented")
     shapes.check_shape(file, shapes.TOKENIZER, "tokenizer.json")
     if version == "1.0":
+        is_python = manifest.get("version") == PYTHON_VERSION
         parts = _read_version_1(file, shadowed, is_python)
         if not is_python:  # what we saved keeps its ids
             _refuse_other_classes(parts)

@@ -152,15 +152,35 @@ def test_a_chat_template_that_is_not_listed_stays(tmp_path, listed):
     assert load(tmp_path).chat_template == "a"
 
 
-def test_merges_are_strings_unless_a_token_holds_a_space(tmp_path):
-    trained("byte-level").save_pretrained(tmp_path)
-    file = json.loads((tmp_path / "tokenizer.json").read_bytes())
-    assert "Ġ t" in file["model"]["merges"]
-    file["model"]["vocab"] |= {" ": 1200, "a ": 1201}
-    file["model"]["merges"].append(["a", " "])
+@pytest.mark.parametrize(
+    ("pair", "as_strings", "has_plain_files"),
+    [
+        (["a", '"\\'], True, True),
+        (["a", "#version"], True, True),
+        (["a", " "], False, False),
+        (["a", "\n"], True, False),
+        (["\r", "a"], True, False),
+        (["#version", "a"], False, True),
+    ],
+)
+def test_merges_are_spelt_as_each_file_can_hold_them(tmp_path, pair, as_strings, has_plain_files):
+    file = tokenizer_json(trained("byte-level").blueprint)
+    tokens = dict.fromkeys([*file["model"]["vocab"], *pair, "".join(pair)])
+    vocab = {token: id_ for id_, token in enumerate(tokens)}
+    merges = [*file["model"]["merges"], pair]
+    file["model"] |= {"vocab": vocab, "merges": merges}
     (tmp_path / "tokenizer.json").write_text(json.dumps(file))
     load(tmp_path).save_pretrained(tmp_path)
-    assert ["Ġ", "t"] in json.loads((tmp_path / "tokenizer.json").read_bytes())["model"]["merges"]
+    saved = {name: data.decode() for name, data in contents(tmp_path).items()}
+    lines = [f"{left} {right}" for left, right in merges]
+    if as_strings:
+        file["model"]["merges"] = lines
+    assert saved["tokenizer.json"] == json.dumps(file, ensure_ascii=False)
+    if has_plain_files:
+        assert saved["vocab.json"] == json.dumps(vocab, ensure_ascii=False) + "\n"
+        assert saved["merges.txt"].split("\n") == ["#version: 0.2", *lines, ""]
+    else:
+        assert not {"vocab.json", "merges.txt"} & saved.keys()
 
 
 def test_the_work_of_loading_is_in_proportion_to_the_special_tokens(tmp_path):
