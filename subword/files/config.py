@@ -69,11 +69,7 @@ def keywords_given(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 def read_options(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], HubOptions]:
     """The settings that are given, and the Hub's options. None gives nothing, except to a role."""
-    tokens = {
-        name: value
-        for name, value in keywords.items()
-        if name in ROLES or _is_named_token(name, value)
-    }
+    tokens = {name: keywords[name] for name in ROLES if name in keywords} | _named_among(keywords)
     check_keywords([name for name in keywords if name not in tokens], OPTIONS)
     given = {name: value for name, value in keywords.items() if value is not None}
     if not isinstance(given.get("pre_tokenizer"), PreTokenizer | None):
@@ -87,9 +83,13 @@ def read_options(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], HubOption
     return settings, HubOptions(**{name: given[name] for name in _HUB_OPTIONS if name in given})
 
 
-def _is_named_token(name: str, value: Any) -> bool:
-    """Whether a setting gives a special token a name of its own, such as `image_token`."""
-    return name.endswith("_token") and name not in OPTIONS and _is_token(value)
+def _named_among(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that give a special token a name of its own, such as `image_token`."""
+    return {
+        name: value
+        for name, value in settings.items()
+        if name.endswith("_token") and name not in OPTIONS and _is_token(value)
+    }
 
 
 def _is_token(value: Any) -> bool:
@@ -168,10 +168,11 @@ class Config:
 
     def named_tokens(self) -> dict[str, AddedEntry]:
         """Special tokens with a name that is no role, such as `image_token`."""
-        named = {name: value for name, value in self.values.items() if _is_named_token(name, value)}
+        named = _named_among(self.values)
         for key in ("model_specific_special_tokens", "extra_special_tokens"):
             if isinstance(self.get(key), Mapping):
                 named |= self.get(key)
+        named |= _named_among(self.options)
         return {name: _special_token(value) for name, value in named.items()}
 
     def unnamed_tokens(self) -> list[AddedEntry]:

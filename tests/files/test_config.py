@@ -81,6 +81,14 @@ def test_both_keys_of_further_special_tokens(folder, plain):
     assert load(path).image_token == load(path / "saved").image_token == "[unused2]"
 
 
+@pytest.mark.parametrize("key", ["extra_special_tokens", "model_specific_special_tokens"])
+def test_an_option_beats_the_files_for_a_named_token(folder, key):
+    path = folder(BERT, {key: {"image_token": "[unused1]", "audio_token": "[unused2]"}})
+    tokenizer = load(path, image_token="[unused3]")
+    assert (tokenizer.image_token, tokenizer.audio_token) == ("[unused3]", "[unused2]")
+    assert tokenizer.tokenize("[unused3]") == ["[unused3]"]
+
+
 def test_special_tokens_outside_the_vocabulary_take_the_next_ids_in_turn(folder):
     config = {"additional_special_tokens": ["<x>"], "pad_token": "<p>", "bos_token": "<b>"}
     path = folder(BERT, config | {"image_token": "<i>"})
