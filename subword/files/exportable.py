@@ -47,14 +47,6 @@ def warn_if_the_mask_takes_a_space(blueprint: Blueprint) -> None:
             )
 
 
-def check_every_id_has_a_token(blueprint: Blueprint) -> None:
-    for id_ in blueprint.vocabulary.shadowed():
-        raise InputError(
-            f"the id {id_} has no token of its own, and the format needs one for each. Train a "
-            "new vocabulary like it (--like)"
-        )
-
-
 @dataclass(frozen=True)
 class ByteBPE:
     """A tokenizer that only splits text, spells it in bytes, and merges them."""
@@ -84,9 +76,10 @@ def is_plain_bpe(model: dict[str, Any]) -> bool:
 
 def _splitters_before_bytes(blueprint: Blueprint) -> tuple[Splitter, ...]:
     pipeline = blueprint.splitting.pipeline
-    for normalizer in pipeline.normalizers:
+    if pipeline.normalizers:
+        name = pipeline.normalizers[0].file_type()
         raise InputError(
-            f"it normalises text ({normalizer.file_type()}), and the format has no normaliser. "
+            f"it normalises text ({name}), and the format has no normaliser. "
             f"{TRAIN_BYTE_LEVEL}, without nfc"
         )
     *splitters, last = pipeline.splitters

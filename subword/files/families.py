@@ -1,11 +1,12 @@
 """What each of transformers' tokenizer classes assumes where the files say nothing."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
-WITH_TYPES = ("input_ids", "token_type_ids", "attention_mask")
-WITHOUT_TYPES = ("input_ids", "attention_mask")
+from subword.encoding.blueprint import WITHOUT_TYPE_IDS
+from subword.encoding.calls.call import INPUT_NAMES
+
 GENERIC_CLASS = "PreTrainedTokenizerFast"
 
 
@@ -14,7 +15,7 @@ class Family:
     """The defaults of a class. None stands for what must be guessed from the files."""
 
     roles: Mapping[str, str] | None = None
-    inputs: tuple[str, ...] | None = WITHOUT_TYPES
+    inputs: tuple[str, ...] | None = WITHOUT_TYPE_IDS
     # Without a tokenizer.json, the class itself is the pipeline. These say which we can stand for.
     older_files: tuple[str, ...] = ()  # "plain", "sentencepiece" or "ranks"
     frame: str | None = None  # "bert", "roberta", "end", or "ends" as add_bos_token says
@@ -24,7 +25,7 @@ class Family:
     legacy: bool = True  # the default of that setting: whether a space follows a special token
     follows_file: bool = False  # it takes no part of the pipeline from tokenizer_config.json
     keeps_prefix: bool = False  # add_prefix_space does not change the `▁` of its tokenizer.json
-    model_types: str = field(default="", repr=False)  # those of config.json that imply the class
+    model_types: str = ""  # those of config.json that imply the class
 
 
 def _roles(**tokens: str) -> dict[str, str]:
@@ -37,7 +38,7 @@ _LLAMA = _roles(bos="<s>", eos="</s>", unk="<unk>")
 _ROBERTA = _LLAMA | _roles(sep="</s>", pad="<pad>", cls="<s>", mask="<mask>")
 _GPT2 = _roles(bos=_END, eos=_END, unk=_END)
 _BRACKETED_ENDS = _BERT | _roles(bos="[CLS]", eos="[SEP]")
-_TYPES_LAST = (*WITHOUT_TYPES, "token_type_ids")
+_TYPES_LAST = (*WITHOUT_TYPE_IDS, "token_type_ids")
 _PLAIN = ("plain",)
 _SENTENCEPIECE = ("sentencepiece",)
 _ANY_FILES = (*_PLAIN, *_SENTENCEPIECE, "ranks")
@@ -49,13 +50,13 @@ _GENERIC = Family({}, older_files=_ANY_FILES, follows_file=True)
 _FAMILIES = {
     "Bert": Family(
         _BERT,
-        WITH_TYPES,
+        INPUT_NAMES,
         _PLAIN,
         "bert",
         model_types="bert convbert electra ernie layoutlm megatron-bert mobilebert nomic_bert "
         "squeezebert",
     ),
-    "DistilBert": Family(_BERT, WITHOUT_TYPES, _PLAIN, "bert", model_types="distilbert"),
+    "DistilBert": Family(_BERT, WITHOUT_TYPE_IDS, _PLAIN, "bert", model_types="distilbert"),
     "MPNet": Family(
         _ROBERTA | _roles(unk="[UNK]"), older_files=_PLAIN, frame="roberta", model_types="mpnet"
     ),

@@ -15,13 +15,11 @@ from subword.errors import InputError, import_extra, warn
 from subword.files.exportable import (
     TRAIN_BYTE_LEVEL,
     ByteBPE,
-    check_added_tokens,
-    check_every_id_has_a_token,
     isolating,
     warn_if_the_mask_takes_a_space,
 )
 from subword.files.folder import read_bytes
-from subword.files.pieces import as_model_file
+from subword.files.pieces import as_model_file, kinds_of_added
 from subword.files.ranks import Reach
 from subword.files.sentencepiece import MARK, PieceKind
 from subword.pipeline.normalizers import BertNormalizer
@@ -91,9 +89,9 @@ def _add_byte_level(writer: Any, blueprint: Blueprint) -> None:
         name = _WITH_IGNORE_MERGES[name]
     elif bpe.ignore_merges:
         added = {token.content for token in blueprint.added}
-        for token in [token for token in bpe.reach.stuck if token not in added]:
+        if words := [token for token in bpe.reach.stuck if token not in added]:
             raise InputError(
-                f"{token!r} is a token only as a whole word, and llama.cpp looks for those only "
+                f"{words[0]!r} is a token only as a whole word, and llama.cpp looks for those only "
                 f"under the pattern llama3. {TRAIN_BYTE_LEVEL}"
             )
     writer.add_tokenizer_model("gpt2")
@@ -104,12 +102,8 @@ def _add_byte_level(writer: Any, blueprint: Blueprint) -> None:
 
 def _kinds(blueprint: Blueprint) -> list[int]:
     """GGUF numbers the kinds of token as SentencePiece does."""
-    check_added_tokens(blueprint)
-    check_every_id_has_a_token(blueprint)
-    kinds: list[int] = [PieceKind.NORMAL] * len(blueprint.vocabulary)
-    for token, id_ in blueprint.added.items():
-        kinds[id_] = PieceKind.CONTROL if token.special else PieceKind.USER_DEFINED
-    return kinds
+    added = kinds_of_added(blueprint)
+    return [added.get(token, PieceKind.NORMAL) for token in blueprint.vocabulary.tokens]
 
 
 def _add_tokens(writer: Any, tokens: list[str], kinds: list[int]) -> None:
@@ -161,7 +155,7 @@ def _add_wordpiece(writer: Any, blueprint: Blueprint) -> None:
     steps = tuple(step.resolved() for step in blueprint.splitting.pipeline.steps)
     prefix = blueprint.model.prefix
     is_wordpiece = "max_input_chars_per_word" in blueprint.model.to_json()
-    if not is_wordpiece or not prefix or steps != _BERTS_STEPS or _ends(blueprint).count(None):
+    if not is_wordpiece or not prefix or steps != _BERTS_STEPS or None in _ends(blueprint):
         raise InputError(
             "for words without their spaces, llama.cpp has only WordPiece with uncased BERT's "
             "rules and template. Train WordPiece with BasicTokenizer.bert() (--bert), or "

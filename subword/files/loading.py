@@ -10,7 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from subword.encoding.blueprint import SETTINGS, Blueprint
+from subword.encoding.blueprint import SETTINGS, WITHOUT_TYPE_IDS, Blueprint
+from subword.encoding.calls.call import INPUT_NAMES
 from subword.errors import FileError, InputError, MissingExtraError, warn
 from subword.files import families, overrides
 from subword.files.config import (
@@ -158,7 +159,7 @@ def _check_class(path: Path, kind: str, config: Config) -> None:
 
 def _build(parts: Parts, config: Config, chat_template: str | dict[str, str] | None) -> Blueprint:
     """The blueprint, with the settings that do not change which tokens a text has."""
-    guessed = families.WITHOUT_TYPES if parts.spelling.space else families.WITH_TYPES
+    guessed = WITHOUT_TYPE_IDS if parts.spelling.space else INPUT_NAMES
     blueprint = parts.build(
         model_input_names=config.family.inputs or guessed,
         padding_side=config.family.padding_side or "right",

@@ -152,8 +152,8 @@ def _roles(parts: Parts, config: Config) -> dict[str, AddedEntry]:
     """Those stated, over the class's defaults. Without a class, over those that spellings imply."""
     stated = config.roles()
     defaults = config.family.roles
-    files_state_any = not all(map(config.is_option, stated))
-    if defaults is None or not (defaults or files_state_any):
+    files_state_none = all(map(config.is_option, stated))
+    if defaults is None or (not defaults and files_state_none):
         defaults = parts.roles
     elif not parts.is_whole:  # these files are also used with a class whose tokens they lack
         ids = parts.ids()
@@ -218,8 +218,8 @@ def set_template(parts: Parts, config: Config) -> None:
 
 
 def _warn_of_missing_ends(parts: Parts, config: Config) -> None:
+    size = len(parts.model.vocabulary) + len(parts.added)  # an upper bound will do
     for name in filter(config.get, ENDS):
-        size = len(parts.model.vocabulary) + len(parts.added)  # an upper bound will do
         if not read_template(parts.post_processor, size).special_count(pair=False):
             warn(
                 f"tokenizer_config.json says {name}=True, but tokenizer.json, which is "

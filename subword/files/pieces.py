@@ -18,7 +18,7 @@ from subword.encoding.engine.model import BYTE_TOKENS
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, warn
 from subword.files.charsmap import charsmap_of
-from subword.files.exportable import check_added_tokens, check_every_id_has_a_token, is_plain_bpe
+from subword.files.exportable import check_added_tokens, is_plain_bpe
 from subword.files.ranks import Reach
 from subword.files.sentencepiece import (
     LONGEST_PIECE,
@@ -53,21 +53,22 @@ def as_model_file(blueprint: Blueprint) -> ModelFile:
         raise InputError(f"it is not Unigram or BPE on words with {MARK} for a space. {_TRAIN}")
     pipeline = blueprint.splitting.pipeline
     normalization = _normalization(pipeline)
-    check_added_tokens(blueprint)
-    check_every_id_has_a_token(blueprint)
+    added = kinds_of_added(blueprint)
     _check_unknown_text(blueprint, model)
 
     scores = _scores_of_merges(blueprint, model) if is_bpe else _scores_of_unigram(model)
     tokens = blueprint.vocabulary.tokens
-    kinds = _kinds(blueprint, scores)
+    kinds = dict.fromkeys(tokens, PieceKind.UNUSED) | dict.fromkeys(scores, PieceKind.NORMAL)
+    kinds |= added
+    if blueprint.model.byte_fallback:
+        kinds |= dict.fromkeys(BYTE_TOKENS, PieceKind.BYTE)
+    kinds[str(blueprint.model.unk_token)] = PieceKind.UNKNOWN
     last = min(scores.values(), default=0.0) - 1
+    scored = (PieceKind.NORMAL, PieceKind.UNUSED)
     file = ModelFile(
         tokens=tokens,
-        scores=[
-            {PieceKind.NORMAL: scores.get(token, last), PieceKind.UNUSED: last}.get(kind, 0.0)
-            for token, kind in zip(tokens, kinds, strict=True)
-        ],
-        kinds=list(kinds),
+        scores=[scores.get(token, last) if kinds[token] in scored else 0.0 for token in tokens],
+        kinds=[kinds[token] for token in tokens],
         model_type="BPE" if is_bpe else "Unigram",
         byte_fallback=blueprint.model.byte_fallback,
         roles=_roles(blueprint),
@@ -168,14 +169,18 @@ def _scores_of_unigram(model: dict[str, Any]) -> dict[str, float]:
     return {token: score for token, score in model["vocab"] if score > _NEVER_CHOSEN}
 
 
-def _kinds(blueprint: Blueprint, scores: dict[str, float]) -> list[PieceKind]:
-    kinds = dict.fromkeys(scores, PieceKind.NORMAL)
-    for token in blueprint.added:
-        kinds[token.content] = PieceKind.CONTROL if token.special else PieceKind.USER_DEFINED
-    if blueprint.model.byte_fallback:
-        kinds |= dict.fromkeys(BYTE_TOKENS, PieceKind.BYTE)
-    kinds[str(blueprint.model.unk_token)] = PieceKind.UNKNOWN
-    return [kinds.get(token, PieceKind.UNUSED) for token in blueprint.vocabulary.tokens]
+def kinds_of_added(blueprint: Blueprint) -> dict[str, PieceKind]:
+    """A list of pieces says no more of an added token than its kind, and leaves no id out."""
+    check_added_tokens(blueprint)
+    if shadowed := blueprint.vocabulary.shadowed():
+        raise InputError(
+            f"the id {min(shadowed)} has no token of its own, and the format needs one for each. "
+            "Train a new vocabulary like it (--like)"
+        )
+    return {
+        token.content: PieceKind.CONTROL if token.special else PieceKind.USER_DEFINED
+        for token in blueprint.added
+    }
 
 
 def _roles(blueprint: Blueprint) -> dict[str, str]:
@@ -204,9 +209,10 @@ def _check_pieces(file: ModelFile, pipeline: Pipeline) -> None:
     splitting = Pipeline((), pipeline.with_prepend_scheme("never").splitters)
     words = word_finder(splitting, {}).split(chars_of(pieces))
     counts = np.bincount(words.ranges["text"], minlength=len(pieces))
-    for number in np.flatnonzero(counts > 1):
+    if (counts > 1).any():
+        piece = pieces[np.argmax(counts > 1)]
         raise InputError(
-            f"its token {pieces[number]!r} reaches across its words, so it is never given here, "
+            f"its token {piece!r} reaches across its words, so it is never given here, "
             f"but would be there. {_TRAIN}"
         )
 
@@ -244,9 +250,9 @@ def _check_user_defined_win(file: ModelFile) -> None:
         texts = [token, *_overlaps(token, pieces)]
         found = model.encode(whole_texts(chars_of(texts)))
         lost = np.setdiff1d(range(len(texts)), found["word"][found["id"] == vocabulary.ids[token]])
-        for number in lost:
+        if lost.size:
             raise InputError(
-                f"the format would not find the added token {token!r} in {texts[number]!r}, where "
+                f"the format would not find the added token {token!r} in {texts[lost[0]]!r}, where "
                 "other pieces score more. Make it a special token, or train with --algorithm bpe"
             )
 

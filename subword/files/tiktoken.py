@@ -175,7 +175,7 @@ def write_tiktoken(blueprint: Blueprint, folder: Path) -> None:
         "special_tokens": specials,
         "sha256": hashlib.sha256(lines).hexdigest(),
         "ranks": len(ranks),
-        # The rest is for `load`, which gives the same tokenizer back.
+        # The rest is for `load`, which gives the same ids and settings back.
         "unused_tokens": {
             token: id_
             for token, id_ in blueprint.model.vocabulary.ids.items()
