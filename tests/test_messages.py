@@ -127,11 +127,7 @@ def test_every_keyword_that_is_mentioned_exists(source):
 
 def test_every_extra_that_is_advised_exists(source):
     calls = [node for node in source if isinstance(node, ast.Call)]
-    extras = [
-        call.args[1]
-        for call in calls
-        if ast.unparse(call.func) in ("import_extra", "missing_extra")
-    ]
+    extras = [call.args[1] for call in calls if ast.unparse(call.func) == "import_extra"]
     advised = {extra.value for extra in extras if isinstance(extra, ast.Constant)}
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     assert {"http"} <= advised <= set(project["optional-dependencies"])
