@@ -7,16 +7,19 @@ import numpy as np
 
 from subword.analysis import audit_reach
 from subword.analysis.audit_report import RARE_BELOW, Audit
-from subword.analysis.audit_usage import Usage, usage
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.engine.model import Model
 from subword.errors import InputError, check_int
 from subword.native.arrays import Array
-from subword.reading.corpus import CorpusLike, as_texts
+from subword.pipeline.blocks import blank_rows
+from subword.reading.corpus import Corpus, CorpusLike, as_texts
 from subword.tokenizer import Tokenizer, check_tokenizer
+from subword.training.documents import NumberedBlock, numbered_blocks
+from subword.training.running import TrainingText
 from subword.workers import Workers
 
 _START_OF_A_CHARACTER = re.compile(rb"[\xe0-\xf4][\x80-\xbf]{1,2}")
+_NO_DOCUMENT = 2**62
 
 
 def audit(
@@ -44,8 +47,7 @@ def audit(
     reserved = audit_reach.reserved(blueprint)
     in_corpus = {}
     if corpus is not None:
-        found = usage(blueprint, as_texts(corpus), workers)
-        in_corpus = _in_corpus(blueprint, found, reserved, rare_below)
+        in_corpus = _in_corpus(blueprint, as_texts(corpus), reserved, rare_below, workers)
     reasons = audit_reach.unreachable(blueprint)
     partial = _partial(blueprint, reserved)
     return Audit(
@@ -75,16 +77,16 @@ def _partial(blueprint: Blueprint, reserved: set[int]) -> dict[int, bytes]:
 
 
 def _in_corpus(
-    blueprint: Blueprint, found: Usage, reserved: set[int], rare_below: int
+    blueprint: Blueprint, corpus: Corpus, reserved: set[int], rare_below: int, workers: Workers
 ) -> dict[str, Any]:
     """The fields of `Audit` that depend on a corpus."""
-    counts = found.counts
+    counts, in_several, documents = _usage(blueprint, corpus, workers)
     is_ordinary = np.ones(len(counts), bool)
     is_ordinary[list(reserved)] = False
     is_used = counts > 0
     is_seldom = counts < rare_below
     merges = _merges_for(is_used, blueprint.model)
-    is_shared = found.in_several | _steps_to(found.in_several, merges)
+    is_shared = in_several | _steps_to(in_several, merges)
 
     def ids(flags: Array) -> list[int]:
         return np.flatnonzero(flags & is_ordinary).tolist()
@@ -95,8 +97,41 @@ def _in_corpus(
         "single_document": ids(is_used & ~is_shared),
         "steps": ids(is_seldom & _steps_to(is_used, merges)),
         "counts": counts.tolist(),
-        "documents": found.documents,
+        "documents": documents,
     }
+
+
+def _usage(blueprint: Blueprint, corpus: Corpus, workers: Workers) -> tuple[Array, Array, int]:
+    """By id, its uses and whether several documents have it; and the number of documents.
+
+    An entry's first and last documents tell that, so nothing that is kept grows with the corpus.
+    The text and its documents are those that training sees.
+    """
+    encoder = blueprint.encoder()
+
+    def encode(numbered: NumberedBlock) -> tuple[Array, Array, Array]:
+        """The ids, the document of each, and that of each row with text."""
+        ids, row_ends, row_stops = encoder.encode_block(numbered.block)
+        places = np.repeat(numbered.documents, np.diff(row_ends, prepend=0, append=len(ids)))
+        return ids, places, numbered.documents[:-1][~blank_rows(numbered.block, row_stops)]
+
+    size = len(blueprint.vocabulary)
+    counts = np.zeros(size, np.int64)
+    firsts = np.full(size, _NO_DOCUMENT)
+    lasts = np.zeros(size, np.int64)
+    documents = latest = 0
+    text = TrainingText.of(blueprint.pre_tokenizer)
+    with workers.track("Counting uses", corpus.size, "MB") as advance:
+        todo = numbered_blocks(corpus, text, encoder.finder.cuts, advance)
+        for ids, places, rows in workers.map(encode, todo):
+            np.add.at(counts, ids, 1)
+            np.minimum.at(firsts, ids, places)
+            np.maximum.at(lasts, ids, places)
+            documents += int(np.count_nonzero(np.diff(rows, prepend=latest)))
+            latest = rows.max(initial=latest)
+    if not documents:
+        raise InputError("The corpus is empty: it has no line with text.")
+    return counts, firsts < lasts, documents
 
 
 def _merges_for(used: Array, model: Model) -> Array:

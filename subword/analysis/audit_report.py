@@ -1,16 +1,14 @@
 """What an audit found, and how it is told: examples of each kind, and what to do about them."""
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from rich.console import RenderableType
 
 from subword.analysis import audit_reach, audit_words
-from subword.analysis.display import heading, spaced, table, text
-from subword.analysis.shown import Shown
-from subword.analysis.splits import readable
+from subword.analysis.shown import Shown, heading, readable, spaced, table, text
 from subword.pipeline.spelling import BYTES, PLAIN
 from subword.stored.pickles import PickledFields
 
@@ -27,6 +25,25 @@ _REASONS = {
     audit_reach.TOO_LONG: "longer than a word may be",
     audit_reach.DUPLICATE: "listed again under a later id",
     audit_reach.EMPTY: "empty",
+}
+_ON_UNREACHABLE = (
+    "No text gives these, so a model never learns them as input. Keep them out of what it "
+    "generates, or drop them with subword.trim (subword trim) and a corpus."
+)
+_ADVICE = {
+    "start one character": "The start of one character is a short way to spell rare ones. "
+    "Keep those.",
+    "cut across characters": "Entries that cut across characters split the same character in "
+    "several ways, and make it easier to generate broken UTF-8. To be rid of them, train anew: "
+    "by default, no such entry is learnt.",
+    "dead": "Dead entries serve nothing in this corpus. If it is like the model's training text, "
+    "and large, the model has hardly learnt them, and they can make it misbehave. "
+    "subword.trim (subword trim) drops them, unless they are added tokens.",
+    "steps": "Steps never come out here, but BPE merges them into longer entries that do. Keep "
+    "them: without its steps, an entry cannot be made.",
+    "rare": "A model learns little of an entry that it seldom sees. If this is all its text, train "
+    "with a smaller vocab_size (--vocab-size), or trim to one.",
+    "rare, but steps": "The steps are merged into longer entries that this corpus uses. Keep them.",
 }
 
 
@@ -81,31 +98,44 @@ class Audit(Shown, PickledFields):
         return {name: copy.copy(value) for name, value in self.plain_values().items()}
 
     def tables(self) -> Iterator[RenderableType]:
-        yield table(["", ""], _totals(self), [1])
-        yield from _unreachable(self)
-        yield from _partial(self)
+        totals = {"entries": len(self.tokens), "special, spare or bytes": len(self.reserved)}
+        if self.documents:
+            totals |= {"documents": self.documents, "tokens in them": sum(self.counts)}
+        yield table(["", ""], [(name, f"{number:,}") for name, number in totals.items()], [1])
+
+        by_reason: dict[str, list[int]] = {name: [] for name in _REASONS.values()}
+        for id_, reason in self.reasons.items():
+            by_reason[_REASONS[reason]].append(id_)
+        yield from _section(self, "Unreachable", by_reason)
+        if self.unreachable:
+            yield text(_ON_UNREACHABLE)
+
+        if self.in_bytes:
+            mixed, starts = _parted(self.partial_characters, self.mixed)
+            groups = {"start one character": starts, "cut across characters": mixed}
+            yield from _section(self, "Partial characters", groups)
         if not self.documents:
             yield heading("Unused and rare entries")
             yield text("To find those, and the entries of a single document, give a corpus too.")
             return
-        yield from _unused(self)
-        yield from _rare(self)
+
+        unreachable, others = _parted(self.unused, self.unreachable)
+        steps, dead = _parted(others, self.steps)
+        groups = {"dead": dead, "steps": steps, "unreachable": unreachable}
+        yield from _section(self, "Unused in this corpus", groups)
+
+        steps, others = _parted(self.rare, self.steps)
+        groups = {"rare": others, "rare, but steps": steps}
+        yield from _section(self, f"Rare, with fewer than {self.rare_below:,} uses", groups)
         yield from _single_document(self)
 
 
-def _totals(found: Audit) -> list[tuple[str, str]]:
-    totals = {"entries": len(found.tokens), "special, spare or bytes": len(found.reserved)}
-    if found.documents:
-        totals |= {"documents": found.documents, "tokens in them": sum(found.counts)}
-    return [(name, f"{number:,}") for name, number in totals.items()]
-
-
-def _title(title: str, ids: Sequence[int], found: Audit) -> RenderableType:
-    if not ids:
+def _title(title: str, count: int, found: Audit) -> RenderableType:
+    if not count:
         return heading(f"{title}: none")
-    share = len(ids) / len(found.tokens)
+    share = count / len(found.tokens)
     in_percent = f"{share:.1%}" if share >= 0.001 else "under 0.1%"
-    return heading(f"{title}: {len(ids):,} ({in_percent})")
+    return heading(f"{title}: {count:,} ({in_percent})")
 
 
 def _example(id_: int, found: Audit) -> str:
@@ -116,88 +146,24 @@ def _example(id_: int, found: Audit) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in shown) or f"(id={id_})"
 
 
-def _groups(groups: Mapping[str, Sequence[int]], found: Audit) -> RenderableType:
-    """A row for each group that has entries, with examples from all over it."""
+def _section(found: Audit, title: str, groups: dict[str, list[int]]) -> Iterator[RenderableType]:
+    """A row for each group that has entries, with examples from all over it, and then advice."""
+    groups = {name: ids for name, ids in groups.items() if ids}
+    yield _title(title, sum(map(len, groups.values())), found)
     rows = []
     for name, ids in groups.items():
-        if ids:
-            shown = min(len(ids), _EXAMPLES)
-            spread = [ids[number * len(ids) // shown] for number in range(shown)]
-            rows.append([name, f"{len(ids):,}", spaced(_example(id_, found) for id_ in spread)])
-    return table(["", "", ""], rows, [1])
+        shown = min(len(ids), _EXAMPLES)
+        spread = [ids[number * len(ids) // shown] for number in range(shown)]
+        rows.append([name, f"{len(ids):,}", spaced(_example(id_, found) for id_ in spread)])
+    if rows:
+        yield table(["", "", ""], rows, [1])
+    yield from (text(_ADVICE[name]) for name in groups if name in _ADVICE)
 
 
 def _parted(ids: Sequence[int], others: Sequence[int]) -> tuple[list[int], list[int]]:
     """Those that are among `others`, and the rest."""
     among = set(others)
     return [id_ for id_ in ids if id_ in among], [id_ for id_ in ids if id_ not in among]
-
-
-def _unreachable(found: Audit) -> Iterator[RenderableType]:
-    yield _title("Unreachable", found.unreachable, found)
-    if not found.unreachable:
-        return
-    groups: dict[str, list[int]] = {name: [] for name in _REASONS.values()}
-    for id_, reason in found.reasons.items():
-        groups[_REASONS[reason]].append(id_)
-    yield _groups(groups, found)
-    yield text(
-        "No text gives these, so a model never learns them as input. Keep them out of what it "
-        "generates, or drop them with subword.trim (subword trim) and a corpus."
-    )
-
-
-def _partial(found: Audit) -> Iterator[RenderableType]:
-    if not found.in_bytes:
-        return
-    yield _title("Partial characters", found.partial_characters, found)
-    if not found.partial_characters:
-        return
-    mixed, starts = _parted(found.partial_characters, found.mixed)
-    yield _groups({"start one character": starts, "cut across characters": mixed}, found)
-    if starts:
-        yield text("The start of one character is a short way to spell rare ones. Keep those.")
-    if mixed:
-        yield text(
-            "Entries that cut across characters split the same character in several ways, and "
-            "make it easier to generate broken UTF-8. To be rid of them, train anew: by default, "
-            "no such entry is learnt."
-        )
-
-
-def _unused(found: Audit) -> Iterator[RenderableType]:
-    yield _title("Unused in this corpus", found.unused, found)
-    if not found.unused:
-        return
-    unreachable, others = _parted(found.unused, found.unreachable)
-    steps, dead = _parted(others, found.steps)
-    yield _groups({"dead": dead, "steps": steps, "unreachable": unreachable}, found)
-    if dead:
-        yield text(
-            "Dead entries serve nothing in this corpus. If it is like the model's training text, "
-            "and large, the model has hardly learnt them, and they can make it misbehave. "
-            "subword.trim (subword trim) drops them, unless they are added tokens."
-        )
-    if steps:
-        yield text(
-            "Steps never come out here, but BPE merges them into longer entries that do. Keep "
-            "them: without its steps, an entry cannot be made."
-        )
-
-
-def _rare(found: Audit) -> Iterator[RenderableType]:
-    yield _title(f"Rare, with fewer than {found.rare_below:,} uses", found.rare, found)
-    if not found.rare:
-        return
-    steps, others = _parted(found.rare, found.steps)
-    yield _groups({"rare": others, "rare, but steps": steps}, found)
-    if others:
-        yield text(
-            "A model learns little of an entry that it seldom sees. If this is all its text, train "
-            "with a smaller vocab_size (--vocab-size), or trim to one."
-        )
-    if steps:
-        yield text("The steps are merged into longer entries that this corpus uses. Keep them.")
 
 
 def _single_document(found: Audit) -> Iterator[RenderableType]:
@@ -208,7 +174,7 @@ def _single_document(found: Audit) -> Iterator[RenderableType]:
             'own, read it with Corpus(..., documents="lines") (--documents lines).'
         )
         return
-    yield _title("From a single document", found.single_document, found)
+    yield _title("From a single document", len(found.single_document), found)
     if not found.single_document:
         return
     most_used = sorted(found.single_document, key=lambda id_: -found.counts[id_])[:_EXAMPLES]

@@ -1,13 +1,9 @@
-"""Showing findings: what the terminal and the page share, and then the terminal's tables.
-
-Users' text is never read as markup or as terminal codes.
-"""
+"""Showing a comparison: what the terminal and the page share, and then the terminal's tables."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from rich import box
 from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
@@ -15,9 +11,9 @@ from rich.text import Text
 from subword.analysis.metrics import Loss
 from subword.analysis.ranking import best_figures, loses_more
 from subword.analysis.results import Findings, Result, Setup, grouped
+from subword.analysis.shown import WIDE, heading, table, text
 from subword.analysis.splits import Piece
 from subword.analysis.verdict import listed, verdict
-from subword.terminal import printable
 
 LOSSY_MARK = "†"
 SEEN_MARK = "‡"
@@ -29,7 +25,6 @@ _SEEN_NOTE = f"{SEEN_MARK} may have been trained on the held-out text, so it is 
 _LARGE_LOSSES = {"text_lost": (0.01, "characters"), "layout_lost": (0.1, "whitespace")}
 _LOSS_BESIDE_A_COST = 0.01
 _TEXTS_WITH_ALL_EXAMPLES = 2
-WIDE = 160
 _SAME_FOR_ALL_TEXTS = ("boundary_f1", "training_seconds")
 
 
@@ -197,33 +192,6 @@ def setup_in_words(setup: Setup) -> list[tuple[str, str]]:
 
 def _size(size: int) -> str:
     return f"{size / 1e6:,.1f} MB" if size >= 100_000 else f"{size:,} bytes"
-
-
-def text(value: Any, style: str = "") -> Text:
-    return value if isinstance(value, Text) else Text(printable(str(value)), style)
-
-
-def table(
-    headers: Sequence[str], body: Iterable[Sequence[Any]], right: Iterable[int] = ()
-) -> Table:
-    """`right` numbers the columns of figures. With no header that says anything, none is shown."""
-    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=any(headers))
-    for number, header in enumerate(headers):
-        is_figure = number in right
-        lines = Text("\n").join(text(line) for line in header.split("\n"))
-        made.add_column(lines, justify="right" if is_figure else "left", overflow="fold")
-    for cells in body:
-        made.add_row(*map(text, cells))
-    return made
-
-
-def heading(title: str) -> Text:
-    return Text("\n") + text(title, "bold")
-
-
-def spaced(tokens: Iterable[str]) -> str:
-    """With spaces between, so a token's own are made visible."""
-    return " ".join(token.replace(" ", "␣") for token in tokens)
 
 
 def _token(piece: Piece) -> Text:

@@ -6,9 +6,7 @@ from typing import Any
 
 from rich.console import RenderableType
 
-from subword.analysis.display import heading, spaced, table
-from subword.analysis.shown import Shown
-from subword.analysis.splits import readable
+from subword.analysis.shown import Shown, heading, readable, spaced, table
 from subword.encoding.engine.model import Choice, MergeStep
 from subword.pipeline.chars import decode
 from subword.reading.rows import check_text, join_rows

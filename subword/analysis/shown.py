@@ -1,19 +1,22 @@
-"""Results that say once what they show, and get it as plain text and as a notebook's HTML.
+"""Results that list their tables once, and get them as plain text and as a notebook's HTML.
 
-That needs no extra, and users' text stays text.
+That needs no extra. Users' text is never read as markup or as terminal codes.
 """
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
+from rich import box
 from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from subword.analysis.display import WIDE
+from subword.pipeline.spelling import Spelling
+from subword.terminal import printable
 
+WIDE = 160
 # Colours that can be read on a light theme and on a dark one.
 _STYLES = {
     "bold": "font-weight: bold",
@@ -22,6 +25,40 @@ _STYLES = {
     "red": "color: #e0352b",
     "cyan": "color: #2b8fbd",
 }
+
+
+def text(value: Any, style: str = "") -> Text:
+    return value if isinstance(value, Text) else Text(printable(str(value)), style)
+
+
+def table(
+    headers: Sequence[str], body: Iterable[Sequence[Any]], right: Iterable[int] = ()
+) -> Table:
+    """`right` numbers the columns of figures. With no header that says anything, none is shown."""
+    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=any(headers))
+    for number, header in enumerate(headers):
+        is_figure = number in right
+        lines = Text("\n").join(text(line) for line in header.split("\n"))
+        made.add_column(lines, justify="right" if is_figure else "left", overflow="fold")
+    for cells in body:
+        made.add_row(*map(text, cells))
+    return made
+
+
+def heading(title: str) -> Text:
+    return Text("\n") + text(title, "bold")
+
+
+def spaced(tokens: Iterable[str]) -> str:
+    """With spaces between, so a token's own are made visible."""
+    return " ".join(token.replace(" ", "␣") for token in tokens)
+
+
+def readable(token: str, spelling: Spelling) -> str:
+    r"""A byte-level `ĠcafÃ©` as `␣café`, and part of a character as `\xc3`. Others stay."""
+    if not spelling.in_bytes:
+        return token
+    return spelling.bytes_of(token).decode(errors="backslashreplace").replace(" ", "␣")
 
 
 class Shown:
@@ -41,7 +78,7 @@ class Shown:
 
 
 def as_html(parts: Iterable[Any]) -> str:
-    """The parts are those of `display`: texts and tables. The classes keep `$` from MathJax."""
+    """The parts are texts and tables. The classes keep `$` from MathJax."""
     body = "".join(
         _table(part) if isinstance(part, Table) else f"<p>{_text(part)}</p>" for part in parts
     )

@@ -9,9 +9,9 @@ import numpy as np
 
 from subword.analysis.heldout import HeldOut, offsets_in_text
 from subword.analysis.metrics import are_blank, unknown_id
+from subword.analysis.shown import readable
 from subword.encoding.engine.encoder import Aligned
 from subword.native.arrays import Array, code_points
-from subword.pipeline.spelling import Spelling
 from subword.stored.pickles import PickledFields
 from subword.tokenizer import Tokenizer
 
@@ -66,13 +66,6 @@ class Disagreement(PickledFields):
     word: str
     count: int
     pieces: dict[str, list[Piece]]
-
-
-def readable(token: str, spelling: Spelling) -> str:
-    r"""A byte-level `ĠcafÃ©` as `␣café`, and part of a character as `\xc3`. Others stay."""
-    if not spelling.in_bytes:
-        return token
-    return spelling.bytes_of(token).decode(errors="backslashreplace").replace(" ", "␣")
 
 
 def pieces_of(tokenizer: Tokenizer, text: str) -> list[Piece]:

@@ -136,7 +136,7 @@ def _shown_examples(
     import numpy as np
     from rich.text import Text
 
-    from subword.analysis.display import heading, text
+    from subword.analysis.shown import heading, text
 
     arrays = {name: np.load(folder / f"{name}.npy", mmap_mode="r") for name in written["fields"]}
     arrays.pop("document_starts", None)  # which has no line for each example

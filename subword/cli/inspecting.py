@@ -54,8 +54,7 @@ def stats(
 
 
 def _report_tables(report: "CorpusReport", spelling: "Spelling") -> Iterator[Any]:
-    from subword.analysis.display import heading, spaced, table
-    from subword.analysis.splits import readable
+    from subword.analysis.shown import heading, readable, spaced, table
 
     totals = [
         ("lines", f"{report.lines:,}"),
@@ -104,9 +103,7 @@ def explain(
     json: Json = False,
 ) -> None:
     """Show a text at each stage: normalised, words, pieces, ids, and merges or scores."""
-    from subword.analysis.explanation import explain
-
-    _print(explain(subword.load(tokenizer), text), "subword-explanation", json)
+    _print(subword.explain(subword.load(tokenizer), text), "subword-explanation", json)
 
 
 def audit(
@@ -124,13 +121,11 @@ def audit(
     running: RunningHere,
 ) -> None:
     """Find entries that no text gives, that split characters, or that a corpus hardly uses."""
-    from subword.analysis.audit import audit
-
     if not corpus:
         reading.refuse_if_given("a tokenizer alone")
     texts = reading.corpus(corpus) if corpus else None
     loaded = subword.load(tokenizer)
-    found = audit(loaded, texts, rare_below=rare_below, **running.options())
+    found = subword.audit(loaded, texts, rare_below=rare_below, **running.options())
     _print(found, "subword-audit", json)
 
 
