@@ -14,11 +14,13 @@ out, by the pipeline (`audit_words.py`) or by the model. For the model, one word
 import functools
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from subword.analysis.audit_words import SOME, PossibleWords
+from subword.analysis.metrics import suffix_of
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.engine.model import BYTE_TOKENS, NO_LIMIT, Model
 from subword.errors import InputError
@@ -48,17 +50,13 @@ class Reading(NamedTuple):
         return before + self.text + after
 
 
-def _suffix(model: Model) -> str:
-    return getattr(model, "suffix", "")
-
-
 def unmarked(token: str, model: Model) -> str:
     """The token without the marks of its place in a word."""
-    return token.removeprefix(model.prefix).removesuffix(_suffix(model)) or token
+    return token.removeprefix(model.prefix).removesuffix(suffix_of(model)) or token
 
 
 def _readings(id_: int, token: str, model: Model) -> Iterator[Reading]:
-    suffix = _suffix(model)
+    suffix = suffix_of(model)
     starts = [(token, False)]
     if model.prefix and token.startswith(model.prefix):
         starts.insert(0, (token.removeprefix(model.prefix), True))
@@ -85,7 +83,7 @@ def reserved(blueprint: Blueprint) -> set[int]:
 
 def _in_every_place(characters: str, model: Model) -> list[str]:
     """Their tokens, with and without each mark."""
-    return [a + c + b for c in characters for a in ("", model.prefix) for b in ("", _suffix(model))]
+    return list(map("".join, product(("", model.prefix), characters, ("", suffix_of(model)))))
 
 
 def unreachable(blueprint: Blueprint) -> dict[int, str]:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from itertools import chain, combinations
 from typing import Any
@@ -13,20 +13,18 @@ import subword
 from subword.algorithms import usual_rivals
 from subword.analysis.contenders import (
     Contender,
-    Method,
     in_size_classes,
     methods,
     noting_warnings,
     on_each,
-    passes_needed,
-    train_all,
+    train_apart,
 )
 from subword.analysis.display import comparison_tables
 from subword.analysis.heldout import Documents, HeldOut
 from subword.analysis.leaks import NotHeldOut, lines_in, may_have_seen
 from subword.analysis.measuring import measured
 from subword.analysis.metrics import Morphemes
-from subword.analysis.notes import LEAST_IN_BYTES, advice_on_words, learn_only_characters, notes
+from subword.analysis.notes import advice_on_words, notes
 from subword.analysis.page import write_page
 from subword.analysis.results import Findings, Result, Setup
 from subword.analysis.shown import Shown, as_html
@@ -34,10 +32,8 @@ from subword.analysis.uncertainty import Difference, difference
 from subword.analysis.verdict import details, verdict
 from subword.errors import InputError, InputTypeError, check_choice, check_int
 from subword.output import PathLike
-from subword.pipeline.presets import ByteLevelTokenizer
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus, as_texts
-from subword.reading.rows import split_rows
 from subword.tokenizer import Tokenizer, check_tokenizer
 from subword.workers import Workers
 
@@ -194,17 +190,21 @@ def compare(
     check_int("examples", examples, 0)
     workers = Workers(threads, progress, client)
     sources = _named_texts(heldout)
-    wanted = {
-        "algorithms": _as_list(algorithms),
-        "scores": _as_list(scores),
-        "encoders": _as_list(encoders),
-    }
+    algorithms = _as_list(algorithms)
+    scores = _as_list(scores)
+    encoders = _as_list(encoders)
     if corpus is None:
         if not (given and sources):
             raise InputError("Give a corpus to train on, or tokenizers and held-out text.")
-        own_options: dict[str, Any] = {name: values or None for name, values in wanted.items()}
-        own_options |= {"vocab_sizes": vocab_sizes, "pre_tokenizers": pre_tokenizers}
-        _refuse_training(own_options | {"client": client}, trainer_options)
+        _refuse_training(
+            trainer_options,
+            algorithms=algorithms or None,
+            scores=scores or None,
+            encoders=encoders or None,
+            vocab_sizes=vocab_sizes,
+            pre_tokenizers=pre_tokenizers,
+            client=client,
+        )
     elif not sources and workers.client is not None:
         raise InputError("On a cluster, name the held-out text with heldout= (--heldout).")
 
@@ -216,14 +216,21 @@ def compare(
         documents = {name: Documents.read(source) for name, source in sources.items()}
         sizes: list[int] = []
         trained: list[Contender] = []
-        read: list[NotHeldOut] = []
+        read: list[NotHeldOut] = []  # the last of them gives the n-gram's sample
         if corpus is not None:
             sizes = _sizes(vocab_sizes, trainer_options)
+            _check_splitting(pre_tokenizers, trainer_options.get("pre_tokenizer"))
+            is_named = bool(algorithms or scores or encoders)
+            if not is_named:
+                usual = usual_rivals(trainer_options.get("pre_tokenizer"))
+                algorithms = ["bpe"] if pre_tokenizers else usual
             shared = {"vocab_size": sizes[0], "threads": threads, "progress": progress}
-            plan = _plan(wanted, pre_tokenizers, trainer_options | shared)
-            is_usual = not (any(wanted.values()) or pre_tokenizers or trainer_options)
-            for_cjk = _joining_cjk(shared) if is_usual and sizes[0] >= LEAST_IN_BYTES else []
-            trained, sifted = _train(corpus, documents, plan, for_cjk, sizes, workers)
+            plan = methods(algorithms, scores, encoders, trainer_options | shared)
+            if pre_tokenizers:
+                plan = on_each(plan, pre_tokenizers)
+            may_add = not (is_named or pre_tokenizers or trainer_options)
+            held = list(documents.values())
+            trained, sifted = train_apart(corpus, held, plan, sizes, workers, may_add)
             documents = documents or {_DEFAULT_NAME: sifted.found.taken_out}
             read.append(sifted)
         texts = [HeldOut.of(name, each, workers.aside) for name, each in documents.items()]
@@ -269,9 +276,9 @@ def compare(
     return replace(found, notes=[*details(found), *remarks])
 
 
-def _refuse_training(own_options: dict[str, Any], trainer_options: dict[str, Any]) -> None:
-    for name in trainer_options:
-        raise InputTypeError(f"Unknown option {name!r}: nothing is trained.")
+def _refuse_training(trainer_options: dict[str, Any], **own_options: Any) -> None:
+    if trainer_options:
+        raise InputTypeError(f"Unknown option {next(iter(trainer_options))!r}: nothing is trained.")
     for name, value in own_options.items():
         if value is not None:
             raise InputError(f"Without a corpus nothing is trained: leave {name} out.")
@@ -285,7 +292,8 @@ def _given(tokenizers: Any) -> list[Contender]:
     for name, tokenizer in tokenizers.items():
         if not isinstance(tokenizer, Tokenizer):  # it may be the adapter for transformers
             tokenizer = Tokenizer(check_tokenizer(tokenizer))
-        given.append(Contender.given(name, tokenizer))
+        settings = f"given: {tokenizer.algorithm} on {tokenizer.pre_tokenizer!r}"
+        given.append(Contender(name, name, tokenizer, settings, len(tokenizer)))
     return given
 
 
@@ -311,25 +319,13 @@ def _sizes(vocab_sizes: Any, trainer_options: dict[str, Any]) -> list[int]:
     return sorted(check_int("vocab_size", size, 1) for size in sizes)
 
 
-def _plan(
-    wanted: dict[str, list[str]], pre_tokenizers: Any, options: dict[str, Any]
-) -> list[Method]:
-    one = options.get("pre_tokenizer")
-    if pre_tokenizers is not None:
-        if not isinstance(pre_tokenizers, Mapping) or not pre_tokenizers:
-            raise InputTypeError("pre_tokenizers must be a mapping from name to pre-tokenizer.")
-        if one is not None:
-            raise InputError("Give pre_tokenizer or pre_tokenizers, and not both.")
-    if not any(wanted.values()):
-        wanted = wanted | {"algorithms": ["bpe"] if pre_tokenizers else usual_rivals(one)}
-    plan = methods(**wanted, options=options)
-    return on_each(plan, pre_tokenizers) if pre_tokenizers else plan
-
-
-def _joining_cjk(options: dict[str, Any]) -> list[Method]:
-    """The usual ways to learn tokens of several CJK characters."""
-    in_bytes = on_each(methods(["bpe"], [], [], options), {"byte-level": ByteLevelTokenizer()})
-    return in_bytes + methods(["unigram"], [], [], options)
+def _check_splitting(pre_tokenizers: Any, pre_tokenizer: Any) -> None:
+    if pre_tokenizers is None:
+        return
+    if not isinstance(pre_tokenizers, Mapping) or not pre_tokenizers:
+        raise InputTypeError("pre_tokenizers must be a mapping from name to pre-tokenizer.")
+    if pre_tokenizer is not None:
+        raise InputError("Give pre_tokenizer or pre_tokenizers, and not both.")
 
 
 def _names_of(corpora: Iterable[Corpus]) -> str:
@@ -345,34 +341,3 @@ def _check_apart(learnt: list[Corpus | None], heldout: Iterable[Corpus]) -> None
     for source in chain.from_iterable(text.sources for text in heldout):
         if source.identity in trained_on:
             raise InputError(f"{source.name} is in the training corpus too, so it is not held out.")
-
-
-def _can_be_read_again(corpus: Corpus) -> bool:
-    if isinstance(corpus.plain_values()["texts"], Iterator):
-        return False
-    return all(source.filesystem is not None for source in corpus.sources)
-
-
-def _train(
-    corpus: Corpus,
-    heldout: dict[str, Documents],
-    plan: list[Method],
-    for_cjk: list[Method],
-    sizes: list[int],
-    workers: Workers,
-) -> tuple[list[Contender], NotHeldOut]:
-    """The methods `for_cjk` are added if those of the plan can learn only single characters."""
-    if not _can_be_read_again(corpus) and passes_needed(plan, sizes) > 1:
-        rows = list(split_rows(corpus.chunks(breaks=True)))
-        corpus = Corpus.from_texts(rows, documents="blank-lines")
-    sifted = NotHeldOut(corpus, lines_in(heldout.values()) if heldout else None)
-    training: Corpus = sifted
-    if heldout and _can_be_read_again(corpus):
-        sifted.sift(workers)
-        if not sifted.found.leaked_lines:
-            training = corpus  # which is read at full speed
-    trained = train_all(plan, sizes, training, workers.client)
-    texts = [each.rows for each in heldout.values() or [sifted.found.taken_out]]
-    if for_cjk and _can_be_read_again(corpus) and learn_only_characters(trained, texts):
-        trained += train_all(for_cjk, sizes, training, workers.client)
-    return sorted(trained, key=lambda contender: contender.size_class), sifted

@@ -1,13 +1,16 @@
-"""Training the tokenizers of a comparison, and saying how that was done."""
+"""The tokenizers of a comparison: which are trained, and how, and which are of one size."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields, replace
-from itertools import chain
+from itertools import product
 from typing import Any
 
 from subword.algorithms import ENCODERS, SCORED, USUAL_SCORES, model_class, owners_of, trainer_class
+from subword.analysis.heldout import Documents
+from subword.analysis.leaks import NotHeldOut, lines_in
+from subword.analysis.ranking import are_one_size
 from subword.errors import (
     InputError,
     InputTypeError,
@@ -16,8 +19,9 @@ from subword.errors import (
     collecting_warnings,
     warn,
 )
+from subword.pipeline.presets import ByteLevelTokenizer
 from subword.reading.corpus import Corpus
-from subword.reading.rows import NEWLINE, Chunk
+from subword.reading.rows import NEWLINE, Chunk, split_rows
 from subword.stored.pickles import field_values
 from subword.tokenizer import Tokenizer
 from subword.training.counting import WordCounter
@@ -25,8 +29,9 @@ from subword.training.counts import WordCounts
 from subword.training.running import running_rows
 from subword.workers import Workers
 
+LEAST_IN_BYTES = 300  # entries, with room for all bytes and the special tokens
 _SAID_ELSEWHERE = ("vocab_size", "pre_tokenizer", "threads", "progress")
-_SAME_SIZE = 1.1
+_CHARACTERS_LOOKED_AT = 20_000
 _WARM_UP = ["abcdefgh hgfedcba aceg bdfh e\u0301\xad [UNK]"] * 2
 
 
@@ -40,30 +45,18 @@ class Contender:
     seconds: float | None = None
     may_have_seen: bool = False  # the held-out text
 
-    @classmethod
-    def given(cls, name: str, tokenizer: Tokenizer) -> "Contender":
-        settings = f"given: {tokenizer.algorithm} on {tokenizer.pre_tokenizer!r}"
-        return cls(name, name, tokenizer, settings, len(tokenizer))
-
-
-def are_one_size(size: int, other: int) -> bool:
-    return max(size, other) <= _SAME_SIZE * min(size, other)
-
 
 def in_size_classes(given: list[Contender], trained: list[Contender]) -> list[Contender]:
     """Each given tokenizer joins the nearest in size, if that is near enough."""
-    placed = list(trained)
-    for contender in sorted(given, key=lambda each: each.size_class):
-        size = len(contender.tokenizer)
-        distances = {
-            (abs(size - near), other.size_class)
-            for other in placed
-            for near in (other.size_class, len(other.tokenizer))
-            if are_one_size(size, near) and (other in trained or near == other.size_class)
-        }
-        placed.append(replace(contender, size_class=min(distances, default=(0, size))[1]))
-    by_name = {contender.name: contender for contender in placed}
-    return [by_name[contender.name] for contender in given]
+    marks = [(each.size_class, each.size_class) for each in trained]  # a size, and its class
+    marks += [(len(each.tokenizer), each.size_class) for each in trained]
+    classes = {}
+    for size in sorted(each.size_class for each in given):
+        near = [(abs(size - mark), its) for mark, its in marks if are_one_size(size, mark)]
+        _, size_class = min(near, default=(0, size))
+        classes[size] = size_class
+        marks.append((size_class, size_class))
+    return [replace(each, size_class=classes[each.size_class]) for each in given]
 
 
 @dataclass(frozen=True)
@@ -72,7 +65,7 @@ class Method:
 
     family: str
     trainer: Any
-    encodes_by_merges: bool  # although its trainer's own model does not
+    encodes_by_merges: bool = False  # although its trainer's own model does not
 
     @property
     def settings(self) -> str:
@@ -96,21 +89,34 @@ def methods(
 
     An option goes to each trainer that has it, and is refused if none has.
     """
-    plans: list[tuple[str, Any, dict[str, Any], bool]]
-    plans = [(name, trainer_class(name), {}, False) for name in algorithms]
     if encoders and not scores:
         scores = list(USUAL_SCORES)
-    for score in scores:
-        for encoder in encoders or ENCODERS:
-            check_choice("encoder", encoder, ENCODERS)
-            fixed = {"score": score, "prune": False}
-            plans.append((f"{score}+{encoder}", trainer_class(SCORED), fixed, encoder == "merges"))
-    free = [[f.name for f in fields(kind) if f.name not in fixed] for _, kind, fixed, _ in plans]
-    _check_options(options, list(dict.fromkeys(chain(*free))))
-    return [
-        Method(family, kind(**{k: options[k] for k in names if k in options}, **fixed), by_merges)
-        for (family, kind, fixed, by_merges), names in zip(plans, free, strict=True)
-    ]
+    known = [name for algorithm in algorithms for name in _options_of(algorithm)]
+    if scores:
+        known += [name for name in _options_of(SCORED) if name not in ("score", "prune")]
+    for name in options:
+        if name not in known and owners_of(name):
+            raise InputTypeError(
+                f"Unknown option {name!r} for what is compared. Leave it out, or add the algorithm "
+                f"{' or '.join(owners_of(name))}."
+            )
+    check_keywords(options, list(dict.fromkeys(known)))
+
+    plan = [Method(algorithm, _trainer(algorithm, options)) for algorithm in algorithms]
+    for score, encoder in product(scores, encoders or ENCODERS):
+        check_choice("encoder", encoder, ENCODERS)
+        trainer = _trainer(SCORED, options | {"score": score, "prune": False})
+        plan.append(Method(f"{score}+{encoder}", trainer, encoder == "merges"))
+    return plan
+
+
+def _options_of(algorithm: str) -> list[str]:
+    return [field.name for field in fields(trainer_class(algorithm))]
+
+
+def _trainer(algorithm: str, options: dict[str, Any]) -> Any:
+    own = {name: options[name] for name in _options_of(algorithm) if name in options}
+    return trainer_class(algorithm)(**own)
 
 
 def on_each(plan: list[Method], pre_tokenizers: Mapping[str, Any]) -> list[Method]:
@@ -126,22 +132,61 @@ def on_each(plan: list[Method], pre_tokenizers: Mapping[str, Any]) -> list[Metho
     ]
 
 
-def _check_options(options: dict[str, Any], known: list[str]) -> None:
-    for name in options:
-        if name not in known and owners_of(name):
-            raise InputTypeError(
-                f"Unknown option {name!r} for what is compared. Leave it out, or add the algorithm "
-                f"{' or '.join(owners_of(name))}."
-            )
-    check_keywords(options, known)
+def train_apart(
+    corpus: Corpus,
+    heldout: list[Documents],
+    plan: list[Method],
+    sizes: list[int],
+    workers: Workers,
+    may_add: bool,
+) -> tuple[list[Contender], NotHeldOut]:
+    """Train on what is not held out. With no `heldout`, part of the corpus is taken out.
+
+    If the plan's methods can learn only single CJK characters, and it `may_add` others, the usual
+    ways to join those are trained too.
+    """
+    can_be_read_again = _can_be_read_again(corpus)
+    if not can_be_read_again:
+        counters = {replace(m.trainer, vocab_size=size).counter() for m in plan for size in sizes}
+        if len(counters) > 1:  # each makes a pass of its own
+            rows = list(split_rows(corpus.chunks(breaks=True)))
+            corpus = Corpus.from_texts(rows, documents="blank-lines")
+            can_be_read_again = True
+    sifted = NotHeldOut(corpus, lines_in(heldout) if heldout else None)
+    training: Corpus = sifted
+    if heldout and can_be_read_again:
+        sifted.sift(workers)
+        if not sifted.found.leaked_lines:
+            training = corpus  # which is read at full speed
+    trained = _train_all(plan, sizes, training, workers)
+
+    may_add = may_add and can_be_read_again and sizes[0] >= LEAST_IN_BYTES
+    texts = [each.rows for each in heldout or [sifted.found.taken_out]]
+    if may_add and learn_only_characters(trained, texts):
+        options = {"vocab_size": sizes[0], "threads": workers.threads, "progress": workers.progress}
+        in_bytes = _trainer("bpe", options | {"pre_tokenizer": ByteLevelTokenizer()})
+        plan = [Method("bpe byte-level", in_bytes), Method("unigram", _trainer("unigram", options))]
+        trained += _train_all(plan, sizes, training, workers)
+    return sorted(trained, key=lambda contender: contender.size_class), sifted
 
 
-def passes_needed(plan: list[Method], sizes: list[int]) -> int:
-    """How often `train_all` reads the corpus."""
-    return len({replace(m.trainer, vocab_size=size).counter() for m in plan for size in sizes})
+def _can_be_read_again(corpus: Corpus) -> bool:
+    if isinstance(corpus.plain_values()["texts"], Iterator):
+        return False
+    return all(source.filesystem is not None for source in corpus.sources)
 
 
-def train_all(plan: list[Method], sizes: list[int], corpus: Corpus, client: Any) -> list[Contender]:
+def learn_only_characters(trained: list[Contender], texts: list[list[str]]) -> bool:
+    """Whether most letters of the text are words of their own to them all, as Chinese ones are."""
+    whole = "".join(line for text in texts for line in text)
+    letters = "".join(filter(str.isalpha, whole[:: len(whole) // _CHARACTERS_LOOKED_AT + 1]))
+    alone = (each.tokenizer.pre_tokenizer.stands_alone(letters).sum() for each in trained)
+    return 2 * min(alone, default=0) > len(letters)
+
+
+def _train_all(
+    plan: list[Method], sizes: list[int], corpus: Corpus, workers: Workers
+) -> list[Contender]:
     """Each method at each size. Methods that split text alike share one count of the corpus."""
     _load_kernels(plan)
     counted: dict[WordCounter, tuple[WordCounts, float]] = {}
@@ -150,7 +195,6 @@ def train_all(plan: list[Method], sizes: list[int], corpus: Corpus, client: Any)
         trainer = replace(method.trainer, vocab_size=size)
         counter = trainer.counter()
         if counter not in counted:
-            workers = Workers(trainer.threads, trainer.progress, client)
             counted[counter] = _timed(lambda: trainer.counts_of(corpus, workers))
         counts, counting = counted[counter]
         tokenizer, seconds = _timed(lambda: trainer.train_from_counts(counts))

@@ -15,7 +15,6 @@ from subword.native.arrays import Array, lengths_of, offsets_of
 from subword.pipeline.presets import BasicTokenizer
 from subword.pipeline.pretokenizer import word_finder_for
 from subword.reading.corpus import Corpus
-from subword.tokenizer import Tokenizer
 from subword.workers import Workers
 
 FEWEST_PARTS = 10  # that a bootstrap can draw from
@@ -78,7 +77,7 @@ class HeldOut:
     def of(cls, name: str, documents: Documents, workers: Workers) -> "HeldOut":
         lines = documents.rows
         offsets = offsets_of(lengths_of(lines))
-        words = offsets_in_text(_yardstick().align(lines, workers), offsets)
+        words = align(_yardstick(), lines, workers).offsets
         if not len(words):
             raise InputError(
                 f"The text {name!r} has no words to measure on. With only a few lines, none may be "
@@ -105,13 +104,15 @@ class HeldOut:
         so_far = np.append(0, np.cumsum(by_line))
         return np.diff(np.interp(self.part_offsets, self.line_offsets, so_far))
 
-    def encoded_by(self, tokenizer: Tokenizer, workers: Workers) -> Aligned:
-        return tokenizer.blueprint.encoder().align(self.lines, workers)
 
-
-def offsets_in_text(aligned: Aligned, line_offsets: Array) -> Array:
-    """The tokens' offsets, counted from the start of the first line instead of from their own."""
-    return aligned.offsets + np.repeat(line_offsets[:-1], aligned.rows.lengths)[:, None]
+def align(encoder: Encoder, lines: Sequence[str], workers: Workers) -> Aligned:
+    """With offsets that count from the start of the first line, and not from each token's own."""
+    aligned = encoder.align(lines, workers)
+    starts = offsets_of(lengths_of(lines))
+    if starts[-1] <= np.iinfo(np.int32).max:  # every tokenizer's offsets are held at once
+        starts = starts.astype(np.int32)
+    shifts = np.repeat(starts[:-1], aligned.rows.lengths)
+    return aligned._replace(offsets=aligned.offsets + shifts[:, None])
 
 
 def why_not_parallel(texts: Sequence[HeldOut]) -> str | None:

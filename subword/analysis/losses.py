@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from subword.analysis.heldout import HeldOut
+from subword.analysis.heldout import HeldOut, align
 from subword.analysis.metrics import Loss, suffix_of, unknown_id
 from subword.encoding.engine.encoder import Aligned
 from subword.encoding.engine.ragged import split_list
@@ -123,21 +123,20 @@ def _changes(lines: Sequence[str], returned: Sequence[str]) -> _Changes:
 def _decoded(tokenizer: Tokenizer, ids: list[int]) -> str:
     """CLIP's decoder leaves each `</w>` in, and its letter would make up for a lost one."""
     text = tokenizer.blueprint.decoder.decode(ids)
-    suffix = suffix_of(tokenizer)
+    suffix = suffix_of(tokenizer.blueprint.model)
     return text.replace(suffix, " ") if suffix else text
 
 
 def _returned(tokenizer: Tokenizer, lines: Sequence[str], aligned: Aligned) -> list[str]:
     """An unknown token brings nothing back. A space that every text gets is taken off."""
     ids = aligned.rows.ids
-    row_offsets = aligned.rows.row_offsets
     unknown = unknown_id(tokenizer)
     survives = ids != unknown
-    places = np.flatnonzero(~survives)
-    for place, row in zip(places, row_offsets.searchsorted(places, "right") - 1, strict=True):
+    whole = "".join(lines)
+    for place in np.flatnonzero(~survives):
         start, stop = aligned.offsets[place]  # a text may spell the unknown token itself
-        survives[place] = lines[row][start:stop].strip() == tokenizer.id_to_token(unknown)
-    rows = split_list(ids[survives].tolist(), offsets_of(survives)[row_offsets])
+        survives[place] = whole[start:stop].strip() == tokenizer.id_to_token(unknown)
+    rows = split_list(ids[survives].tolist(), offsets_of(survives)[aligned.rows.row_offsets])
     returned = [_decoded(tokenizer, row) for row in rows]
     if _round_trip(tokenizer, "a").startswith(" "):
         return [line.removeprefix(" ") for line in returned]
@@ -204,7 +203,7 @@ def _word_that_loses(tokenizer: Tokenizer, line: str, character: str) -> str | N
     """A short piece if one will do. A word may also be lost only because it is so long."""
     pieces = chain(_SHORT_PIECE.findall(line), line.split())
     words = list(islice((w for w in pieces if character in map(_folded, w)), _LINES_AT_A_TIME))
-    aligned = tokenizer.blueprint.encoder().align(words, Workers(1))
+    aligned = align(tokenizer.blueprint.encoder(), words, Workers(1))
     lost = _changes(words, _returned(tokenizer, words, aligned)).lost
     numbers = lost[lost & _CHARACTER == ord(character)] >> _BITS
     return words[numbers[0]] if len(numbers) else None

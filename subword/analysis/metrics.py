@@ -1,6 +1,5 @@
-"""The measures of one tokenizer on one text. docs/comparing.md defines each."""
+"""What several measures ask of a tokenizer, and how well it cuts words into morphemes."""
 
-import math
 import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from subword.encoding.engine.model import BYTE_TOKENS
+from subword.encoding.engine.model import BYTE_TOKENS, Model
 from subword.encoding.engine.ragged import split_list
 from subword.errors import InputError, warn
 from subword.native.arrays import Array
@@ -20,7 +19,6 @@ from subword.tokenizer import Tokenizer
 from subword.workers import ALL_CORES, Workers
 
 PERCENTILES = (50, 90, 95, 99)
-_RENYI_ORDER = 2.5
 
 
 def percentiles(lengths: Array) -> dict[int, int]:
@@ -29,22 +27,15 @@ def percentiles(lengths: Array) -> dict[int, int]:
     return dict(zip(PERCENTILES, map(int, values), strict=True))
 
 
-def renyi_efficiency(counts: Array) -> float:
-    """`counts` has an item for every entry of the vocabulary."""
-    shares = counts / counts.sum()
-    entropy = math.log((shares**_RENYI_ORDER).sum()) / (1 - _RENYI_ORDER)
-    return abs(entropy) / math.log(max(len(counts), 2))
-
-
 def unknown_id(tokenizer: Tokenizer) -> int:
     """-1 for a tokenizer that never gives it, whatever token has the role."""
     token = tokenizer.blueprint.model.unk_token
     return -1 if token is None else tokenizer.vocab[token]
 
 
-def suffix_of(tokenizer: Tokenizer) -> str:
+def suffix_of(model: Model) -> str:
     """What marks a token that ends a word. Only BPE can have such a mark."""
-    return getattr(tokenizer.blueprint.model, "suffix", "")
+    return getattr(model, "suffix", "")
 
 
 def are_blank(tokenizer: Tokenizer, ids: Array) -> Array:
@@ -63,7 +54,7 @@ def entries(tokenizer: Tokenizer, but_ids: Collection[int] = ()) -> set[str]:
     tokens -= {"", *tokenizer.all_special_tokens}
     if model.byte_fallback:
         tokens -= set(BYTE_TOKENS)
-    if suffix := suffix_of(tokenizer):  # nothing then shows which tokens continue a word
+    if suffix := suffix_of(model):  # nothing then shows which tokens continue a word
         return {spelling.bytes_of(t.removesuffix(suffix)).decode(errors="replace") for t in tokens}
     if spelling.space:
         return {_as_bert(spelling.bytes_of(token).decode(errors="replace")) for token in tokens}
@@ -78,20 +69,13 @@ def _as_bert(text: str) -> str:
     return "##" + text if text[0].isalnum() else text
 
 
-def in_running_text(tokenizer: Tokenizer) -> str:
-    """What to put before a lone word, so that it is split as it is after another word.
-
-    That is a space, unless the pipeline adds one: Llama 2's would then have two.
-    """
-    words = tokenizer.pre_tokenizer.tokenize("a")
-    return "" if words and tokenizer.blueprint.spelling.starts_with_space(words[0]) else " "
-
-
 def boundaries(
     tokenizer: Tokenizer, words: list[str], workers: Workers = ALL_CORES
 ) -> list[frozenset[int] | None]:
     """The places inside each word where a token ends, or None if it has an unknown token."""
-    lead = in_running_text(tokenizer)
+    # A word is split as it is after a space. If the pipeline adds one, Llama 2's would have two.
+    alone = tokenizer.pre_tokenizer.tokenize("a")
+    lead = "" if alone and tokenizer.blueprint.spelling.starts_with_space(alone[0]) else " "
     rows, _, offsets = tokenizer.blueprint.encoder().align([lead + word for word in words], workers)
     stops = np.where(are_blank(tokenizer, rows.ids), 0, offsets[:, 1] - len(lead))
     by_word = split_list(stops.tolist(), rows.row_offsets)

@@ -3,23 +3,12 @@
 from collections.abc import Iterator
 
 from subword.algorithms import usual_rivals
-from subword.analysis.contenders import Contender
+from subword.analysis.contenders import LEAST_IN_BYTES, Contender, learn_only_characters
 from subword.analysis.heldout import HeldOut
 from subword.analysis.ranking import CLEARLY_MORE
 from subword.analysis.results import Result, Setup
 from subword.analysis.verdict import listed
 from subword.pipeline.presets import ByteLevelTokenizer
-
-LEAST_IN_BYTES = 300  # entries, with room for all bytes and the special tokens
-_CHARACTERS_LOOKED_AT = 20_000
-
-
-def learn_only_characters(trained: list[Contender], texts: list[list[str]]) -> bool:
-    """Whether most letters of the text are words of their own to them all, as Chinese ones are."""
-    whole = "".join(line for text in texts for line in text)
-    letters = "".join(filter(str.isalpha, whole[:: len(whole) // _CHARACTERS_LOOKED_AT + 1]))
-    alone = (each.tokenizer.pre_tokenizer.stands_alone(letters).sum() for each in trained)
-    return 2 * min(alone, default=0) > len(letters)
 
 
 def notes(

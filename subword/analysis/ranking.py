@@ -4,12 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from subword.analysis.contenders import are_one_size
 from subword.analysis.results import Findings, Result, grouped
 from subword.analysis.uncertainty import Difference, Parts, difference, length_difference, pooled
 
 CLEARLY_MORE = 0.02  # bits per byte: about what a thousandth of the text is charged
+_SAME_SIZE = 1.1
 _AVERAGED = ("bits_per_byte", "loss_charge", "text_lost", "layout_lost", "case_lost")
+
+
+def are_one_size(size: int, other: int) -> bool:
+    return max(size, other) <= _SAME_SIZE * min(size, other)
 
 
 def loses_more(result: Result, rivals: list[Result]) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from subword.analysis.metrics import percentiles
+from subword.encoding.blueprint import Blueprint
 from subword.encoding.roles import DEFAULT_SPECIAL_TOKENS
 from subword.errors import InputError, check_choice, check_int
 from subword.native.arrays import Array, offsets_of
@@ -97,10 +98,10 @@ class _MeasuredBlock(NamedTuple):
 
 
 class _TokenUnit:
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        self._encoder = tokenizer.blueprint.encoder()
-        self._tokens = tokenizer.blueprint.vocabulary.tokens
-        self._counts = np.zeros(len(tokenizer), np.int64)
+    def __init__(self, blueprint: Blueprint) -> None:
+        self._encoder = blueprint.encoder()
+        self._tokens = blueprint.vocabulary.tokens
+        self._counts = np.zeros(len(self._tokens), np.int64)
         self.cuts = self._encoder.finder.cuts
 
     def measure(self, block: Block) -> _MeasuredBlock:
@@ -182,20 +183,19 @@ def corpus_report(
     """
     check_choice("by", by, ("words", "characters"))
     check_int("top", top, 0)
-    if tokenizer is not None:
-        check_tokenizer(tokenizer)
+    unit: _TokenUnit | _WordUnit
+    if tokenizer is None:
+        unit = _WordUnit(check_pre_tokenizer(pre_tokenizer), by == "characters")
+        specials = 0
+    else:
+        unit = _TokenUnit(check_tokenizer(tokenizer))
         if by != "words" or pre_tokenizer is not None:
             raise InputError(
                 "A tokenizer has its own unit and splitting: give no by or pre_tokenizer."
             )
-    specials = tokenizer.num_special_tokens_to_add() if tokenizer else 0
-    room = None if max_length is None else check_int("max_length", max_length, specials) - specials
-    unit: _TokenUnit | _WordUnit
-    if tokenizer:
-        unit = _TokenUnit(tokenizer)
         by = "tokens"
-    else:
-        unit = _WordUnit(check_pre_tokenizer(pre_tokenizer), by == "characters")
+        specials = tokenizer.num_special_tokens_to_add()
+    room = None if max_length is None else check_int("max_length", max_length, specials) - specials
     rows = _read(as_texts(corpus), unit, Workers(threads, progress))
     return _summary(by, rows, unit.counts(), top, max_length, room)
 

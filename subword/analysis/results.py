@@ -1,24 +1,13 @@
 """The figures of a comparison."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-import numpy as np
-
-from subword.analysis.contenders import Contender
-from subword.analysis.heldout import HeldOut, offsets_in_text
-from subword.analysis.losses import Lost
-from subword.analysis.metrics import Loss, are_blank, percentiles, renyi_efficiency, unknown_id
+from subword.analysis.metrics import Loss
 from subword.analysis.splits import Disagreement, Example
 from subword.analysis.uncertainty import Parts
-from subword.encoding.engine.encoder import Aligned
-from subword.errors import InputError
-from subword.native.arrays import Array
 from subword.stored.pickles import PickledFields
-from subword.tokenizer import Tokenizer
-
-_BINS = 30
 
 
 @dataclass(frozen=True)
@@ -149,77 +138,9 @@ class Findings(PickledFields):
     parts: dict[str, Parts] = field(default_factory=dict, repr=False)  # by held-out text
 
 
-def measure(
-    contender: Contender,
-    text: HeldOut,
-    aligned: Aligned,
-    longest: int,
-    lost: Lost,
-    bits: Array | None,
-    boundary_f1: float | None,
-) -> Result:
-    """`aligned` is the contender's encoding of `text`. The histogram reaches to `longest`."""
-    tokenizer = contender.tokenizer
-    ids = aligned.rows.ids
-    lengths = aligned.rows.lengths
-    if not len(ids):
-        raise InputError(f"{contender.name} finds no token in {text.name}.")
-    counts = np.bincount(ids, minlength=len(tokenizer))
-    bin_width = longest // _BINS + 1
-    bins = np.minimum(lengths // bin_width, _BINS - 1)
-    return Result(
-        tokenizer=contender.name,
-        family=contender.family,
-        heldout=text.name,
-        vocab_size=len(tokenizer),
-        lines=len(lengths),
-        words=len(text.words),
-        tokens=len(ids),
-        tokens_per_word=len(ids) / len(text.words),
-        bytes_per_token=text.size / len(ids),
-        unknown_rate=float((ids == unknown_id(tokenizer)).mean()),
-        vocabulary_use=float((counts > 0).mean()),
-        renyi_efficiency=renyi_efficiency(counts),
-        length_percentiles=percentiles(lengths),
-        bin_width=bin_width,
-        histogram=np.bincount(bins, minlength=_BINS).tolist(),
-        boundary_f1=boundary_f1,
-        training_seconds=contender.seconds,
-        text_lost=lost.text,
-        shared_words_split=_shared_words_split(tokenizer, text, aligned),
-        relative_cost=None,
-        bits_per_byte=None if bits is None else float(bits.sum() / text.size),
-        loss_charge=float(lost.bits_by_line.sum() / text.size),
-        layout_lost=lost.layout,
-        case_lost=lost.case,
-        size_class=contender.size_class,
-        may_have_seen=contender.may_have_seen,
-    )
-
-
-def _shared_words_split(tokenizer: Tokenizer, text: HeldOut, aligned: Aligned) -> float:
-    """A token lies in a word if it starts before the word's end, and has not ended by its start."""
-    offsets = offsets_in_text(aligned, text.line_offsets)[~are_blank(tokenizer, aligned.rows.ids)]
-    begun = np.sort(offsets[:, 0]).searchsorted(text.words[:, 1], "left")
-    ended = np.sort(offsets[:, 1]).searchsorted(text.words[:, 0], "right")
-    return float((begun - ended > 1).mean())
-
-
-def with_costs(results: list[Result], parallel: bool) -> list[Result]:
-    """Set each text's cost against the text that is cheapest for the same tokenizer."""
-    costs = [result.tokens if parallel else 1 / result.bytes_per_token for result in results]
-    cheapest: dict[str, float] = {}
-    for result, cost in zip(results, costs, strict=True):
-        cheapest[result.tokenizer] = min(cost, cheapest.get(result.tokenizer, cost))
-    return [
-        replace(result, relative_cost=cost / cheapest[result.tokenizer])
-        for result, cost in zip(results, costs, strict=True)
-    ]
-
-
-def grouped(items: Sequence[Any], name: str) -> dict[str, list[Any]]:
+def grouped(items: Sequence[Any], name: str) -> dict[Any, list[Any]]:
     """The items by their value of a field, in the order in which the values first come."""
-    groups: dict[str, list[Any]] = {}
+    groups: dict[Any, list[Any]] = {}
     for item in items:
         groups.setdefault(getattr(item, name), []).append(item)
     return groups

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from subword.analysis.heldout import HeldOut, offsets_in_text
+from subword.analysis.heldout import HeldOut
 from subword.analysis.metrics import are_blank, unknown_id
 from subword.analysis.shown import readable
 from subword.encoding.engine.encoder import Aligned
@@ -68,7 +68,7 @@ class Disagreement(PickledFields):
     pieces: dict[str, list[Piece]]
 
 
-def pieces_of(tokenizer: Tokenizer, text: str) -> list[Piece]:
+def _pieces_of(tokenizer: Tokenizer, text: str) -> list[Piece]:
     rows, words, _ = tokenizer.blueprint.encoder().align([text])
     return _pieces(tokenizer, rows.ids, words)
 
@@ -105,7 +105,7 @@ def examples(heldout: HeldOut, tokenizers: Mapping[str, Tokenizer], count: int) 
         stop = start + min(_NEIGHBOURS, len(lines) // count + 1)
         nearby = []
         for text in map(_shortened, lines[start:stop]):
-            pieces = {name: pieces_of(tokenizer, text) for name, tokenizer in tokenizers.items()}
+            pieces = {name: _pieces_of(each, text) for name, each in tokenizers.items()}
             nearby.append(Example(heldout.name, text, pieces))
         best = max(nearby, key=lambda example: len(set(map(len, example.pieces.values()))))
         found[best.text] = best
@@ -122,14 +122,14 @@ class _Tokens(NamedTuple):
 
     @classmethod
     def of(cls, tokenizer: Tokenizer, aligned: Aligned, text: HeldOut, places: Array) -> "_Tokens":
-        offsets = places[offsets_in_text(aligned, text.line_offsets)]
-        counts = (offsets[:, 0] < offsets[:, 1]) & ~are_blank(tokenizer, aligned.rows.ids)
-        ids = aligned.rows.ids[counts]
-        starts, stops = offsets[counts].T
+        offsets = places[aligned.offsets]
+        is_solid = (offsets[:, 0] < offsets[:, 1]) & ~are_blank(tokenizer, aligned.rows.ids)
+        ids = aligned.rows.ids[is_solid]
+        starts, stops = offsets[is_solid].T
         cuts = np.zeros(places[-1] + 1, np.int8)
         cuts[starts] = cuts[stops] = cuts[places[text.line_offsets]] = _CUT
         cuts[stops[ids == unknown_id(tokenizer)]] = _CUT_AFTER_UNKNOWN
-        return cls(ids, aligned.words[counts], np.maximum.accumulate(stops), cuts)
+        return cls(ids, aligned.words[is_solid], np.maximum.accumulate(stops), cuts)
 
 
 def _hashes(values: Array, bounds: Array) -> Array:

@@ -4,8 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from subword.analysis.contenders import are_one_size
-from subword.analysis.ranking import Contest, contests, on_all_texts, rankable
+from subword.analysis.ranking import Contest, are_one_size, contests, on_all_texts, rankable
 from subword.analysis.results import Findings, Result, grouped
 from subword.analysis.uncertainty import TIE, Parts, length_difference
 
