@@ -10,26 +10,26 @@ from typing import Any
 from rich.console import RenderableType
 
 import subword
-from subword.algorithms import usual_rivals
 from subword.analysis.contenders import (
+    LEAST_IN_BYTES,
     Contender,
+    Method,
     in_size_classes,
+    joining_cjk,
     methods,
     noting_warnings,
-    on_each,
     train_apart,
 )
 from subword.analysis.display import comparison_tables
-from subword.analysis.heldout import Documents, HeldOut
+from subword.analysis.heldout import DEFAULT_NAME, Documents, HeldOut
 from subword.analysis.leaks import NotHeldOut, lines_in, may_have_seen
 from subword.analysis.measuring import measured
 from subword.analysis.metrics import Morphemes
-from subword.analysis.notes import advice_on_words, notes
 from subword.analysis.page import write_page
 from subword.analysis.results import Findings, Result, Setup
 from subword.analysis.shown import Shown, as_html
 from subword.analysis.uncertainty import Difference, difference
-from subword.analysis.verdict import details, verdict
+from subword.analysis.verdict import advice_on_words, caveats, details, verdict
 from subword.errors import InputError, InputTypeError, check_choice, check_int
 from subword.output import PathLike
 from subword.pipeline.pretokenizer import PreTokenizer
@@ -39,7 +39,6 @@ from subword.workers import Workers
 
 FORMAT = "subword-comparison"
 VERSION = 1
-_DEFAULT_NAME = "held-out"
 _DEFAULT_SIZE = 30_000
 _FILES_NAMED = 5
 
@@ -213,39 +212,39 @@ def compare(
         corpus = None if corpus is None else as_corpus(corpus)
         fit_on = None if fit_on is None else as_texts(fit_on)
         _check_apart([corpus, fit_on], sources.values())
-        documents = {name: Documents.read(source) for name, source in sources.items()}
+        texts = [
+            HeldOut.of(name, Documents.read(source), workers.aside)
+            for name, source in sources.items()
+        ]
         sizes: list[int] = []
         trained: list[Contender] = []
         read: list[NotHeldOut] = []  # the last of them gives the n-gram's sample
         if corpus is not None:
             sizes = _sizes(vocab_sizes, trainer_options)
-            _check_splitting(pre_tokenizers, trainer_options.get("pre_tokenizer"))
-            is_named = bool(algorithms or scores or encoders)
-            if not is_named:
-                usual = usual_rivals(trainer_options.get("pre_tokenizer"))
-                algorithms = ["bpe"] if pre_tokenizers else usual
             shared = {"vocab_size": sizes[0], "threads": threads, "progress": progress}
-            plan = methods(algorithms, scores, encoders, trainer_options | shared)
-            if pre_tokenizers:
-                plan = on_each(plan, pre_tokenizers)
-            may_add = not (is_named or pre_tokenizers or trainer_options)
-            held = list(documents.values())
-            trained, sifted = train_apart(corpus, held, plan, sizes, workers, may_add)
-            documents = documents or {_DEFAULT_NAME: sifted.found.taken_out}
+            plan = methods(algorithms, scores, encoders, pre_tokenizers, trainer_options | shared)
+            if any(_has_a_given_name(method, sizes, given) for method in plan):
+                raise InputError("Two tokenizers have the same name: rename the one that you gave.")
+            is_usual = not (algorithms or scores or encoders or pre_tokenizers or trainer_options)
+            for_cjk = joining_cjk(shared) if is_usual and sizes[0] >= LEAST_IN_BYTES else []
+            for_cjk = [method for method in for_cjk if not _has_a_given_name(method, sizes, given)]
+            trained, texts, sifted = train_apart(corpus, texts, plan, for_cjk, sizes, workers)
             read.append(sifted)
-        texts = [HeldOut.of(name, each, workers.aside) for name, each in documents.items()]
         if fit_on is not None:
-            read.append(NotHeldOut(fit_on, lines_in(documents.values())))
+            read.append(NotHeldOut(fit_on, lines_in(texts)))
             read[-1].sift(replace(workers, client=None))
     sample = read[-1].found.sample.rows() if read else []
     if read and not sample:
         raise InputError(f"There is no text in {read[-1].whole.name} for the n-gram model.")
 
-    if len({contender.name for contender in trained + given}) < len(trained + given):
-        raise InputError("Two tokenizers have the same name: rename the one that you gave.")
     lines = [line for text in texts for line in text.lines]
+    families = {each.family for each in trained}  # a given "bpe" is no kin of "bpe 8000"
     given = [
-        replace(each, may_have_seen=may_have_seen(each.tokenizer, lines, sample, workers.aside))
+        replace(
+            each,
+            family=f"{each.name} (given)" if each.name in families else each.name,
+            may_have_seen=may_have_seen(each.tokenizer, lines, sample, workers.aside),
+        )
         for each in in_size_classes(given, trained)
     ]
     everyone = trained + given
@@ -264,7 +263,7 @@ def compare(
     largest = [each for each in trained if each.size_class == sizes[-1]]
     shown = {contender.name: contender.tokenizer for contender in largest + given}
     figures = measured(everyone, shown, texts, sample, gold, examples, workers)
-    remarks = list(notes(setup, trained, given, texts))
+    remarks = list(caveats(setup, trained, given, texts))
     if not (pre_tokenizers or trainer_options):
         remarks += advice_on_words(trained, figures["results"])
     found = Comparison(
@@ -286,8 +285,8 @@ def _refuse_training(trainer_options: dict[str, Any], **own_options: Any) -> Non
 
 def _given(tokenizers: Any) -> list[Contender]:
     tokenizers = {} if tokenizers is None else tokenizers
-    if not isinstance(tokenizers, Mapping):
-        raise InputTypeError("tokenizers must be a mapping from name to Tokenizer.")
+    if not (isinstance(tokenizers, Mapping) and all(isinstance(name, str) for name in tokenizers)):
+        raise InputTypeError("tokenizers must be a mapping from name, a string, to Tokenizer.")
     given = []
     for name, tokenizer in tokenizers.items():
         if not isinstance(tokenizer, Tokenizer):  # it may be the adapter for transformers
@@ -297,11 +296,15 @@ def _given(tokenizers: Any) -> list[Contender]:
     return given
 
 
+def _has_a_given_name(method: Method, sizes: list[int], given: list[Contender]) -> bool:
+    return any(each.name in method.names(sizes).values() for each in given)
+
+
 def _named_texts(heldout: Any) -> dict[str, Corpus]:
     if heldout is None:
         return {}
     if not isinstance(heldout, Mapping):
-        heldout = {_DEFAULT_NAME: heldout}
+        heldout = {DEFAULT_NAME: heldout}
     return {name: as_texts(source) for name, source in heldout.items()}
 
 
@@ -309,7 +312,10 @@ def _as_list(values: Any) -> list[Any]:
     """One value or several, each once."""
     if values is None:
         return []
-    return [values] if isinstance(values, str | int) else list(dict.fromkeys(values))
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        return [values]
+    listed = list(values)
+    return [value for place, value in enumerate(listed) if value not in listed[:place]]
 
 
 def _sizes(vocab_sizes: Any, trainer_options: dict[str, Any]) -> list[int]:
@@ -317,15 +323,6 @@ def _sizes(vocab_sizes: Any, trainer_options: dict[str, Any]) -> list[int]:
     if not sizes or "vocab_size" in trainer_options:
         raise InputError("Give the sizes to train as vocab_sizes=[...].")
     return sorted(check_int("vocab_size", size, 1) for size in sizes)
-
-
-def _check_splitting(pre_tokenizers: Any, pre_tokenizer: Any) -> None:
-    if pre_tokenizers is None:
-        return
-    if not isinstance(pre_tokenizers, Mapping) or not pre_tokenizers:
-        raise InputTypeError("pre_tokenizers must be a mapping from name to pre-tokenizer.")
-    if pre_tokenizer is not None:
-        raise InputError("Give pre_tokenizer or pre_tokenizers, and not both.")
 
 
 def _names_of(corpora: Iterable[Corpus]) -> str:

@@ -5,10 +5,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields, replace
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
-from subword.algorithms import ENCODERS, SCORED, USUAL_SCORES, model_class, owners_of, trainer_class
-from subword.analysis.heldout import Documents
+from subword.algorithms import (
+    ENCODERS,
+    SCORED,
+    USUAL_SCORES,
+    model_class,
+    owners_of,
+    trainer_class,
+    usual_rivals,
+)
+from subword.analysis.heldout import DEFAULT_NAME, HeldOut
 from subword.analysis.leaks import NotHeldOut, lines_in
 from subword.analysis.ranking import are_one_size
 from subword.errors import (
@@ -24,7 +32,7 @@ from subword.reading.corpus import Corpus
 from subword.reading.rows import NEWLINE, Chunk, split_rows
 from subword.stored.pickles import field_values
 from subword.tokenizer import Tokenizer
-from subword.training.counting import WordCounter
+from subword.training.counting import WordCounter, check_pre_tokenizer
 from subword.training.counts import WordCounts
 from subword.training.running import running_rows
 from subword.workers import Workers
@@ -59,13 +67,16 @@ def in_size_classes(given: list[Contender], trained: list[Contender]) -> list[Co
     return [replace(each, size_class=classes[each.size_class]) for each in given]
 
 
-@dataclass(frozen=True)
-class Method:
+class Method(NamedTuple):
     """A way to train, at any size."""
 
     family: str
     trainer: Any
     encodes_by_merges: bool = False  # although its trainer's own model does not
+
+    def names(self, sizes: list[int]) -> dict[int, str]:
+        """What its tokenizer of each size is called."""
+        return {size: f"{self.family} {size}" if len(sizes) > 1 else self.family for size in sizes}
 
     @property
     def settings(self) -> str:
@@ -83,12 +94,25 @@ class Method:
 
 
 def methods(
-    algorithms: list[str], scores: list[str], encoders: list[str], options: dict[str, Any]
+    algorithms: list[str],
+    scores: list[str],
+    encoders: list[str],
+    pre_tokenizers: Mapping[str, Any] | None,
+    options: dict[str, Any],
 ) -> list[Method]:
     """The algorithms as they are, and every pairing of a score with an encoder, unpruned.
 
-    An option goes to each trainer that has it, and is refused if none has.
+    An option goes to each trainer that has it, and is refused if none has. With `pre_tokenizers`,
+    there is a method for each, whose name it takes after its own.
     """
+    pre_tokenizer = options.get("pre_tokenizer")
+    if pre_tokenizers is not None:
+        if not isinstance(pre_tokenizers, Mapping) or not pre_tokenizers:
+            raise InputTypeError("pre_tokenizers must be a mapping from name to pre-tokenizer.")
+        if pre_tokenizer is not None:
+            raise InputError("Give pre_tokenizer or pre_tokenizers, and not both.")
+    if not (algorithms or scores or encoders):
+        algorithms = ["bpe"] if pre_tokenizers else usual_rivals(check_pre_tokenizer(pre_tokenizer))
     if encoders and not scores:
         scores = list(USUAL_SCORES)
     known = [name for algorithm in algorithms for name in _options_of(algorithm)]
@@ -107,7 +131,19 @@ def methods(
         check_choice("encoder", encoder, ENCODERS)
         trainer = _trainer(SCORED, options | {"score": score, "prune": False})
         plan.append(Method(f"{score}+{encoder}", trainer, encoder == "merges"))
-    return plan
+    if pre_tokenizers is None:
+        return plan
+    return [
+        Method(f"{family} {name}", replace(trainer, pre_tokenizer=each), by_merges)
+        for family, trainer, by_merges in plan
+        for name, each in pre_tokenizers.items()
+    ]
+
+
+def joining_cjk(options: dict[str, Any]) -> list[Method]:
+    """The usual ways to learn tokens of several CJK characters."""
+    in_bytes = _trainer("bpe", options | {"pre_tokenizer": ByteLevelTokenizer()})
+    return [Method("bpe byte-level", in_bytes), Method("unigram", _trainer("unigram", options))]
 
 
 def _options_of(algorithm: str) -> list[str]:
@@ -119,31 +155,17 @@ def _trainer(algorithm: str, options: dict[str, Any]) -> Any:
     return trainer_class(algorithm)(**own)
 
 
-def on_each(plan: list[Method], pre_tokenizers: Mapping[str, Any]) -> list[Method]:
-    """Each method with each of the pre-tokenizers, whose name it takes after its own."""
-    return [
-        replace(
-            method,
-            family=f"{method.family} {name}",
-            trainer=replace(method.trainer, pre_tokenizer=pre_tokenizer),
-        )
-        for method in plan
-        for name, pre_tokenizer in pre_tokenizers.items()
-    ]
-
-
 def train_apart(
     corpus: Corpus,
-    heldout: list[Documents],
+    heldout: list[HeldOut],
     plan: list[Method],
+    for_cjk: list[Method],
     sizes: list[int],
     workers: Workers,
-    may_add: bool,
-) -> tuple[list[Contender], NotHeldOut]:
-    """Train on what is not held out. With no `heldout`, part of the corpus is taken out.
+) -> tuple[list[Contender], list[HeldOut], NotHeldOut]:
+    """Train on what is not held out. With no `heldout`, a text is taken out of the corpus.
 
-    If the plan's methods can learn only single CJK characters, and it `may_add` others, the usual
-    ways to join those are trained too.
+    The methods `for_cjk` are added if those of the plan can learn only single characters.
     """
     can_be_read_again = _can_be_read_again(corpus)
     if not can_be_read_again:
@@ -159,15 +181,11 @@ def train_apart(
         if not sifted.found.leaked_lines:
             training = corpus  # which is read at full speed
     trained = _train_all(plan, sizes, training, workers)
-
-    may_add = may_add and can_be_read_again and sizes[0] >= LEAST_IN_BYTES
-    texts = [each.rows for each in heldout or [sifted.found.taken_out]]
-    if may_add and learn_only_characters(trained, texts):
-        options = {"vocab_size": sizes[0], "threads": workers.threads, "progress": workers.progress}
-        in_bytes = _trainer("bpe", options | {"pre_tokenizer": ByteLevelTokenizer()})
-        plan = [Method("bpe byte-level", in_bytes), Method("unigram", _trainer("unigram", options))]
-        trained += _train_all(plan, sizes, training, workers)
-    return sorted(trained, key=lambda contender: contender.size_class), sifted
+    if not heldout:
+        heldout = [HeldOut.of(DEFAULT_NAME, sifted.found.taken_out, workers.aside)]
+    if for_cjk and can_be_read_again and learn_only_characters(trained, heldout):
+        trained += _train_all(for_cjk, sizes, training, workers)
+    return sorted(trained, key=lambda contender: contender.size_class), heldout, sifted
 
 
 def _can_be_read_again(corpus: Corpus) -> bool:
@@ -176,9 +194,9 @@ def _can_be_read_again(corpus: Corpus) -> bool:
     return all(source.filesystem is not None for source in corpus.sources)
 
 
-def learn_only_characters(trained: list[Contender], texts: list[list[str]]) -> bool:
+def learn_only_characters(trained: list[Contender], texts: list[HeldOut]) -> bool:
     """Whether most letters of the text are words of their own to them all, as Chinese ones are."""
-    whole = "".join(line for text in texts for line in text)
+    whole = "".join(line for text in texts for line in text.lines)
     letters = "".join(filter(str.isalpha, whole[:: len(whole) // _CHARACTERS_LOOKED_AT + 1]))
     alone = (each.tokenizer.pre_tokenizer.stands_alone(letters).sum() for each in trained)
     return 2 * min(alone, default=0) > len(letters)
@@ -201,7 +219,7 @@ def _train_all(
         seconds += counting
         if method.encodes_by_merges:
             tokenizer = _encoding_by_merges(tokenizer, trainer, counts)
-        name = f"{method.family} {size}" if len(sizes) > 1 else method.family
+        name = method.names(sizes)[size]
         return Contender(name, method.family, tokenizer, method.settings, size, seconds)
 
     return [train(method, size) for size in sizes for method in plan]

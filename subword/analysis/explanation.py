@@ -97,6 +97,7 @@ def explain(tokenizer: Tokenizer, text: str) -> Explanation:
         text: The text.
     """
     blueprint = check_tokenizer(tokenizer)
+    tokenizer = Tokenizer(blueprint)  # it may have been the adapter for transformers
     check_text(text, "The text")
     words = blueprint.encoder().finder.split(decode(join_rows([text])))
     origins = words.chars["origin"]

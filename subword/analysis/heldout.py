@@ -17,6 +17,7 @@ from subword.pipeline.pretokenizer import word_finder_for
 from subword.reading.corpus import Corpus
 from subword.workers import Workers
 
+DEFAULT_NAME = "held-out"
 FEWEST_PARTS = 10  # that a bootstrap can draw from
 _MOST_PARTS = 200
 _STRETCHES = 40

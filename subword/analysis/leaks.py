@@ -1,7 +1,6 @@
 """Keeping held-out text apart from the text that tokenizers and the n-gram model learn from."""
 
 import zlib
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -9,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from subword.analysis.heldout import Documents
+from subword.analysis.heldout import Documents, HeldOut
 from subword.analysis.metrics import entries
 from subword.cluster import reduce_as_tree
 from subword.errors import InputError
@@ -119,7 +118,8 @@ class NotHeldOut(Corpus):
         """Read it only to fill `found`."""
         with workers.track("Looking for held-out lines", self.size, "MB") as advance:
             if workers.client is None:
-                deque(self.chunks(advance), 0)
+                for _ in self.chunks(advance):
+                    pass
                 return
             self.found = reduce_as_tree(
                 workers.client,
@@ -187,9 +187,9 @@ def _added(parts: list[Sifted]) -> Sifted:
     return total
 
 
-def lines_in(texts: Iterable[Documents]) -> set[str]:
+def lines_in(texts: Iterable[HeldOut]) -> set[str]:
     """For `NotHeldOut`: the lines of their rows, without the whitespace at the ends."""
-    lines = (line for text in texts for row in text.rows for line in row.split("\n"))
+    lines = (line for text in texts for row in text.lines for line in row.split("\n"))
     return set(map(str.strip, lines)) - {""}
 
 

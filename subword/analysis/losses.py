@@ -82,7 +82,8 @@ def _bags(lines: Sequence[str]) -> _Bags:
     is_solid = folded >= 0
     caseless = (numbers | folded)[is_solid]
     spaces = np.flatnonzero(~is_solid)
-    whitespace = caseless[spaces - np.arange(len(spaces))] << _BITS | codes[spaces]
+    after_the_run = caseless[spaces - np.arange(len(spaces))]
+    whitespace = after_the_run << _BITS | codes[spaces]
     return _Bags(caseless, (numbers | codes)[is_solid], whitespace, capitals)
 
 

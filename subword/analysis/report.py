@@ -195,9 +195,10 @@ def corpus_report(
             )
         by = "tokens"
         specials = tokenizer.num_special_tokens_to_add()
-    room = None if max_length is None else check_int("max_length", max_length, specials) - specials
+    if max_length is not None:
+        max_length = check_int("max_length", max_length, specials)
     rows = _read(as_texts(corpus), unit, Workers(threads, progress))
-    return _summary(by, rows, unit.counts(), top, max_length, room)
+    return _summary(by, rows, unit.counts(), top, max_length, specials)
 
 
 class _MeasuredRows(NamedTuple):
@@ -248,7 +249,7 @@ def _summary(
     counts: dict[str, int],
     top: int,
     max_length: int | None,
-    room: int | None,
+    specials: int,
 ) -> CorpusReport:
     lengths = rows.lengths[~rows.blank]
     tokens = int(lengths.sum())
@@ -259,7 +260,8 @@ def _summary(
     longest_first = long[np.argsort(-rows.lengths[long], kind="stable")]
     empty = np.flatnonzero(rows.is_empty)
     lines_cut = tokens_cut = None
-    if room is not None:
+    if max_length is not None:
+        room = max_length - specials
         lines_cut = float((lengths > room).mean())
         tokens_cut = int(np.maximum(lengths - room, 0).sum()) / max(tokens, 1)
     return CorpusReport(

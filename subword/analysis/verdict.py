@@ -1,12 +1,23 @@
-"""A comparison's verdict, in words. It claims only what is measured, which `_MODEL` says."""
+"""A comparison's verdict and its notes. They claim only what `_MODEL` says is measured."""
 
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from subword.analysis.ranking import Contest, are_one_size, contests, on_all_texts, rankable
-from subword.analysis.results import Findings, Result, grouped
+from subword.algorithms import usual_rivals
+from subword.analysis.contenders import LEAST_IN_BYTES, Contender, learn_only_characters
+from subword.analysis.heldout import HeldOut
+from subword.analysis.ranking import (
+    CLEARLY_MORE,
+    Contest,
+    are_one_size,
+    contests,
+    on_all_texts,
+    rankable,
+)
+from subword.analysis.results import Findings, Result, Setup, grouped
 from subword.analysis.uncertainty import TIE, Parts, length_difference
+from subword.pipeline.presets import ByteLevelTokenizer
 
 _MODEL = "an n-gram model predicts the held-out text"
 _HOW_TO_FIT = "To see which predicts the text better, give other text as fit_on= (--fit-on)."
@@ -57,6 +68,50 @@ def details(findings: Findings) -> Iterator[str]:
         yield _MAY_NOT_HOLD
 
 
+def caveats(
+    setup: Setup, trained: list[Contender], given: list[Contender], texts: list[HeldOut]
+) -> Iterator[str]:
+    """What a reader of the verdict should know."""
+    if setup.leaked_lines:
+        yield (
+            "Lines that were left out of training, since they are in the held-out text too: "
+            f"{setup.leaked_lines:,}."
+        )
+    if unknown := [contender.name for contender in given if not contender.may_have_seen]:
+        yield (
+            f"It cannot be told whether the held-out text was used to train {listed(unknown)}. A "
+            "tokenizer that has seen it looks better than it is."
+        )
+    if learn_only_characters(trained, texts):
+        yield (
+            "Each CJK character is a word of its own here, so no token can join two. To let them, "
+            "give --no-split-cjk, or pre_tokenizer=BasicTokenizer(tokenize_chinese_chars=False)."
+        )
+    elif learn_only_characters(trained[:1], texts):
+        yield (
+            f"To {trained[0].family}, as to BERT, each CJK character is a word of its own, so no "
+            "token joins two. On byte-level words or Metaspace's, tokens can."
+        )
+    if setup.fit_on and len(texts) == 1 and texts[0].has_few_documents:
+        yield (
+            "The held-out text has few documents, so the intervals come from stretches of it. On "
+            "other documents the difference may lie outside them."
+        )
+
+
+def advice_on_words(trained: list[Contender], results: list[Result]) -> Iterator[str]:
+    """If they lose text, and each could be trained on byte-level words instead."""
+    able = usual_rivals(ByteLevelTokenizer())
+    names = {contender.name for contender in trained}
+    charges = [result.loss_charge or 0 for result in results if result.tokenizer in names]
+    are_able = all(each.family in able and each.size_class >= LEAST_IN_BYTES for each in trained)
+    if are_able and max(charges, default=0) > CLEARLY_MORE:
+        yield (
+            "To compare the algorithms on the same words, with nothing lost, give --byte-level, or "
+            "pre_tokenizer=ByteLevelTokenizer()."
+        )
+
+
 def listed(names: Iterable[str]) -> str:
     *others, last = names
     return f"{', '.join(others)} and {last}" if others else last
@@ -81,9 +136,9 @@ def _length(contest: Contest, rival: Result) -> float:
 def _figures(contest: Contest, rival: Result) -> str:
     """The leader's bits and tokens, against the rival's."""
     leader = contest.leader
-    ours, theirs = leader.family, rival.family
-    if leader.size_class != rival.size_class:
-        ours, theirs = leader.tokenizer, rival.tokenizer
+    is_one_size = leader.size_class == rival.size_class
+    ours = leader.family if is_one_size else leader.tokenizer
+    theirs = rival.family if is_one_size else rival.tokenizer
     gap = contest.against(rival)
     if abs(gap.share) < _NOTICEABLE:
         words = f"{_MODEL} as well with {ours} as with {theirs}"

@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 from bpe import BPETrainer
@@ -24,7 +25,16 @@ from subword import (
 )
 from subword.analysis.explanation import explain
 from tests.kinds import trained
-from tests.samples import ENGLISH, HUGS, ITALIAN, THREE_SENTENCES, awkward_texts, lines_of, quietly
+from tests.samples import (
+    CHINESE,
+    ENGLISH,
+    HUGS,
+    ITALIAN,
+    THREE_SENTENCES,
+    awkward_texts,
+    lines_of,
+    quietly,
+)
 
 
 @pytest.fixture
@@ -227,6 +237,48 @@ def test_one_mistyped_path_among_real_ones_warns_but_a_text_that_names_a_file_do
 def test_an_unknown_name_lists_the_known_ones(wordpiece):
     with pytest.raises(KeyError, match="mine"):
         compare({"mine": wordpiece}, ["Some text."])["other"]
+
+
+def test_a_given_tokenizer_may_have_an_algorithms_name(tiny):
+    found = compare({"bpe": tiny}, corpus=ITALIAN, vocab_sizes=[200, 300], examples=0)
+    assert found.setup.settings["bpe"].startswith("BPETrainer(")
+    assert found.setup.settings[found["bpe"].family].startswith("given: wordpiece")
+    with quietly():
+        found = compare({"unigram": tiny}, corpus=CHINESE, vocab_sizes=[4000], examples=0)
+    assert list(found.tokenizers) == ["bpe", "wordpiece", "bpe byte-level", "unigram"]
+    assert found.tokenizers["unigram"] is tiny
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("bpe", {}, "same name"),
+        ("bpe 300", {"vocab_sizes": [200, 300]}, "same name"),
+        (8000, {}, "a string"),
+        ("a", {"heldout": [" "]}, "no words"),
+        ("a", {"vocab_sizes": 300.0}, "whole number"),
+        ("a", {"algorithms": [["bpe"]]}, "algorithm"),
+        ("a", {"pre_tokenizer": "gpt2"}, "pre_tokenizer must be"),
+    ],
+)
+def test_a_mistake_is_refused_before_the_corpus_is_read(tiny, name, options, message):
+    corpus = iter(["the cat"])
+    with pytest.raises(SubwordError, match=message):
+        compare({name: tiny}, corpus=Corpus.from_texts(corpus), **options)
+    assert list(corpus) == ["the cat"]
+
+
+def test_numpys_numbers_are_plain_in_the_results():
+    found = compare(corpus=ITALIAN, algorithms="bpe", vocab_sizes=np.int64(200), examples=0)
+    assert json.loads(found.to_json())["setup"]["vocab_sizes"] == [200]
+    assert '"cut_at": 3' in json.dumps(corpus_report(["a"], max_length=np.int64(3)).to_dict())
+
+
+def test_explain_takes_the_adapter(wordpiece):
+    pytest.importorskip("transformers")
+    from subword.transformers import SubwordTokenizer
+
+    assert explain(SubwordTokenizer(wordpiece), "The cat") == explain(wordpiece, "The cat")
 
 
 def test_each_part_of_the_findings_pickles_alone(tiny):
