@@ -21,6 +21,7 @@ from subword.pipeline.decoders import (
     ReplaceDecoder,
     Spaces,
     StripDecoder,
+    byte_of,
 )
 from subword.pipeline.step import DecoderStep, check_steps, steps_from_json
 
@@ -76,7 +77,7 @@ class Decoder:
             if isinstance(step, ByteLevelDecoder):
                 text = _inner_bytes(step, text)
             elif isinstance(step, ByteFallback) and BYTE_TOKEN.fullmatch(text):
-                text = _byte_of(text).decode(errors="surrogateescape")
+                text = byte_of(text).decode(errors="surrogateescape")
             elif not (is_fused and isinstance(step, StripDecoder)):  # it takes the text's ends
                 text = _WHOLE_CHARACTERS.sub(functools.partial(_inner_text, step, is_fused), text)
             is_fused |= isinstance(step, Fuse | ByteLevelDecoder)
@@ -86,11 +87,12 @@ class Decoder:
         """The steps, for one new stream."""
         if self._by_token:
             return [_FromBytes(self._piece)]
-        return [_stage_for(step) for step in self._steps]
-
-
-def _byte_of(token: str) -> bytes:
-    return bytes.fromhex(token[3:5])
+        stages: list[_Stage] = []
+        for stage in map(_stage_for, self._steps):
+            if stages and stage.needs_whole_tokens:
+                stages.append(_WholeTokens())
+            stages.append(stage)
+        return stages
 
 
 def _inner_bytes(step: ByteLevelDecoder, token: str) -> str:
@@ -157,74 +159,84 @@ _Parts = list[tuple[str, bool]]
 class _Stage:
     """A step in a stream. It holds back only what a later id could change."""
 
+    needs_whole_tokens = False
+
     def take(self, text: str, ends: bool) -> _Parts:
         raise NotImplementedError
 
     def take_all(self, parts: _Parts) -> _Parts:
-        return [given for text, ends in parts for given in self.take(text, ends)]
+        given = []
+        for text, ends in parts:
+            given += self.take(text, ends)
+        return given
 
     def finish(self) -> _Parts:
         return []
 
 
-class _OfWholeTokens(_Stage):
+class _WholeTokens(_Stage):
     """Waits for the end of each token."""
 
     def __init__(self) -> None:
         self._texts: list[str] = []
-        self._is_first = True
 
     def take(self, text: str, ends: bool) -> _Parts:
         self._texts.append(text)
         if not ends:
             return []
-        parts = self.take_token("".join(self._texts), self._is_first)
+        token = "".join(self._texts)
         self._texts.clear()
-        self._is_first = False
-        return parts
-
-    def take_token(self, token: str, is_first: bool) -> _Parts:
-        raise NotImplementedError
+        return [(token, True)]
 
 
-class _TokenByToken(_OfWholeTokens):
+class _TokenByToken(_Stage):
     """Any step that makes one token of each, and asks at most whether it is the first."""
 
     def __init__(self, step: DecoderStep) -> None:
-        super().__init__()
         self._step = step
+        self._is_first = True
+        # Metaspace's step changes single characters, so it need not wait for a token's end.
+        self.needs_whole_tokens = not isinstance(step, MetaspaceDecoder)
 
-    def take_token(self, token: str, is_first: bool) -> _Parts:
-        return [(self._step.apply([token] if is_first else ["", token])[-1], True)]
+    def take(self, text: str, ends: bool) -> _Parts:
+        tokens = [text] if self._is_first else ["", text]
+        if ends:
+            self._is_first = False
+        return [(self._step.apply(tokens)[-1], ends)]
 
 
-class _FromBytes(_OfWholeTokens):
+class _FromBytes(_Stage):
     """Joins the tokens' bytes, and holds those of an unfinished character."""
 
+    needs_whole_tokens = True
+
     def __init__(self, piece: Callable[[str, bool], bytes]) -> None:
-        super().__init__()
         self._piece = piece
+        self._is_first = True
         self._utf8 = _Utf8Decoder("replace")
 
-    def take_token(self, token: str, is_first: bool) -> _Parts:
-        return [(self._utf8.decode(self._piece(token, is_first)), False)]
+    def take(self, text: str, ends: bool) -> _Parts:
+        data = self._piece(text, self._is_first)
+        self._is_first = False
+        return [(self._utf8.decode(data), False)]
 
     def finish(self) -> _Parts:
         return [(self._utf8.decode(b"", final=True), True)]
 
 
-class _ByteRuns(_OfWholeTokens):
+class _ByteRuns(_Stage):
     """In a run of byte tokens, each bad byte becomes a token, and so does the text between them."""
 
+    needs_whole_tokens = True
+
     def __init__(self) -> None:
-        super().__init__()
         self._utf8 = _Utf8Decoder("surrogateescape")
         self._is_in_text = False
 
-    def take_token(self, token: str, is_first: bool) -> _Parts:
-        if BYTE_TOKEN.fullmatch(token):
-            return self._parts_of(self._utf8.decode(_byte_of(token)))
-        return [*self.finish(), (token, True)]
+    def take(self, text: str, ends: bool) -> _Parts:
+        if BYTE_TOKEN.fullmatch(text):
+            return self._parts_of(self._utf8.decode(byte_of(text)))
+        return [*self.finish(), (text, True)]
 
     def finish(self) -> _Parts:
         return self._parts_of(self._utf8.decode(b"", final=True)) + self._end_of_text()
@@ -245,25 +257,26 @@ class _ByteRuns(_OfWholeTokens):
         return parts
 
 
-class _Suffixes(_OfWholeTokens):
+class _Suffixes(_Stage):
     """Holds a token from its suffix on, since that is a space only if another token follows."""
 
+    needs_whole_tokens = True
+
     def __init__(self, suffix: str) -> None:
-        super().__init__()
         self._suffix = suffix
         self._held: list[str] = []
 
-    def take_token(self, token: str, is_first: bool) -> _Parts:
-        parts = [(text.replace(self._suffix, " "), True) for text in self._held]
-        start = token.find(self._suffix)
+    def take(self, text: str, ends: bool) -> _Parts:
+        parts = [(held.replace(self._suffix, " "), True) for held in self._held]
+        start = text.find(self._suffix)
         if start < 0:
             self._held = []
-            return [*parts, (token, True)]
-        self._held = [token[start:]]
-        return [*parts, (token[:start], False)]
+            return [*parts, (text, True)]
+        self._held = [text[start:]]
+        return [*parts, (text[:start], False)]
 
     def finish(self) -> _Parts:
-        return [(text.replace(self._suffix, ""), True) for text in self._held]
+        return [(held.replace(self._suffix, ""), True) for held in self._held]
 
 
 class _Fused(_Stage):
@@ -272,20 +285,6 @@ class _Fused(_Stage):
 
     def finish(self) -> _Parts:
         return [("", True)]
-
-
-class _Marks(_Stage):
-    """Metaspace's step changes single characters, so it need not wait for a token's end."""
-
-    def __init__(self, step: MetaspaceDecoder) -> None:
-        self._step = step
-        self._is_first = True
-
-    def take(self, text: str, ends: bool) -> _Parts:
-        text = self._step.piece(text, self._is_first).decode()
-        if ends:
-            self._is_first = False
-        return [(text, ends)]
 
 
 class _Replaced(_Stage):
@@ -344,8 +343,6 @@ def _stage_for(step: DecoderStep) -> _Stage:
             return _Suffixes(step.suffix)
         case Fuse():
             return _Fused()
-        case MetaspaceDecoder():
-            return _Marks(step)
         case StripDecoder():
             return _Stripped(step)
         case ReplaceDecoder() if step.pattern.kind == "String" and step.pattern.source:

@@ -23,6 +23,11 @@ def clean_up(text: str) -> str:
     return text
 
 
+def byte_of(token: str) -> bytes:
+    """What a `BYTE_TOKEN` stands for."""
+    return bytes.fromhex(token[3:5])
+
+
 class ByToken(DecoderStep):
     """Makes a fixed piece of each token but the first, so that a table can serve."""
 
@@ -96,7 +101,7 @@ class ByteFallback(DecoderStep):
             if not are_bytes:
                 out += list(run)
                 continue
-            data = bytes(int(token[3:5], 16) for token in run)
+            data = b"".join(map(byte_of, run))
             parts = BAD_BYTE.split(data.decode(errors="surrogateescape"))
             out += [BAD_BYTE.sub("\ufffd", part) for part in parts if part]
         return out
