@@ -15,6 +15,7 @@ from subword.encoding.calls.call import SHORT_TEXT, Call, wanted_fields
 from subword.encoding.calls.padding import (
     NO_LENGTH_LIMIT,
     SIDES,
+    PaddingRule,
     pad_encoded,
     padding_strategy,
     tensor_kind,
@@ -92,8 +93,8 @@ class Tokenizer(Pickled):
     """
 
     # All the state is one blueprint, which a change replaces whole. A method reads it once, so a
-    # call on another thread sees the old state or the new.
-    _blueprint: Blueprint
+    # call on another thread sees the old state or the new. It is not part of the API.
+    blueprint: Blueprint
     is_fast = True
     pad_token_type_id = 0
 
@@ -116,7 +117,7 @@ class Tokenizer(Pickled):
     truncation_side = _setting("truncation_side")
 
     def __init__(self, blueprint: Blueprint) -> None:
-        vars(self)["_blueprint"] = blueprint
+        vars(self)["blueprint"] = blueprint
 
     def __repr__(self) -> str:
         return f"<Tokenizer: {self.algorithm}, {len(self):,} entries, {self.pre_tokenizer!r}>"
@@ -182,7 +183,7 @@ class Tokenizer(Pickled):
         """
         if unknown:
             check_keywords(unknown, keywords_of(Tokenizer.__call__))
-        blueprint = self._blueprint
+        blueprint = self.blueprint
         fields = wanted_fields(
             blueprint.model_input_names,
             return_token_type_ids,
@@ -192,44 +193,36 @@ class Tokenizer(Pickled):
             return_length,
             return_overflowing_tokens,
         )
-        pads = padding_strategy(padding)
         if max_length is not None and truncation is None and padding is False:
             truncation = True
         limit = _length_limit(blueprint, max_length)
+        pads = _padding_rule(blueprint, padding, limit, pad_to_multiple_of, padding_side)
         strategy = truncation_strategy(truncation)
         cut = None
         if strategy and limit is not None:
             from_left = blueprint.truncation_side == "left"
             shared = check_int("stride", stride, 0)
             cut = Truncation(strategy, limit, shared, from_left, return_overflowing_tokens)
-            if pads and pad_to_multiple_of and limit % pad_to_multiple_of:
+            if pads and limit % pads.multiple:
                 raise InputError(f"max_length={limit} is not a multiple of pad_to_multiple_of.")
         elif strategy and max_length is None:
             _without_effect("truncation", "max_length, since this tokenizer has no limit")
-        elif not strategy and max_length is not None and pads != "max_length":
+        elif not strategy and max_length is not None and (not pads or pads.length is None):
             _without_effect("max_length", 'truncation=True or padding="max_length"')
         if stride and not (cut and return_overflowing_tokens):
             _without_effect("stride", "truncation and return_overflowing_tokens=True")
-        side = _side(blueprint, padding_side)
-        if not pads and (pad_to_multiple_of or padding_side):
-            _without_padding(pad_to_multiple_of)
         if dtype is not None and return_tensors is None:
             _without_effect("dtype", "return_tensors")
         call = Call(
             encoder=blueprint.encoder(split_special_tokens),
             template=blueprint.template if add_special_tokens else blueprint.bare_template,
             token_spaces=blueprint.token_spaces,
-            pad_id=blueprint.role_id("pad_token") if pads else None,
-            model_max_length=blueprint.model_max_length,
             truncation=cut,
             padding=pads,
-            max_length=limit,
-            pad_to_multiple_of=pad_to_multiple_of,
-            pad_left=side == "left",
             fields=fields,
             tensors=tensor_kind(return_tensors),
             dtype=dtype,
-            verbose=verbose,
+            logs_above=blueprint.model_max_length if verbose else NO_LENGTH_LIMIT,
         )
         if text_target is None and text_pair_target is None:
             return call(read_samples(text, text_pair, is_split_into_words))
@@ -260,7 +253,7 @@ class Tokenizer(Pickled):
         ids = self.encode(text, pair, add_special_tokens, **options)
         if ids and isinstance(ids[0], list):
             raise InputTypeError("tokenize takes one text. For several, call the tokenizer.")
-        tokens = self._blueprint.vocabulary.tokens
+        tokens = self.blueprint.vocabulary.tokens
         return [tokens[id_] for id_ in ids]
 
     def pad(
@@ -283,26 +276,15 @@ class Tokenizer(Pickled):
             return_tensors: By default, the kind that the rows are.
             verbose: Warn of an option that has no effect.
         """
-        blueprint = self._blueprint
-        pads = padding_strategy(padding)
-        if verbose and max_length is not None and pads != "max_length":
+        blueprint = self.blueprint
+        limit = _length_limit(blueprint, max_length)
+        pads = _padding_rule(blueprint, padding, limit, pad_to_multiple_of, padding_side, verbose)
+        if verbose and max_length is not None and (not pads or pads.length is None):
             _without_effect("max_length", 'padding="max_length"')
-        side = _side(blueprint, padding_side)
-        if verbose and not pads and (pad_to_multiple_of or padding_side):
-            _without_padding(pad_to_multiple_of)
         if return_attention_mask is None:
             return_attention_mask = "attention_mask" in blueprint.model_input_names
-        columns = pad_encoded(
-            encoded_inputs,
-            pad_id=blueprint.role_id("pad_token"),
-            strategy=pads,
-            max_length=_length_limit(blueprint, max_length),
-            multiple=pad_to_multiple_of,
-            side=side,
-            with_mask=return_attention_mask,
-            tensors=tensor_kind(return_tensors),
-        )
-        return BatchEncoding(columns)
+        tensors = tensor_kind(return_tensors)
+        return BatchEncoding(pad_encoded(encoded_inputs, pads, return_attention_mask, tensors))
 
     def num_special_tokens_to_add(self, pair: bool = False) -> int:
         """How many special tokens a call puts in a row.
@@ -310,7 +292,7 @@ class Tokenizer(Pickled):
         Args:
             pair: Count them for a pair of texts.
         """
-        return self._blueprint.template.special_count(pair)
+        return self.blueprint.template.special_count(pair)
 
     def get_special_tokens_mask(
         self, token_ids_0: Any, token_ids_1: Any = None, already_has_special_tokens: bool = False
@@ -323,7 +305,7 @@ class Tokenizer(Pickled):
             already_has_special_tokens: Whether the ids are a finished row.
         """
         if not already_has_special_tokens:
-            return self._blueprint.template.special_mask(token_ids_0, token_ids_1)
+            return self.blueprint.template.special_mask(token_ids_0, token_ids_1)
         if token_ids_1 is not None:
             raise InputError("Ids that already have special tokens are one sequence, not two.")
         special = set(self.all_special_ids)
@@ -356,7 +338,7 @@ class Tokenizer(Pickled):
             seed: Makes the sample repeatable.
         """
         workers = Workers(threads)
-        blueprint = self._blueprint
+        blueprint = self.blueprint
         encoder = blueprint.encoder(split_special_tokens)
         frame = blueprint.template.frame if add_special_tokens else None
         if dropout is None and alpha is None:
@@ -377,7 +359,7 @@ class Tokenizer(Pickled):
         split_special_tokens: bool | None = None,
     ) -> Array:
         """The ids of one text of any length, as int32. The options are as for `encode_batch`."""
-        blueprint = self._blueprint
+        blueprint = self.blueprint
         encoder = blueprint.encoder(split_special_tokens)
         frame = blueprint.template.frame if add_special_tokens else None
         if not isinstance(text, str) or len(text) >= SHORT_TEXT:
@@ -404,7 +386,7 @@ class Tokenizer(Pickled):
         """
         rows = as_corpus(corpus)
         workers = Workers(threads, progress, client)
-        return _encode_corpus(self._blueprint, split_special_tokens, rows, workers)
+        return _encode_corpus(self.blueprint, split_special_tokens, rows, workers)
 
     # Decoding
 
@@ -423,10 +405,7 @@ class Tokenizer(Pickled):
                 contractions. By default, as the tokenizer's files say. As in transformers, the
                 text of a BPE tokenizer is never changed.
         """
-        ids = listed(token_ids)
-        if not isinstance(ids, list):
-            ids = [ids]
-        return _decode(self._blueprint, ids, skip_special_tokens, clean_up_tokenization_spaces)
+        return _decode(self.blueprint, token_ids, skip_special_tokens, clean_up_tokenization_spaces)
 
     def batch_decode(
         self,
@@ -449,7 +428,7 @@ class Tokenizer(Pickled):
         Give each id to its `step`, and call its `finish` at the end. The texts that they return
         join to what `decode` gives, and none holds half a character.
         """
-        blueprint = self._blueprint
+        blueprint = self.blueprint
 
         def tokens_of(id_: Any) -> list[str]:
             ids = blueprint.readable_ids([id_], skip_special_tokens)
@@ -464,40 +443,40 @@ class Tokenizer(Pickled):
         Args:
             id: From 0 to `len(tokenizer) - 1`.
         """
-        blueprint = self._blueprint
+        blueprint = self.blueprint
         return blueprint.decoder.token_bytes(checked_ids([id], len(blueprint.vocabulary))[0])
 
     def convert_tokens_to_string(self, tokens: Iterable[str]) -> str:
         """The text that some tokens stand for. They are spelt as in `vocab`."""
-        return self._blueprint.decoder.join(list(tokens))
+        return self.blueprint.decoder.join(list(tokens))
 
     # The vocabulary
 
     def __len__(self) -> int:
         """The number of ids, added tokens included."""
-        return len(self._blueprint.vocabulary)
+        return len(self.blueprint.vocabulary)
 
     @property
     def vocab_size(self) -> int:
         """As in transformers, this leaves out tokens that were added after training."""
-        return len(self._blueprint.model.vocabulary)
+        return len(self.blueprint.model.vocabulary)
 
     @property
     def vocab(self) -> Mapping[str, int]:
         """The id of each token, read-only."""
-        return self._blueprint.frozen_ids
+        return self.blueprint.frozen_ids
 
     def get_vocab(self) -> dict[str, int]:
         """The id of each token, in a new dict."""
-        return dict(self._blueprint.vocabulary.ids)
+        return dict(self.blueprint.vocabulary.ids)
 
     def get_added_vocab(self) -> dict[str, int]:
         """The id of each token that is found in a text before it is split, special ones too."""
-        return {token.content: id_ for token, id_ in self._blueprint.added_by_id}
+        return {token.content: id_ for token, id_ in self.blueprint.added_by_id}
 
     def token_to_id(self, token: str) -> int | None:
         """The id of a token that is spelt as in `vocab`, or None if the vocabulary lacks it."""
-        return self._blueprint.vocabulary.ids.get(token)
+        return self.blueprint.vocabulary.ids.get(token)
 
     def id_to_token(self, id: int) -> str:
         """The token with an id.
@@ -505,7 +484,7 @@ class Tokenizer(Pickled):
         Args:
             id: From 0 to `len(tokenizer) - 1`.
         """
-        tokens = self._blueprint.vocabulary.tokens
+        tokens = self.blueprint.vocabulary.tokens
         return tokens[checked_ids([id], len(tokens))[0]]
 
     def convert_tokens_to_ids(self, tokens: str | Iterable[str] | None) -> Any:
@@ -514,7 +493,7 @@ class Tokenizer(Pickled):
         Args:
             tokens: One token or several.
         """
-        blueprint = self._blueprint
+        blueprint = self.blueprint
         ids = blueprint.vocabulary.ids
         unk_token = blueprint.model.unk_token or blueprint.roles.get("unk_token")
         unknown = None if unk_token is None else ids.get(unk_token)
@@ -533,10 +512,10 @@ class Tokenizer(Pickled):
         """
         ids = listed(ids)
         if not isinstance(ids, list):
-            if skip_special_tokens and not self._blueprint.readable_ids([ids], True):
+            if skip_special_tokens and not self.blueprint.readable_ids([ids], True):
                 warn("skip_special_tokens has no effect on a single id. Pass a list.")
             return self.id_to_token(ids)
-        blueprint = self._blueprint
+        blueprint = self.blueprint
         tokens = blueprint.vocabulary.tokens
         return [tokens[id_] for id_ in blueprint.readable_ids(ids, skip_special_tokens)]
 
@@ -553,7 +532,7 @@ class Tokenizer(Pickled):
             As in transformers, how many were not added tokens with these flags already. To resize
             a model's embeddings, use `len(tokenizer)`.
         """
-        tokens = addable(read_tokens(new_tokens, bool(special_tokens)), self._blueprint)
+        tokens = addable(read_tokens(new_tokens, bool(special_tokens)), self.blueprint)
         old = self._change(lambda blueprint: blueprint.with_added(tokens))
         return count_changes(old.added, tokens)
 
@@ -573,7 +552,7 @@ class Tokenizer(Pickled):
             What `add_tokens` does.
         """
         tokens, change = read_specials(
-            special_tokens_dict, replace_extra_special_tokens, self._blueprint
+            special_tokens_dict, replace_extra_special_tokens, self.blueprint
         )
         old = self._change(change)
         return count_changes(old.added, tokens)
@@ -598,10 +577,10 @@ class Tokenizer(Pickled):
         """
         state = vars(self)
         while True:
-            old = state["_blueprint"]
+            old = state["blueprint"]
             new = change(old)
-            if state["_blueprint"] is old:
-                state["_blueprint"] = new
+            if state["blueprint"] is old:
+                state["blueprint"] = new
                 return old
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -610,7 +589,7 @@ class Tokenizer(Pickled):
     def __getattr__(self, name: str) -> Any:
         """A model's own roles, such as `image_token` and `image_token_id`."""
         if not name.startswith("_") and name != "blueprint":
-            blueprint = self._blueprint
+            blueprint = self.blueprint
             role = name.removesuffix("_id")
             token = (blueprint.named_tokens or {}).get(role)
             if token:
@@ -618,50 +597,45 @@ class Tokenizer(Pickled):
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     @property
-    def blueprint(self) -> Blueprint:
-        """All that it is made of, as of now. For subword's own modules: not part of the API."""
-        return self._blueprint
-
-    @property
     def algorithm(self) -> str:
         """The name of the model's algorithm, such as "wordpiece"."""
-        return self._blueprint.model.algorithm
+        return self.blueprint.model.algorithm
 
     @property
     def pre_tokenizer(self) -> PreTokenizer:
         """What normalizes a text and splits it into words."""
-        return self._blueprint.pre_tokenizer
+        return self.blueprint.pre_tokenizer
 
     @property
     def model_input_names(self) -> list[str]:
         """The fields that a call returns by default. To change them, assign a new list."""
-        return list(self._blueprint.model_input_names)
+        return list(self.blueprint.model_input_names)
 
     @property
     def chat_template(self) -> str | dict[str, str] | None:
         """The Jinja template for chats, or several by name. It can be assigned, and is saved."""
-        template = self._blueprint.chat_template
+        template = self.blueprint.chat_template
         return dict(template) if isinstance(template, Mapping) else template
 
     @property
     def special_tokens_map(self) -> dict[str, str]:
         """The token of each role that has one."""
-        return self._blueprint.all_roles
+        return self.blueprint.all_roles
 
     @property
     def extra_special_tokens(self) -> list[str]:
         """The special tokens that are listed beside the roles."""
-        return self._blueprint.extra_special_tokens
+        return self.blueprint.extra_special_tokens
 
     @property
     def all_special_tokens(self) -> list[str]:
         """The roles' tokens, then every other special token."""
-        return list(_special_ids(self._blueprint))
+        return list(_special_ids(self.blueprint))
 
     @property
     def all_special_ids(self) -> list[int]:
         """The ids of `all_special_tokens`."""
-        return list(_special_ids(self._blueprint).values())
+        return list(_special_ids(self.blueprint).values())
 
     # Loading, saving, training and copying
 
@@ -676,7 +650,7 @@ class Tokenizer(Pickled):
         Args:
             save_directory: The folder, which is made if need be. Other files there are left alone.
         """
-        return save(self._blueprint, save_directory)
+        return save(self.blueprint, save_directory)
 
     def export(self, folder: PathLike, to: str) -> tuple[str, ...]:
         """Write the vocabulary in another library's format, and return the files' paths.
@@ -689,7 +663,7 @@ class Tokenizer(Pickled):
         """
         from subword.files import exporting
 
-        return exporting.export(self._blueprint, folder, to)
+        return exporting.export(self.blueprint, folder, to)
 
     def train_new_from_iterator(
         self,
@@ -728,7 +702,7 @@ class Tokenizer(Pickled):
         The file cannot hold a Python regex, so the pre-tokenizer stands beside it. So do the added
         tokens, whose order the file loses.
         """
-        blueprint = self._blueprint
+        blueprint = self.blueprint
         apart: Values = {"normalizer": None, "pre_tokenizer": None, "added_tokens": []}
         return {
             "tokenizer_json": _packed(tokenizer_json(blueprint) | apart),
@@ -756,7 +730,7 @@ class Tokenizer(Pickled):
 
     def __copy__(self) -> Self:
         """It shares the blueprint, which never changes, and so the compiled tables."""
-        return type(self)(self._blueprint)
+        return type(self)(self.blueprint)
 
     def __deepcopy__(self, _: Any) -> Self:
         return self.__copy__()
@@ -852,19 +826,27 @@ def _length_limit(blueprint: Blueprint, max_length: int | None) -> int | None:
     return check_int("max_length", max_length, 0)
 
 
-def _side(blueprint: Blueprint, padding_side: str | None) -> str:
-    if padding_side is not None:
-        check_choice("padding_side", padding_side, SIDES)
-    return padding_side or blueprint.padding_side
+def _padding_rule(
+    blueprint: Blueprint,
+    padding: Any,
+    limit: int | None,
+    multiple: int | None,
+    side: str | None,
+    verbose: bool = True,
+) -> PaddingRule | None:
+    if side is not None:
+        check_choice("padding_side", side, SIDES)
+    if strategy := padding_strategy(padding):
+        side = side or blueprint.padding_side
+        return PaddingRule(strategy, limit, multiple, side, blueprint.role_id("pad_token"))
+    if verbose and (multiple or side):
+        _without_effect("pad_to_multiple_of" if multiple else "padding_side", "padding=True")
+    return None
 
 
 def _without_effect(option: str, needed: str) -> None:
     """A warning and not an error, since programs written for transformers pass such options."""
     warn(f"{option} has no effect without {needed}.")
-
-
-def _without_padding(pad_to_multiple_of: int | None) -> None:
-    _without_effect("pad_to_multiple_of" if pad_to_multiple_of else "padding_side", "padding=True")
 
 
 def _encode_corpus(
@@ -891,10 +873,12 @@ def _encode_part(shared: tuple[Blueprint, bool | None, Workers], part: Corpus, _
     return _encode_corpus(blueprint, split_special_tokens, part, workers)
 
 
-def _decode(blueprint: Blueprint, ids: list[Any], skip_special: bool, cleans: bool | None) -> Any:
+def _decode(blueprint: Blueprint, given: Any, skip_special: bool, cleans: bool | None) -> Any:
+    ids = listed(given)
+    if not isinstance(ids, list):
+        ids = [ids]
     if ids and isinstance(listed(ids[0]), list):
-        examples = (each if isinstance(each, list) else [each] for each in map(listed, ids))
-        return [_decode(blueprint, example, skip_special, cleans) for example in examples]
+        return [_decode(blueprint, example, skip_special, cleans) for example in ids]
     text = blueprint.decoder.decode(blueprint.readable_ids(ids, skip_special))
     return clean_up(text) if _cleans_up(blueprint, cleans) else text
 

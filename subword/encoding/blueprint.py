@@ -5,13 +5,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
 from subword.encoding.calls.call import INPUT_NAMES
 from subword.encoding.calls.padding import NO_LENGTH_LIMIT, SIDES
+from subword.encoding.calls.places import TokenSpaces
 from subword.encoding.calls.template import (
-    Template,
-    TokenSpaces,
     processor_for,
     read_template,
     template_ids,
@@ -21,11 +18,11 @@ from subword.encoding.calls.template import (
 from subword.encoding.decoding import Decoder
 from subword.encoding.engine.encoder import Encoder
 from subword.encoding.engine.model import Model
+from subword.encoding.framing import Template
 from subword.encoding.roles import ROLES
 from subword.encoding.vocabulary import Vocabulary, checked_ids
 from subword.errors import InputError, InputTypeError, check_choice, check_int
 from subword.frozen import Frozen, FrozenIds
-from subword.native.arrays import Array
 from subword.pipeline.added import AddedEntry
 from subword.pipeline.first_mark import writable_tokens
 from subword.pipeline.pretokenizer import PreTokenizer, added_tokens_for, word_finder
@@ -101,7 +98,7 @@ class Blueprint(Frozen):
         """One of `SETTINGS`, as a user or a file gives it."""
         if name == "model_input_names":
             value = check_input_names(value)
-        elif name != "model_max_length":
+        elif name in ("padding_side", "truncation_side"):
             check_choice(name, value, SIDES)
         elif isinstance(value, int | float) and value >= 2**31:
             value = NO_LENGTH_LIMIT
@@ -111,13 +108,15 @@ class Blueprint(Frozen):
 
     def with_role(self, role: str, token: str | None) -> "Blueprint":
         """One of `ROLES`, or else a role of the model's own."""
-        field_ = "roles" if role in ROLES else "named_tokens"
-        roles = {key: value for key, value in (getattr(self, field_) or {}).items() if key != role}
+        roles = dict(self.roles if role in ROLES else self.named_tokens or {})
+        roles.pop(role, None)
         if token is not None:
             if not isinstance(token, str) or not token or token not in self.vocabulary.ids:
                 raise InputError(f"{role} must be a token of the vocabulary, and {token!r} is not")
             roles[role] = token
-        return self.with_settings(**{field_: roles})
+        if role in ROLES:
+            return self.with_settings(roles=roles)
+        return self.with_settings(named_tokens=roles)
 
     def with_added(self, tokens: Iterable[AddedEntry]) -> "Blueprint":
         """A copy with these tokens. A known one keeps its id, and takes the new flags."""
@@ -191,7 +190,7 @@ class Blueprint(Frozen):
         ids = checked_ids(ids, len(self.vocabulary))
         if not skip_special_tokens:
             return ids
-        special = self._special_id_set
+        special = self.special_ids
         return [id_ for id_ in ids if id_ not in special]
 
     @property
@@ -233,12 +232,8 @@ class Blueprint(Frozen):
         return FrozenIds(self.vocabulary.ids)
 
     @functools.cached_property
-    def special_ids(self) -> Array:
-        return np.array(sorted(id_ for token, id_ in self.added.items() if token.special), np.int32)
-
-    @functools.cached_property
-    def _special_id_set(self) -> frozenset[int]:
-        return frozenset(self.special_ids.tolist())
+    def special_ids(self) -> frozenset[int]:
+        return frozenset(id_ for token, id_ in self.added.items() if token.special)
 
     @functools.cached_property
     def template(self) -> Template:

@@ -10,8 +10,10 @@ A window is five int64 numbers: the sample that it comes from, then the start an
 first and second sequence in a flat array of ids. A second length of -1 means none.
 """
 
-from collections.abc import Iterable
-from typing import Any, NamedTuple, Protocol
+import functools
+from collections.abc import Iterable, Sized
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,7 +51,7 @@ class Padding:
         """A flat int32 array in which only the padding is written."""
         out = np.empty(self.size, np.int32)
         if self.is_needed:
-            _pad(self.offsets, self.starts, self.lengths, filler, out)
+            _pad(self.offsets, self.starts, self.lengths, filler, False, out)
         return out
 
     def shaped(self, flat: Array) -> Array:
@@ -58,7 +60,7 @@ class Padding:
 
     def attention_mask(self) -> Array:
         mask = np.empty(self.size, np.int32)
-        _mark(self.offsets, self.starts, self.lengths, mask)
+        _pad(self.offsets, self.starts, self.lengths, 0, True, mask)
         return self.shaped(mask)
 
     @property
@@ -106,21 +108,16 @@ def _fill(out: Array, start: int, stop: int, value: int) -> None:
 
 
 @kernel_with_gil
-def _pad(offsets: Array, starts: Array, lengths: Array, filler: int, out: Array) -> None:
-    """Write `filler` on both sides of each example's tokens."""
-    for example in range(len(lengths)):
-        _fill(out, offsets[example], starts[example], filler)
-        _fill(out, starts[example] + lengths[example], offsets[example + 1], filler)
-
-
-@kernel_with_gil
-def _mark(offsets: Array, starts: Array, lengths: Array, out: Array) -> None:
-    """Write 1 for each token, and 0 for the padding."""
+def _pad(
+    offsets: Array, starts: Array, lengths: Array, filler: int, is_mask: bool, out: Array
+) -> None:
+    """Write `filler` on both sides of each example's tokens and, in a mask, 1 for each token."""
     for example in range(len(lengths)):
         stop = starts[example] + lengths[example]
-        _fill(out, offsets[example], starts[example], 0)
-        _fill(out, starts[example], stop, 1)
-        _fill(out, stop, offsets[example + 1], 0)
+        _fill(out, offsets[example], starts[example], filler)
+        if is_mask:
+            _fill(out, starts[example], stop, 1)
+        _fill(out, stop, offsets[example + 1], filler)
 
 
 # Frames
@@ -239,13 +236,38 @@ def _frame_parts(
 # Templates
 
 
-class TemplateArrays(Protocol):
-    """Pairs of a special token's id, or FIRST or SECOND, and its type id."""
+@dataclass(frozen=True, eq=False)
+class Template:
+    """Two layouts, whose items are (a special id or FIRST or SECOND, a type id)."""
 
-    @property
-    def single(self) -> Array: ...
-    @property
-    def pair(self) -> Array: ...
+    single: Array
+    pair: Array
+    trims_offsets: bool = False  # a token's offsets leave out its spaces
+    keeps_prefix_space: bool = False  # except a single one at the very start
+    takes_pairs: bool = True  # False if the file has no usable layout for two sequences
+
+    def special_count(self, pair: bool) -> int:
+        return len(self.pair) - 2 if pair else len(self.single) - 1
+
+    def special_mask(self, first: Sized, second: Sized | None) -> list[int]:
+        """For the example that these sequences would make: 1 at each special token."""
+        lengths = {FIRST: len(first), SECOND: 0 if second is None else len(second)}
+        parts = (self.single if second is None else self.pair)[:, 0].tolist()
+        mask = []
+        for part in parts:
+            mask += [1] if part >= 0 else [0] * lengths[part]
+        return mask
+
+    @functools.cached_property
+    def frame(self) -> Frame | None:
+        """The ids before and after a single sequence, if there are any."""
+        ids = self.single[:, 0].astype(np.int32)
+        place = ids.tolist().index(FIRST)
+        return (ids[:place], ids[place + 1 :]) if len(ids) > 1 else None
+
+    def without_specials(self) -> "Template":
+        single, pair = (layout[layout[:, 0] < 0] for layout in (self.single, self.pair))
+        return replace(self, single=single, pair=pair)
 
 
 class Layout(NamedTuple):
@@ -266,17 +288,17 @@ def single_windows(starts: Array, lengths: Array) -> Array:
     return windows
 
 
-def example_lengths(windows: Array, template: TemplateArrays) -> Array:
+def example_lengths(windows: Array, template: Template) -> Array:
     """Each window's number of tokens, its special ones included."""
     lengths = np.empty(len(windows), np.int64)
-    _measure(windows, len(template.single) - 1, len(template.pair) - 2, lengths)
+    _measure(windows, template.special_count(False), template.special_count(True), lengths)
     return lengths
 
 
 def lay_out(
     ids: Array,
     windows: Array,
-    template: TemplateArrays,
+    template: Template,
     width: int = 0,
     pad_id: int = 0,
     pad_left: bool = False,
@@ -291,7 +313,7 @@ def lay_out(
 
 
 def lay_out_batch(
-    ids: Array, windows: Array, template: TemplateArrays, width: int, pad_id: int, pad_left: bool
+    ids: Array, windows: Array, template: Template, width: int, pad_id: int, pad_left: bool
 ) -> dict[str, Array]:
     """A model's inputs, for windows that all fit in `width`."""
     padding = Padding(example_lengths(windows, template), width, pad_left)
@@ -305,7 +327,7 @@ def lay_out_batch(
     }
 
 
-def lay_out_list(ids: list[int], template: TemplateArrays) -> tuple[list[int], list[int]]:
+def lay_out_list(ids: list[int], template: Template) -> tuple[list[int], list[int]]:
     """One sequence's example and its type ids. On a sentence, `lay_out` is five times as slow."""
     out: list[int] = []
     type_ids: list[int] = []

@@ -12,11 +12,10 @@ from subword.encoding.calls.padding import (
     check_pad_id,
     columns_of,
     flatten,
-    padded_width,
     tensor_kind,
 )
 from subword.encoding.framing import Padding
-from subword.errors import InputError, check_switch, import_torch, warn
+from subword.errors import InputError, check_int, check_switch, import_torch, warn
 from subword.native.arrays import Array
 from subword.native.random import random_key
 from subword.pretraining.masking import Masker
@@ -87,6 +86,8 @@ class MLMCollator(Pickled):
                 "mlm_batches, or its as_dataset()."
             )
         self._groups_words = whole_word is None or bool(whole_word)
+        if pad_to_multiple_of is not None:
+            pad_to_multiple_of = check_int("pad_to_multiple_of", pad_to_multiple_of, 1)
         self._multiple = pad_to_multiple_of
         self._tensors = tensor_kind(return_tensors) or "np"
         self._keyed_by_ids = self._tensors == "pt" or not self._has_seed
@@ -170,7 +171,8 @@ class MLMCollator(Pickled):
             owners = np.repeat(np.arange(len(lengths)), lengths)
             lengths = np.bincount(owners[kept], minlength=len(lengths))
 
-        width = padded_width("longest", int(lengths.max(initial=0)), None, self._multiple)
+        width = int(lengths.max(initial=0))
+        width += -width % (self._multiple or 1)
         padding = Padding(lengths, width, left=self.tokenizer.padding_side == "left")
         fillers = FILLERS | {"input_ids": 0}
         if padding.is_needed:

@@ -12,8 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from subword.cluster import map_in_order
-from subword.encoding.calls.template import Template
-from subword.encoding.framing import FIRST, lay_out_batch, single_windows
+from subword.encoding.framing import FIRST, Template, lay_out_batch, single_windows
 from subword.errors import (
     InputError,
     InputTypeError,

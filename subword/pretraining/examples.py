@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from subword.encoding.calls.template import Template, read_template
-from subword.encoding.framing import lay_out_batch, single_windows
+from subword.encoding.calls.template import read_template
+from subword.encoding.framing import Template, lay_out_batch, single_windows
 from subword.native.arrays import Array, offsets_of
 from subword.native.intrinsics import copy_window, index
 from subword.native.jit import helper, kernel

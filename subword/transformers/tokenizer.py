@@ -17,7 +17,7 @@ from subword.encoding.added_token import read_tokens
 from subword.encoding.blueprint import SETTINGS, Blueprint
 from subword.encoding.calls import padding
 from subword.encoding.calls.call import Call, wanted_fields
-from subword.encoding.calls.padding import NO_LENGTH_LIMIT, SIDES, plain
+from subword.encoding.calls.padding import NO_LENGTH_LIMIT, SIDES, PaddingRule, pad_encoded, plain
 from subword.encoding.calls.samples import Samples, Truncation, read_samples, truncation_strategy
 from subword.encoding.calls.template import template_json
 from subword.encoding.roles import ROLES
@@ -182,6 +182,9 @@ class SubwordTokenizer(Pickled, TokenizersBackend):
         pads = padding.padding_strategy(padding_strategy)
         side = padding_side or self.padding_side
         check_choice("padding_side", side, SIDES)
+        rule = None
+        if pads:
+            rule = PaddingRule(pads, max_length, pad_to_multiple_of, side, self.pad_token_id)
         kind = None
         if return_tensors:
             kind = "pt" if plain(return_tensors) == "pt" else "np"
@@ -191,15 +194,10 @@ class SubwordTokenizer(Pickled, TokenizersBackend):
             encoder=blueprint.encoder(bool(split_special_tokens)),
             template=blueprint.template if add_special_tokens else blueprint.bare_template,
             token_spaces=blueprint.token_spaces,
-            pad_id=self.pad_token_id if pads else None,
-            model_max_length=NO_LENGTH_LIMIT,  # the warning is transformers' own, below
             truncation=self._cut(
                 truncation_strategy, max_length, stride, return_overflowing_tokens
             ),
-            padding=pads,
-            max_length=max_length,
-            pad_to_multiple_of=pad_to_multiple_of,
-            pad_left=side == "left",
+            padding=rule,
             fields=wanted_fields(
                 self.model_input_names,
                 return_token_type_ids,
@@ -211,7 +209,6 @@ class SubwordTokenizer(Pickled, TokenizersBackend):
             ),
             tensors=kind,
             dtype=np.int64,
-            verbose=False,
             lists_if_uneven=True,
         )
         samples = read_samples(text, text_pair, is_split_into_words)
@@ -249,15 +246,9 @@ class SubwordTokenizer(Pickled, TokenizersBackend):
             examples = [
                 ids[max(len(ids) - size, 0) :] if cut.from_left else ids[:size] for ids in examples
             ]
-        return self.pad(
-            {"input_ids": examples if samples.is_batch or return_tensors else examples[0]},
-            padding=call.padding or False,
-            max_length=call.max_length if call.padding == "max_length" else None,
-            pad_to_multiple_of=call.pad_to_multiple_of,
-            padding_side="left" if call.pad_left else "right",
-            return_attention_mask="attention_mask" in call.fields,
-            return_tensors=return_tensors,
-        )
+        given = {"input_ids": examples if samples.is_batch or return_tensors else examples[0]}
+        padded = pad_encoded(given, call.padding, "attention_mask" in call.fields)
+        return BatchEncoding(padded, tensor_type=return_tensors)
 
     def _encode_without_added_tokens(self, text: str) -> list[int]:
         return self._tokenizer.core.blueprint.plain_encoder.encode_texts([text]).ids.tolist()

@@ -63,6 +63,8 @@ def test_mistakes(wordpiece):
         "within its context's 1": lambda: align_answers(wordpiece("a", "b"), [(0, 9)]),
         "cannot be split": lambda: align_answers(split, [(0, 1)]),
         "Align first": lambda: align_labels(padded, TAGS),
+        "not 3": lambda: align_answers(wordpiece("a", "b"), 3),
+        "must be None, or": lambda: align_answers(wordpiece("a", "b"), [("0", "1")]),
         "start < end": lambda: align_answers(wordpiece("a", "b"), [(3, 1)]),
     }
     for message, mistake in mistakes.items():

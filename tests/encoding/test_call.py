@@ -26,6 +26,7 @@ from subword import (
     align_labels,
     extend,
     load,
+    pad_sequences,
 )
 from subword.transformers import SubwordTokenizer
 from tests.samples import BERTS, CORPORA, GPT2, ROBERTA, awkward_texts, lines_of
@@ -166,6 +167,12 @@ def test_arrays(both):
         ours(TEXTS[:40], dtype=np.int8, **options)
 
 
+def test_writing_in_a_results_arrays_does_not_change_its_tokens(wordpiece):
+    result = wordpiece(THREE, padding=True, return_tensors="np")
+    result.input_ids[:] = -100
+    assert result.tokens(1) == wordpiece(THREE, padding=True).tokens(1)
+
+
 @pytest.mark.filterwarnings("ignore:clean_up_tokenization_spaces")
 def test_the_other_methods(both):
     ours, reference = both
@@ -293,6 +300,12 @@ def test_wrong_kinds_of_argument(wordpiece):
         lambda: wordpiece.tokenize(["a", "b"]),
         lambda: wordpiece.pad({"input_ids": [[1], None]}),
         lambda: wordpiece("a").word_ids(3),
+        lambda: wordpiece(["a", "a a"]).token_to_word(0, 3),
+        lambda: wordpiece("a").token_to_sequence(-4),
+        lambda: wordpiece("a").token_to_chars(3),
+        lambda: wordpiece("a", pandas.Series(["b", "c"])),
+        lambda: wordpiece("a", padding=True, truncation=True, max_length=8, pad_to_multiple_of="8"),
+        lambda: pad_sequences([[1]], dtype="whole"),
         lambda: wordpiece.vocab.update(new=1),
         lambda: load(None),
         lambda: BasicTokenizer(lowercase=True),

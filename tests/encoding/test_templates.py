@@ -9,7 +9,7 @@ import pytest
 import tokenizers
 from tokenizers import processors
 
-from subword import SubwordError, Tokenizer, load
+from subword import SubwordError, Tokenizer, WordTrainer, load
 from subword.encoding.blueprint import Blueprint
 from subword.encoding.calls.template import TEMPLATES
 from subword.encoding.framing import example_lengths, lay_out
@@ -131,7 +131,7 @@ def test_a_named_template_needs_its_tokens():
     assert assembled("byte-level", "end").tokenize("a", None, True) == ["a", "<|endoftext|>"]
     for name, message in [("roberta", "to begin with"), ("end", "to end with"), ("t5", "one of")]:
         with pytest.raises(SubwordError, match=message):
-            assembled("word", name)
+            WordTrainer(template=name, special_tokens=["[UNK]"])
 
 
 @pytest.mark.parametrize("name", TEMPLATES)

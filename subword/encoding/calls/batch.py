@@ -1,12 +1,12 @@
 """What calling a tokenizer gives: named arrays or lists, and where each token came from."""
 
-from collections.abc import Callable, Mapping, Sequence, Sized
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from subword.encoding.calls.padding import as_tensor, from_array
+from subword.encoding.calls.places import Places
 from subword.encoding.engine.ragged import split_list
 from subword.encoding.framing import PAD
 from subword.errors import InputError, InputTypeError, RowError, check_choice, warn
@@ -24,42 +24,6 @@ class Span(NamedTuple):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return reduced(self, self._asdict())
-
-
-@dataclass
-class Places:
-    """Where each token of a call's examples came from. Pickles hold these fields, by name."""
-
-    # For each position of the examples, one after another. Where no text gave it a token,
-    # `sources`, `sequences` and `words` are negative.
-    ids: Array
-    type_ids: Array
-    sources: Array  # the token's number before truncation, or SPECIAL or PAD
-    sequences: Array
-    words: Array
-    starts_word: Array  # it is the first of its word that holds text
-    offsets: Array  # the start and end of the token's characters
-
-    # For each example
-    edges: Array  # where it starts, and then where the last one ends
-    samples: Array
-
-    # For each sample
-    text_lengths: Array  # of its two sequences, in characters; -1 if there is no second
-    word_counts: Array | None  # of its first sequence, if that came split into words
-
-    is_batch: bool
-    tokens: list[str] | dict[int, str]  # by id
-    uncut: tuple[Array, Array]  # before truncation: each token's sequence number and offsets
-    vanished: list[tuple[int, int, str]]  # (sample, index, word): pre-split words without a token
-    before_text: Array  # for each position: it is a lone `▁`, and the rest of its word follows
-
-    def of_example(self, example: int) -> slice:
-        count = len(self.samples)
-        if not -count <= example < count:
-            raise RowError(f"There is no row {example}: the encoding has {count}.")
-        example %= count
-        return slice(self.edges[example], self.edges[example + 1])
 
 
 def _optional(values: Array) -> list[int | None]:
@@ -195,27 +159,33 @@ class BatchEncoding(Pickled, dict[str, Any]):
             batch_or_token_index: The row or, if `token_index` is left out, the position in row 0.
             token_index: The position.
         """
-        example, token = _example_and_index(batch_or_token_index, token_index)
-        return self.word_ids(example)[token]
+        word = self.places.words[self._position(batch_or_token_index, token_index)]
+        return None if word < 0 else int(word)
 
     def token_to_sequence(
         self, batch_or_token_index: int, token_index: int | None = None
     ) -> int | None:
         """A token's text of a pair, 0 or 1; None if inserted. Indices as for `token_to_word`."""
-        example, token = _example_and_index(batch_or_token_index, token_index)
-        return self.sequence_ids(example)[token]
+        sequence = self.places.sequences[self._position(batch_or_token_index, token_index)]
+        return None if sequence < 0 else int(sequence)
 
     def token_to_chars(
         self, batch_or_token_index: int, token_index: int | None = None
     ) -> Span | None:
         """A token's start and end in its text; None if inserted. Indices as for `token_to_word`."""
-        example, token = _example_and_index(batch_or_token_index, token_index)
-        places = self.places
-        part = places.of_example(example)
-        if places.words[part][token] < 0:
+        position = self._position(batch_or_token_index, token_index)
+        if self.places.words[position] < 0:
             return None
-        start, end = places.offsets[part][token].tolist()
-        return Span(start, end)
+        return Span(*self.places.offsets[position].tolist())
+
+    def _position(self, first: int, second: int | None) -> int:
+        """Where a token is in the arrays of `places`."""
+        example, token = _example_and_index(first, second)
+        part = self.places.of_example(example)
+        positions = range(part.start, part.stop)
+        if not -len(positions) <= token < len(positions):
+            raise RowError(f"There is no token {token}: row {example} has {len(positions)}.")
+        return positions[token]
 
     def word_to_chars(
         self, batch_or_word_index: int, word_index: int | None = None, sequence_index: int = 0
@@ -247,10 +217,13 @@ def _places(encoding: BatchEncoding) -> Places:
         raise InputTypeError("Pass what calling a subword tokenizer gave, as it is.")
     places = result.places
     ids = encoding["input_ids"]
-    is_flat = isinstance(ids, list) and not (ids and isinstance(ids[0], list))
-    if sum(map(len, [ids] if is_flat else ids)) != len(places.ids):
+    if sum(map(len, [ids] if _is_one_list(ids) else ids)) != len(places.ids):
         raise InputError("The encoding has been changed since the call. Align first, then pad.")
     return places
+
+
+def _is_one_list(ids: Any) -> bool:
+    return isinstance(ids, list) and not (ids and isinstance(ids[0], list))
 
 
 def _kind(encoding: BatchEncoding) -> str | None:
@@ -321,8 +294,7 @@ def align_labels(
     ids = encoding["input_ids"]
     if kind := _kind(encoding):
         return as_tensor(labels.reshape(tuple(ids.shape)), kind, np.int64)
-    is_nested = bool(ids) and isinstance(ids[0], list)
-    return split_list(labels.tolist(), places.edges) if is_nested else labels.tolist()
+    return labels.tolist() if _is_one_list(ids) else split_list(labels.tolist(), places.edges)
 
 
 def align_answers(
@@ -342,8 +314,8 @@ def align_answers(
         raise InputError("Spans count a text's characters, so the text cannot be split into words.")
     check_choice("sequence_index", sequence_index, (0, 1))
     given = from_array(spans)
-    is_one = given is None or (len(given) == 2 and isinstance(given[0], int | np.integer))
-    answers = [given] if is_one else list(given)
+    is_one = _is_span(given) or not isinstance(given, Iterable)
+    answers = [given] if is_one else list(map(from_array, given))
     _check_count(places, len(answers), "spans")
     for number, answer in enumerate(answers):
         if answer is not None:
@@ -360,11 +332,15 @@ def align_answers(
     }
 
 
+def _is_span(value: Any) -> bool:
+    is_pair = isinstance(value, Sequence) and len(value) == 2
+    return is_pair and all(isinstance(from_array(end), int | float) for end in value)
+
+
 def _check_answer(answer: Any, sample: int, length: int) -> None:
     if length < 0:
         raise InputError(f"Row {sample} has only one sequence: set sequence_index=0.")
-    is_pair = isinstance(answer, Sized) and len(answer) == 2 and None not in list(answer)  # type: ignore[call-overload]
-    if not is_pair or not 0 <= answer[0] < answer[1] <= length:
+    if not _is_span(answer) or not 0 <= answer[0] < answer[1] <= length:
         raise InputError(
             f"The span in row {sample} must be None, or (start, end) with start < end within its "
             f"context's {length} characters, not {answer!r}."

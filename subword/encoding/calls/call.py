@@ -8,18 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from subword.encoding.calls.batch import BatchEncoding, Places
-from subword.encoding.calls.padding import (
-    as_tensor,
-    check_pad_id,
-    padded_width,
-    unequal_rows,
-)
+from subword.encoding.calls.batch import BatchEncoding
+from subword.encoding.calls.padding import NO_LENGTH_LIMIT, PaddingRule, as_tensor, unequal_rows
+from subword.encoding.calls.places import Places, TokenSpaces, find_places, token_offsets
 from subword.encoding.calls.samples import Samples, Truncation, read_samples
-from subword.encoding.calls.template import Template, TokenSpaces
 from subword.encoding.engine.encoder import Aligned, Encoder
-from subword.encoding.engine.ragged import split_list
-from subword.encoding.framing import PAD, SAMPLE, Layout, example_lengths, lay_out, lay_out_list
+from subword.encoding.engine.ragged import RaggedIds, split_list
+from subword.encoding.framing import (
+    PAD,
+    SAMPLE,
+    Layout,
+    Template,
+    example_lengths,
+    lay_out,
+    lay_out_list,
+)
 from subword.errors import InputError, InputTypeError
 from subword.native.arrays import Array
 
@@ -37,24 +40,20 @@ def wanted_fields(
     overflow: bool,
 ) -> list[str]:
     """The keys of a result, in order, from a call's `return_` options. None follows the model."""
-    fields = ["input_ids"]
     if token_type_ids is None:
         token_type_ids = "token_type_ids" in input_names
     if attention_mask is None:
         attention_mask = "attention_mask" in input_names
-    if token_type_ids:
-        fields.append("token_type_ids")
-    if attention_mask:
-        fields.append("attention_mask")
-    if special_tokens_mask:
-        fields.append("special_tokens_mask")
-    if offset_mapping:
-        fields.append("offset_mapping")
-    if length:
-        fields.append("length")
-    if overflow:
-        fields.append("overflow_to_sample_mapping")
-    return fields
+    wanted = {
+        "input_ids": True,
+        "token_type_ids": token_type_ids,
+        "attention_mask": attention_mask,
+        "special_tokens_mask": special_tokens_mask,
+        "offset_mapping": offset_mapping,
+        "length": length,
+        "overflow_to_sample_mapping": overflow,
+    }
+    return [name for name in wanted if wanted[name]]
 
 
 @functools.cache
@@ -71,25 +70,18 @@ class Call:
     encoder: Encoder
     template: Template
     token_spaces: TokenSpaces
-    pad_id: int | None
-    model_max_length: int
     truncation: Truncation | None
-    padding: str | None
-    max_length: int | None
-    pad_to_multiple_of: int | None
-    pad_left: bool
+    padding: PaddingRule | None
     fields: list[str]
     tensors: str | None
     dtype: Any
-    verbose: bool
+    logs_above: int = NO_LENGTH_LIMIT  # without truncation, a longer example is logged
     lists_if_uneven: bool = False  # examples that make no array are not an error
 
     def __call__(self, samples: Samples) -> BatchEncoding:
         is_one_text = not (samples.is_batch or samples.paired) and samples.word_offsets is None
-        may_grow = self.padding == "max_length" or self.pad_to_multiple_of is not None
-        is_plain = not (may_grow or (self.truncation and self.truncation.stride))
         has_only_inputs = self.fields[-1] in INPUT_NAMES
-        if is_one_text and is_plain and has_only_inputs and len(samples.texts[0]) < SHORT_TEXT:
+        if is_one_text and has_only_inputs and len(samples.texts[0]) < SHORT_TEXT:
             return self._one_text(samples) or self._any(samples)
         return self._any(samples)
 
@@ -111,12 +103,14 @@ class Call:
 
     def _one_text(self, samples: Samples) -> BatchEncoding | None:
         """In lists, in under half the time of `_any`. None if it needs more than special tokens."""
+        cut = self.truncation
+        rule = self.padding
+        if (cut and cut.stride) or (rule and (rule.length or rule.multiple > 1)):
+            return None
         ids = self.encoder.encode_short(samples.texts)
         input_ids, type_ids = lay_out_list(ids.tolist(), self.template)
-        if self.max_length is not None and len(input_ids) > self.max_length:
+        if len(input_ids) > (cut.max_length if cut else self.logs_above):
             return None
-        if self.padding:
-            check_pad_id(self.pad_id)  # so that the first batch is not the first to fail
         values = {
             "input_ids": input_ids,
             "token_type_ids": type_ids,
@@ -126,12 +120,8 @@ class Call:
         if self.tensors:
             for name in self.fields:
                 result[name] = self._tensor(np.array([values[name]], np.int32))
-        result.locate = lambda: self._places_of_one(samples, ids)
+        result.locate = lambda: self._places(samples, None, None)
         return result
-
-    def _places_of_one(self, samples: Samples, ids: Array) -> Places:
-        windows = samples.windows(np.array([0, len(ids)]))
-        return self._places(samples, windows, lay_out(ids, windows, self.template), None)
 
     def _any(self, samples: Samples) -> BatchEncoding:
         if samples.paired and not self.template.takes_pairs:
@@ -142,24 +132,11 @@ class Call:
         except InputTypeError:
             samples.name_the_bad_text()
             raise
-        template = self.template
-        windows = samples.windows(encoded.row_offsets)
-        lengths = example_lengths(windows, template)
-        if self.truncation:
-            windows = self.truncation(windows, template, lengths)
-            lengths = example_lengths(windows, template)
-        longest = int(lengths.max(initial=0))
-        width = pad_id = 0
-        if self.verbose and not self.truncation and longest > self.model_max_length:
-            _note_long_example(self.model_max_length)
-        if self.padding:
-            width = padded_width(self.padding, longest, self.max_length, self.pad_to_multiple_of)
-            pad_id = check_pad_id(self.pad_id)
-        examples = lay_out(encoded.ids, windows, template, width, pad_id, self.pad_left)
+        windows, examples, width = self._examples(samples, encoded)
 
         result = BatchEncoding()
-        result.locate = lambda: self._places(samples, windows, examples, aligned)
-        width = max(width, longest)
+        kept = None if self.tensors else (windows, examples)  # the caller may write in arrays
+        result.locate = lambda: self._places(samples, aligned, kept)
         is_even = width * len(windows) == len(examples.ids)
         if self.tensors and not (is_even or self.lists_if_uneven):
             raise unequal_rows("input_ids")
@@ -171,7 +148,7 @@ class Call:
                 continue
             if name == "offset_mapping":
                 assert aligned is not None
-                values = self._offsets(samples, examples, aligned)
+                values = token_offsets(samples, examples, aligned, self.template, self.token_spaces)
             else:
                 values = _field(name, examples)
             if as_tensors:
@@ -185,81 +162,35 @@ class Call:
             result[name] = split_list(flat, examples.offsets) if is_nested else flat
         return result
 
+    def _examples(self, samples: Samples, encoded: RaggedIds) -> tuple[Array, Layout, int]:
+        """The windows, their examples, and the length of the longest with its padding."""
+        template = self.template
+        windows = samples.windows(encoded.row_offsets)
+        lengths = example_lengths(windows, template)
+        if self.truncation:
+            windows = self.truncation(windows, lengths)
+            lengths = example_lengths(windows, template)
+        longest = int(lengths.max(initial=0))
+        if not self.truncation and longest > self.logs_above:
+            _note_long_example(self.logs_above)
+        rule = self.padding
+        if not rule:
+            return windows, lay_out(encoded.ids, windows, template), longest
+        width = rule.width(longest)
+        examples = lay_out(encoded.ids, windows, template, width, rule.pad_id, rule.left)
+        return windows, examples, max(width, longest)
+
+    def _places(
+        self, samples: Samples, aligned: Aligned | None, kept: tuple[Array, Layout] | None
+    ) -> Places:
+        """What the call did not work out, or did not keep, is worked out here."""
+        aligned = aligned or self.encoder.align(samples.texts)
+        windows, examples = kept or self._examples(samples, aligned.rows)[:2]
+        return find_places(samples, windows, examples, aligned, self.template, self.token_spaces)
+
     def _tensor(self, values: Array) -> Any:
         assert self.tensors is not None
         return as_tensor(values, self.tensors, self.dtype)
-
-    def _offsets(self, samples: Samples, examples: Layout, aligned: Aligned) -> Array:
-        """The offsets at each position of the examples."""
-        offsets = _by_position(aligned.offsets, examples, 0)
-        template = self.template
-        if not template.trims_offsets:
-            return offsets
-        leading, trailing = self.token_spaces.of(aligned, samples.texts)
-        leading = _by_position(leading, examples, 0)
-        trailing = _by_position(trailing, examples, 0)
-        starts, stops = offsets.T
-        if template.keeps_prefix_space:
-            is_first = (starts == 0) | (np.diff(examples.sources, prepend=PAD) != 1)
-            is_first[examples.offsets[:-1][examples.offsets[:-1] < len(is_first)]] = True
-            is_first[1:] |= examples.sources[:-1] < 0
-            leading[is_first & (leading == 1)] = 0
-        starts[:] = np.minimum(starts + leading, stops)
-        stops[:] = np.where(stops >= trailing, np.maximum(stops - trailing, starts), stops)
-        return offsets
-
-    def _places(
-        self, samples: Samples, windows: Array, examples: Layout, aligned: Aligned | None
-    ) -> Places:
-        aligned = aligned or self.encoder.align(samples.texts)
-        lengths = aligned.rows.lengths
-        words = aligned.words
-        word_offsets = samples.word_offsets
-        sequence_of_text = np.arange(len(samples.texts))
-        vanished = []
-        word_counts = None
-        if word_offsets is not None:
-            word_counts = np.diff(word_offsets)
-            sequence_of_text = np.repeat(np.arange(len(word_counts)), word_counts)
-            word_of_text = np.arange(len(samples.texts)) - word_offsets[sequence_of_text]
-            words = np.repeat(word_of_text, lengths)
-            vanished = [
-                (int(sequence_of_text[text]), int(word_of_text[text]), samples.texts[text])
-                for text in np.flatnonzero((lengths == 0) & (sequence_of_text < samples.count))
-            ]
-        sequences = np.repeat(sequence_of_text, lengths)
-        starts_word = np.ones(len(words), bool)
-        starts_word[1:] = (words[1:] != words[:-1]) | (sequences[1:] != sequences[:-1])
-        before_text = starts_word & (aligned.rows.ids == self.token_spaces.mark_id)
-        before_text &= np.append(~starts_word[1:], False)
-        starts_word[before_text] = False
-        starts_word[1:] |= before_text[:-1]
-        return Places(
-            ids=examples.ids,
-            type_ids=examples.type_ids,
-            sources=examples.sources,
-            edges=examples.offsets,
-            samples=windows[:, SAMPLE],
-            is_batch=samples.is_batch,
-            text_lengths=samples.text_lengths(),
-            tokens=self.token_spaces.tokens,
-            sequences=_by_position((sequences >= samples.count).astype(np.int8), examples, -1),
-            words=_by_position(words, examples, -1),
-            starts_word=_by_position(starts_word, examples, False),
-            offsets=self._offsets(samples, examples, aligned),
-            uncut=(sequences, aligned.offsets),
-            word_counts=word_counts,
-            vanished=vanished,
-            before_text=_by_position(before_text, examples, False),
-        )
-
-
-def _by_position(values: Array, examples: Layout, filler: int) -> Array:
-    """Each token's value, at its positions. SPECIAL and PAD, being negative, get `filler`."""
-    table = np.empty((len(values) - PAD, *values.shape[1:]), values.dtype)
-    table[:PAD] = values
-    table[PAD:] = filler
-    return table.take(examples.sources, axis=0)
 
 
 def _field(name: str, examples: Layout) -> Array:

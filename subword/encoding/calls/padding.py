@@ -38,14 +38,22 @@ def padding_strategy(padding: Any) -> str | None:
     return _PADDINGS[plain(padding)]
 
 
-def padded_width(strategy: str, longest: int, max_length: int | None, multiple: int | None) -> int:
-    if strategy == "max_length":
-        if max_length is None:
+class PaddingRule:
+    """How a call pads, with one of the strategies that `padding_strategy` gives."""
+
+    def __init__(
+        self, strategy: str, max_length: Any, multiple: Any, side: str, pad_id: int | None
+    ) -> None:
+        if strategy == "max_length" and max_length is None:
             raise InputError('padding="max_length" needs max_length: this tokenizer has no limit.')
-        longest = max_length
-    if multiple is None:
-        return longest
-    return longest + -longest % check_int("pad_to_multiple_of", multiple, 1)
+        self.length = max_length if strategy == "max_length" else None
+        self.multiple = 1 if multiple is None else check_int("pad_to_multiple_of", multiple, 1)
+        self.left = side == "left"
+        self.pad_id = check_pad_id(pad_id)
+
+    def width(self, longest: int) -> int:
+        width = longest if self.length is None else self.length
+        return width + -width % self.multiple
 
 
 def check_pad_id(pad_id: int | None) -> int:
@@ -71,7 +79,7 @@ def unequal_rows(name: str) -> InputError:
     )
 
 
-def as_integers(values: Array, dtype: Any, name: str) -> Array:
+def _as_integers(values: Array, dtype: Any, name: str) -> Array:
     """Convert without letting a value wrap around."""
     converted = values.astype(dtype, copy=False)
     is_safe = converted is values or np.can_cast(values.dtype, dtype)
@@ -91,7 +99,7 @@ def _numpy_type(dtype: Any) -> np.dtype[Any]:
 def as_tensor(values: Array, kind: str, dtype: Any = None) -> Any:
     """Integers are int32 in NumPy and int64 in torch, unless `dtype` is given."""
     usual = np.int32 if kind == "np" else np.int64
-    values = as_integers(values, usual if dtype is None else _numpy_type(dtype), "The result")
+    values = _as_integers(values, usual if dtype is None else _numpy_type(dtype), "The result")
     return values if kind == "np" else import_torch().from_numpy(values)
 
 
@@ -137,6 +145,7 @@ def pad_sequences(
         dtype: The type of the array of ids.
     """
     check_choice("padding_side", padding_side, SIDES)
+    dtype = _numpy_type(dtype)
     values, lengths = flatten(list(sequences), "sequences")
     width = int(lengths.max(initial=0))
     if max_length is not None:
@@ -145,8 +154,9 @@ def pad_sequences(
         values = values[places < width]
         lengths = np.minimum(lengths, width)
     padding = Padding(lengths, width, left=padding_side == "left")
-    filler = as_integers(np.array([pad_id]), dtype, "pad_id")[0]
-    return padding.spread(as_integers(values, dtype, "sequences"), filler), padding.attention_mask()
+    filler = _as_integers(np.array([pad_id]), dtype, "pad_id")[0]
+    ids = padding.spread(_as_integers(values, dtype, "sequences"), filler)
+    return ids, padding.attention_mask()
 
 
 def columns_of(examples: Any) -> dict[str, Any]:
@@ -163,14 +173,7 @@ def columns_of(examples: Any) -> dict[str, Any]:
 
 
 def pad_encoded(
-    encoded: Any,
-    pad_id: int | None,
-    strategy: str | None,
-    max_length: int | None,
-    multiple: int | None,
-    side: str,
-    with_mask: bool,
-    tensors: str | None,
+    encoded: Any, rule: PaddingRule | None, with_mask: bool, tensors: str | None = None
 ) -> dict[str, Any]:
     """`Tokenizer.pad`. Columns that a tokenizer does not make are passed through."""
     given = columns_of(encoded)
@@ -188,12 +191,11 @@ def pad_encoded(
     if with_mask and "attention_mask" not in columns:
         columns["attention_mask"] = [[1] * len(ids) for ids in columns["input_ids"]]
 
-    if strategy:
-        fillers = FILLERS | {"input_ids": check_pad_id(pad_id)}
-        longest = max(map(len, columns["input_ids"]), default=0)
-        width = padded_width(strategy, longest, max_length, multiple)
+    if rule:
+        fillers = FILLERS | {"input_ids": rule.pad_id}
+        width = rule.width(max(map(len, columns["input_ids"]), default=0))
         for key in columns.keys() & _MADE_BY_A_CALL:
-            columns[key] = pad_lists(columns[key], width, fillers[key], left=side == "left")
+            columns[key] = pad_lists(columns[key], width, fillers[key], rule.left)
 
     if not is_batch:
         columns = {key: values[0] for key, values in columns.items()}

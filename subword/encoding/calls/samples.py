@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from subword.encoding.calls.padding import plain
-from subword.encoding.calls.template import Template
 from subword.encoding.framing import (
     FIRST_LENGTH,
     FIRST_START,
@@ -77,9 +76,10 @@ def read_samples(text: Any, text_pair: Any, is_split: bool) -> Samples:
     if isinstance(text, str) and not is_split:
         if not isinstance(text_pair, str | None):
             check_not_table(text_pair)
-        if isinstance(text_pair, _LISTS) or text_pair:
-            pair: list[Any] = [text, text_pair]  # a second that is no string is refused later
-            return Samples(pair, None, 1, [0], False)
+            if isinstance(text_pair, Iterable) or text_pair:  # transformers takes False for none
+                check_text(text_pair, "The second text in row 0")
+        if text_pair:
+            return Samples([text, text_pair], None, 1, [0], False)
         return Samples([text], None, 1, [], False)
     if not isinstance(text, Iterable):
         check_not_table(text)
@@ -143,7 +143,7 @@ class Truncation:
     from_left: bool
     overflow: bool  # what is cut off becomes further windows
 
-    def __call__(self, windows: Array, template: Template, lengths: Array) -> Array:
+    def __call__(self, windows: Array, lengths: Array) -> Array:
         """`lengths` are those of the whole examples, with their special tokens."""
         if not self.stride and lengths.max(initial=0) <= self.max_length:
             return windows

@@ -1,92 +1,19 @@
 """Where special tokens go around one sequence or two: tokenizer.json's `post_processor`."""
 
-import functools
-from collections.abc import Iterator, Mapping, Sequence, Sized
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from subword.encoding.engine.encoder import Aligned
-from subword.encoding.framing import FIRST, SECOND
+from subword.encoding.framing import FIRST, SECOND, Template
 from subword.errors import InputError, check_choice, check_int
-from subword.native.arrays import Array
-from subword.pipeline.spelling import BYTES
+from subword.pipeline.spelling import BYTE_LEVEL_JSON
 
 TEMPLATES = ("bert", "roberta", "start", "end", "none")  # the layouts for a new tokenizer
 
 _Layout = list[tuple[int, int]]
 _PLAIN_SINGLE = [(FIRST, 0)]
 _PLAIN_PAIR = [(FIRST, 0), (SECOND, 1)]
-# Unicode's whitespace, which is Python's without the four separators U+001C to U+001F.
-_WHITESPACE = "".join(
-    c for c in map(chr, range(0x3001)) if c.isspace() and c not in "\x1c\x1d\x1e\x1f"
-)
-
-
-@dataclass(frozen=True, eq=False)
-class Template:
-    """Two layouts, whose items are (a special id or FIRST or SECOND, a type id)."""
-
-    single: Array
-    pair: Array
-    trims_offsets: bool = False  # a token's offsets leave out its spaces
-    keeps_prefix_space: bool = False  # except a single one at the very start
-    takes_pairs: bool = True  # False if the file has no usable layout for two sequences
-
-    def special_count(self, pair: bool) -> int:
-        return len(self.pair) - 2 if pair else len(self.single) - 1
-
-    def special_mask(self, first: Sized, second: Sized | None) -> list[int]:
-        """For the example that these sequences would make: 1 at each special token."""
-        lengths = {FIRST: len(first), SECOND: 0 if second is None else len(second)}
-        parts = (self.single if second is None else self.pair)[:, 0].tolist()
-        mask = []
-        for part in parts:
-            mask += [1] if part >= 0 else [0] * lengths[part]
-        return mask
-
-    @functools.cached_property
-    def frame(self) -> tuple[Array, Array] | None:
-        """The ids before and after a single sequence, if there are any."""
-        ids = self.single[:, 0].astype(np.int32)
-        place = ids.tolist().index(FIRST)
-        return (ids[:place], ids[place + 1 :]) if len(ids) > 1 else None
-
-    def without_specials(self) -> "Template":
-        single, pair = (layout[layout[:, 0] < 0] for layout in (self.single, self.pair))
-        return replace(self, single=single, pair=pair)
-
-
-@dataclass(frozen=True, eq=False)
-class TokenSpaces:
-    """The spaces at the ends of tokens, which some post-processors leave out of the offsets."""
-
-    tokens: list[str]
-    swallowing_ids: list[int]  # of the added tokens that take the whitespace beside them
-    mark_id: int  # of the token that is only a space's mark, such as `▁`; or -1
-
-    @functools.cached_property
-    def _by_id(self) -> Array:
-        spaces = _WHITESPACE + BYTES.space
-        return np.array(
-            [
-                (len(token) - len(token.lstrip(spaces)), len(token) - len(token.rstrip(spaces)))
-                for token in self.tokens
-            ],
-            np.int32,
-        )
-
-    def of(self, aligned: Aligned, texts: Sequence[str]) -> tuple[Array, Array]:
-        """How many spaces each token of the texts starts with, and ends with."""
-        leading, trailing = self._by_id[aligned.rows.ids].T
-        # An added token may have swallowed spaces, which only the text shows.
-        for token in np.flatnonzero(np.isin(aligned.rows.ids, self.swallowing_ids)):
-            start, stop = aligned.offsets[token]
-            text = texts[int(aligned.rows.row_offsets.searchsorted(token, "right")) - 1]
-            leading[token] = stop - start - len(text[start:stop].lstrip(_WHITESPACE))
-            trailing[token] = stop - start - len(text[start:stop].rstrip(_WHITESPACE))
-        return leading, trailing
 
 
 # Reading a post-processor
@@ -219,20 +146,33 @@ def processor_for(
     end      A </s> B </s>            all of type 0, as in T5
     none     A B                      B has type 1, as in GPT-2
     """
-    check_template(template, roles)
     before, after = ([token] if token else [] for token in _ends(template, roles))
     if template == "start":
         return template_json(before, after, ids)
     between = after if template == "roberta" else []
     second_type = 1 if template in ("bert", "none") else 0
-    return _processor(_part(before, "A", after, 0), _part(between, "B", after, second_type), ids)
+    return template_json(before, after, ids, between, second_type)
 
 
 def template_json(
-    before: Sequence[str], after: Sequence[str], ids: Mapping[str, int]
+    before: Sequence[str],
+    after: Sequence[str],
+    ids: Mapping[str, int],
+    between: Sequence[str] | None = None,
+    second_type: int = 1,
 ) -> dict[str, Any]:
-    """The post-processor that puts these tokens around each sequence, as Llama's does."""
-    return _processor(_part(before, "A", after, 0), _part(before, "B", after, 1), ids)
+    """The post-processor that puts these tokens around each sequence, as Llama's does.
+
+    `between` takes the place of `before` for the second sequence.
+    """
+    first = _part(before, "A", after, 0)
+    second = _part(before if between is None else between, "B", after, second_type)
+    return {
+        "type": "TemplateProcessing",
+        "single": first,
+        "pair": [*first, *second],
+        "special_tokens": {t: {"id": t, "ids": [ids[t]], "tokens": [t]} for t in (*before, *after)},
+    }
 
 
 def _part(
@@ -243,18 +183,6 @@ def _part(
         {"Sequence": {"id": sequence, "type_id": type_id}},
         *({"SpecialToken": {"id": token, "type_id": type_id}} for token in after),
     ]
-
-
-def _processor(
-    first: list[dict[str, Any]], second: list[dict[str, Any]], ids: Mapping[str, int]
-) -> dict[str, Any]:
-    tokens = [piece["SpecialToken"]["id"] for piece in first if "SpecialToken" in piece]
-    return {
-        "type": "TemplateProcessing",
-        "single": first,
-        "pair": [*first, *second],
-        "special_tokens": {t: {"id": t, "ids": [ids[t]], "tokens": [t]} for t in tokens},
-    }
 
 
 def with_tokens(
@@ -297,5 +225,5 @@ def template_ids(processor: Mapping[str, Any] | None) -> list[int]:
 
 def with_trimming(processor: dict[str, Any], add_prefix_space: bool) -> dict[str, Any]:
     """The same layout, with offsets that leave out a byte-level token's spaces."""
-    trimming = {"type": "ByteLevel", "add_prefix_space": add_prefix_space, "trim_offsets": True}
-    return {"type": "Sequence", "processors": [trimming | {"use_regex": True}, processor]}
+    trimming = BYTE_LEVEL_JSON | {"add_prefix_space": add_prefix_space, "trim_offsets": True}
+    return {"type": "Sequence", "processors": [trimming, processor]}
