@@ -34,7 +34,13 @@ from subword.files.folder import (
     read_bytes,
     read_json,
 )
-from subword.files.plain_files import read_merges, read_vocab_txt, vocabulary_files, whole_beside
+from subword.files.plain_files import (
+    read_merges,
+    read_vocab_txt,
+    refuse_other_formats,
+    vocabulary_files,
+    whole_beside,
+)
 from subword.files.tokenizer_json import is_tokenizer_json
 from subword.output import OutputKind, PathLike, check_folder, names_format, new_files, settle
 from subword.pipeline.serialization import looks_like_python
@@ -187,6 +193,7 @@ def _is_read(file: Path) -> bool:
         case "tokenizer.json":
             return is_tokenizer_json(read_json(file))
         case "vocab.txt":
+            refuse_other_formats(file, None, Config())
             read_vocab_txt(file, Config())
         case "vocab.json" | "merges.txt":
             Vocabulary.from_ids(read_json(file.with_name("vocab.json")))

@@ -1,6 +1,7 @@
 """What a save keeps, and what it may replace."""
 
 import copy
+import gc
 import json
 import multiprocessing
 import pickle
@@ -13,6 +14,7 @@ import tokenizers
 from transformers import AutoTokenizer
 
 from subword import SubwordError, SubwordWarning, Tokenizer, load
+from subword.files.folder import collector_paused
 from subword.files.saving import check_tokenizer_folder
 from subword.files.tokenizer_json import read_tokenizer_json, tokenizer_json
 from tests.families import ON_THE_HUB, SHAPES, hub_file, in_shape_of
@@ -183,6 +185,14 @@ def test_merges_are_spelt_as_each_file_can_hold_them(tmp_path, pair, as_strings,
         assert not {"vocab.json", "merges.txt"} & saved.keys()
 
 
+def test_a_pause_that_starts_as_another_ends_leaves_the_collector_on(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(gc, "isenabled", lambda: False)  # as it was a moment before
+        with collector_paused():
+            pass
+    assert gc.isenabled()
+
+
 def test_the_work_of_loading_is_in_proportion_to_the_special_tokens(tmp_path):
     def calls(count):
         folder = with_config(tmp_path, additional_special_tokens=[f"<x{n}>" for n in range(count)])
@@ -202,6 +212,7 @@ def test_the_work_of_loading_is_in_proportion_to_the_special_tokens(tmp_path):
     "files",
     [
         {"vocab.txt": PROSE},
+        {"vocab.txt": "the\t9\nof\t5\nand\t4\n[UNK]\n"},
         {"merges.txt": PROSE, "vocab.json": '{"cat": 7}', "added_tokens.json": '{"mat": 1}'},
         {"tokenizer.json": '{"notes": "mine"}'},
         {"subword.json": '{"notes": "mine"}'},
