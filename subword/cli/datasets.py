@@ -25,7 +25,7 @@ def say_written(folder: Path, dataset: "TokenDataset") -> None:
 
 
 def _check_output(folder: Path, inputs: list[str]) -> None:
-    from subword.pretraining.store import DATASET
+    from subword.pretraining.folders import DATASET
 
     # A dataset is its folder's own files, so another may lie in a folder below.
     check_folder(folder, DATASET, [Path(name, "manifest.json") for name in inputs])
@@ -39,12 +39,14 @@ def split(
     seed: Annotated[int, Option(help="The same seed gives the same sides.")] = 0,
 ) -> None:
     """Part a dataset by document, into the datasets train and validation of a folder."""
+    from subword.pretraining.folders import save_sides
+
     folders = [output / "train", output / "validation"]
     for folder in folders:
         _check_output(folder, [dataset])
     sides = subword.TokenDataset.open(dataset).split(share, seed=seed)
+    save_sides([side.store for side in sides], folders)
     for folder, side in zip(folders, sides, strict=True):
-        side.save(folder)
         say_written(folder, side)
     say(f"  They hold no ids of their own, so keep those of {dataset}.")
 

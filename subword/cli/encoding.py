@@ -42,7 +42,7 @@ def encode(
     running: Running,
 ) -> None:
     """Print the ids of each non-blank line, or write them as a dataset."""
-    from subword.pretraining.store import DATASET
+    from subword.pretraining.folders import DATASET
 
     if text and corpus:
         raise InputError("Give a corpus or --text, not both.")
@@ -112,27 +112,28 @@ def decode(
 ) -> None:
     """Turn ids back into text."""
     from subword.files.loading import load_blueprint
-    from subword.pretraining.store import is_dataset
+    from subword.pretraining.folders import is_dataset
     from subword.reading.plain import without_reading_options
 
     for given in ids or ():  # so that -100 is an id, the parser lets unknown options through
         if re.match(r"--?[a-z]", given) and not Path(given).exists():
             raise InputError(f"No such option: {given}. See subword decode --help.")
-    if ids and any(map(is_dataset, ids)):
-        if not all(map(is_dataset, ids)):
-            raise InputError("Give datasets or ids, not both.")
-        if encoding != "utf-8":
-            raise InputError("--encoding is for files of ids. Leave it out.")
-        _print_datasets(ids, subword.load(tokenizer), skip_special_tokens)
+    ids = ids or ["-"]
+    datasets = [name for name in ids if name != "-" and is_dataset(name)]
+    are_typed = ids != ["-"] and _IDS.fullmatch(" ".join(ids))
+    if datasets and datasets != ids:
+        raise InputError("Give datasets or ids, not both.")
+    if encoding != "utf-8" and (datasets or are_typed):
+        raise InputError("--encoding is for files of ids. Leave it out.")
+    if datasets:
+        _print_datasets(datasets, subword.load(tokenizer), skip_special_tokens)
         return
     blueprint = load_blueprint(tokenizer, revision=None, options={}, for_encoding=False)
     loaded = subword.Tokenizer(blueprint)
-    if ids and ids != ["-"] and _IDS.fullmatch(" ".join(ids)):
-        if encoding != "utf-8":
-            raise InputError("--encoding is for files of ids. Leave it out.")
+    if are_typed:
         files = [subword.Corpus.from_texts([" ".join(ids)])]
     else:
-        files = subword.Corpus(ids or ["-"], format="text", encoding=encoding).files()
+        files = subword.Corpus(ids, format="text", encoding=encoding).files()
     for file in files:
         lines = without_reading_options(file, "Give its --encoding, such as utf-16.")
         for number, line in enumerate(lines, 1):

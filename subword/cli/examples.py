@@ -65,7 +65,7 @@ class ExampleWriter:
 
     def __post_init__(self) -> None:
         from subword.pretraining.arrays import EXAMPLES
-        from subword.pretraining.store import is_dataset
+        from subword.pretraining.folders import is_dataset
 
         datasets = list(filter(is_dataset, self.corpus))
         if datasets and len(self.corpus) > 1:
@@ -109,7 +109,7 @@ class ExampleWriter:
     @contextmanager
     def _dataset(self, tokenizer: "Tokenizer") -> Iterator["TokenDataset"]:
         """The dataset that was named, or a temporary one on the output's disk."""
-        from subword.pretraining.store import is_dataset
+        from subword.pretraining.folders import is_dataset
 
         if is_dataset(self.corpus[0]):
             yield subword.TokenDataset.open(self.corpus[0], tokenizer)
@@ -283,12 +283,13 @@ def mlm(
     running: Running,
 ) -> None:
     """Write masked examples as .npy arrays, from text or from a dataset."""
-    settings = options.settings() | {"examples": kind.name()}
+    examples = kind.name()
+    settings = options.settings() | {"examples": examples}
     writer = ExampleWriter(corpus, output, split_special_tokens, reading, running)
     keywords: dict[str, Any] = {"batch_size": _examples_per_batch(options.max_length), **settings}
     loaded = subword.load(tokenizer)
 
-    are_pairs = kind.name() == "pairs"
+    are_pairs = examples == "pairs"
     batches_of = functools.partial(subword.mlm_batches, tokenizer=loaded, **keywords)
     if are_pairs:
         check_share("max_random_next", options.max_random_next)
@@ -299,13 +300,13 @@ def mlm(
     written, plan = writer.write(loaded, batches_of, settings)
     frames = written.get("documents", written["examples"])
     tokens = written["tokens"] - frames * loaded.num_special_tokens_to_add(are_pairs)
-    if kind.name() == "packed":
+    if examples == "packed":
         tokens -= plan.num_marks * (options.dupe_factor or 1)
     share = written["targets"] / tokens
     say(f"  targets: {written['targets']:,}, {share:.1%} of the text's tokens")
     if options.truncate:
         say(f"  lines that were cut: {plan.long_rows:,}, by {plan.tokens_beyond:,} tokens in all")
-    elif kind.name() == "lines" and plan.long_rows:
+    elif examples == "lines" and plan.long_rows:
         say(f"  long lines that go on in further rows: {plan.long_rows:,}")
     if are_pairs:
         say(f"  random next sentence: {written['random_next'] / written['examples']:.1%}")

@@ -2,6 +2,8 @@
 
     rows, store, dataset     Text is encoded once, into a `TokenDataset`
     views, selecting         Splits and mixtures, which copy no ids
+    folders                  A dataset on disk
+    running                  A dataset as running text, with line ends and marks
     interleaving             The order in which a mixture is read
     options                  What a caller may choose
     batches                  `mlm_batches` and `causal_batches`, and which examples a step has

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -27,16 +27,14 @@ from subword.output import (
     settle,
     write_json,
 )
+from subword.pretraining.batches import Batches, CausalBatches, with_causal_labels
 from subword.pretraining.npy import NpyWriter, open_npy
-from subword.pretraining.packed import causal_fields
 from subword.pretraining.store import id_type
 from subword.workers import Workers
 
-if TYPE_CHECKING:
-    from subword.pretraining.batches import Batches
-
 FORMAT, VERSION = "subword-arrays", 1
 _LABELS = ("labels", "label", "next_sentence_label")
+_INDEX = ".arrays.json"
 _KEY = re.compile(r"[\w.-]+")
 EPOCH_FORMAT = "subword-mlm"
 EPOCH_VERSION, CAUSAL_VERSION = 1, 2  # the second has only the fields that cannot be derived
@@ -156,9 +154,13 @@ def _narrowed(values: Array, name: str) -> Array:
     return values.astype(np.int64)
 
 
+def _index_of(prefix: Path) -> Path:
+    return prefix.parent / f"{prefix.name}{_INDEX}"
+
+
 def _listed_keys(prefix: Path) -> list[str] | None:
     """The keys that were saved under a prefix. Another prefix may begin with this one."""
-    index = prefix.with_name(f"{prefix.name}.arrays.json")
+    index = _index_of(prefix)
     if not index.is_file():
         return None
     try:
@@ -169,8 +171,8 @@ def _listed_keys(prefix: Path) -> list[str] | None:
         raise InputError(f"Cannot read {index}: {error}.") from error
 
 
-def _file_names(prefix: Path, keys: Iterable[str]) -> set[str]:
-    return {f"{prefix.name}.arrays.json", *(f"{prefix.name}_{key}.npy" for key in keys)}
+def _file_names(prefix: Path, keys: Iterable[str] | None) -> set[str]:
+    return {_index_of(prefix).name, *(f"{prefix.name}_{key}.npy" for key in keys or ())}
 
 
 def save_arrays(arrays: Mapping[str, Any], prefix: PathLike) -> None:
@@ -181,22 +183,22 @@ def save_arrays(arrays: Mapping[str, Any], prefix: PathLike) -> None:
         prefix: The start of the files' paths. No file that subword did not save is replaced.
     """
     prefix = Path(prefix)
+    if not prefix.name:
+        raise InputError(f"The prefix {prefix} has no start for the files' names.")
     settle(prefix.parent)
-    suffix = ".arrays.json"
     for key in arrays:
         if not isinstance(key, str) or not _KEY.fullmatch(key):
             raise InputError(f"The key {key!r} cannot be part of a file name.")
-    for index in prefix.parent.glob(f"*{suffix}"):
-        other = index.with_name(index.name.removesuffix(suffix))
-        theirs = {f"{other.name}_{key}" for key in _listed_keys(other) or ()}
-        shared = theirs & {f"{prefix.name}_{key}" for key in arrays}
+    names = _file_names(prefix, arrays)
+    for index in prefix.parent.glob(f"*{_INDEX}"):
+        other = index.parent / index.name.removesuffix(_INDEX)
+        shared = names & _file_names(other, _listed_keys(other))
         if other != prefix and shared:
-            raise InputError(f"{min(shared)}.npy belongs to the prefix {other}. Choose another.")
-    earlier = _file_names(prefix, _listed_keys(prefix) or ())
+            raise InputError(f"{min(shared)} belongs to the prefix {other}. Choose another.")
     kind = OutputKind(
         "arrays that subword saved",
-        lambda file: file.name in _file_names(prefix, _listed_keys(prefix) or ()),
-        tuple(map(glob.escape, earlier | _file_names(prefix, arrays))),
+        lambda file: file.name in _file_names(prefix, _listed_keys(prefix)),
+        tuple(map(glob.escape, names | _file_names(prefix, _listed_keys(prefix)))),
     )
     with new_files(prefix.parent, kind) as partial:
         for key, values in arrays.items():
@@ -207,7 +209,7 @@ def save_arrays(arrays: Mapping[str, Any], prefix: PathLike) -> None:
             except ValueError:
                 raise InputError(f"{key!r} is not a rectangular array: use to_arrays.") from None
         listing = {"format": FORMAT, "version": VERSION, "keys": list(arrays)}
-        write_json(partial / f"{prefix.name}.arrays.json", listing)
+        write_json(partial / _index_of(prefix).name, listing)
 
 
 def load_arrays(prefix: PathLike, *, mmap: bool = False) -> dict[str, Array]:
@@ -221,15 +223,16 @@ def load_arrays(prefix: PathLike, *, mmap: bool = False) -> dict[str, Array]:
     prefix = Path(prefix)
     settle(prefix.parent)
     settle(prefix)
-    keys = _listed_keys(prefix) if prefix.name else None
-    if keys is None and names_format(prefix / MANIFEST, EPOCH_FORMAT):
+    if names_format(prefix / MANIFEST, EPOCH_FORMAT) and not _index_of(prefix).is_file():
         return _load_examples(prefix, mmap)
-    if keys is None:
-        files = sorted(prefix.parent.glob(f"{glob.escape(prefix.name)}_*.npy"))
-        keys = [file.stem.removeprefix(f"{prefix.name}_") for file in files]
-        if not keys:
-            raise MissingFileError(f"No file is named {prefix}_KEY.npy. Check the prefix.")
-    return {key: open_npy(prefix.with_name(f"{prefix.name}_{key}.npy"), mmap) for key in keys}
+    with held_still(prefix.parent):
+        keys = _listed_keys(prefix)
+        if keys is None:
+            files = sorted(prefix.parent.glob(f"{glob.escape(prefix.name)}_*.npy"))
+            keys = [file.stem.removeprefix(f"{prefix.name}_") for file in files]
+            if not keys:
+                raise MissingFileError(f"No file is named {prefix}_KEY.npy. Check the prefix.")
+        return {key: open_npy(prefix.parent / f"{prefix.name}_{key}.npy", mmap) for key in keys}
 
 
 # An epoch of examples, a batch at a time
@@ -243,14 +246,15 @@ EXAMPLES = OutputKind(
 
 
 def write_static(
-    batches: "Batches", folder: PathLike, settings: dict[str, Any], workers: Workers
+    batches: Batches, folder: PathLike, settings: dict[str, Any], workers: Workers
 ) -> dict[str, Any]:
     """Write a file for each field, and a manifest, which is returned."""
     totals = Counter[str]()
-    is_causal = settings["examples"].startswith("causal")
     recipe = batches.recipe
+    version = EPOCH_VERSION
     dtype = None
-    if is_causal:
+    if isinstance(batches, CausalBatches):
+        version = CAUSAL_VERSION
         assert recipe.marks is not None
         marks = (*recipe.marks.before, *recipe.marks.after, recipe.pad_id)
         dtype = id_type(max(recipe.store.tokenizer["size"], max(marks) + 1))
@@ -270,7 +274,6 @@ def write_static(
                 totals.update(_counts(batch))
                 advance(len(batch["input_ids"]))
         made_by = recipe.store.tokenizer["fingerprint"]
-        version = CAUSAL_VERSION if is_causal else EPOCH_VERSION
         manifest = {"format": EPOCH_FORMAT, "version": version, **totals}
         manifest |= {"fields": list(writers), "tokenizer": made_by, "settings": settings}
         write_json(partial / MANIFEST, manifest)
@@ -290,11 +293,11 @@ def _essentials(batch: dict[str, Array], dtype: np.dtype, earlier: int) -> dict[
 def _derived(ids: Array, lengths: Array, starts: Array | None) -> dict[str, Array]:
     """The fields of causal batches, from what `_essentials` gave."""
     mask = (np.arange(ids.shape[1]) < lengths.reshape(len(ids), 1)).astype(np.int32)
-    positions = None
+    batch = {"input_ids": ids, "attention_mask": mask}
     if starts is not None:
         places = np.arange(ids.size) - starts.repeat(np.diff(starts, append=ids.size))
-        positions = places.astype(np.int32).reshape(ids.shape) * mask
-    return causal_fields(ids, mask, positions)
+        batch["position_ids"] = places.astype(np.int32).reshape(ids.shape) * mask
+    return with_causal_labels(batch)
 
 
 def _load_examples(folder: Path, mmap: bool) -> dict[str, Array]:

@@ -27,7 +27,7 @@ from subword.native.arrays import Array
 from subword.native.random import random_key, shuffled
 from subword.pretraining.attention import BlockMask, block_mask_for
 from subword.pretraining.dataset import TokenDataset, warn_if_much_is_unknown
-from subword.pretraining.examples import Examples, LineExamples, Recipe, line_end_of
+from subword.pretraining.examples import Examples, LineExamples, Recipe
 from subword.pretraining.indexed import ExampleDataset
 from subword.pretraining.interleaving import interleaved
 from subword.pretraining.masking import Masker
@@ -39,14 +39,9 @@ from subword.pretraining.options import (
     explains_unknown_options,
     options_of,
 )
-from subword.pretraining.packed import (
-    CausalDocuments,
-    CausalExamples,
-    DocumentExamples,
-    PackedExamples,
-    causal_marks,
-)
+from subword.pretraining.packed import CausalExamples, DocumentExamples, PackedExamples
 from subword.pretraining.pairs import PairExamples
+from subword.pretraining.running import document_marks, line_end_of, separator_marks
 from subword.stored.pickles import Pickled, Values, field_values
 from subword.tokenizer import Tokenizer
 
@@ -57,7 +52,7 @@ EXAMPLE_KINDS: dict[str, type[Examples]] = {
     "documents": DocumentExamples,
     "pairs": PairExamples,
 }
-CAUSAL_KINDS: dict[str, type[Examples]] = {"packed": CausalExamples, "documents": CausalDocuments}
+CAUSAL_KINDS: dict[str, type[Examples]] = {"packed": CausalExamples, "documents": DocumentExamples}
 
 
 class Packing(NamedTuple):
@@ -119,7 +114,7 @@ class Batches(Pickled, Iterator[dict[str, Any]]):
 
     def _pack(self, epoch: int) -> Packing:
         kind = self._kinds[self.recipe.options.examples]
-        if self._shuffles_documents:
+        if self._order.shuffle and self._order.shuffle_documents and kind.packs_documents:
             examples = kind(self.recipe, self._key("documents", epoch))
         elif epoch:
             examples = self.examples
@@ -129,11 +124,6 @@ class Batches(Pickled, Iterator[dict[str, Any]]):
             return Packing(examples, None)
         key = self._key("order", epoch) if self._order.shuffle else None
         return Packing(examples, interleaved(examples.lanes(), examples.sizes, key))
-
-    @property
-    def _shuffles_documents(self) -> bool:
-        kind = self._kinds[self.recipe.options.examples]
-        return self._order.shuffle and self._order.shuffle_documents and kind.packs_documents
 
     def _packing(self, epoch: int) -> Packing:
         if not epoch or self._order.fixed or not self._order.shuffle:
@@ -145,7 +135,7 @@ class Batches(Pickled, Iterator[dict[str, Any]]):
 
     def _finish(self, batch: dict[str, Array], numbers: Array, epoch: int, step: int) -> Values:
         """What becomes of a batch of examples at an `epoch` and a `step`."""
-        return batch
+        raise NotImplementedError
 
     @property
     def _follows_group(self) -> bool:
@@ -462,14 +452,18 @@ def _masked_recipe(
     kind = EXAMPLE_KINDS[options.examples]
     specials = tokenizer.num_special_tokens_to_add(pair=kind.sequences == 2)
     check_int("max_length", options.max_length, specials + kind.sequences)
+    pad_id = check_pad_id(tokenizer.pad_token_id)
+    marks = None
+    if options.examples == "packed" and options.separator:
+        marks = separator_marks(tokenizer, dataset.num_documents)
     lists_type_ids = "token_type_ids" in tokenizer.model_input_names
     return Recipe(
         store=dataset.store,
         options=options,
         seed=order.seed,
         line_end=line_end_of(tokenizer) if kind.joins_rows else None,
-        pad_id=check_pad_id(tokenizer.pad_token_id),
-        marks=kind.marks_for(dataset.store, tokenizer, options),
+        pad_id=pad_id,
+        marks=marks,
         pad_left=tokenizer.padding_side == "left",
         post_processor=tokenizer.blueprint.post_processor,
         has_type_ids=lists_type_ids or options.field_names == "google",
@@ -542,7 +536,14 @@ class CausalBatches(Batches):
     ) -> None:
         _check_dataset("causal_batches", dataset, tokenizer)
         order = OrderOptions(**options_of(OrderOptions, locals()))
-        marks = causal_marks(tokenizer, check_switch("start_token", start_token))
+        marks = document_marks(tokenizer)
+        if not check_switch("start_token", start_token):
+            marks = marks._replace(before=())
+        if not marks.before and not marks.after:
+            raise InputError(
+                "Causal batches need a token to start or end each document, and have none. "
+                "Train with <|endoftext|> among the special tokens, or set tokenizer.eos_token."
+            )
         check_choice("examples", examples, CAUSAL_KINDS)
         starts = len(marks.before) if examples == "documents" else 0  # which every part has
         check_int("max_length", max_length, max(starts + 1, 2))
@@ -560,6 +561,19 @@ class CausalBatches(Batches):
         blocks = block_mask_for(block_mask, tokenizer, is_causal=True)
         super().__init__(recipe, order, blocks, return_tensors)
         warn_if_much_is_unknown(dataset.store, tokenizer)
+
+    def _finish(self, batch: dict[str, Array], numbers: Array, epoch: int, step: int) -> Values:
+        return with_causal_labels(batch)
+
+
+def with_causal_labels(batch: dict[str, Array]) -> dict[str, Array]:
+    """Nothing predicts the padding, nor the first token of a document."""
+    labels = batch["input_ids"].astype(np.int64)
+    if "position_ids" in batch:
+        labels[batch["position_ids"] == 0] = IGNORED
+    elif not batch["attention_mask"][:, -1].all():
+        labels[batch["attention_mask"] == 0] = IGNORED
+    return batch | {"labels": labels}
 
 
 def _check_dataset(function: str, dataset: TokenDataset, tokenizer: Tokenizer) -> None:

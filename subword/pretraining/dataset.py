@@ -3,7 +3,7 @@
 import functools
 import operator
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -25,28 +25,28 @@ from subword.errors import (
 )
 from subword.files.fingerprints import has_fingerprint
 from subword.native.arrays import Array
-from subword.output import PARTIAL, OutputKind, PathLike, check_folder, new_file
+from subword.output import PARTIAL, OutputKind, PathLike, check_folder, new_file, new_files
 from subword.pretraining import selecting
-from subword.pretraining.examples import Marks, RunningText, line_end_of
+from subword.pretraining.folders import (
+    DATASET,
+    Shard,
+    StoreWriter,
+    checksum_of,
+    describe_tokenizer,
+    open_store,
+    save_store,
+    shard_name,
+    store_from_plain_values,
+    store_writer,
+)
 from subword.pretraining.interleaving import row_order
 from subword.pretraining.npy import NpyWriter
 from subword.pretraining.options import check_seed
-from subword.pretraining.packed import document_marks
 from subword.pretraining.rows import RowEncoder
+from subword.pretraining.running import Marks, RunningText
 from subword.pretraining.shards import WRITERS, export
-from subword.pretraining.store import (
-    DATASET,
-    Extents,
-    OffsetsWriter,
-    Shard,
-    TokenStore,
-    checksum_of,
-    describe_tokenizer,
-    id_type,
-    new_store,
-    shard_name,
-)
-from subword.pretraining.views import View, open_store, store_from_plain_values
+from subword.pretraining.store import Extents, TokenStore, id_type
+from subword.pretraining.views import View
 from subword.progress import Advance
 from subword.reading.corpus import Corpus, CorpusLike, as_corpus
 from subword.reading.rows import check_iterable, split_rows
@@ -58,6 +58,7 @@ _BYTES_PER_PLACE = 16  # while a batch is laid out: ids twice, types and the mas
 _MUCH_UNKNOWN = 0.02
 _SAMPLED_STRETCHES, _SAMPLED_LENGTH = 256, 256
 _TOKENS_AT_ONCE = 1 << 20
+_SHARD = OutputKind("a shard", lambda file: True)  # in our own hidden folder; tasks may run twice
 
 
 class TokenDataset(Pickled):
@@ -73,7 +74,7 @@ class TokenDataset(Pickled):
     """
 
     def __init__(self, store: TokenStore, max_length: int | None = None) -> None:
-        self._store = store
+        self.store = store
         specials = len(store.tokenizer["before"]) + len(store.tokenizer["after"])
         if max_length is None:
             max_length = store.longest_row + specials
@@ -106,27 +107,26 @@ class TokenDataset(Pickled):
         if documents is not None:
             check_choice("documents", documents, ("blank-lines", "records"))
         encoder = _row_encoder(tokenizer, split_special_tokens)
-        corpus = texts if isinstance(texts, Corpus) else None
-        if corpus is None:
-            rows = list(texts)
-        else:
-            files = [list(split_rows(file.chunks(whole_code=True))) for file in corpus.files()]
+        if isinstance(texts, Corpus):
+            files = [list(split_rows(file.chunks(whole_code=True))) for file in texts.files()]
             rows = [row for file in files for row in file]
+        else:
+            rows = list(texts)
         end = encoder.end_token
         if end:
             rows = ["" if isinstance(row, str) and row.strip() == end else row for row in rows]
-        ids, extents = _joined(encoder.of_texts(rows, ALL_CORES))
+        ids, extents = encoder.of_texts(rows, ALL_CORES)
 
         is_blank = np.array([not row.strip() for row in rows], bool)
-        if documents is None and corpus is not None:
-            is_start = corpus.document_starts(is_blank, map(len, files))
+        if documents is None and isinstance(texts, Corpus):
+            is_start = texts.document_starts(is_blank, map(len, files))
         elif documents == "blank-lines":
             is_start = ~is_blank & np.append(True, is_blank)[:-1]
         else:
             is_start = ~is_blank
         row_offsets = np.append(0, extents.row_ends)
         store = TokenStore.in_memory(
-            tokenizer=_described(tokenizer),
+            tokenizer=describe_tokenizer(tokenizer),
             ids=ids.astype(id_type(len(tokenizer))),
             row_offsets=row_offsets,
             document_offsets=np.unique([0, *np.flatnonzero(is_start)[1:], len(rows)]),
@@ -168,18 +168,17 @@ class TokenDataset(Pickled):
         encoder = _row_encoder(tokenizer, split_special_tokens)
         check_folder(folder, DATASET, corpus.sources)
         with (
-            new_store(folder, _described(tokenizer)) as (partial, offsets, shards),
+            new_files(folder, DATASET) as partial,
+            store_writer(partial, describe_tokenizer(tokenizer)) as writer,
             workers.track("Encoding", corpus.size, "MB") as advance,
         ):
             if workers.client is None:
-                blocks = encoder.of_corpus(corpus, workers, advance)
                 path = partial / shard_name(0, 1)
-                for extents in _write_shard(encoder, blocks, path):
-                    offsets.add(extents)
-                shards.append(Shard(offsets.tokens, checksum_of(path)))
+                shard = _write_shard(encoder, corpus, path, workers, writer.add, advance)
+                writer.shards.append(shard)
             else:
-                shards += _write_on_cluster(encoder, corpus, partial, offsets, workers, advance)
-            if not offsets.tokens:
+                _write_on_cluster(encoder, corpus, partial, writer, workers, advance)
+            if not writer.tokens:
                 raise InputError("The corpus is empty: it has no tokens.")
         return cls.open(folder)
 
@@ -209,7 +208,7 @@ class TokenDataset(Pickled):
         Args:
             folder: Where to write. An earlier dataset there is replaced, and nothing else.
         """
-        self._store.save(folder)
+        save_store(self.store, folder)
 
     def split(self, share: float, seed: int = 0) -> tuple["TokenDataset", "TokenDataset"]:
         """Part the documents into those to train on and those to validate on. No id is copied.
@@ -223,7 +222,7 @@ class TokenDataset(Pickled):
         """
         if check_share("share", share) in (0, 1):
             raise InputError(f"share must be above 0 and below 1, not {share}.")
-        rest, held_out = selecting.split(self._store, float(share), check_seed(seed))
+        rest, held_out = selecting.split(self.store, float(share), check_seed(seed))
         return TokenDataset(rest, self.max_length), TokenDataset(held_out, self.max_length)
 
     @classmethod
@@ -271,10 +270,10 @@ class TokenDataset(Pickled):
         """
         check_choice("to", to, WRITERS)
         workers = Workers(threads, progress)
-        described = self._store.tokenizer
+        described = self.store.tokenizer
         if tokenizer is not None:
             self.check_tokenizer(tokenizer)
-            described = _described(tokenizer)
+            described = describe_tokenizer(tokenizer)
         if "document_end" not in described:
             raise InputError(
                 "The dataset does not record its end token. Give the tokenizer that made it too, "
@@ -288,12 +287,12 @@ class TokenDataset(Pickled):
                 "one with <|endoftext|> among the special tokens, and encode the corpus again. In "
                 "Python, you can also set tokenizer.eos_token, and give tokenizer=."
             )
-        text = RunningText(self._store, described["line_end"])
+        text = RunningText(self.store, described["line_end"])
         return export(text, marks, folder, to, workers)
 
     def check_tokenizer(self, tokenizer: Tokenizer) -> None:
         """Raise an error unless a tokenizer gives the ids of the one that made the dataset."""
-        made_by = self._store.tokenizer
+        made_by = self.store.tokenizer
         blueprint = check_tokenizer(tokenizer)
         size = made_by["size"]
         if len(blueprint.vocabulary) > size:  # special tokens that were appended change no id
@@ -308,7 +307,7 @@ class TokenDataset(Pickled):
             )
 
     def plain_values(self) -> Values:
-        return {"store": self._store.plain_values(), "max_length": self.max_length}
+        return {"store": self.store.plain_values(), "max_length": self.max_length}
 
     @classmethod
     def from_plain_values(cls, values: Values) -> Self:
@@ -321,7 +320,7 @@ class TokenDataset(Pickled):
         return copied
 
     def __len__(self) -> int:
-        return len(self._store.row_offsets) - 1
+        return len(self.store.row_offsets) - 1
 
     def __repr__(self) -> str:
         repeats = ""
@@ -333,24 +332,19 @@ class TokenDataset(Pickled):
         )
 
     @property
-    def store(self) -> TokenStore:
-        """The arrays behind the dataset, for the rest of this package."""
-        return self._store
-
-    @property
     def num_tokens(self) -> int:
         """The number of ids, without special tokens."""
-        return self._store.num_tokens
+        return self.store.num_tokens
 
     @property
     def num_documents(self) -> int:
         """The number of documents."""
-        return self._store.num_documents
+        return self.store.num_documents
 
     @property
     def repeats(self) -> tuple[float, ...]:
         """For a mixture, how many times it holds each dataset that was mixed. Otherwise empty."""
-        return self._store.repeats if isinstance(self._store, View) else ()
+        return self.store.repeats if isinstance(self.store, View) else ()
 
     @property
     def spelt_special_tokens(self) -> int:
@@ -358,11 +352,11 @@ class TokenDataset(Pickled):
 
         A split or a mixture gives the number in all the datasets that it was made from.
         """
-        return self._store.spelt_special_tokens
+        return self.store.spelt_special_tokens
 
     @functools.cached_property
     def _row_order(self) -> Array:
-        return row_order(self._store)
+        return row_order(self.store)
 
     def _extents(self, rows: Any) -> tuple[Array, Array, Array]:
         """The numbers of some rows, and their starts and lengths in the flat ids."""
@@ -372,15 +366,11 @@ class TokenDataset(Pickled):
             numbers = np.asarray(rows)
         if numbers.size and numbers.dtype.kind not in "iu":
             raise RowError(f"Rows are chosen by whole numbers, not by {rows!r}.")
-        numbers = numbers.astype(np.int64).reshape(-1)
-        outside = numbers[(numbers < -len(self)) | (numbers >= len(self))]
-        if len(outside):
-            raise RowError(f"There is no row {outside[0]}: the dataset has {len(self):,}.")
-        numbers = numbers % max(len(self), 1)
-        if self._store.is_mixed:
+        numbers = checked_numbers(numbers.astype(np.int64).reshape(-1), len(self), "row")
+        if self.store.is_mixed:
             numbers = self._row_order[numbers]
-        starts = np.array(self._store.row_offsets[numbers])
-        return numbers, starts, np.array(self._store.row_offsets[numbers + 1]) - starts
+        starts = np.array(self.store.row_offsets[numbers])
+        return numbers, starts, np.array(self.store.row_offsets[numbers + 1]) - starts
 
     def row(self, number: int) -> Array:
         """A row's own ids, whole, with no special tokens or padding.
@@ -389,12 +379,12 @@ class TokenDataset(Pickled):
             number: The row's number, from 0, or from -1 for the last.
         """
         _, starts, lengths = self._extents(operator.index(number))
-        ids, _ = self._store.gather(starts, lengths)
+        ids, _ = self.store.gather(starts, lengths)
         return ids
 
     @functools.cached_property
     def _template(self) -> Template:
-        parts = [*self._store.tokenizer["before"], FIRST, *self._store.tokenizer["after"]]
+        parts = [*self.store.tokenizer["before"], FIRST, *self.store.tokenizer["after"]]
         single = np.array([(part, 0) for part in parts], np.int64)
         return Template(single, single)
 
@@ -416,7 +406,7 @@ class TokenDataset(Pickled):
         return {name: values[0] for name, values in batch.items()}
 
     def _batch(self, numbers: Array, starts: Array, lengths: Array) -> dict[str, Array]:
-        store = self._store
+        store = self.store
         room = self.max_length - self._template.special_count(False)
         starts, lengths = store.cut(starts, lengths, room)
         ids, places = store.gather(starts, lengths)
@@ -430,6 +420,14 @@ class TokenDataset(Pickled):
         return batch
 
 
+def checked_numbers(numbers: Array, size: int, noun: str) -> Array:
+    """Indexes as a list takes them, counted from 0."""
+    outside = numbers[(numbers < -size) | (numbers >= size)]
+    if len(outside):
+        raise RowError(f"There is no {noun} {outside[0]}: the dataset has {size:,}.")
+    return numbers % max(size, 1)
+
+
 def _memory_bytes() -> float:
     """The machine's memory, where the system tells."""
     try:
@@ -441,37 +439,11 @@ def _memory_bytes() -> float:
 # Making one
 
 
-def _described(tokenizer: Tokenizer) -> dict[str, Any]:
-    """With what an export puts between rows and around documents."""
-    marks = document_marks(tokenizer)
-    return describe_tokenizer(tokenizer.blueprint) | {
-        "line_end": line_end_of(tokenizer),
-        "document_start": list(marks.before),
-        "document_end": list(marks.after),
-    }
-
-
 def _row_encoder(tokenizer: Tokenizer, split_special_tokens: bool | None) -> RowEncoder:
     if split_special_tokens is None:
         split_special_tokens = True
     splits = check_switch("split_special_tokens", split_special_tokens)
     return RowEncoder(check_tokenizer(tokenizer), splits)
-
-
-def _joined(blocks: Iterable[tuple[Array, Extents]]) -> tuple[Array, Extents]:
-    """Blocks that have no breaks, as one."""
-    none = np.zeros(0, np.int64)
-    ids = [np.zeros(0, np.int32)]
-    row_ends, starts = [none], [none]
-    tokens = spelt = 0
-    for block_ids, extents in blocks:
-        ids.append(block_ids)
-        row_ends.append(tokens + extents.row_ends)
-        starts.append(tokens + extents.sentence_starts)
-        tokens += extents.tokens
-        spelt += extents.spelt_special_tokens
-    whole = Extents(tokens, np.concatenate(row_ends), none, np.concatenate(starts), spelt)
-    return np.concatenate(ids), whole
 
 
 def _checked_labels(labels: Any, rows: int) -> Array | None:
@@ -488,50 +460,52 @@ def _checked_labels(labels: Any, rows: int) -> Array | None:
     return array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
 
 
-_SHARD = OutputKind("a shard", lambda file: True)  # in our own hidden folder; tasks may run twice
-
-
 def _write_shard(
-    encoder: RowEncoder, blocks: Iterator[tuple[Array, Extents]], path: Path
-) -> Iterator[Extents]:
-    with NpyWriter(path, id_type(len(encoder.blueprint.vocabulary))) as shard:
-        for ids, extents in blocks:
-            shard.append(ids)
-            yield extents
+    encoder: RowEncoder,
+    corpus: Corpus,
+    path: Path,
+    workers: Workers,
+    add: Callable[[Extents], None],
+    advance: Advance = lambda amount: None,
+) -> Shard:
+    """Write the ids, and hand all else to `add`, a block at a time."""
+    with NpyWriter(path, id_type(len(encoder.blueprint.vocabulary))) as file:
+        for ids, extents in encoder.of_corpus(corpus, workers, advance):
+            file.append(ids)
+            add(extents)
+    return Shard(file.rows, checksum_of(path))
 
 
 def _write_on_cluster(
     encoder: RowEncoder,
     corpus: Corpus,
     folder: Path,
-    offsets: OffsetsWriter,
+    writer: StoreWriter,
     workers: Workers,
     advance: Advance,
-) -> list[Shard]:
+) -> None:
     """Have a shard written for each part of the corpus."""
     parts = corpus.parts()
     shared = (encoder, workers.in_task, folder.absolute(), len(parts))
     results = map_in_order(workers.client, _encode_part, shared, parts)
-    shards = []
-    for part, (blocks, checksum) in zip(parts, results, strict=True):
+    for part, (blocks, shard) in zip(parts, results, strict=True):
         for extents in blocks:
-            offsets.add(extents)
-        shards.append(Shard(sum(extents.tokens for extents in blocks), checksum))
+            writer.add(extents)
+        writer.shards.append(shard)
         advance(part.size or 0)
     for leftover in list(folder.glob(f"{PARTIAL}*")):  # of workers that died
         leftover.unlink()
-    return shards
 
 
 def _encode_part(
     shared: tuple[RowEncoder, Workers, Path, int], part: Corpus, number: int
-) -> tuple[list[Extents], int]:
+) -> tuple[list[Extents], Shard]:
     encoder, workers, folder, shards = shared
     if not folder.is_dir():
         raise InputError(f"The workers must share the folder {folder.parent} with this machine.")
+    blocks: list[Extents] = []
     with new_file(folder / shard_name(number, shards), _SHARD) as path:
-        blocks = list(_write_shard(encoder, encoder.of_corpus(part, workers), path))
-        return blocks, checksum_of(path)
+        return blocks, _write_shard(encoder, part, path, workers, blocks.append)
 
 
 # The unknown token, from which a model learns nothing

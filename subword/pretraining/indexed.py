@@ -22,6 +22,7 @@ import numpy as np
 
 from subword.errors import InputError, RowError, check_int
 from subword.native.arrays import Array
+from subword.pretraining.dataset import checked_numbers
 from subword.stored.pickles import Pickled, Values
 
 _UNSET = -1
@@ -42,6 +43,7 @@ class ExampleDataset(Pickled):
     """
 
     _counted_epoch = 0  # the latest that the counts of reads have shown, in this process
+    _trainers_epoch: ctypes.c_int64 | None = None  # in a worker that was spawned
 
     def __init__(self, batches: Any) -> None:
         self._batches = batches
@@ -50,7 +52,6 @@ class ExampleDataset(Pickled):
         # These two are in memory that a loader's workers share.
         self._epoch = multiprocessing.RawValue("q", _UNSET)
         self._reads = multiprocessing.RawArray("H", self._size)
-        self._trainers_epoch: ctypes.c_int64 | None = None  # in a worker that was spawned
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the masks, as `DistributedSampler.set_epoch` chooses the order.
@@ -87,10 +88,7 @@ class ExampleDataset(Pickled):
             places = np.array([operator.index(number) for number in numbers], np.int64)
         except (OverflowError, TypeError) as error:
             raise RowError(f"An example is chosen by a whole number: {error}.") from None
-        outside = places[(places < -self._size) | (places >= self._size)]
-        if len(outside):
-            raise RowError(f"There is no example {outside[0]}: the dataset has {self._size:,}.")
-        return np.asarray(places % self._size)
+        return checked_numbers(places, self._size, "example")
 
     def _epochs(self, places: Array, is_read: bool) -> tuple[Array, int]:
         """The epoch of each example's masks, and the one epoch whose packing they all have.
@@ -150,7 +148,6 @@ class ExampleDataset(Pickled):
         else:
             dataset._epoch = multiprocessing.RawValue("q", values["epoch"])
             dataset._reads = multiprocessing.RawArray("H", dataset._size)
-            dataset._trainers_epoch = None
         return dataset
 
 

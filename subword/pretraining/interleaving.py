@@ -95,8 +95,10 @@ def _merged(lanes: list[Iterator[tuple[Array, Array]]]) -> Iterator[Array]:
 
 def row_order(store: TokenStore) -> Array:
     offsets = np.asarray(store.row_offsets)
-    rows = [store.rows_of(strand) for strand in store.strands]
-    lanes = [Lane(r, len(r), s.section) for r, s in zip(rows, store.strands, strict=True)]
+    lanes = []
+    for strand in store.strands:
+        rows = store.rows_of(strand)
+        lanes.append(Lane(rows, len(rows), strand.section))
     return interleaved(lanes, lambda numbers: offsets[numbers + 1] - offsets[numbers])
 
 

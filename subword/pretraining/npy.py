@@ -49,7 +49,8 @@ class Spool:
     """Rows of int64 that grow with the corpus. They are kept in a temporary file, not in memory."""
 
     def __init__(self, *row_shape: int) -> None:
-        self._row_shape, self.rows = row_shape, 0
+        self._row_shape = row_shape
+        self.rows = 0
 
     def __enter__(self) -> Self:
         self._file = tempfile.TemporaryFile(buffering=0)

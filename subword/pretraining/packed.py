@@ -20,25 +20,21 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from subword.encoding.calls.batch import IGNORED
 from subword.encoding.framing import (
     NO_FRAME,
-    Frame,
     Padding,
     Sequences,
     frame_parts,
     single_windows,
 )
-from subword.errors import InputError
 from subword.native.arrays import Array, offsets_of
 from subword.native.intrinsics import index
 from subword.native.jit import helper, kernel
 from subword.native.random import random_key
-from subword.pretraining.examples import Examples, Marks, Recipe, permutation
+from subword.pretraining.examples import Examples, Recipe
 from subword.pretraining.npy import Spool
-from subword.pretraining.options import ExampleOptions
-from subword.pretraining.store import Strand, TokenStore
-from subword.tokenizer import Tokenizer
+from subword.pretraining.running import Marks, permutation
+from subword.pretraining.store import Strand
 
 _EXAMPLES_AT_ONCE = 1 << 17
 _PARTS_AT_ONCE = 1 << 17  # packed together; only the last example of each lot is left unfilled
@@ -54,7 +50,8 @@ class PackedExamples(Examples):
 
     def __init__(self, recipe: Recipe, key: int | None = None) -> None:
         super().__init__(recipe)
-        store, marks = recipe.store, recipe.marks
+        store = recipe.store
+        marks = recipe.marks
         strands: list[Iterable[tuple[Array, Array]]]
         if marks is None and key is None and not store.is_mixed:
             marks = Marks()
@@ -62,10 +59,11 @@ class PackedExamples(Examples):
             strands = [[self._text.extents(np.array([0]), np.array([len(store.row_offsets) - 1]))]]
         else:
             if marks is None:
-                marks = Marks(after=_first_of(recipe.line_end), after_last=False)
+                line_end = () if recipe.line_end is None else (recipe.line_end,)
+                marks = Marks(after=line_end, after_last=False)
             self._text = recipe.text.within_documents()
             strands = [self._text.documents(strand, key) for strand in store.strands]
-        self._frame = np.array(marks.before, np.int32), np.array(marks.after, np.int32)
+        self._frame = marks.frame
         self._marks_each = len(marks.before) + len(marks.after)
         self._plan(strands)
         self.num_marks = self._marks_each * len(self._extents)
@@ -93,22 +91,6 @@ class PackedExamples(Examples):
             examples.append([[extents.rows, 0]])
             self._extents = extents.mapped()
             self._examples = examples.mapped()
-
-    @staticmethod
-    def marks_for(store: TokenStore, tokenizer: Tokenizer, options: ExampleOptions) -> Marks | None:
-        """A separator. The last document is ended by its example's frame, if there is one."""
-        if not options.separator:
-            return None
-        _, closing = _frame_of(tokenizer)
-        end = _first_of(tokenizer.sep_token_id, tokenizer.eos_token_id, *closing)
-        between = end or _start_of(tokenizer)[:1]
-        if not between and len(store.document_offsets) > 2:
-            raise InputError(
-                "Packed text needs a token to put between documents, and this tokenizer has none. "
-                'Set tokenizer.sep_token, use examples="documents" (--examples documents), or let '
-                "the documents run together with separator=False (--no-separator)."
-            )
-        return Marks(after=between, after_last=bool(end) and not closing)
 
     def __len__(self) -> int:
         return -(-self._size // self.room)
@@ -138,63 +120,16 @@ class PackedExamples(Examples):
 
 
 class CausalExamples(PackedExamples):
-    """The stream with no frame around an example, and with its own ids as the labels."""
+    """The stream with no frame around an example."""
 
     def batch(self, numbers: Array) -> dict[str, Array]:
         ids, padding = self._joined(numbers)
-        return causal_fields(ids, padding.attention_mask())
-
-
-def causal_fields(ids: Array, mask: Array, positions: Array | None = None) -> dict[str, Array]:
-    """With labels. Nothing predicts the padding, nor the first token of a document."""
-    labels = ids.astype(np.int64)
-    batch = {"input_ids": ids, "attention_mask": mask}
-    if positions is not None:
-        batch["position_ids"] = positions
-        labels[positions == 0] = IGNORED
-    elif not mask[:, -1].all():
-        labels[mask == 0] = IGNORED
-    return batch | {"labels": labels}
-
-
-def document_marks(tokenizer: Tokenizer) -> Marks:
-    """The template's start, and an end token. With no end token, any start token will do."""
-    opening, closing = _frame_of(tokenizer)
-    after = _first_of(tokenizer.eos_token_id, tokenizer.sep_token_id, *closing)
-    return Marks(opening if after else _start_of(tokenizer), after)
-
-
-def causal_marks(tokenizer: Tokenizer, start_token: bool) -> Marks:
-    before, after, _ = document_marks(tokenizer)
-    if not start_token:
-        before = ()
-    if not before and not after:
-        raise InputError(
-            "Causal batches need a token to start or end each document, and have none. "
-            "Train with <|endoftext|> among the special tokens, or set tokenizer.eos_token."
-        )
-    return Marks(before, after)
-
-
-def _first_of(*ids: int | None) -> tuple[int, ...]:
-    """The first id that is not None, if there is one."""
-    return tuple(id_ for id_ in ids if id_ is not None)[:1]
-
-
-def _frame_of(tokenizer: Tokenizer) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    before, after = tokenizer.blueprint.template.frame or NO_FRAME
-    return tuple(before.tolist()), tuple(after.tolist())
-
-
-def _start_of(tokenizer: Tokenizer) -> tuple[int, ...]:
-    """What the template puts first, or else any start token."""
-    before, _ = _frame_of(tokenizer)
-    return before or _first_of(tokenizer.bos_token_id, tokenizer.cls_token_id)
+        return {"input_ids": ids, "attention_mask": padding.attention_mask()}
 
 
 @kernel
 def _count(examples: Array, numbers: Array, counts: Array, done: Array) -> None:
-    """Find how many documents each of example has a part of, and what is done of the first."""
+    """Find how many documents each example has a part of, and what is done of the first."""
     for place in range(len(numbers)):
         example = numbers[place]
         counts[place] = examples[example + 1, 0] - examples[example, 0]
@@ -232,7 +167,11 @@ def _cut(
 
 
 class DocumentExamples(Examples):
-    """`position_ids` start again at each part, and are 0 in the padding."""
+    """`position_ids` start again at each part, and are 0 in the padding.
+
+    Each part is in the template's frame, or between the recipe's marks if it has any. Then only a
+    document's last part has the end token: the others fill an example, so that it is cut off.
+    """
 
     packs_documents = True
     follows_text = False
@@ -240,7 +179,9 @@ class DocumentExamples(Examples):
     def __init__(self, recipe: Recipe, key: int | None = None) -> None:
         super().__init__(recipe)
         self._text = recipe.text.within_documents()
-        self._frame = self._part_frame()
+        self._frame = recipe.template.frame or NO_FRAME
+        if recipe.marks is not None:
+            self._frame = recipe.marks.frame
         marks = sum(map(len, self._frame))
         width = recipe.options.max_length
         # A part has its start and length. An example has its first part, their count, its size,
@@ -262,18 +203,12 @@ class DocumentExamples(Examples):
             self._parts = parts.mapped()
             self._examples = examples.mapped()
 
-    def _part_frame(self) -> Frame:
-        return self.recipe.template.frame or NO_FRAME
-
-    def _room(self) -> tuple[int, int]:
-        """The most text in a part, and how much of that room a document's end takes."""
-        return self.room, 0
-
     def _parts_of(self, strand: Strand) -> Iterator[tuple[Array, Array]]:
         """The documents' starts and lengths, some at a time. A long one is cut into several."""
-        room, end = self._room()
+        marks = self.recipe.marks or Marks()
+        room = self.room - len(marks.before)
         for starts, lengths in self._text.documents(strand):
-            firsts = offsets_of(-(-(lengths + end) // room))
+            firsts = offsets_of(-(-(lengths + len(marks.after)) // room))
             for first in range(0, firsts[-1], _PARTS_AT_ONCE):
                 numbers = np.arange(first, min(first + _PARTS_AT_ONCE, firsts[-1]))
                 documents = firsts.searchsorted(numbers, "right") - 1
@@ -304,26 +239,6 @@ class DocumentExamples(Examples):
         if recipe.has_type_ids:
             batch["token_type_ids"] = np.zeros(batch["input_ids"].shape, np.int32)
         return batch
-
-
-class CausalDocuments(DocumentExamples):
-    """Every part has the start token. Only a document's last has the end token.
-
-    Its other parts each fill an example, so that the end of their frame is cut off.
-    """
-
-    def _part_frame(self) -> Frame:
-        marks = self.recipe.marks
-        assert marks is not None
-        return np.array(marks.before, np.int32), np.array(marks.after, np.int32)
-
-    def _room(self) -> tuple[int, int]:
-        before, after = self._frame
-        return self.room - len(before), len(after)
-
-    def batch(self, numbers: Array) -> dict[str, Array]:
-        batch = super().batch(numbers)
-        return causal_fields(batch["input_ids"], batch["attention_mask"], batch["position_ids"])
 
 
 @kernel

@@ -25,8 +25,9 @@ from subword.native.arrays import Array
 from subword.native.intrinsics import bits_below, count_bits, random_bits
 from subword.native.jit import helper, kernel
 from subword.native.random import below, random_key, uniform
-from subword.pretraining.examples import Examples, Recipe, RunningText
+from subword.pretraining.examples import Examples, Recipe
 from subword.pretraining.npy import Spool, lots_of, spooled
+from subword.pretraining.running import RunningText
 from subword.pretraining.store import TokenStore
 
 _SENTENCES_PER_CALL = 1 << 18
@@ -55,9 +56,8 @@ class PairExamples(Examples):
             self._pairs = recipe.drawn_pairs
             return
         passes = options.dupe_factor or _USUAL_PASSES
-        short_seq_prob = options.short_seq_prob
         self._pairs, self.edges = plan_pairs(
-            self._text, self.room, float(short_seq_prob), passes, recipe.seed
+            self._text, self.room, options.short_seq_prob, passes, recipe.seed
         )
         _check_labels(self._text, self._pairs, self.room, options.max_random_next)
 

@@ -58,12 +58,23 @@ class RowEncoder(NamedTuple):
         roles = self.blueprint.roles
         return roles.get("eos_token", roles.get("sep_token"))
 
-    def of_texts(self, texts: list[str], workers: Workers) -> Iterator[tuple[Array, Extents]]:
-        """A row for each text, blank or not, a block at a time."""
-        return self._encode(text_chunks(texts), workers, keeps_blank_rows=True)
+    def of_texts(self, texts: list[str], workers: Workers) -> tuple[Array, Extents]:
+        """A row for each text, blank or not, all at once."""
+        ids = [np.zeros(0, np.int32)]
+        row_ends = [_NONE]
+        starts = [_NONE]
+        tokens = spelt = 0
+        for block_ids, part in self._encode(text_chunks(texts), workers, keeps_blank_rows=True):
+            ids.append(block_ids)
+            row_ends.append(tokens + part.row_ends)
+            starts.append(tokens + part.sentence_starts)
+            tokens += part.tokens
+            spelt += part.spelt_special_tokens
+        whole = Extents(tokens, np.concatenate(row_ends), _NONE, np.concatenate(starts), spelt)
+        return np.concatenate(ids), whole
 
     def of_corpus(
-        self, corpus: Corpus, workers: Workers, advance: Advance = lambda amount: None
+        self, corpus: Corpus, workers: Workers, advance: Advance
     ) -> Iterator[tuple[Array, Extents]]:
         """The rows that are not blank, and the ends of documents, a block at a time."""
         chunks = corpus.chunks(advance, breaks=True, whole_code=True)
@@ -177,7 +188,8 @@ def with_breaks_at(token: str, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         is_short_line = (whole or starts_line) and len(last) <= _LONGEST_LINE
         if is_short_line and spelt.startswith(last.strip()):
             data, held = data[:whole], last
-        kept, position = [], 0
+        kept = []
+        position = 0
         for start, stop in _lines_of_only(spelt, data):
             if start or starts_line:
                 kept += [data[position:start], row_end * 2]
@@ -212,7 +224,8 @@ class LineEnds:
     """Encodes blocks, and finds their line ends in the quickest way that the tokenizer allows."""
 
     def __init__(self, blueprint: Blueprint, encoder: Encoder) -> None:
-        self._blueprint, self._encoder = blueprint, encoder
+        self._blueprint = blueprint
+        self._encoder = encoder
 
     def encode(self, block: Block) -> tuple[EncodedBlock, Array]:
         places = _NONE
@@ -291,7 +304,8 @@ class SentenceStarts:
 
     def __init__(self, lines: LineEnds) -> None:
         self._lines = lines
-        self._has_text, self._waiting = False, _NO_PLACE
+        self._has_text = False
+        self._waiting = _NO_PLACE
 
     def among(self, ids: Array, row_ends: Array, line_ends: Array) -> Array:
         """Where a row's later sentences start. One that began in an earlier block is negative."""

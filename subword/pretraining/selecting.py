@@ -63,7 +63,7 @@ def split(store: TokenStore, share: float, seed: int) -> tuple[View, View]:
                 held.append(_stretches(source, documents[is_held], tokens[is_held]))
             rest.append(selection._replace(stretches=kept.mapped()))
             held_out.append(selection._replace(stretches=held.mapped()))
-    sides = View.of(rest, splits + 1), View.of(held_out, splits + 1)
+    sides = View(rest, splits + 1), View(held_out, splits + 1)
     if not all(side.num_tokens for side in sides):
         remedy = "Give another share or seed, or encode"
         if store.num_documents < 2:
@@ -124,7 +124,7 @@ def mix(stores: Sequence[TokenStore], weights: Iterable[float] | None) -> View:
         for store in stores:
             first = selections[-1].section + 1 if selections else 0
             selections += [s._replace(section=first + s.section) for s in selections_of(store)]
-        return View.of(selections, splits, (1.0,) * len(stores))
+        return View(selections, splits, (1.0,) * len(stores))
 
     factors = _factors(stores, _checked_weights(weights, stores))
     total = sum(factor * store.num_tokens for factor, store in zip(factors, stores, strict=True))
@@ -134,7 +134,7 @@ def mix(stores: Sequence[TokenStore], weights: Iterable[float] | None) -> View:
         repeated = [_repeated(selection, factor, slack) for selection in selections_of(store)]
         repeats.append(sum(selection.tokens for selection in repeated) / store.num_tokens)
         selections += repeated
-    return View.of(selections, splits, tuple(repeats))
+    return View(selections, splits, tuple(repeats))
 
 
 def _check_alike(stores: Sequence[TokenStore]) -> None:

@@ -23,8 +23,8 @@ from subword.output import (
     syncing_meanwhile,
     write_json,
 )
-from subword.pretraining.examples import Marks, RunningText
 from subword.pretraining.interleaving import document_order
+from subword.pretraining.running import Marks, RunningText
 from subword.replacing import LAST
 from subword.workers import Workers
 

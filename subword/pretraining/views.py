@@ -8,23 +8,19 @@ A view has offsets of its own, in temporary files, and the shards of all its sou
 reads a store reads a view, and only `_copy` knows where the ids really are.
 """
 
-import os
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from subword.errors import InputError, MissingFileError, check_int
+from subword.errors import check_int
 from subword.native.arrays import Array, offsets_of, ranges
 from subword.native.intrinsics import index
 from subword.native.jit import kernel
 from subword.native.search import find_last_up_to
-from subword.output import PathLike
-from subword.pretraining.npy import NpyWriter, Spool, lots_of
-from subword.pretraining.store import STRETCHES, Strand, TokenStore, is_dataset, new_store
+from subword.pretraining.npy import Spool, lots_of
+from subword.pretraining.store import Strand, TokenStore
 from subword.stored.pickles import Values
 
 _AT_ONCE = 1 << 15
@@ -68,26 +64,21 @@ def _expanded(firsts: Array, stops: Array) -> Iterator[tuple[Array, Array]]:
         yield owners, np.arange(start, stop) + shifts[owners]
 
 
-@dataclass(eq=False, kw_only=True)
 class View(TokenStore):
     """Stretch s starts at `starts[s]` here, and at `origins[s]` among the ids of all sources."""
 
-    selections: list[Selection]
-    starts: Array
-    origins: Array
-    splits: int  # how many splits led to it
-    repeats: tuple[float, ...]  # of each dataset that was mixed
     saved: TokenStore | None = None  # its folder, if it was opened from one
-    _strands: list[Strand] = field(default_factory=list)
-    _shards: list[tuple[TokenStore, int]] = field(default_factory=list)
 
-    @classmethod
-    def of(
-        cls, selections: list[Selection], splits: int, repeats: tuple[float, ...] = ()
-    ) -> "View":
-        sources = _sources_of(selections)
+    def __init__(
+        self, selections: list[Selection], splits: int, repeats: tuple[float, ...] = ()
+    ) -> None:
+        self.selections = selections
+        self.splits = splits  # how many splits led to it
+        self.repeats = repeats  # of each dataset that was mixed
+        self.sources = sources = list(dict.fromkeys(each.source for each in selections))
+        self._shards = [(source, n) for source in sources for n in range(source.num_shards)]
+        self._strands = []
         bases = dict(zip(sources, offsets_of([s.num_tokens for s in sources]), strict=False))
-        strands = []
         with (
             Spool() as rows,
             Spool() as documents,
@@ -102,9 +93,11 @@ class View(TokenStore):
                     layout.add(selection.source, lot, bases[selection.source])
                 if documents.rows > first:
                     numbers = range(first, documents.rows)
-                    strands.append(Strand(numbers, selection.section, selection.repeats))
+                    self._strands.append(Strand(numbers, selection.section, selection.repeats))
             layout.finish()
-            return cls(
+            self.starts = starts.mapped()
+            self.origins = origins.mapped()
+            super().__init__(
                 tokenizer=sources[0].tokenizer,
                 shard_offsets=offsets_of([n for s in sources for n in np.diff(s.shard_offsets)]),
                 row_offsets=rows.mapped(),
@@ -114,15 +107,11 @@ class View(TokenStore):
                 longest_row=layout.longest_row,
                 spelt_special_tokens=sum(source.spelt_special_tokens for source in sources),
                 open_shards={},
-                folder=None,
-                selections=selections,
-                starts=starts.mapped(),
-                origins=origins.mapped(),
-                splits=splits,
-                repeats=repeats,
-                _strands=strands,
-                _shards=[(s, n) for s in sources for n in range(len(s.shard_offsets) - 1)],
             )
+
+    @property
+    def name(self) -> str:
+        return " or ".join(source.name for source in self.sources)
 
     @property
     def strands(self) -> list[Strand]:
@@ -133,10 +122,6 @@ class View(TokenStore):
     def shard(self, number: int) -> Array:
         source, own_number = self._shards[number]
         return source.shard(own_number)
-
-    def damaged(self) -> InputError:
-        folders = " or ".join(str(source.folder) for source in _sources_of(self.selections))
-        return InputError(f"The dataset {folders} is damaged. Make it again with `subword encode`.")
 
     def origins_of(self, places: Array) -> Array:
         stretches = self.starts[:-1].searchsorted(places, "right") - 1
@@ -159,14 +144,11 @@ class View(TokenStore):
             places = starts + shifts
         super()._copy(origins, lengths, places, out)
 
-    # Storing
-
-    def _outline(self) -> Values:
+    def outline(self) -> Values:
         """All but the sources and the stretches."""
-        sources = _sources_of(self.selections)
         selections = [
             {
-                "source": sources.index(selection.source),
+                "source": self.sources.index(selection.source),
                 "stretches": len(selection.stretches),
                 "section": selection.section,
                 "repeats": selection.repeats,
@@ -179,37 +161,30 @@ class View(TokenStore):
         if self.saved is not None:
             return self.saved.plain_values()
         return {
-            "outline": self._outline(),
-            "sources": [source.plain_values() for source in _sources_of(self.selections)],
+            "outline": self.outline(),
+            "sources": [source.plain_values() for source in self.sources],
             "stretches": np.concatenate([selection.stretches for selection in self.selections]),
         }
 
-    def save(self, folder: PathLike) -> None:
-        """Sources that are only in memory are written here, as the folder's own ids."""
-        here = Path(folder).resolve()
-        listed: list[Values | None] = []
-        held: list[TokenStore] = []
-        firsts = {}  # where each source's documents start, in the folder that has them
-        for source in _sources_of(self.selections):
-            if source.folder is None:
-                firsts[source] = sum(earlier.num_documents for earlier in held)
-                held.append(source)
-                listed.append(None)
-            else:
-                firsts[source] = 0
-                listed.append(_reference_to(source, here))
-        outline = self._outline() | {"sources": listed}
-        with new_store(folder, self.tokenizer, outline) as (partial, offsets, shards):
-            TokenStore.write(held, partial, offsets, shards)
-            with NpyWriter(partial / STRETCHES, "<i8", (3,)) as stretches:
-                for selection in self.selections:
-                    first = firsts[selection.source]
-                    for lot in lots_of(selection.stretches):
-                        stretches.append(lot + np.array([first, first, 0]))
 
-
-def _sources_of(selections: list[Selection]) -> list[TokenStore]:
-    return list(dict.fromkeys(selection.source for selection in selections))
+def view_from(outline: Values, sources: list[TokenStore], stretches: Array) -> View:
+    edges = offsets_of([entry["stretches"] for entry in outline["selections"]])
+    if stretches.dtype != np.int64 or stretches.shape != (edges[-1], 3):
+        raise ValueError("the stretches are not those of the outline")
+    selections = []
+    for entry, start, stop in zip(outline["selections"], edges, edges[1:], strict=False):
+        selection = Selection(
+            sources[entry["source"]],
+            np.asarray(stretches[start:stop]),
+            int(entry["section"]),
+            max(1.0, float(entry["repeats"])),
+        )
+        for lot in lots_of(selection.stretches):
+            if lot.min() < 0 or (lot[:, 1] <= lot[:, 0]).any():
+                raise ValueError("a stretch has no documents")
+        selections.append(selection)
+    splits = check_int("splits", outline["splits"], 0)
+    return View(selections, splits, tuple(map(float, outline["repeats"])))
 
 
 @dataclass
@@ -281,96 +256,3 @@ def _find_origins(edges: Array, origins: Array, starts: Array, lengths: Array, o
             return False
         out[place] = starts[place] - edges[stretch] + origins[stretch]
     return True
-
-
-# Opening
-
-
-def open_store(folder: PathLike) -> TokenStore:
-    """What a folder holds: a store, or a view."""
-    return _as_saved(TokenStore.open(folder))
-
-
-def store_from_plain_values(values: Values) -> TokenStore:
-    if "outline" not in values:
-        return _as_saved(TokenStore.from_plain_values(values))
-    sources = list(map(TokenStore.from_plain_values, values["sources"]))
-    return _view_from(values["outline"], sources, values["stretches"])
-
-
-def _as_saved(store: TokenStore) -> TokenStore:
-    if store.view is None:
-        return store
-    outline, stretches = store.view
-    try:
-        sources = [_source_from(reference, store) for reference in outline["sources"]]
-        view = _view_from(outline, sources, stretches)
-    except InputError:
-        raise
-    except (LookupError, OverflowError, TypeError, ValueError) as error:
-        raise InputError(
-            f"Cannot open the dataset {store.folder}: it is damaged. Split or mix again."
-        ) from error
-    view.saved = store
-    return view
-
-
-def _view_from(outline: Values, sources: list[TokenStore], stretches: Array) -> View:
-    edges = offsets_of([entry["stretches"] for entry in outline["selections"]])
-    if stretches.dtype != np.int64 or stretches.shape != (edges[-1], 3):
-        raise ValueError("the stretches are not those of the outline")
-    selections = []
-    for entry, start, stop in zip(outline["selections"], edges, edges[1:], strict=False):
-        selection = Selection(
-            sources[entry["source"]],
-            np.asarray(stretches[start:stop]),
-            int(entry["section"]),
-            max(1.0, float(entry["repeats"])),
-        )
-        for lot in lots_of(selection.stretches):
-            if lot.min() < 0 or (lot[:, 1] <= lot[:, 0]).any():
-                raise ValueError("a stretch has no documents")
-        selections.append(selection)
-    splits = check_int("splits", outline["splits"], 0)
-    return View.of(selections, splits, tuple(map(float, outline["repeats"])))
-
-
-def _signature(source: TokenStore) -> list[Any]:
-    """What tells a source from another that has taken its place."""
-    return [*source.identity(), source.checksum]
-
-
-def _reference_to(source: TokenStore, here: Path) -> Values:
-    assert source.folder is not None
-    folder = source.folder.resolve()
-    if folder == here:
-        raise InputError(
-            f"Writing {here} would destroy the ids that this dataset reads. Nothing was changed. "
-            "Write somewhere else."
-        )
-    TokenStore.from_plain_values(source.plain_values())  # which fails if it has been replaced
-    paths = [str(folder)]
-    with suppress(ValueError):  # it is on another drive
-        paths.insert(0, Path(os.path.relpath(folder, here)).as_posix())
-    return {"paths": paths, "signature": _signature(source)}
-
-
-def _source_from(reference: Values | None, saved: TokenStore) -> TokenStore:
-    """It is sought as if it had moved with the view, and then where it was."""
-    if reference is None:
-        return saved
-    assert saved.folder is not None
-    folders = [(saved.folder.resolve() / path).resolve() for path in reference["paths"]]
-    found = list(filter(is_dataset, folders))
-    for source in map(TokenStore.open, found):
-        if _signature(source) == reference["signature"]:
-            return source
-    if found:
-        raise InputError(
-            f"{saved.folder} takes its ids from the dataset {found[0]}, which has changed since. "
-            "Split or mix it again."
-        )
-    raise MissingFileError(
-        f"{saved.folder} takes its ids from the dataset {folders[-1]}, which is gone. Put that "
-        "back, or split or mix it again where it is."
-    )

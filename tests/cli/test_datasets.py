@@ -1,12 +1,16 @@
 """`subword split` and `mix`, and `export` for a dataset."""
 
+import errno
+import itertools
 import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
-from subword import TokenDataset, causal_batches, load_arrays
+from subword import SubwordError, TokenDataset, causal_batches, load_arrays
+from tests.killing import killed_at_each_step
 from tests.pretraining.helpers import joined, same
 from tests.samples import ENGLISH, ROOT, contents, lines_of
 
@@ -43,6 +47,67 @@ def test_a_source_is_never_written_over(run):
     assert "is an input too" in run("mix", "a", "b", "-o", "a", fails=True)
     assert "would destroy the ids" in run("mix", "both", "b", "-o", "a", fails=True)
     assert contents(Path("a")) == before
+
+
+def sides_in(folder):
+    """The number of tokens in train and in validation. None for one that does not open."""
+
+    def tokens(name):
+        try:
+            return TokenDataset.open(folder / name).num_tokens
+        except SubwordError:
+            return None
+
+    return tokens("train"), tokens("validation")
+
+
+@pytest.fixture
+def stages(run):
+    """All that a second split may leave in the folder of a first, in order."""
+    run("split", "a", "--share", 0.2, "-o", "old")
+    run("split", "a", "--share", 0.5, "-o", "new")
+    old = sides_in(Path("old"))
+    new = sides_in(Path("new"))
+    assert len({*old, *new}) == 4
+    return [old, (old[0], None), (new[0], None), new]
+
+
+def test_a_killed_split_leaves_no_sides_of_two_splits(run, stages):
+    def split(folder):
+        run("split", "a", "--share", 0.5, "-o", folder)
+
+    found = []
+    for folder in killed_at_each_step(Path("old"), split):
+        found.append(sides_in(folder))
+        split(folder)
+        assert sides_in(folder) == stages[-1]
+    assert list(dict.fromkeys(found)) == stages
+
+
+def test_a_full_disk_leaves_no_sides_of_two_splits(run, stages, monkeypatch):
+    def fsync(descriptor):
+        if next(calls) >= steps:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    for steps in itertools.count():
+        calls = itertools.count()
+        folder = shutil.copytree("old", Path(f"full-{steps}"))
+        printed = run("split", "a", "--share", 0.5, "-o", folder, fails=None)
+        assert sides_in(folder) in stages
+        if "No space left" not in printed:
+            break
+    assert steps > 0
+    assert sides_in(folder) == stages[-1]
+
+
+def test_a_split_that_is_refused_changes_neither_side(run):
+    shutil.copytree("a", "out/train")
+    shutil.copytree("b", "out/validation")
+    run("mix", "a", "out/validation", "-o", "both")
+    before = sides_in(Path("out"))
+    assert "Nothing was changed" in run("split", "both", "--share", 0.2, "-o", "out", fails=True)
+    assert sides_in(Path("out")) == before
 
 
 def test_bad_flags(run):

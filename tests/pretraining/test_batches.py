@@ -9,8 +9,8 @@ import pytest
 from subword import SubwordError, SubwordWarning, TokenDataset, causal_batches, mlm_batches
 from subword.native.random import random_key
 from subword.pretraining.dataset import unknown_share
-from subword.pretraining.examples import RunningText
 from subword.pretraining.pairs import plan_pairs
+from subword.pretraining.running import RunningText
 from tests.naive import pretraining as naive
 from tests.pretraining.helpers import as_set, joined, originals, same
 from tests.samples import ENGLISH, lines_of

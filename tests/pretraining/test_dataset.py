@@ -20,7 +20,7 @@ from subword import (
     save_arrays,
     to_arrays,
 )
-from subword.pretraining import store
+from subword.pretraining import folders
 from tests.samples import ENGLISH, contents, lines_of
 
 TEXTS = ["the cat", "a", "", "one two three four"]
@@ -191,7 +191,7 @@ def test_a_writer_waits_for_a_dataset_that_is_being_opened(wordpiece, tmp_path, 
     TokenDataset.from_texts(["a"], wordpiece).save(tmp_path)
     later = TokenDataset.from_texts(["b c", "d"], wordpiece)
     writer = threading.Thread(target=later.save, args=[tmp_path])
-    open_npy = store.open_npy
+    open_npy = folders.open_npy
 
     def open_while_writing(path):
         if writer.ident is None:
@@ -199,7 +199,7 @@ def test_a_writer_waits_for_a_dataset_that_is_being_opened(wordpiece, tmp_path, 
             writer.join(1)
         return open_npy(path)
 
-    monkeypatch.setattr(store, "open_npy", open_while_writing)
+    monkeypatch.setattr(folders, "open_npy", open_while_writing)
     assert wordpiece.decode(TokenDataset.open(tmp_path).row(0)) == "a"
     writer.join()
     assert len(TokenDataset.open(tmp_path)) == 2
@@ -245,3 +245,29 @@ def test_special_tokens_may_be_appended(wordpiece, tmp_path):
 def test_several_folders_are_refused(tmp_path):
     with pytest.raises(SubwordError, match="one folder, not from a list"):
         TokenDataset.open([tmp_path, tmp_path])
+
+
+def test_a_writer_waits_for_arrays_that_are_being_loaded(tmp_path, monkeypatch):
+    prefix = tmp_path / "train"
+    save_arrays({"input_ids": [1], "labels": [1]}, prefix)
+    writer = threading.Thread(target=save_arrays, args=[{"input_ids": [2], "labels": [2]}, prefix])
+    open_npy = folders.open_npy
+
+    def open_while_writing(path, mapped):
+        array = open_npy(path, mapped)
+        if writer.ident is None:
+            writer.start()
+            writer.join(0.5)
+        return array
+
+    monkeypatch.setattr("subword.pretraining.arrays.open_npy", open_while_writing)
+    assert [column[0] for column in load_arrays(prefix).values()] == [1, 1]
+    writer.join()
+    assert [column[0] for column in load_arrays(prefix).values()] == [2, 2]
+
+
+def test_a_prefix_needs_a_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SubwordError, match="has no start"):
+        save_arrays({"labels": [1]}, ".")
+    assert not contents(tmp_path)

@@ -23,9 +23,9 @@ from subword import (
 )
 from subword.encoding.calls.template import template_json
 from subword.native.random import random_key
-from subword.pretraining.examples import RunningText, permutation
 from subword.pretraining.packed import pack
 from subword.pretraining.pairs import plan_pairs
+from subword.pretraining.running import RunningText, permutation
 from tests.families import ours_from
 from tests.kinds import ROBERTAS, trained
 from tests.naive import pretraining as naive
@@ -97,7 +97,7 @@ def test_every_document_comes_back_once_an_epoch(lossless, tmp_path, small_block
 @pytest.mark.parametrize(("width", "side"), [(3, "right"), (16, "left"), (50, "right")])
 def test_rows_equal_their_twin(lossless, monkeypatch, width, side):
     """Only a document that is longer than a row is cut, and no token of it is dropped."""
-    monkeypatch.setattr("subword.pretraining.examples._DOCUMENTS_AT_ONCE", 1000)
+    monkeypatch.setattr("subword.pretraining.running._DOCUMENTS_AT_ONCE", 1000)
     tokenizer, texts = copy.copy(lossless), "\n\n".join(documents(width, 25)).split("\n")
     tokenizer.padding_side = side
     rows = naive.documents_of(tokenizer.encode_batch(texts, False).tolist())
@@ -127,7 +127,7 @@ def test_packing_in_lots_loses_nothing(wordpiece, monkeypatch):
         )
 
     at_once = found()
-    monkeypatch.setattr("subword.pretraining.examples._DOCUMENTS_AT_ONCE", 37)
+    monkeypatch.setattr("subword.pretraining.running._DOCUMENTS_AT_ONCE", 37)
     monkeypatch.setattr("subword.pretraining.packed._PARTS_AT_ONCE", 11)
     monkeypatch.setattr("subword.pretraining.packed._EXAMPLES_AT_ONCE", 1)
     assert found()[0] == at_once[0]

@@ -327,9 +327,9 @@ def test_memory_is_flat_at_ten_times_the_dataset(wordpiece, tmp_path, monkeypatc
         "interleaving._AT_ONCE",
         "selecting._DOCUMENTS_AT_ONCE",
         "selecting._TOKENS_AT_ONCE",
-        "examples._DOCUMENTS_AT_ONCE",
+        "running._DOCUMENTS_AT_ONCE",
         "shards._DOCUMENTS_AT_ONCE",
-        "store._READ_BYTES",
+        "folders._READ_BYTES",
     ):
         monkeypatch.setattr(f"subword.pretraining.{name}", 1000)
 
