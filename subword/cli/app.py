@@ -112,6 +112,8 @@ def main() -> None:
     # Numba is a great many objects that never die: do not keep searching them for garbage.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
+    # No command has large matrices, and the threads that NumPy starts for them spin for a while.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # closed, as by `2>&-`
             setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: PTH123, SIM115

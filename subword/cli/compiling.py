@@ -19,6 +19,7 @@ from subword.cli.printing import say
 from subword.errors import FileError, SubwordError
 
 if TYPE_CHECKING:
+    from subword.training.tally import Counted
     from subword.training.trainer import Trainer
 
 _PROCESSES = 4
@@ -160,7 +161,17 @@ def _made_up_lines() -> list[str]:
 
     choose = random.Random(0).choices
     words = _made_up_words()
-    odd = ["Café", "e\u0301", "ﬁ", "猫と犬", "мир,", "12345", "[MASK]", "  it's", "ab" * 80]
+    odd = [
+        "Café",
+        "e\u0301",
+        "ﬁ",
+        "猫と犬は山川草木が好き",
+        "мир,",
+        "12345",
+        "[MASK]",
+        "  it's",
+        "ab" * 80,
+    ]
     lines = []
     for _ in range(200):
         lines += [" ".join(choose(words, k=9) + choose(odd, k=2)) + "." for _ in range(3)]
@@ -190,29 +201,45 @@ def compiling_ahead(trainer: "Trainer") -> Iterator[None]:
     with on_first_compile(start):
         yield
     for process in started:
+        _prune(trainer)
         process.join()
 
 
-def _learn(trainer: "Trainer") -> None:
-    """From words that were never counted, so that no kernel of counting is compiled twice."""
-    import gc
-    import signal
-
+def _made_up_counts() -> "Counted":
+    """Words that were never counted, so that no kernel of counting is compiled twice."""
     import numpy as np
 
     from subword.native.strings import END_BYTE
+    from subword.training.tally import Counted
+
+    words = _made_up_words()
+    text = np.array([byte for word in words for byte in (*word.encode(), END_BYTE)], np.uint8)
+    return Counted.of_text(text, np.arange(len(words)) + 2)
+
+
+def _learn(trainer: "Trainer") -> None:
+    import gc
+    import signal
+
     from subword.training.counts import WordCounts
     from subword.training.marks import LostAccents
-    from subword.training.tally import Counted
     from subword.workers import Workers
 
     gc.disable()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback
-    words = _made_up_words()
-    text = np.array([byte for word in words for byte in (*word.encode(), END_BYTE)], np.uint8)
-    counted = Counted.of_text(text, np.arange(len(words)) + 2)
     with warnings.catch_warnings(action="ignore"), suppress(SubwordError):
         small = replace(trainer, vocab_size=600, min_documents=1)
         counter = small.counter()
+        counted = _made_up_counts()
         counts = WordCounts(counted, counter.pre_tokenizer, counter.special_tokens, LostAccents())
-        small.learn(*small.prepare(counts), Workers(1))
+        plan, words = small.prepare(counts)
+        # ASCII would go through the pre-tokenizer, whose kernels the other process compiles.
+        small.learn(replace(plan, wishes_for_ascii=False), words, Workers(1))
+
+
+def _prune(trainer: "Trainer") -> None:
+    """It is the last that `_learn` would compile, so the process that waits for that does it."""
+    from subword.workers import Workers
+
+    if trainer.growth and trainer.growth.prune:
+        trainer.growth.prune(["a", "b"], ["ab", "ba"], 1, "", _made_up_counts(), Workers(1))

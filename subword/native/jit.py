@@ -12,14 +12,20 @@ from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite.binding import parse_assembly
 from numba.core import event
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.datamodel.models import TupleModel
+from numba.core.typed_passes import NopythonRewrites
+from numba.core.untyped_passes import InlineClosureLikes
+from numba.extending import register_model
 
 from subword.native.kernel_cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
+_PACKAGES = ("subword", "bpe", "wordpiece", "unigram")
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _ROUTINE_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True}
 _HELPER_OPTIONS = _ROUTINE_OPTIONS | {"forceinline": True}
@@ -34,14 +40,34 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-class _Unfinished(JITCodeLibrary):
+class _KernelCode(JITCodeLibrary):
+    """Optimised once. Numba would do so twice more, for reference counts, which no kernel has."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout  # noqa: SLF001
+
+    def _optimize_final_module(self) -> None:
+        if numba.version_info.short < (0, 62):  # which runs LLVM's passes in another way
+            super()._optimize_final_module()
+            return
+        passes, builder = self._codegen._module_pass_manager()  # noqa: SLF001
+        passes.run(self._final_module, builder)
+
+    def serialize_using_object_code(self) -> Any:
+        """With the functions' names in place of their IR, which would double the time to load.
+
+        Numba keeps the IR to link it into other kernels. So a kernel may not call a kernel.
+        """
+        names = [f'@"{function.name}" = global i8 0' for function in self.get_defined_functions()]
+        bitcode = parse_assembly("\n".join(names)).as_bitcode()
+        return self.name, "object", (self._get_compiled_object(), bitcode)
+
+
+class _Unfinished(_KernelCode):
     """Code that is only ever linked into a kernel, and is optimised and made machine code there.
 
     Numba would do both for each helper by itself as well, which lengthens a first run.
     """
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout  # noqa: SLF001
 
     def _optimize_final_module(self) -> None:
         pass
@@ -59,14 +85,49 @@ class _Unfinished(JITCodeLibrary):
         return SimpleNamespace(set_env=lambda *_: None)
 
 
-class _HelperCompiler(Compiler):
+class _KernelCompiler(Compiler):
+    library_class = _KernelCode
+
     def compile_extra(self, function: Callable[..., Any]) -> Any:
-        self.state.library = _Unfinished(self.state.targetctx.codegen(), function.__qualname__)
+        library = self.library_class(self.state.targetctx.codegen(), function.__qualname__)
+        library.enable_object_caching()
+        self.state.library = library
         return super().compile_extra(function)
+
+    def define_pipelines(self) -> list[Any]:
+        """Without the searches for closures and for sums of whole arrays, which no kernel has."""
+        (pipeline,) = super().define_pipelines()
+        unneeded = InlineClosureLikes, NopythonRewrites
+        pipeline.passes = [step for step in pipeline.passes if step[0] not in unneeded]
+        return [pipeline]
+
+
+class _HelperCompiler(_KernelCompiler):
+    library_class = _Unfinished
+
+
+class _PassedWhole(TupleModel):
+    """At each call, Numba would take a tuple of ten arrays apart, and pass seventy values."""
+
+    def get_argument_type(self) -> Any:
+        return self.get_value_type()
+
+    def as_argument(self, builder: Any, value: Any) -> Any:
+        return value
+
+    def from_argument(self, builder: Any, value: Any) -> Any:
+        return value
+
+
+@register_model(numba.types.NamedTuple)
+def _model_of_tuple(manager: Any, kind: Any) -> Any:
+    """Other programs' tuples are passed as ever, since they may have code cached for that."""
+    is_ours = kind.instance_class.__module__.partition(".")[0] in _PACKAGES
+    return (_PassedWhole if is_ours else TupleModel)(manager, kind)
 
 
 def _cached(function: F, nogil: bool) -> F:
-    compiled = numba.njit(nogil=nogil, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=nogil, pipeline_class=_KernelCompiler, **_OPTIONS)(function)
     settings = repr((nogil, _OPTIONS, _ROUTINE_OPTIONS, _HELPER_OPTIONS))
     compiled._cache = KernelCache(function, settings)  # noqa: SLF001
     # Before it even looks in the cache, Numba would import every package that extends it.

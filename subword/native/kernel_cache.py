@@ -42,7 +42,7 @@ def _compiled_source(module: str, root: Path) -> bytes:
 
 
 @functools.cache
-def _source_and_imports(module: str, roots: tuple[Path, ...]) -> tuple[bytes, list[str]]:
+def _digest_and_imports(module: str, roots: tuple[Path, ...]) -> tuple[bytes, list[str]]:
     source = b"".join(_compiled_source(module, root) for root in roots)
     imports = []
     for found, names in _IMPORT.findall(source):
@@ -50,7 +50,7 @@ def _source_and_imports(module: str, roots: tuple[Path, ...]) -> tuple[bytes, li
         imports.append(imported)
         if _is_package(imported, roots):
             imports += [f"{imported}.{name}" for name in re.findall(r"\w+", names.decode())]
-    return source, imports
+    return hashlib.sha256(source).digest(), imports
 
 
 @functools.cache
@@ -67,14 +67,14 @@ def fingerprint(module: str, file: str) -> str:
     """
     depth = module.count(".") + file.endswith("__init__.py")
     roots = tuple(sorted({Path(file).parents[depth], Path(__file__).parents[2]}))
-    sources = {}
+    digests = {}
     waiting = [module]
     while waiting:
         name = waiting.pop()
-        if name not in sources:
-            sources[name], imports = _source_and_imports(name, roots)
+        if name not in digests:
+            digests[name], imports = _digest_and_imports(name, roots)
             waiting += imports
-    return hashlib.sha256(b"".join(sources.values())).hexdigest()
+    return hashlib.sha256(b"".join(digests.values())).hexdigest()
 
 
 class KernelCache(NullCache):

@@ -4,10 +4,12 @@ import signal
 import subprocess
 import sys
 import threading
+from collections import namedtuple
 
 import numba
 import numpy as np
 import pytest
+from numba.core.datamodel import ArgPacker, default_manager
 
 from subword.native.heap import empty_heap, heap_size, put, remove
 from subword.native.intrinsics import (
@@ -42,6 +44,17 @@ def test_reference_counting_is_off():
     assert not compiled.overloads[compiled.signatures[0]].target_context.enable_nrt
     with pytest.raises(Exception, match="NRT"):
         numba.njit(_nrt=False)(lambda array: passing(np.zeros(3))[0])(np.zeros(3))
+
+
+def test_only_our_tuples_are_passed_whole():
+    """Another program may have cached code that takes its own in Numba's usual way."""
+
+    def passed(arrays):
+        return len(ArgPacker(default_manager, [numba.typeof(arrays)]).argument_types)
+
+    heap = empty_heap(1)
+    assert passed(heap) == 1
+    assert passed(namedtuple("Theirs", heap._fields)(*heap)) > 10
 
 
 def test_choices_and_lanes_equal_plain_python():
