@@ -13,6 +13,10 @@ Words fall into *stretches* that no merge can join: if no merge has a left token
 and a right one that starts with `s`, then `hug` and `s` never meet. One stretch must wait for each
 merge before it can look for the next, so short stretches take turns, a merge each, and the
 processor overlaps their work. A long one keeps its ranks in a tournament, and costs n log n.
+
+Some merges are *certain*: nothing else can take either part away, so their turn need not be waited
+for. Where entries hold whole characters, those that join a character's bytes are so. They are
+applied first, in one pass, which leaves a third as many tokens of Chinese to search among.
 """
 
 from typing import NamedTuple
@@ -22,7 +26,7 @@ import numpy as np
 from subword.encoding.engine.model import TOKEN, add_bytes, add_token
 from subword.encoding.vocabulary import Vocabulary
 from subword.native.arrays import Array, expect_reads, record
-from subword.native.intrinsics import index, wide
+from subword.native.intrinsics import index, unsigned_min, wide
 from subword.native.jit import helper, kernel
 from subword.native.least import (
     LANES,
@@ -48,6 +52,7 @@ _LONGEST_SHORT = 256
 _TAKING_TURNS = 256  # stretches, whose symbols stay in the processor's cache
 _CLASSES = 512  # of symbols: their ids, modulo this
 _APART, _LOOK_UP = -2, -1
+_ENOUGH_CERTAIN, _ENOUGH_AS_SHARE = 2000, 0.03  # with neither, they do not repay their pass
 
 
 class Symbols(NamedTuple):
@@ -161,12 +166,19 @@ def _spell_any(chars: Array, ranges: Array, symbols: Symbols, tokens: Array) -> 
     return count
 
 
+class Certain(NamedTuple):
+    pairs: Pairs
+    results: Array  # by position in `pairs`
+    is_right: Array  # by id, of some pair. The last item is for gaps and added tokens
+
+
 class Merges(NamedTuple):
     ranks: Pairs
     results: Array  # rank -> id
     # For two neighbouring symbols, by class: their rank; or _APART, if no merge joins tokens that
     # touch so; or _LOOK_UP, if symbols share classes.
     first_ranks: Array
+    classed: int  # the ids from this one on have no class
 
 
 def build_merges(merge_ids: Array, symbol_ids: Array, size: int) -> Merges:
@@ -177,17 +189,41 @@ def build_merges(merge_ids: Array, symbol_ids: Array, size: int) -> Merges:
     firsts = _ends(lefts, results, symbol_ids, size)
     lasts = _ends(rights, results, symbol_ids, size)
     if firsts is None or lasts is None:
-        return Merges(ranks, results, np.full_like(table, _LOOK_UP))
+        return Merges(ranks, results, table, 0)
     befores, afters = lasts[lefts], firsts[rights]  # the symbols that each merge makes one
     cells = befores % _CLASSES * _CLASSES + afters % _CLASSES
     # Does each symbol have a class of its own? The last class is the gap's.
-    if np.concatenate((symbol_ids, befores, afters)).max(initial=0) < _CLASSES - 1:
+    classed = int(np.concatenate((symbol_ids, befores, afters)).max(initial=0)) + 1
+    if classed < _CLASSES:
         table[cells] = ranks.absent
         of_symbols = np.flatnonzero((befores == lefts) & (afters == rights))
         table[cells[of_symbols]] = of_symbols
     else:
         table[cells] = _LOOK_UP
-    return Merges(ranks, results, table)
+    return Merges(ranks, results, table, classed)
+
+
+def certain_merges(merge_ids: Array, classed: int, size: int) -> Certain | None:
+    """Those that add a symbol which is never a left part to a token which is never a right part.
+
+    The result must have no class, and take part only in later merges, or it would change the order.
+    """
+    lefts, rights, results = merge_ids
+    ranks = np.arange(len(results))
+    first_as_left, first_as_right = np.full((2, size), len(ranks))
+    np.minimum.at(first_as_left, lefts, ranks)
+    np.minimum.at(first_as_right, rights, ranks)
+    is_certain = (first_as_right[lefts] == len(ranks)) & (first_as_left[rights] == len(ranks))
+    is_certain &= (rights < classed) & (results >= classed)
+    if np.count_nonzero(is_certain) <= min(_ENOUGH_CERTAIN, _ENOUGH_AS_SHARE * len(ranks)):
+        return None
+    last_ranks = np.zeros(size, np.int64)  # a merge that is listed twice has its later rank
+    np.maximum.at(last_ranks, results, ranks)
+    is_certain &= np.minimum(first_as_left, first_as_right)[results] > last_ranks[results]
+    is_right = np.zeros(size + 1, bool)
+    is_right[rights[is_certain]] = True
+    pairs = build_pairs(lefts[is_certain], rights[is_certain])
+    return Certain(pairs, results[is_certain], is_right)
 
 
 def _ends(parts: Array, results: Array, symbol_ids: Array, size: int) -> Array | None:
@@ -203,8 +239,10 @@ def _ends(parts: Array, results: Array, symbol_ids: Array, size: int) -> Array |
     return ends if is_sure else None
 
 
-def merged(symbols: Array, merges: Merges) -> Array:
+def merged(symbols: Array, merges: Merges, certain: Certain | None) -> Array:
     """The TOKEN records that these symbols become, in the same memory."""
+    if certain:
+        symbols = symbols[: _merge_certain(symbols, certain)]
     expect_reads(len(symbols), merges.ranks.slots, merges.ranks.shifts, merges.results)
     ranks, stretches = _ranked(symbols, merges)
     couples = np.empty(len(stretches), np.uint32)
@@ -259,6 +297,25 @@ def _tokens_of(symbols: Array) -> Array:
 
 
 @kernel
+def _merge_certain(symbols: Array, certain: Certain) -> int:
+    """Make one symbol of each pair that is certain to be merged. Return how many are left."""
+    count, left = 1, GAP
+    for place in range(1, len(symbols)):
+        symbol = symbols[place]
+        if certain.is_right[index(unsigned_min(symbol.id, len(certain.is_right) - 1))]:
+            found = position_of(certain.pairs, left, symbol.id)
+            if found != certain.pairs.absent:
+                left = wide(certain.results[index(found)])
+                symbols[index(count - 1)].id = left
+                symbols[index(count - 1)].stop = symbol.stop
+                continue
+        left = wide(symbol.id)
+        symbols[index(count)] = symbol
+        count += 1
+    return count
+
+
+@kernel
 def _rank(symbols: Array, merges: Merges, ranks: Array, stretches: Array) -> int:
     """Make a token of each symbol, and rank it. List and count the stretches of two or more."""
     count, first, left, was_apart = 0, 0, GAP, -1
@@ -266,7 +323,7 @@ def _rank(symbols: Array, merges: Merges, ranks: Array, stretches: Array) -> int
     for place in range(1, len(symbols)):
         right, symbols[place].other = wide(symbols[place].id), place
         rank = wide(merges.first_ranks[(left & _CLASSES - 1) * _CLASSES + (right & _CLASSES - 1)])
-        if rank == _LOOK_UP:
+        if (rank == _LOOK_UP) | (max(left, right) >= merges.classed):
             rank = position_of(merges.ranks, left, right) if left | right >= 0 else _APART
         is_apart = rank >> 63
         ranks[place - 1] = (rank | is_apart) & merges.ranks.absent

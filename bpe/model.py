@@ -14,9 +14,11 @@ import numpy as np
 
 from bpe.encoding import (
     MOST_MERGES,
+    Certain,
     Merges,
     Symbols,
     build_merges,
+    certain_merges,
     character_ids,
     merged,
     merged_by_word,
@@ -144,8 +146,12 @@ class BPEModel(Frozen):
     def _merges(self) -> Merges:
         return build_merges(self.merge_ids, self._symbols.all_ids(), len(self.vocabulary))
 
+    @functools.cached_property
+    def _certain(self) -> Certain | None:
+        return certain_merges(self.merge_ids, self._merges.classed, len(self.vocabulary))
+
     def prepare(self) -> None:
-        self._merges  # noqa: B018
+        self._certain  # noqa: B018
 
     def _spelt(self, words: Words) -> Array:
         if self.ignore_merges:
@@ -154,7 +160,9 @@ class BPEModel(Frozen):
         return spelt(words, self._symbols)
 
     def encode(self, words: Words) -> Array:
-        return interruptibly(lambda: merged(self._spelt(words), self._merges), len(words.chars))
+        return interruptibly(
+            lambda: merged(self._spelt(words), self._merges, self._certain), len(words.chars)
+        )
 
     def sample(self, words: Words, dropout: float, keys: Array) -> Array:
         """As in tokenizers, any dropout switches `ignore_merges` off."""

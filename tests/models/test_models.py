@@ -13,6 +13,8 @@ from bpe.model import BPEModel
 from subword.encoding.engine.model import Choice, MergeStep
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError
+from subword.pipeline.chars import chars_of
+from subword.pipeline.words import whole_texts
 from tests.families import ours_from
 from tests.models.helpers import (
     encoded,
@@ -90,6 +92,30 @@ def test_an_added_token_is_one_token_whatever_its_id(make):
 @pytest.mark.parametrize("make", MAKERS)
 def test_no_words_have_no_tokens(make):
     assert encoded(make(0), []) == []
+
+
+def test_certain_merges_give_the_twins_tokens_without_waiting_their_turn():
+    """`A` and `B` mostly lead a character, and `x` and `y` mostly go on with one, as bytes do."""
+    with_certain = 0
+    for seed in range(200):
+        rng = random.Random(seed)
+        merges = [("A", "x"), ("B", "x"), ("B", "y"), ("Bx", "y"), ("By", "y"), ("Bx", "x")]
+        parts = ["a", "b", "Ax", "Bxy", "Byy", "Bxx", *rng.choice([[], [], ["A"], ["y"], ["Bx"]])]
+        for _ in range(15):
+            merges.append((rng.choice(parts), rng.choice(parts[:8])))
+            parts.append("".join(merges[-1]))
+        merges += rng.sample(merges, seed % 3)
+        if seed % 4 == 0:
+            rng.shuffle(merges)
+        tokens = dict.fromkeys([*"ABxyab", *map("".join, merges)])
+        model = BPEModel(Vocabulary(tokens), merges, None, "")
+        with_certain += model._certain is not None
+        words = ["".join(rng.choices([*parts, *"ABxy"], k=rng.randint(1, 6))) for _ in range(30)]
+        found = model.encode(whole_texts(chars_of(words)))
+        ids = [id_ for word in words for id_ in naive.bpe_ids(word, model)]
+        assert found["id"].tolist() == ids
+        assert (found["stop"] - found["start"]).tolist() == model.vocabulary.lengths[ids].tolist()
+    assert with_certain > 150
 
 
 def test_merges_have_the_ids_of_their_tokens_however_they_are_written():
