@@ -35,7 +35,7 @@ from subword.training.counts import WordCounts
 from subword.training.documents import documents_of, in_documents, numbered_blocks
 from subword.training.engine import Engine, build_engine
 from subword.training.frequency import ByFrequency
-from subword.training.merging import learn
+from subword.training.merging import merge_until
 from subword.training.plan import Plan
 from subword.training.running import TrainingText
 from subword.training.tally import Counted
@@ -128,7 +128,7 @@ def with_superwords(
     """`model` and up to `wanted` more tokens, from the pairs that are commonest in `lines`."""
     tokens = model.vocabulary.tokens
     engine = _engine(model, lines, plan, workers)
-    learned = learn(engine, ByFrequency(), tokens, "", model.vocabulary.ids, wanted, workers)
+    learned = merge_until(engine, ByFrequency(), tokens, "", model.vocabulary.ids, wanted, workers)
     reached = len(tokens) + len(learned.tokens)
     if reached < plan.vocab_size:
         warn(

@@ -75,7 +75,7 @@ class _Search:
         text = np.empty(len(words.text) + 1, _CHARACTER)
         text[0] = BREAK, 0
         size, done = 1, 0
-        for symbols, sizes in alphabet.spell(words):
+        for symbols, sizes in map(alphabet.spelt, words.batches()):
             weights = self._weights.searchsorted(words.counts[done : done + len(sizes)])
             part = text[size : size + len(symbols)]
             part["symbol"] = symbols

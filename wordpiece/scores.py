@@ -222,7 +222,7 @@ def _group_with_ties(engine: Engine, ranking: _Ranking, number: int) -> None:
 @helper
 def _ungroup(engine: Engine, ranking: _Ranking, number: int) -> None:
     """Take a pair out of its group, if it has one. It and any new leader need new bounds."""
-    if number != NONE and ranking.ties.is_tied[index(number)]:
+    if ranking.ties.is_tied[index(number)]:
         leader = leave(engine, ranking.ties, number)
         _mark_stale(ranking, number)
         if leader != NONE:
@@ -253,10 +253,9 @@ def _renew_bounds(engine: Engine, ranking: _Ranking) -> None:
 
 @helper
 def _admit_new_pairs(engine: Engine, ranking: _Ranking) -> None:
-    """Watch the eligible pairs that merges have made, and ungroup those whose counts they took."""
+    """Watch the eligible pairs that merges have made."""
     state = ranking.state[0]
     for number in range(state.seen, engine.totals[0].pairs):
-        _ungroup(engine, ranking, engine.pairs[number].source)
         if _is_eligible(engine, ranking, number):
             _watch(engine, ranking, number, _LOOSE)
             _mark_stale(ranking, number)
@@ -327,6 +326,8 @@ def _run(engine: Engine, ranking: _Ranking, symbols: int) -> int:
             break
         merge(engine, best, score)
         _ungroup(engine, ranking, best)
+        for place in range(totals.pairs - state.seen):
+            _ungroup(engine, ranking, engine.sources[place])
         pair, state.picked = engine.pairs[best], score
         for side in range(2):
             for tier in range(_LOOSE, _CLOSE + 1):

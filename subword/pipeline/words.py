@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from subword.native.arrays import Array, record
-from subword.native.intrinsics import index, wide
+from subword.native.intrinsics import index, pick, wide
 from subword.native.jit import helper, kernel
 from subword.native.strings import END_BYTE
 from subword.pipeline.chars import END, marker_of, text_of, transformed, utf8_byte, utf8_size
@@ -29,7 +29,8 @@ class Words(NamedTuple):
 
     def ordinary(self) -> "Words":
         """Without the added tokens."""
-        return Words(self.chars, self.ranges[self.ranges["added"] < 0])
+        is_ordinary = self.ranges["added"] < 0
+        return self if is_ordinary.all() else Words(self.chars, self.ranges[is_ordinary])
 
     def utf8(self) -> tuple[Array, Array]:
         """The words' bytes, each followed by `END_BYTE`, and the offsets between them."""
@@ -97,7 +98,13 @@ def _write_utf8(chars: Array, ranges: Array, data: Array, offsets: Array) -> Non
     size = 0
     for word in range(len(ranges)):
         for position in range(ranges[word].start, ranges[word].stop):
-            code = chars[index(position)].code
+            code = wide(chars[index(position)].code)
+            if code < 0x800:  # byte-level words mix these two sizes, so no branch tells them apart
+                is_two = code >= 0x80
+                data[index(size)] = pick(is_two, 0xC0 | code >> 6, code)
+                data[index(size + 1)] = 0x80 | (code & 0x3F)
+                size += 1 + is_two
+                continue
             for which in range(utf8_size(code)):
                 data[index(size)] = utf8_byte(code, utf8_size(code), which)
                 size += 1

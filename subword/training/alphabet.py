@@ -2,7 +2,7 @@
 
 import functools
 import string
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -112,10 +112,10 @@ class Alphabet:
         initial = "".join(sorted({*self._initial, *more}))
         return [*initial, *(self._prefix + chr(code) for code in self._inner(initial).tolist())]
 
-    def spell(self, words: Counted) -> Iterator[Spelt]:
-        for batch in words.batches():
-            symbols, sizes = np.empty(len(batch.text), np.int32), np.empty_like(batch.counts)
-            yield Spelt(symbols[: _spell(batch.text, self._numbers, symbols, sizes)], sizes)
+    def spelt(self, words: Counted) -> Spelt:
+        symbols = np.empty(len(words.text), np.int32)
+        sizes = np.empty_like(words.counts)
+        return Spelt(symbols[: _spell(words.text, self._numbers, symbols, sizes)], sizes)
 
 
 @kernel

@@ -35,7 +35,7 @@ from subword.training.tally import Counted, Tally
 from subword.workers import Workers
 
 # Past either, a thread's spans are turned into words, so that its table stays small.
-_MOST_SPANS = 400_000
+_MOST_SPANS = 760_000  # just under what a table of 32 MB holds
 _MOST_SPAN_BYTES = 1 << 24
 
 
@@ -186,7 +186,7 @@ class _Tallies:
 
     def finish(self, spans: Counted, were_cut: bool = True) -> WordCounts:
         """Turn the last spans into words, and give all the counts."""
-        self._words.expect(len(spans.counts), 0)
+        self._words.expect(len(spans.counts), len(spans.text))
         for _ in self._workers.map(lambda some: self._add_words(some, were_cut), spans.batches()):
             pass
         lost = self._lost.with_examples(self._accented.counted())

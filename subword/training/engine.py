@@ -34,7 +34,7 @@ from subword.training.tally import note_documents
 from subword.training.whole_characters import BARRED, MergeRule
 
 NONE = -1
-MAX_NODES = 700_000_000  # each can give three pairs, whose numbers are int32
+MAX_NODES = 700_000_000  # each can give three pairs and three positions, whose numbers are int32
 _LOOK_AHEAD = 12
 _WORK_PER_CALL = 2_000_000  # occurrences: about 100 ms, after which Ctrl-C is heard
 _FILING_STEP = 1 << 22
@@ -43,14 +43,12 @@ _FIRST_PAIRS, _NODES_PER_PAIR = 1 << 20, 4
 
 _NODE = record(pair=np.int32, weight=np.int32)
 # `size` is the length of its list of positions; 0 if the pair may never be merged.
-# `source` is the pair whose places it took: no count falls but a source's, and the merged pair's.
-_PAIR = record(
-    count=np.int64, start=np.int64, left=np.int32, right=np.int32, size=np.int32, source=np.int32
-)
+_PAIR = record(count=np.int64, start=np.int32, left=np.int32, right=np.int32, size=np.int32)
 # `before` and `after`: the latest pairs of this symbol before and after a newly merged one.
 _SYMBOL = record(
     count=np.int64, length=np.int32, width=np.int32, before=np.int32, after=np.int32, shape=np.int8
 )
+_MADE = record(position=np.int32, pair=np.int32)
 _MERGE = record(left=np.int32, right=np.int32, count=np.int64, score=np.float64)
 _TOTALS = record(
     nodes=np.int64,
@@ -72,7 +70,10 @@ class Engine(NamedTuple):
     found: Array  # one row of documents, to unite a pair's in
     pairs: Array
     positions: Array
-    joined: Array  # the nodes where the current merge took place
+    made: Array  # the nodes to which the current merge gave a new pair
+    # For each pair that it made, the one whose places that took. No other counts fall but these
+    # and the merged pair's.
+    sources: Array
     symbols: Array
     merges: Array  # by the symbol that each made
     totals: Array  # one record
@@ -119,68 +120,68 @@ def build_engine(
         documents = np.zeros((0, 0), np.int64)
     else:
         weights = np.array(counts)
-    found = np.zeros((1, documents.shape[1]), np.int64)
-    nodes = np.empty(1 + size, _NODE)
-    nodes[0] = NONE, 0  # as if a word ended before the first
-    pairs = np.zeros(max(min(size, _FIRST_PAIRS), size // _NODES_PER_PAIR), _PAIR)
-    unfiled = np.zeros(0, np.int32)
-    merges = np.zeros(0, _MERGE)
+    engine = Engine(
+        nodes=np.empty(1 + size, _NODE),
+        weights=weights,
+        documents=documents,
+        found=np.zeros((1, documents.shape[1]), np.int64),
+        pairs=np.zeros(max(min(size, _FIRST_PAIRS), size // _NODES_PER_PAIR), _PAIR),
+        positions=np.zeros(0, np.int32),
+        made=np.zeros(0, _MADE),
+        sources=np.zeros(0, np.int32),
+        symbols=symbols,
+        merges=np.zeros(0, _MERGE),
+        totals=totals,
+        joins=joins,
+    )
+    return _with_positions(_with_words(engine, words, counts))
+
+
+def _with_words(engine: Engine, words: Iterable[Spelt], counts: Array) -> Engine:
+    """With the words in its nodes, and their symbols and pairs counted."""
+    totals = engine.totals[0]
+    engine.nodes[0] = NONE, 0  # as if a word ended before the first
     table = np.zeros(0)
+    latest = np.zeros(1 << 16, np.int32)
     done = 0
     for spelt, sizes in words:
-        known = int(totals["pairs"][0])
-        most_new = min(len(spelt), len(lengths) ** 2)
-        pairs = grown(pairs, known + most_new)
+        known = int(totals["pairs"])
+        most_new = min(len(spelt), len(engine.symbols) ** 2)
+        engine = engine._replace(pairs=grown(engine.pairs, known + most_new))
         if len(table) <= 2 * (known + most_new):
-            table = build_map(pairs["left"][:known], pairs["right"][:known], most_new)
-        if documents.size:
-            word_weights = np.arange(done, done + len(sizes))
+            table = build_map(engine.pairs["left"][:known], engine.pairs["right"][:known], most_new)
+        if engine.documents.size:
+            weights = np.arange(done, done + len(sizes))
         else:
-            word_weights = weights.searchsorted(counts[done : done + len(sizes)])
-        engine = Engine(
-            nodes,
-            weights,
-            documents,
-            found,
-            pairs,
-            unfiled,
-            unfiled,
-            symbols,
-            merges,
-            totals,
-            joins,
-        )
-        _add_nodes(engine, table, spelt, np.repeat(word_weights.astype(np.int32), sizes))
+            weights = engine.weights.searchsorted(counts[done : done + len(sizes)])
+        _add_nodes(engine, table, latest, spelt, np.repeat(weights.astype(np.int32), sizes))
         done += len(sizes)
+    totals["occurrences"] = engine.symbols["count"].sum()
+    return engine._replace(nodes=engine.nodes[: totals["nodes"]])
 
-    used = int(totals["nodes"][0])
-    first = pairs[: totals["pairs"][0]]
-    too_long = lengths[first["left"]] + lengths[first["right"]] > max_length
-    is_barred = joins[shapes[first["left"]], shapes[first["right"]]] == BARRED
-    first["size"][(first["count"] < min_count) | too_long | is_barred] = 0
+
+def _with_positions(engine: Engine) -> Engine:
+    """With a list of positions for each of the first pairs that may be merged."""
+    totals = engine.totals[0]
+    first = engine.pairs[: totals["pairs"]]
+    lengths, shapes = engine.symbols["length"], engine.symbols["shape"]
+    is_rare = first["count"] < totals["min_count"]
+    too_long = lengths[first["left"]] + lengths[first["right"]] > totals["max_length"]
+    is_barred = engine.joins[shapes[first["left"]], shapes[first["right"]]] == BARRED
+    first["size"][is_rare | too_long | is_barred] = 0
     first["start"] = first["size"].cumsum() - first["size"]
     totals["positions"] = first["size"].sum()
-    totals["occurrences"] = symbols["count"].sum()
+    nodes = len(engine.nodes)
     # A merge files at most two positions for each symbol that it ends, and no list grows.
-    positions = np.empty(3 * used, np.int32)
-    joined = np.empty(first["size"].max(initial=0), np.int32)
-    for start in range(0, used, _FILING_STEP):
-        _file_nodes(nodes, pairs, positions, start, min(start + _FILING_STEP, used))
-    first["start"] -= first["size"]
-    engine = Engine(
-        nodes[:used],
-        weights,
-        documents,
-        found,
-        pairs,
-        positions,
-        joined,
-        symbols,
-        merges,
-        totals,
-        joins,
+    engine = engine._replace(
+        positions=np.empty(3 * nodes, np.int32),
+        made=np.empty(2 * first["size"].max(initial=0), _MADE),
     )
-    if documents.size:
+    for start in range(0, nodes, _FILING_STEP):
+        stop = min(start + _FILING_STEP, nodes)
+        _file_nodes(engine.nodes, engine.pairs, engine.positions, start, stop)
+    first["start"] -= first["size"]
+    if engine.documents.size:
         _bar_first_pairs(engine)
     return engine
 
@@ -192,6 +193,7 @@ def with_room(engine: Engine, merges: int) -> Engine:
     symbols = int(totals["symbols"]) + merges
     return engine._replace(
         pairs=grown(engine.pairs, totals["pairs"] + max(totals["room_needed"], 1 << 16)),
+        sources=grown(engine.sources, 2 * symbols),
         symbols=grown(engine.symbols, symbols),
         merges=grown(engine.merges, symbols),
     )
@@ -204,7 +206,7 @@ def highest_count(engine: Engine) -> int:
 
 
 @kernel
-def _add_nodes(engine: Engine, table: Array, spelt: Array, weights: Array) -> None:
+def _add_nodes(engine: Engine, table: Array, latest: Array, spelt: Array, weights: Array) -> None:
     """Give each symbol of some words a node, and count the symbols and the pairs."""
     totals = engine.totals[0]
     count = totals.nodes
@@ -217,32 +219,42 @@ def _add_nodes(engine: Engine, table: Array, spelt: Array, weights: Array) -> No
         engine.symbols[index(symbol)].count += weight
         following = spelt[offset + 1]
         if following >= 0:
-            key = pair_key(symbol, following)
-            entry = table[find(table, key)]
-            if entry.key == 0:
-                entry.key = key
-                entry.value = _new_pair(engine.pairs, totals, symbol, following, NONE)
-            node.pair = entry.value
-            engine.pairs[index(entry.value)].count += weight
-            engine.pairs[index(entry.value)].size += 1
+            # `latest` is small, and so spares most searches of the table, which miss the cache.
+            place = index((symbol & 0xFF) << 8 | following & 0xFF)
+            pair = engine.pairs[index(latest[place])]
+            if pair.left != symbol or pair.right != following or not pair.size:
+                latest[place] = _number_of(engine, table, symbol, following)
+                pair = engine.pairs[index(latest[place])]
+            node.pair = latest[place]
+            pair.count += weight
+            pair.size += 1
     totals.nodes = count
 
 
 @helper
-def _new_pair(pairs: Array, totals: Any, left: int, right: int, source: int) -> int:
+def _number_of(engine: Engine, table: Array, left: int, right: int) -> int:
+    """Of a pair that the words start with. It is added if it is new."""
+    key = pair_key(left, right)
+    entry = table[find(table, key)]
+    if entry.key == 0:
+        entry.key = key
+        entry.value = _new_pair(engine.pairs, engine.totals[0], left, right)
+    return entry.value
+
+
+@helper
+def _new_pair(pairs: Array, totals: Any, left: int, right: int) -> int:
     """Add a pair that has no count yet, and return its number."""
     pair = pairs[totals.pairs]
-    pair.left, pair.right, pair.source = left, right, source
+    pair.left, pair.right = left, right
     totals.pairs += 1
     return totals.pairs - 1
 
 
 @helper
-def _file(nodes: Array, pairs: Array, positions: Array, position: int) -> None:
+def _file(pair: Any, positions: Array, position: int) -> None:
     """Add a node to its pair's list. While a list is being filled, `start` points past its end."""
-    number = nodes[index(position)].pair
-    if number != NONE and pairs[index(number)].size:
-        pair = pairs[index(number)]
+    if pair.size:
         positions[index(pair.start)] = position
         pair.start += 1
 
@@ -251,7 +263,9 @@ def _file(nodes: Array, pairs: Array, positions: Array, position: int) -> None:
 def _file_nodes(nodes: Array, pairs: Array, positions: Array, start: int, stop: int) -> None:
     """Add each node from `start` to `stop` to its pair's list."""
     for position in range(start, stop):
-        _file(nodes, pairs, positions, position)
+        number = nodes[index(position)].pair
+        if number != NONE:
+            _file(pairs[index(number)], positions, position)
 
 
 @routine
@@ -316,8 +330,8 @@ def merge(engine: Engine, number: int, score: float) -> None:
     new.shape = engine.joins[left.shape, right.shape]
 
     first_new = totals.pairs
-    places = _join_nodes(engine, number)
-    _file_new_pairs(engine, first_new, places, merged.start, merged.start + merged.size)
+    made = _join_nodes(engine, number)
+    _file_new_pairs(engine, first_new, made, merged.start, merged.start + merged.size)
     if engine.documents.size:
         _bar_pairs_of_few_documents(engine, first_new)
 
@@ -329,59 +343,81 @@ def merge(engine: Engine, number: int, score: float) -> None:
 
 
 @helper
-def _join_nodes(engine: Engine, number: int) -> int:
-    """Join a pair's symbols wherever it still is, and move its neighbours' counts to new pairs.
-
-    Return the number of places, which `engine.joined` lists.
-    """
-    nodes, pairs, symbols, positions = engine.nodes, engine.pairs, engine.symbols, engine.positions
-    totals, merged = engine.totals[0], engine.pairs[number]
-    symbol, first_new = totals.symbols, totals.pairs
-    left_width, width = symbols[merged.left].width, symbols[symbol].width
-    stop, places, total = merged.start + merged.size, 0, 0
-    for place in range(merged.start, min(merged.start + _LOOK_AHEAD, stop)):  # most lists are short
-        prefetch(nodes, positions[index(place)])
-    for place in range(merged.start, stop):
-        prefetch(nodes, positions[index(min(place + _LOOK_AHEAD, stop - 1))])
-        position = positions[index(place)]
-        node = nodes[index(position)]
-        if node.pair != number:
-            continue
-        weight, gone = engine.weights[index(node.weight)], nodes[index(position + left_width)]
-        engine.joined[index(places)] = position
-        places, total = places + 1, total + weight
-        neighbour = nodes[index(_symbol_before(nodes, position))]
-        if neighbour.pair != NONE:
-            old = pairs[index(neighbour.pair)]
-            old.count -= weight
-            if old.left == symbol:  # made just now, one step to the left
-                old.size -= 1
-            other = symbols[index(old.left)]
-            if other.before < first_new:
-                other.before = _new_pair(pairs, totals, old.left, symbol, neighbour.pair)
-            neighbour.pair = other.before
-            pairs[index(other.before)].count += weight
-            pairs[index(other.before)].size += 1
-        node.pair = NONE
-        if gone.pair != NONE:
-            old = pairs[index(gone.pair)]
-            old.count -= weight
-            other = symbols[index(old.right)]
-            if other.after < first_new:
-                other.after = _new_pair(pairs, totals, symbol, old.right, gone.pair)
-            node.pair, gone.pair = other.after, NONE
-            pairs[index(other.after)].count += weight
-            pairs[index(other.after)].size += 1
-        nodes[index(position + width - 1)].pair = -width
-    symbols[symbol].count = total
-    return places
+def _fetch_neighbours(engine: Engine, place: int, left_width: int) -> None:
+    """Start loading the pairs on both sides of an item of `positions`."""
+    nodes, position = engine.nodes, engine.positions[index(place)]
+    # An address outside the array would cost a search of the page tables.
+    prefetch(engine.pairs, max(nodes[index(_symbol_before(nodes, position))].pair, 0))
+    prefetch(engine.pairs, max(nodes[index(position + left_width)].pair, 0))
 
 
 @helper
-def _file_new_pairs(engine: Engine, first_new: int, places: int, free: int, free_end: int) -> None:
+def _note(engine: Engine, made: int, position: int, number: int, weight: int) -> int:
+    """Give a node a new pair, and list it in `engine.made`. Return that list's length."""
+    engine.nodes[index(position)].pair = number
+    pair, entry = engine.pairs[index(number)], engine.made[index(made)]
+    pair.count += weight
+    pair.size += 1
+    entry.position, entry.pair = position, number
+    return made + 1
+
+
+@helper
+def _join_nodes(engine: Engine, number: int) -> int:
+    """Join a pair's symbols wherever it still is, and move its neighbours' counts to new pairs.
+
+    Return the length of `engine.made`.
+    """
+    nodes, pairs, symbols = engine.nodes, engine.pairs, engine.symbols
+    totals, merged = engine.totals[0], engine.pairs[number]
+    symbol, first_new = totals.symbols, totals.pairs
+    left_width, width = symbols[merged.left].width, symbols[symbol].width
+    end, made, total = merged.start + merged.size, 0, 0
+    for place in range(merged.start, min(merged.start + 2 * _LOOK_AHEAD, end)):
+        prefetch(nodes, engine.positions[index(place)])
+    for place in range(merged.start, min(merged.start + _LOOK_AHEAD, end)):
+        _fetch_neighbours(engine, place, left_width)
+    for place in range(merged.start, end):
+        prefetch(nodes, engine.positions[index(min(place + 2 * _LOOK_AHEAD, end - 1))])
+        _fetch_neighbours(engine, min(place + _LOOK_AHEAD, end - 1), left_width)
+        position = engine.positions[index(place)]
+        node = nodes[index(position)]
+        if node.pair != number:
+            continue
+        weight = engine.weights[index(node.weight)]
+        total += weight
+        previous = _symbol_before(nodes, position)
+        source = nodes[index(previous)].pair
+        if source != NONE:
+            old = pairs[index(source)]
+            old.count -= weight
+            if old.left == symbol:  # made just now, one step to the left
+                old.size -= 1
+                made -= 1
+            other = symbols[index(old.left)]
+            if other.before < first_new:
+                other.before = _new_pair(pairs, totals, old.left, symbol)
+                engine.sources[index(other.before - first_new)] = source
+            made = _note(engine, made, previous, other.before, weight)
+        gone = nodes[index(position + left_width)]
+        source, node.pair, gone.pair = gone.pair, NONE, NONE
+        if source != NONE:
+            old = pairs[index(source)]
+            old.count -= weight
+            other = symbols[index(old.right)]
+            if other.after < first_new:
+                other.after = _new_pair(pairs, totals, symbol, old.right)
+                engine.sources[index(other.after - first_new)] = source
+            made = _note(engine, made, position, other.after, weight)
+        nodes[index(position + width - 1)].pair = -width
+    symbols[symbol].count = total
+    return made
+
+
+@helper
+def _file_new_pairs(engine: Engine, first_new: int, made: int, free: int, free_end: int) -> None:
     """Give the new pairs their lists: in the merged pair's room if they fit, or else at the end."""
-    nodes, pairs, symbols, positions = engine.nodes, engine.pairs, engine.symbols, engine.positions
-    totals = engine.totals[0]
+    pairs, symbols, totals = engine.pairs, engine.symbols, engine.totals[0]
     for new in range(first_new, totals.pairs):
         pair = pairs[new]
         left, right = symbols[pair.left], symbols[pair.right]
@@ -396,14 +432,8 @@ def _file_new_pairs(engine: Engine, first_new: int, places: int, free: int, free
         else:
             pair.start = totals.positions
             totals.positions += pair.size
-    last = NONE
-    for place in range(places):
-        prefetch(nodes, engine.joined[index(min(place + _LOOK_AHEAD, places - 1))])
-        position = engine.joined[index(place)]
-        previous = _symbol_before(nodes, position)
-        if previous != last:
-            _file(nodes, pairs, positions, previous)
-        _file(nodes, pairs, positions, position)
-        last = position
+    for place in range(made):
+        entry = engine.made[place]
+        _file(pairs[index(entry.pair)], engine.positions, entry.position)
     for new in range(first_new, totals.pairs):
         pairs[new].start -= pairs[new].size

@@ -33,7 +33,7 @@ from subword.training.documents import documents_of, in_documents, widespread
 from subword.training.engine import build_engine
 from subword.training.frequency import ByFrequency
 from subword.training.like import with_habits_of, word_limit
-from subword.training.merging import Growth, Learned, learn
+from subword.training.merging import Growth, Learned, merge_until
 from subword.training.plan import short_words, trainable_words
 from subword.training.spares import spare_ids
 from subword.training.tally import Counted
@@ -383,7 +383,7 @@ def merge_further(
         merge_rule(start.tokens) if growth.whole_characters else None,
         words.documents,
     )
-    return learn(
+    return merge_until(
         engine, ByFrequency(), start.tokens, prefix, start.ids, size, workers, length_option
     )
 

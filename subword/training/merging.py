@@ -50,9 +50,8 @@ class Learned(NamedTuple):
     merges: Array
 
     def pairs(self) -> list[tuple[str, str]]:
-        lefts = self.merges["left"].tolist()
-        rights = self.merges["right"].tolist()
-        return [(self.names[a], self.names[b]) for a, b in zip(lefts, rights, strict=True)]
+        names = np.array(self.names, object)
+        return list(zip(names[self.merges["left"]], names[self.merges["right"]], strict=True))
 
     def history(self) -> list[Merge]:
         counts = self.merges["count"].tolist()
@@ -84,7 +83,7 @@ def grow(
     rivals = plan.rival_characters(alphabet)
     first = plan.first_tokens(alphabet, without=rivals)
     engine = build_engine(
-        alphabet.spell(words),
+        workers.map(alphabet.spelt, words.batches()),
         words.counts,
         len(words.text),
         np.ones(len(alphabet.symbols), np.int32),
@@ -95,14 +94,14 @@ def grow(
     )
     wanted = max(size - len(first), 0)
     savings = sorted(rivals.values())
-    learned = learn(
+    learned = merge_until(
         engine, picker, alphabet.symbols, plan.prefix, set(first), wanted, workers, rivals=savings
     )
     losers = set(list(rivals)[wanted - len(learned.tokens) :])
     return plan.first_tokens(alphabet, len(learned.tokens), without=losers), learned
 
 
-def learn(
+def merge_until(
     engine: Engine,
     picker: Picker,
     symbols: list[str],
@@ -132,12 +131,13 @@ def learn(
             has_more = picker.run(engine, len(names) + step)
             made = engine.merges[len(names) : engine.totals["symbols"][0]]
             ahead = len(savings) - savings.searchsorted(made["count"])
-            steps = zip(made["left"].tolist(), made["right"].tolist(), ahead.tolist(), strict=True)
-            for left, right, taken in steps:
-                if len(tokens) + taken >= wanted:
+            rooms = (wanted - ahead).tolist()
+            steps = zip(made["left"].tolist(), made["right"].tolist(), rooms, strict=True)
+            for left, right, room in steps:
+                if len(tokens) >= room:
                     has_more = False
                     break
-                name = names[left] + names[right][len(prefix) :]
+                name = names[left] + names[right].removeprefix(prefix)
                 names.append(name)
                 if name not in known:
                     tokens[name] = None

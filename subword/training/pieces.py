@@ -8,7 +8,6 @@ A trainer then needs no rule of its own: it never sees `o,` and so never learns 
 """
 
 import functools
-from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -46,7 +45,13 @@ def cut_for_pieces(words: Counted, mark: str) -> Counted:
     for a space, such as `▁`, may only come first in it, unless the part is a run of those. The last
     of a run stays with its word, so that an indented word needs no entry of its own.
     """
-    return added_up(_parts(words, _find_script_changes, script_table(), ord(mark)))
+
+    def cut(batch: Counted) -> Counted:
+        is_cut = np.zeros(len(batch.text), np.bool_)
+        _find_script_changes(batch.text, is_cut, script_table(), ord(mark))
+        return _parts(batch, np.flatnonzero(is_cut))
+
+    return added_up(map(cut, words.batches()))
 
 
 def with_marks(words: Counted, mark: str) -> Counted:
@@ -77,23 +82,26 @@ def cut_long_words(words: Counted, limit: int, spelling: Spelling) -> Counted:
     continues = np.zeros(CODE_POINTS, np.bool_)
     for stand_in in spelling.alphabet or "":
         continues[ord(stand_in)] = spelling.bytes_of(stand_in)[0] >> 6 == 0b10
-    suspects = words.take(np.flatnonzero(np.diff(words.offsets) - 1 > limit))
-    stretches = _parts(suspects, _find_stretches, continues, limit)
-    if sum(len(batch.counts) for batch in stretches) == len(suspects.counts):
+
+    def cuts_in(batch: Counted) -> Array:
+        cuts = np.empty(len(batch.text) // limit, np.int64)
+        return cuts[: _find_stretches(batch.text, batch.offsets, continues, limit, cuts)]
+
+    batches = words.batches()
+    cuts = list(map(cuts_in, batches))
+    if not any(map(len, cuts)):
         return words
-    return added_up(_parts(words, _find_stretches, continues, limit), len(words.counts))
+    more = sum(map(len, cuts))
+    return added_up(map(_parts, batches, cuts), len(words.counts) + more, len(words.text) + more)
 
 
-def _parts(words: Counted, find: Callable[..., None], *rule: object) -> Iterator[Counted]:
-    """The parts of the words, a batch at a time. `find` marks the bytes to cut before."""
-    for batch in words.batches():
-        is_cut = np.zeros(len(batch.text), np.bool_)
-        find(batch.text, is_cut, *rule)
-        cuts = np.flatnonzero(is_cut)
-        parts_per_word = 1 + np.diff(cuts.searchsorted(batch.offsets))
-        text = np.insert(batch.text, cuts, END_BYTE)
-        wholes = np.repeat(np.arange(len(batch.counts)), parts_per_word)
-        yield Counted.of_text(text, *batch.values(wholes))
+def _parts(words: Counted, cuts: Array) -> Counted:
+    """The words, cut before these bytes."""
+    if not len(cuts):
+        return words
+    parts_per_word = 1 + np.diff(cuts.searchsorted(words.offsets))
+    wholes = np.repeat(np.arange(len(words.counts)), parts_per_word)
+    return Counted.of_text(np.insert(words.text, cuts, END_BYTE), *words.values(wholes))
 
 
 @kernel
@@ -120,16 +128,18 @@ def _find_script_changes(text: Array, is_cut: Array, scripts: Array, mark: int) 
 
 
 @kernel
-def _find_stretches(text: Array, is_cut: Array, continues: Array, limit: int) -> None:
-    """Cut after every `limit` characters of a word, not counting those that continue another."""
-    position = length = 0
-    while position < len(text):
-        if text[position] == END_BYTE:
-            position, length = position + 1, 0
-            continue
-        code, size = read_utf8(text, position)
-        if not continues[index(code)]:
-            if length == limit:
-                is_cut[position], length = True, 0
-            length += 1
-        position += size
+def _find_stretches(text: Array, offsets: Array, continues: Array, limit: int, cuts: Array) -> int:
+    """List and count the cuts after every `limit` characters that do not continue another."""
+    count = 0
+    for word in range(len(offsets) - 1):
+        position, stop, length = offsets[word], offsets[word + 1] - 1, 0
+        while length + stop - position > limit:  # a character takes at least a byte
+            code, size = read_utf8(text, position)
+            is_start = not continues[index(code)]
+            if is_start and length == limit:
+                cuts[count] = position
+                count += 1
+                length = 0
+            length += is_start
+            position += size
+    return count

@@ -178,13 +178,16 @@ class Tally:
         return Counted(table.text[: self.text_bytes], table.starts[: size + 1], counts, documents)
 
 
-def added_up(parts: Iterable[Counted], expected: int = 0) -> Counted:
-    """The parts together, with equal strings made one. Documents are noted as in the first."""
+def added_up(parts: Iterable[Counted], entries: int = 0, text_bytes: int = 0) -> Counted:
+    """The parts together, with equal strings made one. Documents are noted as in the first.
+
+    The table starts with room for so many `entries` and `text_bytes`.
+    """
     tally = None
     for part in parts:
         if tally is None:
             tally = Tally(part.document_limit)
-            tally.expect(expected, 0)
+            tally.expect(entries, text_bytes)
         tally.add(part)
     return (Tally() if tally is None else tally).counted()
 

@@ -77,8 +77,10 @@ def merge_rule(tokens: Sequence[str]) -> MergeRule:
 @functools.cache
 def _joins(joins_strays: bool) -> Array:
     joins = np.full((len(_SHAPES), len(_SHAPES)), BARRED, np.int8)
-    for (row, left), (column, right) in product(enumerate(s.example for s in _SHAPES), repeat=2):
-        shape = _Shape.of(left + right)
+    examples = [shape.example for shape in _SHAPES]
+    rows = [row for row, shape in enumerate(_SHAPES) if joins_strays or not shape.strays]
+    for row, column in product(rows, range(len(_SHAPES))):
+        shape = _Shape.of(examples[row] + examples[column])
         if not shape.is_mixed and (joins_strays or not shape.strays):
             joins[row, column] = _NUMBERS[shape]
     return joins

@@ -71,7 +71,7 @@ def test_spelling_equals_its_twin(prefix, limit):
     counts = count_words(iter([*awkward_texts(12), "a\U00040000 \U00040000a"]), special_tokens=[])
     alphabet = Alphabet(counts.words, counts.pre_tokenizer, prefix, limit)
     expected = [spell(word, alphabet.symbols, prefix, BREAK) for word in counts.words.strings()]
-    [(symbols, sizes)] = alphabet.spell(counts.words)
+    symbols, sizes = alphabet.spelt(counts.words)
     assert symbols.tolist() == [number for word in expected for number in word]
     assert sizes.tolist() == list(map(len, expected))
 
