@@ -39,6 +39,8 @@ _ADVICE = {
     "dead": "Dead entries serve nothing in this corpus. If it is like the model's training text, "
     "and large, the model has hardly learnt them, and they can make it misbehave. "
     "subword.trim (subword trim) drops them, unless they are added tokens.",
+    "characters": "Other text may need these characters, and without them it is unknown, unless "
+    "bytes can spell it. subword.trim (subword trim) keeps those that its corpus has.",
     "steps": "Steps never come out here, but BPE merges them into longer entries that do. Keep "
     "them: without its steps, an entry cannot be made.",
     "rare": "A model learns little of an entry that it seldom sees. If this is all its text, train "
@@ -121,7 +123,14 @@ class Audit(Shown, PickledFields):
 
         unreachable, others = _parted(self.unused, self.unreachable)
         steps, dead = _parted(others, self.steps)
-        groups = {"dead": dead, "steps": steps, "unreachable": unreachable}
+        single = [id_ for id_ in dead if len(self.tokens[id_].removeprefix("##")) == 1]
+        characters, dead = _parted(dead, single)
+        groups = {
+            "dead": dead,
+            "characters": characters,
+            "steps": steps,
+            "unreachable": unreachable,
+        }
         yield from _section(self, "Unused in this corpus", groups)
 
         steps, others = _parted(self.rare, self.steps)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import subword
-from subword.algorithms import default_algorithm, trainer_class
+from subword.algorithms import default_algorithm, owners_of, trainer_class
 from subword.cli.compiling import compiling_ahead
 from subword.cli.counting import Balancing, Counting, is_counts_argument
 from subword.cli.flags import (
@@ -62,7 +62,9 @@ def train(
     options = learning.options() | for_model.options() | counting.running.options()
     if like is None:
         pre_tokenizer = splitting.pre_tokenizer()
-        if algorithm is None:
+        if algorithm is None and own.superwords:
+            (algorithm,) = owners_of("superwords")
+        elif algorithm is None:
             algorithm = default_algorithm(pre_tokenizer or counting.saved_splitting(inputs))
         options |= specials.options() | own.options(algorithm)
         trainer = trainer_class(algorithm)(vocab_size=vocab_size, **options)

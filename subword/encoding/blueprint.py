@@ -139,10 +139,13 @@ class Blueprint(Frozen):
         added = dict(entries.values())
         return self if added == self.added else replace(self, added=added)
 
-    def with_entries(self, new_ids: Mapping[int, int], names: Mapping[str, str]) -> "Blueprint":
+    def with_entries(
+        self, new_ids: Mapping[int, int], names: Mapping[str, str], model: Model | None = None
+    ) -> "Blueprint":
         """A copy with only some entries, in their order, and with new spellings for some.
 
         `new_ids` is by old id, and must have all of `named_ids`. `names` is by old spelling.
+        A `model` that has those entries takes the place of the old one.
         """
         old_tokens = self.vocabulary.tokens
 
@@ -157,7 +160,7 @@ class Blueprint(Frozen):
         named = {role: name(token) for role, token in (self.named_tokens or {}).items()}
         return replace(
             self,
-            model=_model_with(self.model, spelt, names),
+            model=model or _model_with(self.model, spelt, names),
             added={replace(t, content=name(t.content)): new_ids[i] for t, i in self.added.items()},
             post_processor=self.post_processor and with_tokens(self.post_processor, spelt),
             roles={role: name(token) for role, token in self.roles.items()},

@@ -190,10 +190,10 @@ def vocabulary_files(blueprint: Blueprint) -> dict[str, bytes]:
     model = whole.pop("model")
     merges = list(map(" ".join, model.get("merges", ())))
     joined = "".join(merges)
-    are_pairs = joined.count(" ") == len(merges)
     # tokenizers takes a string that starts with "#version" for the header of a merges.txt.
     has_header = "#version" in joined and any(merge.startswith("#version") for merge in merges)
-    if merges and are_pairs and not has_header:  # before 0.20, it reads only this form
+    are_pairs = joined.count(" ") == len(merges) and not has_header
+    if merges and are_pairs:  # before 0.20, it reads only this form
         model = model | {"merges": merges}
     members = _json_members(model)
     files = {

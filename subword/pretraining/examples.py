@@ -82,7 +82,7 @@ class Examples:
 
     sequences = 1  # in the tokenizer's template: one, or a pair
     joins_rows = True  # if so, the recipe has the tokenizer's line end
-    packs_documents = False
+    packs_documents = False  # if so, `shuffle` puts them in a new order in each epoch
     keeps_all = True  # whether the examples have each token once
     follows_text = True  # whether the plan goes through the text from its start to its end
 

@@ -77,7 +77,7 @@ class Masker(Pickled):
         if tokenizer.mask_token_id is None:
             raise InputError(
                 "Masking needs a mask token, and this tokenizer has none. Train with [MASK] among "
-                "the special tokens, or set tokenizer.mask_token."
+                "the special tokens. In Python, you can also set tokenizer.mask_token."
             )
         self._mask_id = tokenizer.mask_token_id
         self.keys = KeySeries(random_key("mask", check_seed(seed)))

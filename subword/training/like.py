@@ -9,7 +9,6 @@ from typing import Any
 from subword.algorithms import trainer_class
 from subword.encoding.added_token import read_tokens
 from subword.encoding.blueprint import Blueprint
-from subword.encoding.calls.template import with_tokens
 from subword.encoding.engine.model import NO_LIMIT, Model
 from subword.errors import InputError, InputTypeError
 from subword.pipeline.added import AddedEntry
@@ -81,24 +80,17 @@ class LikeTrainer(Trainer):
     def assemble(self, plan: Plan, model: Model) -> Blueprint:
         old = self.original
         ids = model.vocabulary.ids
+        tokens = old.vocabulary.tokens
+        new_ids = {id_: ids[self._new_name(tokens[id_])] for id_ in old.named_ids()}
         extra = [token.content for token in self.added[len(old.added) :]]
-        names = enumerate(map(self._new_name, old.vocabulary.tokens))
-        new_tokens = {id_: (token, ids[token]) for id_, token in names if token in ids}
         return replace(
-            old,
-            model=model,
+            old.with_entries(new_ids, self.renamed, model),
             added={token: ids[token.content] for token in self.added},
-            post_processor=old.post_processor and with_tokens(old.post_processor, new_tokens),
-            roles=self._new_names(old.roles),
-            named_tokens=old.named_tokens and self._new_names(old.named_tokens),
             extra_tokens=(*map(self._new_name, old.extra_special_tokens), *extra),
         )
 
     def _new_name(self, token: str) -> str:
         return self.renamed.get(token, token)
-
-    def _new_names(self, roles: Mapping[str, str]) -> dict[str, str]:
-        return {role: self._new_name(token) for role, token in roles.items()}
 
 
 def with_habits_of(original: Blueprint, words: Counted) -> Counted:

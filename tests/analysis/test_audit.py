@@ -51,6 +51,14 @@ def test_published_vocabularies_have_unreachable_entries(hub, name, count, examp
     assert set(found.unreachable) <= set(found.unused)
 
 
+def test_unused_characters_are_not_called_dead(hugs):
+    rows = [line.split() for line in str(subword.audit(hugs, ["hug"])).splitlines() if line]
+    (characters,) = (row[2:] for row in rows if row[0] == "characters")
+    (dead,) = (row[2:] for row in rows if row[0] == "dead")
+    assert "b" in characters
+    assert dead == ["##un"]
+
+
 def test_steps_are_told_from_dead_entries(hugs):
     found = subword.audit(hugs, ["hug hug", "hug s", "s"], rare_below=3)
     assert named(found, found.steps) == {"h", "##u", "##g", "##ug"}

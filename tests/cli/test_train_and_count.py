@@ -266,3 +266,9 @@ def test_a_gpt_is_told_that_it_lacks_a_mask_token(run):
     gpt = ["--byte-level", "--special-token", "<|endoftext|>", "--vocab-size", 300]
     run("train", "en.txt", *gpt, "-o", "gpt")
     assert "needs a mask token" in run("mlm", "gpt", "en.txt", "-o", "masked", fails=True)
+
+
+def test_superwords_need_no_other_flag(run):
+    for folder, flags in {"alone": [], "with": ["--byte-level"]}.items():
+        run("train", "en.txt", "-o", folder, "--superwords", 0.05, "--vocab-size", 400, *flags)
+    assert contents(Path("alone")) == contents(Path("with"))

@@ -162,7 +162,7 @@ def test_a_chat_template_that_is_not_listed_stays(tmp_path, listed):
         (["a", " "], False, False),
         (["a", "\n"], True, False),
         (["\r", "a"], True, False),
-        (["#version", "a"], False, True),
+        (["#version", "a"], False, False),
     ],
 )
 def test_merges_are_spelt_as_each_file_can_hold_them(tmp_path, pair, as_strings, has_plain_files):

@@ -212,3 +212,14 @@ def test_an_ordinary_token_of_the_template_for_one_text_is_kept(wordpiece, tmp_p
 def test_a_special_token_may_not_take_the_place_of_a_byte(options, hub):
     with pytest.raises(SubwordError, match="how other bytes are spelt"):
         hub(GPT2).train_new_from_iterator(TEXTS, 300, **options)
+
+
+def test_ids_in_the_settings_follow_their_tokens(wordpiece, tmp_path):
+    wordpiece.save_pretrained(tmp_path)
+    config = json.loads((tmp_path / "tokenizer_config.json").read_bytes())
+    config["image_token_id"] = len(wordpiece)
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(config))
+    old = load(tmp_path)
+    old.add_tokens(["<image>"], special_tokens=True)
+    new = old.train_new_from_iterator(TEXTS, 500)
+    assert new.blueprint.other_settings["image_token_id"] == new.vocab["<image>"] < 500
