@@ -66,6 +66,7 @@ class Sifted:
 
     sample: Sample = field(default_factory=Sample)  # of the rows to train on
     taken_out: Documents = field(default_factory=Documents)
+    distinct_taken: set[str] = field(default_factory=set)  # the rows of `taken_out`
     leaked_lines: int = 0
 
 
@@ -153,7 +154,10 @@ class NotHeldOut(Corpus):
                 yield row
             elif found.taken_out.characters < _MOST_HELD_OUT:
                 found.taken_out.add(row, starts_document)
+                found.distinct_taken.add(row)
                 starts_document = bool(after_any)
+            elif row not in found.distinct_taken and not self._is_part:  # a part cannot know
+                yield row
 
     def _without_leaks(self, row: str, heldout: set[str]) -> str:
         if "\n" not in row and row.strip() not in heldout:

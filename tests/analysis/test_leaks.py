@@ -17,6 +17,15 @@ TRAINING, HELD_OUT = LINES[:-200], LINES[-200:]
 OPTIONS = {"vocab_sizes": [600], "algorithms": ["bpe"], "examples": 0}
 
 
+def test_once_enough_of_a_stream_is_held_out_the_rest_is_trained_on(monkeypatch):
+    monkeypatch.setattr(leaks, "_MOST_HELD_OUT", 2000)
+    corpus = leaks.NotHeldOut(Corpus.from_texts(iter(LINES * 2)), None)
+    training = set(corpus)
+    heldout = set(corpus.found.taken_out.rows)
+    assert 0 < len(heldout) < len(LINES) / 20
+    assert training == set(LINES) - heldout
+
+
 def test_held_out_lines_are_never_trained_on():
     corpus = leaks.NotHeldOut(Corpus([ENGLISH, ENGLISH]), None)
     training = list(corpus)
