@@ -112,7 +112,7 @@ def test_the_key_follows_compiled_code_in_other_files(tmp_path):
         import os, sys
         from subword.native import kernel_cache as cache
         def key():
-            cache._source_and_imports.cache_clear()
+            cache._digest_and_imports.cache_clear()
             model = os.path.abspath("wordpiece/model.py")
             return cache.fingerprint.__wrapped__("wordpiece.model", model)
         for name in sys.argv[1:]:
