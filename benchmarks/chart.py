@@ -1,9 +1,11 @@
-"""A bar for each ratio of a run."""
+"""A bar for each piece of work in a run, against its fastest peer."""
 
 from matplotlib.figure import Figure
 
 
 def draw(ratios, path):
+    least = {work: min(r for w, _, r in ratios if w == work) for work, _, _ in ratios}
+    ratios = [(work, peer, ratio) for work, peer, ratio in ratios if ratio == least[work]]
     figure = Figure((8.5, 0.9 + 0.24 * len(ratios)), layout="constrained")
     axes = figure.add_subplot(xscale="log", xlabel="The peer's time over subword's (first pass)")
     values = [ratio for *_, ratio in ratios]
