@@ -282,8 +282,12 @@ def _reporting(destination: Path) -> Iterator[None]:
         raise FileError(f"Cannot write {destination}: {error.strerror or error}.") from error
 
 
+def readable_json(value: Any) -> bytes:
+    return json.dumps(value, ensure_ascii=False, indent=1).encode() + b"\n"
+
+
 def write_json(path: Path, value: Any) -> None:
-    path.write_bytes(json.dumps(value, ensure_ascii=False, indent=1).encode() + b"\n")
+    path.write_bytes(readable_json(value))
 
 
 def check_format(header: Any, name: str, newest: int) -> None:

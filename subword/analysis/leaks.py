@@ -17,6 +17,7 @@ from subword.progress import Advance
 from subword.reading.corpus import Corpus
 from subword.reading.rows import NEWLINE, Chunk, Stream, split_rows, text_chunks
 from subword.tokenizer import Tokenizer
+from subword.training.documents import document_rule
 from subword.workers import Workers
 
 SAMPLE_BYTES = 4_000_000
@@ -134,12 +135,11 @@ class NotHeldOut(Corpus):
 
     def _kept(self, rows: Iterator[str], file: Corpus) -> Iterator[str]:
         found = self.found
-        # Whether a document starts after any row, and whether one does after a blank row.
-        _, after_any, _, after_blank = file.document_starts(np.array([0, 0, 1, 0], bool), [4])
+        after_any, after_blank = document_rule(file)
         starts_document = True
         for row in rows:
             if not row.strip():
-                starts_document |= bool(after_blank)
+                starts_document |= after_blank
                 yield row
                 continue
             if self._heldout:
@@ -155,7 +155,7 @@ class NotHeldOut(Corpus):
             elif found.taken_out.characters < _MOST_HELD_OUT:
                 found.taken_out.add(row, starts_document)
                 found.distinct_taken.add(row)
-                starts_document = bool(after_any)
+                starts_document = after_any
             elif row not in found.distinct_taken and not self._is_part:  # a part cannot know
                 yield row
 

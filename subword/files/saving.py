@@ -2,7 +2,6 @@
 
 import glob
 import hashlib
-import json
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -42,7 +41,15 @@ from subword.files.plain_files import (
     whole_beside,
 )
 from subword.files.tokenizer_json import is_tokenizer_json
-from subword.output import OutputKind, PathLike, check_folder, names_format, new_files, settle
+from subword.output import (
+    OutputKind,
+    PathLike,
+    check_folder,
+    names_format,
+    new_files,
+    readable_json,
+    settle,
+)
 from subword.pipeline.serialization import looks_like_python
 
 # One of these left from an earlier tokenizer would contradict the new files.
@@ -69,9 +76,9 @@ def save(blueprint: Blueprint, folder: PathLike, new_tokens: Any = None) -> tupl
     settle(folder)
     warn_of_rebuilding(folder, blueprint)
     files = vocabulary_files(blueprint)
-    files[CONFIG_FILE] = _readable(config_json(blueprint))
+    files[CONFIG_FILE] = readable_json(config_json(blueprint))
     if new_tokens is not None:
-        files[NEW_TOKENS_FILE] = _readable(new_tokens)
+        files[NEW_TOKENS_FILE] = readable_json(new_tokens)
     templates = chat_template_files(blueprint.chat_template)
     paths = chat_template_paths(folder)
     earlier = {name: _digest(read_bytes(path)) for name, path in paths.items()}
@@ -86,7 +93,7 @@ def save(blueprint: Blueprint, folder: PathLike, new_tokens: Any = None) -> tupl
     }
     if digests := _digests_to_list(templates, earlier, stale):
         manifest["chat_templates"] = digests
-    files[MANIFEST_FILE] = _readable(manifest)
+    files[MANIFEST_FILE] = readable_json(manifest)
 
     if TEMPLATE_FILE in templates:
         files[TEMPLATE_FILE] = templates.pop(TEMPLATE_FILE)
@@ -131,10 +138,6 @@ def _write(folder: Path, kind: OutputKind, files: Mapping[str, bytes]) -> list[P
         for name, text in files.items():
             (partial / name).write_bytes(text)
     return [folder / name for name in sorted(files)]
-
-
-def _readable(value: Any) -> bytes:
-    return json.dumps(value, ensure_ascii=False, indent=1).encode() + b"\n"
 
 
 def _warn_of_differences(blueprint: Blueprint) -> None:

@@ -22,10 +22,10 @@ from numba.core.typed_passes import NopythonRewrites
 from numba.core.untyped_passes import InlineClosureLikes
 from numba.extending import register_model
 
+from subword.errors import OWN_PACKAGES
 from subword.native.kernel_cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
-_PACKAGES = ("subword", "bpe", "wordpiece", "unigram")
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _ROUTINE_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True}
 _HELPER_OPTIONS = _ROUTINE_OPTIONS | {"forceinline": True}
@@ -122,7 +122,7 @@ class _PassedWhole(TupleModel):
 @register_model(numba.types.NamedTuple)
 def _model_of_tuple(manager: Any, kind: Any) -> Any:
     """Other programs' tuples are passed as ever, since they may have code cached for that."""
-    is_ours = kind.instance_class.__module__.partition(".")[0] in _PACKAGES
+    is_ours = kind.instance_class.__module__.partition(".")[0] in OWN_PACKAGES
     return (_PassedWhole if is_ours else TupleModel)(manager, kind)
 
 

@@ -12,6 +12,7 @@ from subword.encoding.calls.padding import (
     check_pad_id,
     columns_of,
     flatten,
+    rounded_up,
     tensor_kind,
 )
 from subword.encoding.framing import Padding
@@ -171,8 +172,7 @@ class MLMCollator(Pickled):
             owners = np.repeat(np.arange(len(lengths)), lengths)
             lengths = np.bincount(owners[kept], minlength=len(lengths))
 
-        width = int(lengths.max(initial=0))
-        width += -width % (self._multiple or 1)
+        width = rounded_up(int(lengths.max(initial=0)), self._multiple or 1)
         padding = Padding(lengths, width, left=self.tokenizer.padding_side == "left")
         fillers = FILLERS | {"input_ids": 0}
         if padding.is_needed:

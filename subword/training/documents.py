@@ -40,7 +40,7 @@ class NumberedBlock(NamedTuple):
         return Chunk(data, self.block.row_end)
 
 
-def _document_rule(file: Corpus) -> tuple[bool, bool]:
+def document_rule(file: Corpus) -> tuple[bool, bool]:
     """Whether each row of a file starts a document, and whether one after a blank row does."""
     starts = file.document_starts(np.array([False, False, True, False]), [4])
     return bool(starts[1]), bool(starts[3])
@@ -51,7 +51,7 @@ def whole_document_parts(corpus: Corpus, text: TrainingText) -> list[Corpus]:
     parts = []
     for file in corpus.files():
         ranges = text.parts(file)  # which refuses what a cluster cannot read
-        has_one_row_each, _ = _document_rule(file)
+        has_one_row_each, _ = document_rule(file)
         parts += ranges if has_one_row_each else [file]
     return parts
 
@@ -62,7 +62,7 @@ def numbered_blocks(
     """The same rows as `text.chunks` gives. A file's end always ends a document."""
     last = 0
     for stream, file in zip(corpus.streams(advance), corpus.files(), strict=False):
-        has_one_row_each, is_parted_by_blanks = _document_rule(file)
+        has_one_row_each, is_parted_by_blanks = document_rule(file)
         last += 1
         is_due = False  # whether the next row that is not blank starts a document
         for block in blocks(text.rows_of(stream), cuts):

@@ -52,8 +52,11 @@ class PaddingRule:
         self.pad_id = check_pad_id(pad_id)
 
     def width(self, longest: int) -> int:
-        width = longest if self.length is None else self.length
-        return width + -width % self.multiple
+        return rounded_up(longest if self.length is None else self.length, self.multiple)
+
+
+def rounded_up(width: int, multiple: int) -> int:
+    return width + -width % multiple
 
 
 def check_pad_id(pad_id: int | None) -> int:
