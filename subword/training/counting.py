@@ -203,7 +203,9 @@ class _Tallies:
         if len(spans) < _MOST_SPANS and spans.text_bytes < _MOST_SPAN_BYTES:
             self._idle.append(spans)
             return
-        for batch in spans.counted().batches():
+        batches = spans.counted().batches()
+        del spans  # memory peaks while the table of words grows, and these slots need not add to it
+        for batch in batches:
             self._add_words(batch)
 
     def _add_words(self, spans: Counted, were_cut: bool = True) -> None:
