@@ -20,7 +20,7 @@ import numpy as np
 from subword.native.arrays import Array
 from subword.native.intrinsics import PADDING, bytes_between, index, lowest_bit
 from subword.native.jit import helper, kernel
-from subword.native.strings import END_BYTE
+from subword.native.strings import END_BYTE, write
 from subword.pipeline.blocks import MAX_SPAN_BYTES
 from subword.pipeline.pretokenizer import PreTokenizer
 from subword.progress import Advance
@@ -91,7 +91,7 @@ def _is_space(byte: int) -> bool:
 @kernel
 def _add_row_ends(data: Array, size: int, cuts_before: bool, out: Array) -> int:
     """Copy the text, with a row end for each run of whitespace that ends a line. Give the size."""
-    position = copied = added = 0
+    position = copied = written = 0
     while position < size:
         line_ends = bytes_between(data, position, NEWLINE, NEWLINE)
         if not line_ends:
@@ -104,10 +104,6 @@ def _add_row_ends(data: Array, size: int, cuts_before: bool, out: Array) -> int:
             if data[index(run_stop)] == NEWLINE and not cuts_before:
                 cut = run_stop + 1
             run_stop += 1
-        for offset in range(cut - copied):
-            out[index(copied + added + offset)] = data[index(copied + offset)]
-        out[index(cut + added)] = END_BYTE
-        position, copied, added = run_stop, cut, added + 1
-    for offset in range(size - copied):
-        out[index(copied + added + offset)] = data[index(copied + offset)]
-    return size + added
+        written = write(out, written, data, copied, cut)
+        position, copied = run_stop, cut
+    return write(out, written, data, copied, size) - 1  # the last row goes on in the next piece
