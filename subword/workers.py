@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from subword.errors import check_switch
+from subword.errors import InputTypeError, check_switch
 from subword.native.threads import ordered_map, thread_count
 from subword.progress import Advance, track
 
@@ -25,6 +25,11 @@ class Workers:
         if self.threads is not None:
             thread_count(self.threads)
         check_switch("progress", self.progress)
+        if self.client is not None and not hasattr(self.client, "nthreads"):
+            raise InputTypeError(
+                f"client must be a Dask Client, not {self.client!r}. For a scheduler's address or "
+                "a cluster, pass distributed.Client(it)."
+            )
 
     def map(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Like `map`, on this machine's threads."""

@@ -306,6 +306,8 @@ def test_wrong_kinds_of_argument(wordpiece):
         lambda: wordpiece("a", pandas.Series(["b", "c"])),
         lambda: wordpiece("a", padding=True, truncation=True, max_length=8, pad_to_multiple_of="8"),
         lambda: pad_sequences([[1]], dtype="whole"),
+        lambda: pad_sequences([[1]], pad_id=None),
+        lambda: wordpiece.encode_corpus(CORPORA, client="tcp://127.0.0.1:8786"),
         lambda: wordpiece.vocab.update(new=1),
         lambda: load(None),
         lambda: BasicTokenizer(lowercase=True),

@@ -157,7 +157,7 @@ def pad_sequences(
         values = values[places < width]
         lengths = np.minimum(lengths, width)
     padding = Padding(lengths, width, left=padding_side == "left")
-    filler = _as_integers(np.array([pad_id]), dtype, "pad_id")[0]
+    filler = _as_integers(np.array([check_pad_id(pad_id)]), dtype, "pad_id")[0]
     ids = padding.spread(_as_integers(values, dtype, "sequences"), filler)
     return ids, padding.attention_mask()
 
