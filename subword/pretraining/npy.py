@@ -74,6 +74,11 @@ class Spool:
             return np.zeros(shape, np.int64)
         return np.asarray(np.memmap(self._file, np.int64, "r", shape=shape))
 
+    def sort(self) -> None:
+        """Put single numbers in order, within the file."""
+        if self.rows:
+            np.memmap(self._file, np.int64, "r+", shape=self.rows).sort()
+
     def __exit__(self, *_: object) -> None:
         self._file.close()
 

@@ -24,10 +24,6 @@ _STRETCHES_IN_A_PART = 256  # about so many make up a part of a pass
 _SHORT_OF_MIXTURE, _SHORT_OF_SOURCE = 0.004, 0.02
 
 
-def _splits_of(store: TokenStore) -> int:
-    return store.splits if isinstance(store, View) else 0
-
-
 def _stretches(source: TokenStore, documents: Array, tokens: Array) -> Array:
     """Those that hold so many tokens of each of these documents."""
     if not len(documents):
@@ -46,24 +42,22 @@ def _stretches(source: TokenStore, documents: Array, tokens: Array) -> Array:
 def split(store: TokenStore, share: float, seed: int) -> tuple[View, View]:
     """Each document draws a number from its ids in the source, and is held out if that is low.
 
-    So its copies, cut or whole, go with it. A side that is split again draws other numbers.
+    So its copies, cut or whole, go with it.
     """
-    splits = _splits_of(store)
-    key = random_key("split", seed, splits)
-    draws: dict[TokenStore, Array] = {}
+    selections = selections_of(store)
+    draws = _Draws(selections, seed)
     rest, held_out = [], []
-    for selection in selections_of(store):
+    for selection in selections:
         source = selection.source
-        if source not in draws:
-            draws[source] = document_draws(source, key)
+        side = selection._replace(splits=selection.splits + 1)
         with Spool(3) as kept, Spool(3) as held:
             for documents, tokens in selection.documents():
-                is_held = draws[source][documents] < share
+                is_held = draws.of(selection, documents) < share
                 kept.append(_stretches(source, documents[~is_held], tokens[~is_held]))
                 held.append(_stretches(source, documents[is_held], tokens[is_held]))
-            rest.append(selection._replace(stretches=kept.mapped()))
-            held_out.append(selection._replace(stretches=held.mapped()))
-    sides = View(rest, splits + 1), View(held_out, splits + 1)
+            rest.append(side._replace(stretches=kept.mapped()))
+            held_out.append(side._replace(stretches=held.mapped()))
+    sides = View(rest), View(held_out)
     if not all(side.num_tokens for side in sides):
         remedy = "Give another share or seed, or encode"
         if store.num_documents < 2:
@@ -74,6 +68,45 @@ def split(store: TokenStore, share: float, seed: int) -> tuple[View, View]:
             'the corpus with more documents, as with documents="lines" (--documents lines).'
         )
     return sides
+
+
+class _Draws:
+    """The numbers of one split. A side that is split again must draw others, with another key.
+
+    A mixture may hold a document under several keys. It then draws with that of the fewest splits,
+    so that equal documents still stay together.
+    """
+
+    def __init__(self, selections: list[Selection], seed: int) -> None:
+        self._seed = seed
+        self._drawn: dict[tuple[TokenStore, int], Array] = {}
+        self._held: dict[int, Array] = {}  # by splits, the most first: what those selections draw
+        for splits in sorted({each.splits for each in selections}, reverse=True)[1:]:
+            with Spool() as held:
+                for selection in selections:
+                    if selection.splits == splits:
+                        for documents, _ in selection.documents():
+                            held.append(self._after(splits, selection)[documents].view(np.int64))
+                held.sort()  # the bits of numbers in [0, 1) are in their order
+                if held.rows:
+                    self._held[splits] = held.mapped().view(np.float64)
+
+    def of(self, selection: Selection, documents: Array) -> Array:
+        draws = self._after(selection.splits, selection)[documents]
+        for splits, held in self._held.items():
+            if splits < selection.splits:
+                earlier = self._after(splits, selection)[documents]
+                is_there = held.take(held.searchsorted(earlier), mode="clip") == earlier
+                draws[is_there] = earlier[is_there]
+        return draws
+
+    def _after(self, splits: int, selection: Selection) -> Array:
+        """What each document of the selection's source draws after so many splits."""
+        source = selection.source
+        if (source, splits) not in self._drawn:
+            key = random_key("split", self._seed, splits)
+            self._drawn[source, splits] = document_draws(source, key)
+        return self._drawn[source, splits]
 
 
 def document_draws(store: TokenStore, key: int) -> Array:
@@ -118,13 +151,12 @@ def _draw(hashes: Array, out: Array) -> None:
 def mix(stores: Sequence[TokenStore], weights: Iterable[float] | None) -> View:
     """With weights, the shortest mixture that has every token of every store."""
     _check_alike(stores)
-    splits = max(map(_splits_of, stores))
     selections: list[Selection] = []
     if weights is None:
         for store in stores:
             first = selections[-1].section + 1 if selections else 0
             selections += [s._replace(section=first + s.section) for s in selections_of(store)]
-        return View(selections, splits, (1.0,) * len(stores))
+        return View(selections, (1.0,) * len(stores))
 
     factors = _factors(stores, _checked_weights(weights, stores))
     total = sum(factor * store.num_tokens for factor, store in zip(factors, stores, strict=True))
@@ -134,7 +166,7 @@ def mix(stores: Sequence[TokenStore], weights: Iterable[float] | None) -> View:
         repeated = [_repeated(selection, factor, slack) for selection in selections_of(store)]
         repeats.append(sum(selection.tokens for selection in repeated) / store.num_tokens)
         selections += repeated
-    return View(selections, splits, tuple(repeats))
+    return View(selections, tuple(repeats))
 
 
 def _check_alike(stores: Sequence[TokenStore]) -> None:
@@ -178,7 +210,8 @@ def _checked_weights(weights: Any, stores: Sequence[TokenStore]) -> list[float]:
 
 def _factors(stores: Sequence[TokenStore], weights: list[float]) -> list[float]:
     """How many times each store must come. The least is 1."""
-    needs = [weight / store.num_tokens for weight, store in zip(weights, stores, strict=True)]
+    shares = [weight / max(weights) for weight in weights]  # tiny weights would round to 0
+    needs = [share / store.num_tokens for share, store in zip(shares, stores, strict=True)]
     if not max(needs) <= min(needs) * _MOST_REPEATS:
         raise InputError(
             f"With these weights, dataset {needs.index(max(needs)) + 1} would come over "
@@ -190,16 +223,26 @@ def _factors(stores: Sequence[TokenStore], weights: list[float]) -> list[float]:
 
 def _repeated(selection: Selection, factor: float, slack: float) -> Selection:
     """Whole passes over the documents, and then a part of one."""
-    tokens = selection.tokens
-    wanted = round(tokens * factor)
-    passes, rest = divmod(wanted, tokens) if tokens else (1, 0)
+    wanted = round(selection.tokens * factor)
+    if wanted == selection.tokens:
+        return selection._replace(section=0)
+    once = _first_pass(selection)
+    passes, rest = divmod(wanted, once.tokens)
     with Spool(3) as stretches:
         for _ in range(passes):
-            stretches.append(selection.stretches)
+            stretches.append(once.stretches)
         if rest:
-            for part in _part_of(selection, rest, int(min(slack, _SHORT_OF_SOURCE * wanted))):
+            for part in _part_of(once, rest, int(min(slack, _SHORT_OF_SOURCE * wanted))):
                 stretches.append(part)
-        return Selection(selection.source, stretches.mapped(), 0, selection.repeats * factor)
+        repeats = selection.repeats * factor
+        return selection._replace(stretches=stretches.mapped(), section=0, repeats=repeats)
+
+
+def _first_pass(selection: Selection) -> Selection:
+    """Each document once. Repeating an earlier mixture's copies would favour some documents."""
+    firsts, stops, _ = selection.stretches.T
+    ends_pass = np.append(firsts[1:] < stops[:-1], True)
+    return selection._replace(stretches=selection.stretches[: ends_pass.argmax() + 1])
 
 
 def _part_of(selection: Selection, wanted: int, slack: int) -> Iterator[Array]:

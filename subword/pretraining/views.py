@@ -31,6 +31,7 @@ class Selection(NamedTuple):
     stretches: Array
     section: int = 0  # the selections of one section are interleaved when they are read
     repeats: float = 1.0
+    splits: int = 0  # how many splits led to it
 
     @property
     def tokens(self) -> int:
@@ -69,11 +70,8 @@ class View(TokenStore):
 
     saved: TokenStore | None = None  # its folder, if it was opened from one
 
-    def __init__(
-        self, selections: list[Selection], splits: int, repeats: tuple[float, ...] = ()
-    ) -> None:
+    def __init__(self, selections: list[Selection], repeats: tuple[float, ...] = ()) -> None:
         self.selections = selections
-        self.splits = splits  # how many splits led to it
         self.repeats = repeats  # of each dataset that was mixed
         self.sources = sources = list(dict.fromkeys(each.source for each in selections))
         self._shards = [(source, n) for source in sources for n in range(source.num_shards)]
@@ -152,10 +150,11 @@ class View(TokenStore):
                 "stretches": len(selection.stretches),
                 "section": selection.section,
                 "repeats": selection.repeats,
+                "splits": selection.splits,
             }
             for selection in self.selections
         ]
-        return {"selections": selections, "splits": self.splits, "repeats": list(self.repeats)}
+        return {"selections": selections, "repeats": list(self.repeats)}
 
     def plain_values(self) -> Values:
         if self.saved is not None:
@@ -178,13 +177,13 @@ def view_from(outline: Values, sources: list[TokenStore], stretches: Array) -> V
             np.asarray(stretches[start:stop]),
             int(entry["section"]),
             max(1.0, float(entry["repeats"])),
+            check_int("splits", entry["splits"], 0),
         )
         for lot in lots_of(selection.stretches):
             if lot.min() < 0 or (lot[:, 1] <= lot[:, 0]).any():
                 raise ValueError("a stretch has no documents")
         selections.append(selection)
-    splits = check_int("splits", outline["splits"], 0)
-    return View(selections, splits, tuple(map(float, outline["repeats"])))
+    return View(selections, tuple(map(float, outline["repeats"])))
 
 
 @dataclass

@@ -103,6 +103,22 @@ def test_a_split_parts_the_documents_and_keeps_equal_ones_together(wordpiece, sm
     assert set(documents_of(other)) < set(documents_of(train))
 
 
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_a_mixture_splits_each_dataset_as_it_would_alone(wordpiece, small_lots, is_stored):
+    whole, other = (
+        TokenDataset.from_texts(texts, wordpiece) for texts in (SENTENCES[:300], SENTENCES[200:500])
+    )
+    side, _ = other.split(0.25)
+    side_of_side, _ = side.split(0.25)
+    mixture = TokenDataset.mix([side_of_side, whole, side])
+    if is_stored:
+        mixture = pickle.loads(pickle.dumps(mixture))
+    train, validation = (set(documents_of(each)) for each in mixture.split(0.25))
+    assert not train & validation
+    held_of_whole, held_of_side = (set(documents_of(each.split(0.25)[1])) for each in (whole, side))
+    assert validation == held_of_whole | (held_of_side - set(documents_of(whole)))
+
+
 @pytest.mark.parametrize("kind", STREAMS)
 def test_views_give_the_batches_of_a_dataset_with_their_text(kind, small_lots):
     tokenizer = copy.copy(trained("byte-level"))
@@ -130,6 +146,23 @@ def test_a_source_repeats_evenly(pair, small_lots):
     counts = Counter(documents_of(mixture))
     assert {counts[ids] for ids in documents_of(pair[0])} == {1}
     assert {counts[ids] for ids in documents_of(pair[1])} == {int(wanted), int(wanted) + 1}
+
+
+def test_a_source_repeats_evenly_in_a_mixture_of_mixtures(wordpiece, small_lots):
+    first, second, third = (
+        TokenDataset.from_texts([f"{word} {number:03}" for number in range(300)], wordpiece)
+        for word in WORDS
+    )
+    inner = TokenDataset.mix([first, second], weights=[1.5, 1])
+    counts = Counter(documents_of(TokenDataset.mix([inner, third], weights=[3.75, 1])))
+    assert {counts[ids] for ids in documents_of(first)} == {2, 3}
+    assert {counts[ids] for ids in documents_of(second)} == {1, 2}
+
+
+def test_only_the_ratios_of_the_weights_matter(pair):
+    expected = TokenDataset.mix(pair, weights=[1, 1]).repeats
+    for weight in (1e-320, 1e308):
+        assert TokenDataset.mix(pair, weights=[weight, weight]).repeats == expected
 
 
 def test_without_weights_datasets_are_joined(pair, small_lots):
