@@ -169,8 +169,9 @@ def _cut(
 class DocumentExamples(Examples):
     """`position_ids` start again at each part, and are 0 in the padding.
 
-    Each part is in the template's frame, or between the recipe's marks if it has any. Then only a
-    document's last part has the end token: the others fill an example, so that it is cut off.
+    Each part is in the template's frame, or between the recipe's marks if it has any. Then the end
+    token is cut off a part that fills an example, as all but a document's last do. It never gets a
+    part of its own, which would teach a model to end a document at its start.
     """
 
     packs_documents = True
@@ -208,7 +209,7 @@ class DocumentExamples(Examples):
         marks = self.recipe.marks or Marks()
         room = self.room - len(marks.before)
         for starts, lengths in self._text.documents(strand):
-            firsts = offsets_of(-(-(lengths + len(marks.after)) // room))
+            firsts = offsets_of(-(-lengths // room))
             for first in range(0, firsts[-1], _PARTS_AT_ONCE):
                 numbers = np.arange(first, min(first + _PARTS_AT_ONCE, firsts[-1]))
                 documents = firsts.searchsorted(numbers, "right") - 1

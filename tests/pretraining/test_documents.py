@@ -397,6 +397,7 @@ def test_whole_documents_for_a_decoder(lossless, width, start):
         start + part
         for ids in lossless.encode_batch(texts, False).tolist()
         for part in naive.in_rows([*ids, 2], width - len(start))
+        if part != [2]  # no part is without text
     ]
     assert sorted(naive.joined(pieces_of(batch))) == sorted(expected)
     labels = np.where(batch["position_ids"] > 0, batch["input_ids"], -100)
