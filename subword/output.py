@@ -25,6 +25,7 @@ from subword.errors import FileError, InputError, SubwordError
 from subword.replacing import (
     LAST,
     finish,
+    finish_moves,
     is_unfinished,
     replace_export,
     replace_files,
@@ -213,7 +214,7 @@ def settle(folder: Path) -> None:
     """Before reading: wait for a writer's moves, or finish those of one that died."""
     if is_unfinished(folder):
         with _reporting(folder), _locked(folder):
-            finish(folder)
+            finish_moves(folder)
 
 
 @contextmanager

@@ -41,7 +41,7 @@ def replace_files(partial: Path, stale: set[Path]) -> None:
         raise FileError(f"Cannot write {folder}: another process is writing there.")
     partial.rename(folder / _COMMITTED)
     sync_folder(folder)
-    _finish_moves(folder)
+    finish_moves(folder)
 
 
 def replace_export(partial: Path, files: set[Path], series: str | None) -> None:
@@ -66,11 +66,12 @@ def is_unfinished(folder: Path) -> bool:
 
 def finish(folder: Path) -> None:
     """Do what a writer that died has left undone."""
-    _finish_moves(folder)
+    finish_moves(folder)
     _end_switch(folder)
 
 
-def _finish_moves(folder: Path) -> None:
+def finish_moves(folder: Path) -> None:
+    """All that a reader needs. A switch reads whole, and without locks its writer may be alive."""
     committed = folder / _COMMITTED
     if not committed.is_dir():
         return

@@ -411,8 +411,10 @@ def test_a_kill_never_leaves_the_ranks_of_one_export_with_the_pattern_of_another
         wholes.append(visible(tmp_path / name))
     for folder in killed_at_each_step(tmp_path / "old", lambda out: new.export(out, "tiktoken")):
         assert visible(folder) in wholes
+        left = sorted(folder.rglob("*"))
         load(folder)
         assert visible(folder) in wholes
+        assert sorted(folder.rglob("*")) == left  # without locks, the writer might still be alive
 
 
 def test_the_differences_that_the_docs_name(tmp_path):

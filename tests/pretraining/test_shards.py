@@ -15,6 +15,7 @@ import pytest
 from subword import SubwordError, TokenDataset, causal_batches, load
 from subword.output import settle
 from subword.pretraining import shards
+from subword.replacing import finish
 from tests.files.readers import needed
 from tests.killing import killed_at_each_step, visible
 from tests.kinds import trained
@@ -273,6 +274,8 @@ def test_a_killed_export_is_the_old_one_or_the_new(
             assert found in wholes
         settle(folder)
         outcomes.append(wholes.index(files_in(folder)))
+        finish(folder)  # as the next writer does
+        assert files_in(folder) == wholes[outcomes[-1]]
         assert not any(file.is_symlink() for file in folder.iterdir())
     assert outcomes == sorted(outcomes)
     assert outcomes.count(0) > 0
