@@ -293,6 +293,10 @@ def test_the_types_and_special_tokens_of_pairs(wordpiece):
     assert wordpiece.get_special_tokens_mask([7, 8], [9]) == [1, 0, 0, 1, 0, 1]
 
 
+def test_padded_ids_are_whole_numbers_if_no_type_is_given():
+    assert pad_sequences([[1, 2], [3]], dtype=None)[0].dtype == np.int32
+
+
 def test_wrong_kinds_of_argument(wordpiece):
     mistakes = [
         lambda: wordpiece.encode_batch({"text": ["a"]}),

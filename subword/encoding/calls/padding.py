@@ -148,7 +148,7 @@ def pad_sequences(
         dtype: The type of the array of ids.
     """
     check_choice("padding_side", padding_side, SIDES)
-    dtype = _numpy_type(dtype)
+    dtype = _numpy_type(np.int32 if dtype is None else dtype)
     values, lengths = flatten(list(sequences), "sequences")
     width = int(lengths.max(initial=0))
     if max_length is not None:
