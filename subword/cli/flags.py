@@ -213,7 +213,7 @@ class Splitting:
     ] = None
     basic: Annotated[
         bool,
-        _splitting("Split at spaces and punctuation: the default, but for Unigram.", "--basic"),
+        _splitting("Split at spaces and punctuation: the default, except for Unigram.", "--basic"),
     ] = False
     bert: Annotated[
         bool, _splitting("BERT's own rules, which lose accents, joiners and long words.", "--bert")
@@ -313,7 +313,8 @@ Objective = Annotated[
     _learning("Unigram's aim: the fewest tokens (the default), or pieces that follow morphemes."),
 ]
 ByteFallback = Annotated[
-    bool | None, _learning("Spell unknown characters in bytes; by default, on Metaspace's words.")
+    bool | None,
+    _learning("Spell unknown characters in bytes; by default in Unigram, and BPE on Metaspace."),
 ]
 WholeCharacters = Annotated[
     bool, _learning("Keep each byte-level entry to whole characters, or the start of one.")
@@ -405,7 +406,9 @@ class Learning:
         str | None,
         _learning("Characters that get entries in any case; by default ASCII, if it fits."),
     ] = None
-    max_token_length: Annotated[int | None, _learning("In characters.")] = None
+    max_token_length: Annotated[
+        int | None, _learning("The most characters in a token; bytes, with --byte-level.")
+    ] = None
     max_word_length: Annotated[
         int | None,
         _learning("A longer word is learnt in stretches. By default 100; 0 for no limit."),
