@@ -17,6 +17,7 @@ from tests.families import XLMR
 from tests.kinds import trained
 from tests.samples import BERTS, CORPORA, ENGLISH, awkward_texts, lines_of, quietly
 from tests.small import SMALL, small
+from unigram import UnigramTrainer
 from unigram.model import UnigramModel
 from wordpiece.model import WordPieceModel
 
@@ -172,6 +173,14 @@ def test_no_word_becomes_unknown_without_a_warning(kind):
     assert unknowns(old, rows) == 0
     for size in range(least_known_size(old, rows), len(old)):
         assert unknowns(trim(old, texts(rows), size)[0], rows) == 0
+
+
+@pytest.mark.parametrize("size", [None, 330])
+def test_unigram_does_not_take_text_for_the_token_that_it_names(size):
+    old = UnigramTrainer(vocab_size=600).train(ENGLISH)
+    new, _ = trim(old, texts(["the cat sat"]), size)
+    text = "byte <0x41> and <0xFF>, [SEP] [UNK]"
+    assert new.decode(new.encode_batch([text], False, split_special_tokens=True)[0], True) == text
 
 
 def test_unigram_keeps_its_lowest_score():
