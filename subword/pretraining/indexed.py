@@ -35,14 +35,14 @@ class ExampleDataset(Pickled):
     its next epoch each time that a `DataLoader` has read it. All of this holds in the loader's
     workers, and through a wrapper such as `ConcatDataset`.
 
-    With `shuffle`, example i holds other text in each epoch. Through a `Subset`, as `random_split`
-    makes, it keeps that of the first, so that no text moves from one subset to another.
+    With `shuffle`, example i holds other text in each epoch that `Trainer` or `set_epoch` names.
+    Through a `Subset`, as `random_split` makes, it keeps that of the first, so that no text moves
+    from one subset to another.
 
     Under a schedule of mask rates, `dataset[i]` is instead the i-th example in the epoch's order,
     with the rate of its step, so the loader must not shuffle.
     """
 
-    _counted_epoch = 0  # the latest that the counts of reads have shown, in this process
     _trainers_epoch: ctypes.c_int64 | None = None  # in a worker that was spawned
 
     def __init__(self, batches: Any) -> None:
@@ -93,8 +93,8 @@ class ExampleDataset(Pickled):
     def _epochs(self, places: Array, is_read: bool) -> tuple[Array, int]:
         """The epoch of each example's masks, and the one epoch whose packing they all have.
 
-        `is_read` moves them on, where the reads are what counts. The counts may then differ, and
-        planning a packing takes a pass over the documents, so it follows most and never goes back.
+        `is_read` moves them on, where the reads are what counts. They do not show where a loader's
+        pass begins, so the packing then stays: a pass over two would miss some text.
         """
         for epoch in (trainers_epoch(), self._trainers_epoch, self._epoch):
             if epoch is not None and epoch.value != _UNSET:
@@ -103,9 +103,7 @@ class ExampleDataset(Pickled):
         epochs = reads[places].astype(np.int64) + self._first_epoch
         if is_read:
             reads[places] += 1
-        usual = np.sort(epochs)[(len(epochs) - 1) // 2] if len(epochs) else 0
-        self._counted_epoch = max(self._counted_epoch, int(usual))
-        return epochs, self._counted_epoch
+        return epochs, self._first_epoch
 
     def _examples(self, places: Array, is_read: bool) -> list[dict[str, Any]]:
         batches = self._batches

@@ -65,7 +65,11 @@ def records(wordpiece, tmp_path_factory):
 def test_no_text_moves_between_subsets(wordpiece, records):
     def epochs(dataset):
         loader = torch.utils.data.DataLoader(dataset, 64)
-        return [next(iter(loader))["input_ids"] for _ in range(2)]
+        found = []
+        for epoch in range(2):
+            examples.set_epoch(epoch)
+            found.append(next(iter(loader))["input_ids"])
+        return found
 
     examples = causal_batches(records, wordpiece, max_length=16).as_dataset()
     assert not torch.equal(*epochs(examples))
@@ -83,22 +87,37 @@ def test_no_text_moves_between_subsets(wordpiece, records):
     ],
     ids=str,
 )
-@pytest.mark.parametrize("is_mixed", [False, True])
-def test_a_loader_gets_the_streams_epochs(wordpiece, records, options, is_mixed):
-    if is_mixed:  # of a split on disk and a dataset in memory
+@pytest.mark.parametrize("sets_epoch", [False, True])
+def test_a_loader_gets_the_streams_epochs(wordpiece, records, options, sets_epoch):
+    """Only one that is told the epoch gets the documents packed anew."""
+    if sets_epoch:  # of a split on disk and a dataset in memory
         sources = [records.split(0.3)[0], TokenDataset.from_texts(TEXTS[12:16], wordpiece)]
         records = TokenDataset.mix(sources, weights=[1, 1])
 
     def stream():
-        return mlm_batches(records, wordpiece, examples="documents", max_length=40, epochs=2)
+        kind = {"examples": "documents", "shuffle_documents": sets_epoch}
+        return mlm_batches(records, wordpiece, max_length=40, epochs=2, **kind)
 
-    loader = torch.utils.data.DataLoader(stream().as_dataset(), 4, shuffle=True, **options)
+    examples = stream().as_dataset()
+    loader = torch.utils.data.DataLoader(examples, 4, shuffle=True, **options)
     steps = list(batches := stream())
     epochs = [steps[: batches.steps_per_epoch], steps[batches.steps_per_epoch :]]
-    for expected in epochs:
+    for epoch, expected in enumerate(epochs):
+        if sets_epoch:
+            examples.set_epoch(epoch)
         found = joined({name: rows.numpy() for name, rows in batch.items()} for batch in loader)
         assert as_set(found) == as_set(joined(expected))
     assert not as_set(joined(epochs[0])) & as_set(joined(epochs[1]))
+
+
+@pytest.mark.parametrize("kind", ["packed", "documents"])
+def test_a_look_at_one_batch_costs_no_epoch_any_text(wordpiece, records, kind):
+    examples = causal_batches(records, wordpiece, examples=kind, max_length=16).as_dataset()
+    expected = sorted(examples[number]["input_ids"].tolist() for number in range(len(examples)))
+    loader = torch.utils.data.DataLoader(examples, 1, shuffle=True)
+    next(iter(loader))
+    for _ in range(3):
+        assert sorted(batch["input_ids"][0].tolist() for batch in loader) == expected
 
 
 def test_a_loader_must_not_shuffle_a_schedule(wordpiece, records):
