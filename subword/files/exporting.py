@@ -7,7 +7,7 @@ from typing import NamedTuple
 from subword.encoding.blueprint import Blueprint
 from subword.errors import InputError, check_choice
 from subword.files import gguf, sentencepiece, tiktoken
-from subword.files.folder import RANKS_FILE, TIKTOKEN_FILE
+from subword.files.folder import GGUF_FILE, RANKS_FILE, SENTENCEPIECE_FILE, TIKTOKEN_FILE
 from subword.files.pieces import as_model_file
 from subword.output import OutputKind, PathLike, new_files
 
@@ -25,9 +25,9 @@ def _write_sentencepiece(blueprint: Blueprint, folder: Path) -> None:
 _FORMATS = {
     "tiktoken": _Format((RANKS_FILE, TIKTOKEN_FILE), tiktoken.write_tiktoken, tiktoken.is_exported),
     "sentencepiece": _Format(
-        (sentencepiece.MODEL_FILE,), _write_sentencepiece, sentencepiece.is_exported
+        (SENTENCEPIECE_FILE,), _write_sentencepiece, sentencepiece.is_exported
     ),
-    "gguf": _Format((gguf.GGUF_FILE,), gguf.write_gguf, gguf.is_exported),
+    "gguf": _Format((GGUF_FILE,), gguf.write_gguf, gguf.is_exported),
 }
 
 

@@ -19,13 +19,14 @@ CONFIG_FILE, MANIFEST_FILE = "tokenizer_config.json", "subword.json"
 FORMAT, VERSION = "subword-tokenizer", 2
 PYTHON_VERSION = 1  # in it, a lone Split is a PatternTokenizer. It is written where it will do
 RANKS_FILE, TIKTOKEN_FILE = "tokenizer.tiktoken", "tiktoken.json"
+SENTENCEPIECE_FILE, GGUF_FILE = "tokenizer.model", "tokenizer.gguf"
 NEW_TOKENS_FILE = "subword_new_tokens.json"
 TEMPLATE_FILE, TEMPLATE_FOLDER = "chat_template.jinja", "additional_chat_templates"
 # What a reader raises when a file holds something else than it expects.
 DAMAGE = (LookupError, RecursionError, ValueError)
 _VOCAB_FILES = ("vocab.txt", "vocab.json")
 PLAIN_FILES = (*_VOCAB_FILES, "merges.txt")
-_SENTENCEPIECE_FILES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "spm.model")
+_SENTENCEPIECE_FILES = (SENTENCEPIECE_FILE, "spiece.model", "sentencepiece.bpe.model", "spm.model")
 _RANK_FILES = (RANKS_FILE, "tekken.json")
 _SIDE_FILES = (
     CONFIG_FILE,

@@ -18,7 +18,7 @@ from subword.files.exportable import (
     isolating,
     warn_if_the_mask_takes_a_space,
 )
-from subword.files.folder import read_bytes
+from subword.files.folder import GGUF_FILE, read_bytes
 from subword.files.pieces import as_model_file, kinds_of_added
 from subword.files.ranks import Reach
 from subword.files.sentencepiece import MARK, PieceKind
@@ -27,7 +27,6 @@ from subword.pipeline.splitters import BertPreTokenizer, Digits
 from subword.pipeline.splitters.named import NAMED
 from subword.pipeline.step import Splitter
 
-GGUF_FILE = "tokenizer.gguf"
 _NAME = "A tokenizer exported by subword"  # by which we know the file as ours
 _BERTS_STEPS = (BertNormalizer(True, True, True, True), BertPreTokenizer())
 # llama.cpp's names for the splitters that it follows exactly. It only comes near o200k's.

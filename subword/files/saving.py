@@ -23,10 +23,13 @@ from subword.files.folder import (
     CONFIG_FILE,
     DAMAGE,
     FORMAT,
+    GGUF_FILE,
     MANIFEST_FILE,
     NEW_TOKENS_FILE,
     PLAIN_FILES,
     PYTHON_VERSION,
+    RANKS_FILE,
+    SENTENCEPIECE_FILE,
     TEMPLATE_FILE,
     TEMPLATE_FOLDER,
     VERSION,
@@ -62,6 +65,7 @@ _REPLACED = (
     MANIFEST_FILE,
     NEW_TOKENS_FILE,
 )
+_EXPORTS = (RANKS_FILE, SENTENCEPIECE_FILE, GGUF_FILE)
 
 
 def check_tokenizer_folder(folder: PathLike, inputs: Iterable[Any] = ()) -> None:
@@ -76,6 +80,7 @@ def save(blueprint: Blueprint, folder: PathLike, new_tokens: Any = None) -> tupl
     settle(folder)
     warn_of_rebuilding(folder, blueprint)
     files = vocabulary_files(blueprint)
+    _warn_of_exports(folder, files["tokenizer.json"])
     files[CONFIG_FILE] = readable_json(config_json(blueprint))
     if new_tokens is not None:
         files[NEW_TOKENS_FILE] = readable_json(new_tokens)
@@ -149,6 +154,14 @@ def _warn_of_differences(blueprint: Blueprint) -> None:
                 f"{role} is the ordinary token {token!r}. Once loaded, here or in transformers, it "
                 "is special, and is cut out of any text that holds it."
             )
+
+
+def _warn_of_exports(folder: Path, new_file: bytes) -> None:
+    """A save leaves other libraries' files alone, and they may be of the tokenizer it replaces."""
+    earlier = folder / "tokenizer.json"
+    exports = [str(folder / name) for name in _EXPORTS if (folder / name).is_file()]
+    if exports and earlier.is_file() and read_bytes(earlier) != new_file:
+        warn(f"{', '.join(exports)} was there before, and may still hold the earlier tokenizer.")
 
 
 def _warn_of_other_templates(folder: Path, written: list[Path]) -> None:

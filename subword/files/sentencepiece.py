@@ -28,7 +28,7 @@ from subword.encoding.engine.model import BYTE_TOKENS, Model
 from subword.encoding.vocabulary import Vocabulary
 from subword.errors import InputError, check_switch, import_extra, warn
 from subword.files.config import Config, config_json
-from subword.files.folder import read_bytes
+from subword.files.folder import SENTENCEPIECE_FILE, read_bytes
 from subword.files.ranks import merges_of
 from subword.files.tokenizer_json import Parts, read_whole, tokenizer_json
 from subword.output import check_format
@@ -40,7 +40,6 @@ from subword.pipeline.pretokenizer import Pipeline
 from subword.pipeline.splitters import CharDelimiterSplit, Metaspace, Split
 from subword.pipeline.step import Normalizer, Splitter
 
-MODEL_FILE = "tokenizer.model"
 FORMAT, VERSION = "subword-sentencepiece", 1  # of our own field
 MARK = "▁"
 _MARK_SPACES = Replace(Pattern(" ", "String"), MARK)
@@ -396,7 +395,7 @@ def write_sentencepiece(file: ModelFile, blueprint: Blueprint, folder: Path) -> 
         "config": config_json(blueprint),
     }
     message.exported = zlib.compress(json.dumps(exported, ensure_ascii=False).encode())
-    (folder / MODEL_FILE).write_bytes(message.SerializeToString())
+    (folder / SENTENCEPIECE_FILE).write_bytes(message.SerializeToString())
 
 
 def _exported(message: Any) -> dict[str, Any] | None:

@@ -417,6 +417,15 @@ def test_a_kill_never_leaves_the_ranks_of_one_export_with_the_pattern_of_another
         assert sorted(folder.rglob("*")) == left  # without locks, the writer might still be alive
 
 
+def test_a_save_warns_of_an_export_that_it_outdates(tmp_path):
+    old, new = from_merges([("a", "b")]), from_merges([("b", "c")])
+    old.save_pretrained(tmp_path)
+    old.export(tmp_path, to="tiktoken")
+    old.save_pretrained(tmp_path)
+    with pytest.warns(SubwordWarning, match="tokenizer.tiktoken was there before"):
+        new.save_pretrained(tmp_path)
+
+
 def test_the_differences_that_the_docs_name(tmp_path):
     pieces = trained(MetaspaceTokenizer())
     pieces.add_tokens(["<think>"])
