@@ -271,3 +271,8 @@ def test_a_prefix_needs_a_name(tmp_path, monkeypatch):
     with pytest.raises(SubwordError, match="has no start"):
         save_arrays({"labels": [1]}, ".")
     assert not contents(tmp_path)
+
+
+def test_unsigned_numbers_beyond_int64_keep_their_values():
+    hashes = np.array([2**63 + 5, 1], np.uint64)
+    assert to_arrays({"hash": hashes})["hash"].tolist() == hashes.tolist()
