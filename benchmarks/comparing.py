@@ -27,9 +27,9 @@ def _without_ngram(**options):
         return measuring.measured(everyone, shown, texts, [], *rest)
 
     with (
-        mock.patch.object(leaks.Sample, "add", lambda *_: None),
-        mock.patch.object(leaks.Sample, "rows", lambda _: ["a"]),
-        mock.patch.object(leaks.Sample, "__bool__", lambda _: True),
+        mock.patch.object(leaks.FitSample, "add", lambda *_: None),
+        mock.patch.object(leaks.FitSample, "rows", lambda _: ["a"]),
+        mock.patch.object(leaks.FitSample, "__bool__", lambda _: True),
         mock.patch.object(comparison, "measured", measured),
     ):
         return _seconds(**options)

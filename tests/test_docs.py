@@ -1,5 +1,6 @@
 """The examples in the README and the docs run as they are written."""
 
+import ast
 import importlib
 import inspect
 import os
@@ -8,6 +9,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -84,3 +86,11 @@ def test_every_public_name_documents_its_arguments(path):
         if not re.search(r"(?i)\bas\s+(for|in)\s+`", docstring or ""):  # documented once, there
             lacking += [f"{name}({a})" for a in arguments if f"{a}:" not in (docstring or "")]
     assert not lacking, " ".join(lacking)
+
+
+def test_no_two_classes_share_a_name():
+    modules = [path for package in OWN_PACKAGES for path in (ROOT / package).rglob("*.py")]
+    nodes = [node for path in modules for node in ast.parse(path.read_bytes()).body]
+    names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
+    assert "BPETrainer" in names
+    assert [name for name, count in names.items() if count > 1 and name[0] != "_"] == []

@@ -61,6 +61,8 @@ class WordPieceModel(Frozen):
         vocabulary = Vocabulary.from_ids(model["vocab"], shadowed)
         limit = check_int("max_input_chars_per_word", model["max_input_chars_per_word"], 0, 2**64)
         prefix = model["continuing_subword_prefix"]
+        if not isinstance(prefix, str):
+            raise InputError(f"its continuing_subword_prefix must be a string, not {prefix!r:.40}")
         unk_token = model["unk_token"]
         if unk_token == _NO_UNKNOWN and _NO_UNKNOWN not in vocabulary.ids:
             unk_token = None

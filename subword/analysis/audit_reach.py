@@ -36,7 +36,7 @@ OUTSCORED = "outscored"
 TOO_LONG = "too long"
 
 
-class Reading(NamedTuple):
+class EntryReading(NamedTuple):
     """What an entry may stand for, and whether its word must go on before and after that."""
 
     id: int
@@ -55,18 +55,18 @@ def unmarked(token: str, model: Model) -> str:
     return token.removeprefix(model.prefix).removesuffix(suffix_of(model)) or token
 
 
-def _readings(id_: int, token: str, model: Model) -> Iterator[Reading]:
+def _readings(id_: int, token: str, model: Model) -> Iterator[EntryReading]:
     suffix = suffix_of(model)
     starts = [(token, False)]
     if model.prefix and token.startswith(model.prefix):
         starts.insert(0, (token.removeprefix(model.prefix), True))
     for text, is_inner in starts:
         if suffix and text.endswith(suffix) and text != suffix:
-            yield Reading(id_, text.removesuffix(suffix), is_inner)
+            yield EntryReading(id_, text.removesuffix(suffix), is_inner)
         if text:
-            yield Reading(id_, text, is_inner, goes_on=bool(suffix))
+            yield EntryReading(id_, text, is_inner, goes_on=bool(suffix))
     if suffix and getattr(model, "ignore_merges", False):
-        yield Reading(id_, token)
+        yield EntryReading(id_, token)
 
 
 def reserved(blueprint: Blueprint) -> set[int]:
@@ -92,7 +92,7 @@ def unreachable(blueprint: Blueprint) -> dict[int, str]:
     vocabulary = blueprint.vocabulary
     passed_over = {*reserved(blueprint), *blueprint.added.values()}
     reasons = {}
-    readings: list[Reading] = []
+    readings: list[EntryReading] = []
     for id_, token in enumerate(vocabulary.tokens):
         if id_ in passed_over:
             continue
@@ -138,7 +138,7 @@ def _drops_characters(blueprint: Blueprint) -> bool:
     return any(token not in ids for token in _in_every_place(in_utf8, model))
 
 
-def _lost_in_model(model: Any, readings: list[Reading]) -> tuple[set[Reading], str]:
+def _lost_in_model(model: Any, readings: list[EntryReading]) -> tuple[set[EntryReading], str]:
     """The readings that give other tokens in every word, and what that is called."""
     if hasattr(model, "scores"):
         return _outscored(model, readings), OUTSCORED
@@ -168,7 +168,7 @@ def last_merges(model: Any, ids: list[int]) -> dict[int, int]:
     return ranks
 
 
-def _not_given_alone(model: Model, readings: list[Reading]) -> set[Reading]:
+def _not_given_alone(model: Model, readings: list[EntryReading]) -> set[EntryReading]:
     stranger = _stranger(model)
     tokens = model.encode(whole_texts(chars_of([each.between(stranger) for each in readings])))
     wanted = np.array([reading.id for reading in readings])
@@ -177,10 +177,10 @@ def _not_given_alone(model: Model, readings: list[Reading]) -> set[Reading]:
     return {readings[number] for number in np.flatnonzero(~is_given)}
 
 
-def _outscored(model: Any, readings: list[Reading]) -> set[Reading]:
+def _outscored(model: Any, readings: list[EntryReading]) -> set[EntryReading]:
     """A piece must lose by more than rounding could make up, even far into a long word."""
     try:
-        suspects: Collection[Reading] = _not_given_alone(model, readings)
+        suspects: Collection[EntryReading] = _not_given_alone(model, readings)
     except InputError:  # it has no unknown token, and some piece loses to unknown characters
         suspects = readings
     largest_sum = NO_LIMIT * (np.abs(model.scores).max() + 10)

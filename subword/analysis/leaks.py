@@ -29,7 +29,7 @@ _RARE_TELLTALES = 20
 _RARE = 3  # occurrences
 
 
-class Sample:
+class FitSample:
     """The distinct rows with the lowest hashes, so the order in which they come is no matter."""
 
     def __init__(self) -> None:
@@ -65,7 +65,7 @@ class Sample:
 class Sifted:
     """What one pass over a corpus finds."""
 
-    sample: Sample = field(default_factory=Sample)  # of the rows to train on
+    sample: FitSample = field(default_factory=FitSample)  # of the rows to train on
     taken_out: Documents = field(default_factory=Documents)
     distinct_taken: set[str] = field(default_factory=set)  # the rows of `taken_out`
     leaked_lines: int = 0

@@ -13,7 +13,7 @@ from subword.analysis.heldout import HeldOut, align, why_not_parallel
 from subword.analysis.losses import Lost, what_is_lost
 from subword.analysis.metrics import Morphemes, are_blank, entries, percentiles, unknown_id
 from subword.analysis.results import Overlap, Result, grouped
-from subword.analysis.uncertainty import Parts
+from subword.analysis.uncertainty import ByPart
 from subword.encoding.engine.encoder import Aligned
 from subword.errors import InputError
 from subword.native.arrays import Array, lengths_of, offsets_of
@@ -47,14 +47,14 @@ def measured(
     losses = []
     disagreements = []
     split_lines = []
-    parts: dict[str, Parts] = {}
+    parts: dict[str, ByPart] = {}
     encoders = {each.name: each.tokenizer.blueprint.encoder() for each in everyone}
     with workers.track("Measuring", len(texts) * len(everyone), "results") as advance:
         for number, text in enumerate(texts):
             encoded = {name: align(encoders[name], text.lines, workers.aside) for name in encoders}
             longest = int(max(np.percentile(each.rows.lengths, 99) for each in encoded.values()))
             sizes = text.spread(lengths_of([line.encode() for line in text.lines]))
-            by_part = Parts(sizes=sizes.tolist(), bits={}, tokens={})
+            by_part = ByPart(sizes=sizes.tolist(), bits={}, tokens={})
             for contender in everyone:
                 name = contender.name
                 aligned = encoded[name]

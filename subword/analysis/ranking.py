@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from subword.analysis.results import Findings, Result, grouped
-from subword.analysis.uncertainty import Difference, Parts, difference, length_difference, pooled
+from subword.analysis.uncertainty import ByPart, Difference, difference, length_difference, pooled
 
 CLEARLY_MORE = 0.02  # bits per byte: about what a thousandth of the text is charged
 _SAME_SIZE = 1.1
@@ -32,10 +32,10 @@ class Contest:
 
     fair: list[Result]
     lossy: list[Result]
-    parts: Parts
+    parts: ByPart
 
     @classmethod
-    def of(cls, results: list[Result], parts: Parts) -> "Contest":
+    def of(cls, results: list[Result], parts: ByPart) -> "Contest":
         ranked = sorted(results, key=lambda result: result.bits_per_byte or result.tokens)
         lossy = [result for result in ranked if loses_more(result, ranked)]
         return cls([result for result in ranked if result not in lossy], lossy, parts)
@@ -78,13 +78,13 @@ def rankable(results: list[Result]) -> list[Result]:
     return [result for result in results if not result.may_have_seen]
 
 
-def contests(results: list[Result], parts: Parts) -> list[Contest]:
+def contests(results: list[Result], parts: ByPart) -> list[Contest]:
     """One for each size at which there are several tokenizers, the largest first."""
     by_size = sorted(grouped(rankable(results), "size_class").items(), reverse=True)
     return [Contest.of(rivals, parts) for _, rivals in by_size if len(rivals) > 1]
 
 
-def on_all_texts(findings: Findings) -> tuple[list[Result], Parts]:
+def on_all_texts(findings: Findings) -> tuple[list[Result], ByPart]:
     """Each tokenizer's result as if the texts were one, as far as a contest needs it."""
     texts = list(findings.parts.values())
     sizes = [sum(text["sizes"]) for text in texts]

@@ -6,7 +6,7 @@ from typing import Any
 
 from subword.analysis.metrics import Loss
 from subword.analysis.splits import Disagreement, Example
-from subword.analysis.uncertainty import Parts
+from subword.analysis.uncertainty import ByPart
 from subword.stored.pickles import PickledFields
 
 
@@ -129,13 +129,13 @@ class Findings(PickledFields):
     overlaps: list[Overlap]
     disagreements: list[Disagreement]
     examples: list[Example]
-    losses: list[Loss]
-    setup: Setup | None
-    not_parallel: str | None
     _: KW_ONLY
+    losses: list[Loss] = field(default_factory=list)
+    setup: Setup | None = None
+    not_parallel: str | None = None
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    parts: dict[str, Parts] = field(default_factory=dict, repr=False)  # by held-out text
+    parts: dict[str, ByPart] = field(default_factory=dict, repr=False)  # by held-out text
 
 
 def grouped(items: Sequence[Any], name: str) -> dict[Any, list[Any]]:

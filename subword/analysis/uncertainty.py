@@ -19,7 +19,7 @@ _DRAWS = 2000
 _SEED = 0
 
 
-class Parts(TypedDict):
+class ByPart(TypedDict):
     """What each part of a text comes to. Bits and tokens are by tokenizer."""
 
     sizes: list[float]  # in bytes
@@ -54,7 +54,7 @@ class Difference(PickledFields):
     is_tie: bool
 
 
-def difference(parts: Parts, first: str, second: str) -> Difference:
+def difference(parts: ByPart, first: str, second: str) -> Difference:
     ours, theirs = (np.array(parts["bits"][name]) for name in (first, second))
     bits, (low, high) = _ratio(ours - theirs, np.array(parts["sizes"]))
     gap = ours.sum() - theirs.sum()
@@ -64,7 +64,7 @@ def difference(parts: Parts, first: str, second: str) -> Difference:
     return Difference(first, second, bits, (low, high), share, *tokens, bool(is_tie))
 
 
-def length_difference(parts: Parts, first: str, second: str) -> tuple[float, tuple[float, float]]:
+def length_difference(parts: ByPart, first: str, second: str) -> tuple[float, tuple[float, float]]:
     ours, theirs = (np.array(parts["tokens"][name]) for name in (first, second))
     return _ratio(ours - theirs, theirs)
 
@@ -90,7 +90,7 @@ def _draws(parts: int) -> Array:
     return np.random.default_rng(_SEED).integers(parts, size=(_DRAWS, parts))
 
 
-def pooled(texts: Sequence[Parts]) -> Parts:
+def pooled(texts: Sequence[ByPart]) -> ByPart:
     """Several texts as one. If they are many, each is one part, as a document would be."""
     are_many = are_enough(np.array([sum(text["sizes"]) for text in texts]))
 

@@ -16,7 +16,7 @@ from subword.analysis.ranking import (
     rankable,
 )
 from subword.analysis.results import Findings, Result, Setup, grouped
-from subword.analysis.uncertainty import TIE, Parts, length_difference
+from subword.analysis.uncertainty import TIE, ByPart, length_difference
 from subword.pipeline.presets import ByteLevelTokenizer
 
 _MODEL = "an n-gram model predicts the held-out text"
@@ -215,7 +215,7 @@ def _what_is_lost(contest: Contest) -> str:
     return listed(kinds or ["layout"])  # which adding whitespace loses too
 
 
-def _without_a_contest(results: list[Result], parts: Parts) -> str:
+def _without_a_contest(results: list[Result], parts: ByPart) -> str:
     if not results:
         return "None is ranked, since each may have been trained on the held-out text."
     if len(results) > 1:

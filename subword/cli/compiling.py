@@ -130,7 +130,7 @@ def _as_other_tools_write(path: Path) -> "subword.Tokenizer":
     file = json.loads(path.read_bytes())
     table = base64.b64encode(compiled({"ﬁ": "fi"})).decode()
     file["normalizer"] = {"type": "Precompiled", "precompiled_charsmap": table}
-    if file["model"]["type"] == "BPE":
+    if "ignore_merges" in file["model"]:
         file["model"]["ignore_merges"] = True
     Path("other.json").write_text(json.dumps(file))
     return subword.load("other.json")

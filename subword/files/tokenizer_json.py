@@ -141,8 +141,6 @@ def _refuse_other_classes(parts: Parts) -> None:
 
 def _read_version_1(file: dict[str, Any], shadowed: dict[int, str], is_python: bool) -> Parts:
     model_class = model_class_for_file(_model_type(file["model"]))
-    if model_class.file_type == "WordPiece":  # BPE's may be null
-        shapes.check_shape(file["model"], {"continuing_subword_prefix": str}, "its model")
     steps, stretch_length = without_stretches(file)
     tokens = map(read_added_token, file.get("added_tokens") or ())
     added = {token.content: token for token in tokens}

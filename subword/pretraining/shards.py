@@ -38,13 +38,13 @@ _LONGEST_DOCUMENT = 2**31 - 1  # where a length is an int32
 _ARROW = "data-00000-of-00001.arrow"
 
 
-class Block(NamedTuple):
+class IdBlock(NamedTuple):
     ids: Array  # good until the next block is asked for
     lengths: Array  # of the documents that end in it, whole
 
 
-class Stream(NamedTuple):
-    blocks: Iterator[Block]
+class IdStream(NamedTuple):
+    blocks: Iterator[IdBlock]
     dtype: np.dtype
     name: str  # of the tokenizer
 
@@ -77,7 +77,7 @@ def export(
     dtype = _type_for(largest)
     totals = {"documents": 0, "tokens": 0}
 
-    def counted(advance: Callable[[int], None]) -> Iterator[Block]:
+    def counted(advance: Callable[[int], None]) -> Iterator[IdBlock]:
         for block in _blocks(text.within_documents(), marks, largest, workers):
             totals["documents"] += len(block.lengths)
             totals["tokens"] += len(block.ids)
@@ -90,7 +90,7 @@ def export(
             syncing_meanwhile(partial),
         ):
             name = f"{made_by['algorithm']}-{made_by['fingerprint'][:12]}"
-            WRITERS[to](Stream(counted(advance), dtype, name), partial)
+            WRITERS[to](IdStream(counted(advance), dtype, name), partial)
         files = sorted(file.name.removesuffix(LAST) for file in partial.iterdir())
         manifest = {"format": FORMAT, "version": VERSION, "to": to, "files": files, **totals}
         manifest |= {"bytes_per_id": dtype.itemsize, "tokenizer": made_by["fingerprint"]}
@@ -115,7 +115,7 @@ def _documents(text: RunningText) -> Iterator[tuple[Array, Array]]:
             yield text.extents(edges[order[first:stop]], edges[order[first:stop] + 1])
 
 
-def _blocks(text: RunningText, marks: Marks, largest: int, workers: Workers) -> Iterator[Block]:
+def _blocks(text: RunningText, marks: Marks, largest: int, workers: Workers) -> Iterator[IdBlock]:
     """A long document goes on from one block to the next."""
     before = len(marks.before)
     dtype = _type_for(largest)
@@ -132,7 +132,7 @@ def _blocks(text: RunningText, marks: Marks, largest: int, workers: Workers) -> 
                 part = slice(first, stop)
                 yield buffer, starts[part], lengths[part], edges[first : stop + 1] - start
 
-    def fill(window: tuple[Array, Array, Array, Array]) -> tuple[Array, Block]:
+    def fill(window: tuple[Array, Array, Array, Array]) -> tuple[Array, IdBlock]:
         buffer, starts, lengths, edges = window
         size = min(edges[-1], _TOKENS_AT_ONCE)
         ids = buffer[:size]
@@ -149,7 +149,7 @@ def _blocks(text: RunningText, marks: Marks, largest: int, workers: Workers) -> 
             _mark(ids, edges[1:] - 1, id_)
         if ids.max() > largest:
             raise text.store.damaged()
-        return buffer, Block(ids, np.diff(edges[: len(edges) - (edges[-1] > size)]))
+        return buffer, IdBlock(ids, np.diff(edges[: len(edges) - (edges[-1] > size)]))
 
     for buffer, block in workers.map(fill, windows()):
         yield block
@@ -171,7 +171,7 @@ def _check_lengths(lengths: Array, to: str) -> None:
         )
 
 
-def _write_megatron(stream: Stream, folder: Path) -> None:
+def _write_megatron(stream: IdStream, folder: Path) -> None:
     """Each document is one sequence. Megatron has no uint32, and our ids all fit its int32."""
     header = struct.Struct("<9sQBQQ")
     with (folder / "tokens.bin").open("wb") as data, (folder / "tokens.idx").open("w+b") as index:
@@ -198,7 +198,7 @@ def _write_megatron(stream: Stream, folder: Path) -> None:
         index.write(header.pack(b"MMIDIDX\0\0", 1, code, count, count + 1))
 
 
-def _write_llmc(stream: Stream, folder: Path) -> None:
+def _write_llmc(stream: IdStream, folder: Path) -> None:
     """A shard is filled up, so a document may go on in the next."""
     header = np.zeros(256, "<i4")
     header[:2] = (20240520, 1) if stream.dtype.itemsize == 2 else (20240801, 7)
@@ -219,7 +219,7 @@ def _write_llmc(stream: Stream, folder: Path) -> None:
                 file.write(part.data)
 
 
-def _write_datatrove(stream: Stream, folder: Path) -> None:
+def _write_datatrove(stream: IdStream, folder: Path) -> None:
     """datatrove reads every .ds file below a folder, even in a hidden one, and needs no other."""
     done = 0
     with (
@@ -236,7 +236,7 @@ def _write_datatrove(stream: Stream, folder: Path) -> None:
     (folder / "tokens.ds.metadata").write_bytes(lines.encode())
 
 
-def _write_arrow(stream: Stream, folder: Path) -> None:
+def _write_arrow(stream: IdStream, folder: Path) -> None:
     """As `datasets.Dataset.save_to_disk` does. A document must be in memory whole."""
     arrow = import_extra("pyarrow", "parquet")
     schema = arrow.schema({"input_ids": arrow.list_(arrow.from_numpy_dtype(stream.dtype))})
@@ -276,7 +276,7 @@ def _write_arrow(stream: Stream, folder: Path) -> None:
     write_json(folder / "state.json", state)
 
 
-WRITERS: dict[str, Callable[[Stream, Path], None]] = {
+WRITERS: dict[str, Callable[[IdStream, Path], None]] = {
     "megatron": _write_megatron,
     "llmc": _write_llmc,
     "datatrove": _write_datatrove,
