@@ -121,7 +121,7 @@ def methods(
     for name in options:
         if name not in known and owners_of(name):
             raise InputTypeError(
-                f"Unknown option {name!r} for what is compared. Leave it out, or add the algorithm "
+                f"Nothing that is compared takes {name!r}. Leave it out, or add the algorithm "
                 f"{' or '.join(owners_of(name))}."
             )
     check_keywords(options, list(dict.fromkeys(known)))

@@ -37,7 +37,8 @@ _STARTS = [FIRST_START, SECOND_START]
 _LENGTHS = [FIRST_LENGTH, SECOND_LENGTH]
 _LAYOUT = (
     "Put a sentence on each line, and a blank line between documents; or make each document a "
-    "record, or a string of a list, with a sentence on each of its lines."
+    "record, or a string of a list, with a sentence on each of its lines. A list of sentences, "
+    'with blank ones between documents, needs documents="blank-lines".'
 )
 
 

@@ -29,7 +29,9 @@ from subword.reading.sources import Source
 
 _OUR_FILES = {
     ".counts": "only train, count and extend take word counts, each file by its own name",
-    ".npy": "only mlm, causal, decode, split, mix and export take a dataset, by its folder's name",
+    ".npy": (
+        "only mlm, causal, decode, split, mix and export take a dataset, by the name of its folder"
+    ),
 }
 _ITS_FORMAT = "give its format= (--format)"
 
