@@ -79,6 +79,8 @@ def read_tokens(tokens: Any, special: bool) -> list[AddedEntry]:
 
 def addable(tokens: list[AddedEntry], blueprint: Blueprint) -> list[AddedEntry]:
     """As it will hold them, and without those, such as GPT-2's `é`, that spell other bytes."""
+    specials = {token.content for token in blueprint.added if token.special}  # which stay so
+    tokens = [replace(t, special=True) if t.content in specials else t for t in tokens]
     tokens = writable_tokens(blueprint.pre_tokenizer.pipeline, tokens)
     if not blueprint.spelling.in_bytes:
         return tokens

@@ -75,6 +75,12 @@ def test_added_tokens_are_saved_and_leave_copies_alone(wordpiece, tmp_path):
     assert (len(wordpiece), wordpiece.bos_token, wordpiece.chat_template) == (size, None, None)
 
 
+def test_a_special_token_that_is_added_again_stays_special(wordpiece):
+    tokenizer = copy.copy(wordpiece)
+    tokenizer.add_tokens(["[SEP]", "covid"])
+    assert tokenizer.decode(tokenizer.encode("covid"), skip_special_tokens=True) == "covid"
+
+
 def test_a_token_that_spells_other_bytes_is_not_added():
     tokenizer, text = copy.copy(trained("byte-level")), "in the 閉 crème café Ġthe"
     with pytest.warns(SubwordWarning, match="is not added"):
