@@ -222,14 +222,14 @@ class _Entries:
         if self._model.byte_fallback:  # some have a tab, say, and so no token for its byte
             tokens += [t if t in self._ids else chr(byte) for byte, t in enumerate(BYTE_TOKENS)]
         ids = [*blueprint.named_ids(), *(self._ids[t] for t in tokens if t in self._ids)]
-        if self._scores and self._model.byte_fallback:
-            # Without its characters, Unigram would take the text `<0x41>` for the byte's token.
-            characters = "".join(self._tokens[id_] for id_ in ids if id_ < len(self._tokens))
-            ids += [self._ids[character] for character in characters if character in self._ids]
         if self._scores:  # the lowest score decides what an unknown character costs
             lowest = min(self._scores)
             if lowest not in [self._scores[id_] for id_ in ids if id_ < len(self._scores)]:
                 ids.append(self._scores.index(lowest))
+        if self._scores and self._model.byte_fallback:
+            # Without its characters, Unigram would take the text `<0x41>` for the byte's token.
+            characters = "".join(self._tokens[id_] for id_ in ids if id_ < len(self._tokens))
+            ids += [self._ids[character] for character in characters if character in self._ids]
         return list(dict.fromkeys(ids))
 
     def commonest(self, usage: _Usage) -> list[int]:

@@ -177,10 +177,11 @@ def test_no_word_becomes_unknown_without_a_warning(kind):
 
 @pytest.mark.parametrize("size", [None, 330])
 def test_unigram_does_not_take_text_for_the_token_that_it_names(size):
-    old = UnigramTrainer(vocab_size=600).train(ENGLISH)
+    old = UnigramTrainer(vocab_size=600, spare_tokens=1).train(ENGLISH)
     new, _ = trim(old, texts(["the cat sat"]), size)
     text = "byte <0x41> and <0xFF>, [SEP] [UNK]"
     assert new.decode(new.encode_batch([text], False, split_special_tokens=True)[0], True) == text
+    assert "[unused0]" not in new.tokenize("[unused0]")
 
 
 def test_unigram_keeps_its_lowest_score():
