@@ -67,7 +67,7 @@ class Sifted:
 
     sample: FitSample = field(default_factory=FitSample)  # of the rows to train on
     taken_out: Documents = field(default_factory=Documents)
-    distinct_taken: set[str] = field(default_factory=set)  # the rows of `taken_out`
+    distinct_taken: set[str] = field(default_factory=set)  # the rows of `taken_out`, stripped
     leaked_lines: int = 0
 
 
@@ -75,8 +75,9 @@ class NotHeldOut(Corpus):
     """The rows to train on. Reading them fills `found`.
 
     Lines that are in `heldout` are left out. If that is None, a tenth of the rows is taken out
-    instead. A row's own hash then decides, so a repeated row is never on both sides. What is left
-    of a text file still runs on, so it is learnt as `train` would learn it.
+    instead. A row's own hash then decides, so a repeated row is never on both sides, whatever
+    whitespace is at its ends. What is left of a text file still runs on, so it is learnt as `train`
+    would learn it.
     """
 
     def __init__(self, corpus: Corpus, heldout: set[str] | None) -> None:
@@ -146,17 +147,17 @@ class NotHeldOut(Corpus):
                 row = self._without_leaks(row, self._heldout)
                 if not row or row.isspace():
                     continue
-            data = row.encode()
-            hashed = zlib.crc32(data)
+            stripped = row.strip()
+            hashed = zlib.crc32(stripped.encode())
             if hashed >= self._bar:
                 if hashed <= found.sample.bar:
-                    found.sample.add(hashed, data)
+                    found.sample.add(hashed, row.encode())
                 yield row
             elif found.taken_out.characters < _MOST_HELD_OUT:
                 found.taken_out.add(row, starts_document)
-                found.distinct_taken.add(row)
+                found.distinct_taken.add(stripped)
                 starts_document = after_any
-            elif row not in found.distinct_taken and not self._is_part:  # a part cannot know
+            elif stripped not in found.distinct_taken and not self._is_part:  # a part cannot know
                 yield row
 
     def _without_leaks(self, row: str, heldout: set[str]) -> str:

@@ -26,6 +26,14 @@ def test_once_enough_of_a_stream_is_held_out_the_rest_is_trained_on(monkeypatch)
     assert training == set(LINES) - heldout
 
 
+def test_whitespace_at_its_ends_does_not_part_a_line_from_its_copy():
+    corpus = leaks.NotHeldOut(Corpus.from_texts([*LINES, *(f"\t{line} " for line in LINES)]), None)
+    training = set(map(str.strip, corpus))
+    heldout = set(map(str.strip, corpus.found.taken_out.rows))
+    assert heldout
+    assert training == set(LINES) - heldout
+
+
 def test_held_out_lines_are_never_trained_on():
     corpus = leaks.NotHeldOut(Corpus([ENGLISH, ENGLISH]), None)
     training = list(corpus)
