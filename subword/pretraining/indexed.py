@@ -91,10 +91,10 @@ class ExampleDataset(Pickled):
         return checked_numbers(places, self._size, "example")
 
     def _epochs(self, places: Array, is_read: bool) -> tuple[Array, int]:
-        """The epoch of each example's masks, and the one epoch whose packing they all have.
+        """The epoch of each example's masks, and the one epoch whose packing and order all have.
 
         `is_read` moves them on, where the reads are what counts. They do not show where a loader's
-        pass begins, so the packing then stays: a pass over two would miss some text.
+        pass begins, so packing and order then stay: a pass over two would miss some text.
         """
         for epoch in (trainers_epoch(), self._trainers_epoch, self._epoch):
             if epoch is not None and epoch.value != _UNSET:
@@ -119,7 +119,7 @@ class ExampleDataset(Pickled):
             members = np.flatnonzero(steps == step)
             numbers = places[members]
             if batches.depends_on_step:
-                numbers = batches.in_order(numbers, epoch)
+                numbers = batches.in_order(numbers, packed_in)
             for name, column in batches.batch_of(numbers, epoch, step, packed_in).items():
                 for member, values in zip(members.tolist(), _rows_of(column), strict=True):
                     examples[member][name] = values

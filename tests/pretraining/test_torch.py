@@ -15,7 +15,7 @@ from subword import (
     causal_batches,
     mlm_batches,
 )
-from tests.pretraining.helpers import as_set, joined, same
+from tests.pretraining.helpers import as_set, joined, originals, same
 from tests.pretraining.with_torch import labels_under_trainer, torch
 from tests.samples import ENGLISH, lines_of
 
@@ -120,14 +120,33 @@ def test_a_look_at_one_batch_costs_no_epoch_any_text(wordpiece, records, kind):
         assert sorted(batch["input_ids"][0].tolist() for batch in loader) == expected
 
 
+@pytest.mark.parametrize("is_subset", [False, True])
+def test_a_schedule_neither_loses_text_nor_moves_it_between_subsets(wordpiece, records, is_subset):
+    options = {"examples": "packed", "max_length": 16, "mask_rate": {0: 0.5, 5: 0.1}}
+    examples = mlm_batches(records, wordpiece, **options).as_dataset()
+    chosen = torch.utils.data.Subset(examples, range(9)) if is_subset else examples
+    loader = torch.utils.data.DataLoader(chosen, 4)
+    next(iter(loader))
+    epochs = []
+    for epoch in range(3):
+        if is_subset:
+            examples.set_epoch(epoch)
+        epochs.append(originals(joined(loader)))
+    assert epochs[0] == epochs[1] == epochs[2]
+
+
 def test_a_loader_must_not_shuffle_a_schedule(wordpiece, records):
     def stream():
         return mlm_batches(
             records, wordpiece, mask_rate={0: 0.5, 5: 0.1}, batch_size=4, truncate=True, epochs=2
         )
 
-    loader = torch.utils.data.DataLoader(stream().as_dataset(), 4)
-    assert same(joined([*loader, *loader]), joined(stream()))
+    examples = stream().as_dataset()
+    found = []
+    for epoch in range(2):
+        examples.set_epoch(epoch)
+        found += torch.utils.data.DataLoader(examples, 4)
+    assert same(joined(found), joined(stream()))
     with pytest.raises(SubwordError, match="shuffles"):
         list(torch.utils.data.DataLoader(stream().as_dataset(), 12, sampler=range(11, -1, -1)))
 
