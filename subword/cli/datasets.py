@@ -8,7 +8,7 @@ import subword
 from subword.cli.flags import OutputFolder
 from subword.cli.parameters import Argument, Option
 from subword.cli.printing import say
-from subword.errors import InputError
+from subword.errors import InputError, warn
 from subword.output import check_folder
 
 if TYPE_CHECKING:
@@ -45,7 +45,14 @@ def split(
     for folder in folders:
         _check_output(folder, [dataset])
     sides = subword.TokenDataset.open(dataset).split(share, seed=seed)
+    manifest = folders[0] / "manifest.json"
+    earlier = manifest.read_bytes() if manifest.is_file() else None
     save_sides([side.store for side in sides], folders)
+    if earlier and earlier != manifest.read_bytes():
+        warn(
+            f"This replaced another split. A mixture or an export of the earlier {folders[0]} "
+            "still has its documents, which may now be for validation."
+        )
     for folder, side in zip(folders, sides, strict=True):
         say_written(folder, side)
     say(f"  They hold no ids of their own, so keep those of {dataset}.")

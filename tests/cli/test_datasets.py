@@ -41,6 +41,11 @@ def test_from_datasets_to_examples_and_shards(run, wordpiece):
     assert f"{tokens:,} tokens of 2 bytes" in printed
 
 
+def test_another_split_warns_of_what_was_made_of_the_earlier(run):
+    printed = [run("split", "a", "--share", 0.2, "--seed", seed, "-o", "a") for seed in (1, 1, 2)]
+    assert ["replaced another split" in each for each in printed] == [False, False, True]
+
+
 def test_a_source_is_never_written_over(run):
     run("mix", "a", "b", "-o", "both")
     before = contents(Path("a"))
