@@ -225,7 +225,7 @@ def test_one_thread_starts_no_other(tiny, small_blocks, monkeypatch, tmp_path):
 def test_an_option_goes_to_the_trainers_that_have_it():
     options = {"corpus": ENGLISH, "vocab_sizes": [300], "examples": 0, "score": "frequency"}
     assert "score='frequency'" in compare(**options).setup.settings["wordpiece"]
-    with pytest.raises(SubwordError, match=r"Unknown option 'score'.*add the algorithm wordpiece"):
+    with pytest.raises(SubwordError, match=r"compared takes 'score'.*add the algorithm wordpiece"):
         compare(algorithms=["bpe"], **options)
 
 
