@@ -1,5 +1,6 @@
 """Which documents a split or a mixture has. The results are views."""
 
+import functools
 import math
 import numbers
 from collections.abc import Iterable, Iterator, Sequence
@@ -78,35 +79,34 @@ class _Draws:
     """
 
     def __init__(self, selections: list[Selection], seed: int) -> None:
-        self._seed = seed
-        self._drawn: dict[tuple[TokenStore, int], Array] = {}
-        self._held: dict[int, Array] = {}  # by splits, the most first: what those selections draw
-        for splits in sorted({each.splits for each in selections}, reverse=True)[1:]:
-            with Spool() as held:
-                for selection in selections:
-                    if selection.splits == splits:
-                        for documents, _ in selection.documents():
-                            held.append(self._after(splits, selection)[documents].view(np.int64))
-                held.sort()  # the bits of numbers in [0, 1) are in their order
-                if held.rows:
-                    self._held[splits] = held.mapped().view(np.float64)
+        @functools.cache
+        def after(splits: int, source: TokenStore) -> Array:
+            return document_draws(source, random_key("split", seed, splits))
+
+        self._after = after
+        # What the selections draw, by their splits. The fewest come last, and so have the last say.
+        self._drawn = {
+            splits: self._in_order([each for each in selections if each.splits == splits])
+            for splits in sorted({each.splits for each in selections}, reverse=True)[1:]
+        }
 
     def of(self, selection: Selection, documents: Array) -> Array:
-        draws = self._after(selection.splits, selection)[documents]
-        for splits, held in self._held.items():
-            if splits < selection.splits:
-                earlier = self._after(splits, selection)[documents]
-                is_there = held.take(held.searchsorted(earlier), mode="clip") == earlier
+        draws = self._after(selection.splits, selection.source)[documents]
+        for splits, drawn in self._drawn.items():
+            if splits < selection.splits and len(drawn):
+                earlier = self._after(splits, selection.source)[documents]
+                is_there = drawn.take(drawn.searchsorted(earlier), mode="clip") == earlier
                 draws[is_there] = earlier[is_there]
         return draws
 
-    def _after(self, splits: int, selection: Selection) -> Array:
-        """What each document of the selection's source draws after so many splits."""
-        source = selection.source
-        if (source, splits) not in self._drawn:
-            key = random_key("split", self._seed, splits)
-            self._drawn[source, splits] = document_draws(source, key)
-        return self._drawn[source, splits]
+    def _in_order(self, selections: list[Selection]) -> Array:
+        with Spool() as drawn:
+            for selection in selections:
+                draws = self._after(selection.splits, selection.source)
+                for documents, _ in selection.documents():
+                    drawn.append(draws[documents].view(np.int64))
+            drawn.sort()  # the bits of numbers in [0, 1) are in their order
+            return drawn.mapped().view(np.float64)
 
 
 def document_draws(store: TokenStore, key: int) -> Array:
@@ -210,7 +210,8 @@ def _checked_weights(weights: Any, stores: Sequence[TokenStore]) -> list[float]:
 
 def _factors(stores: Sequence[TokenStore], weights: list[float]) -> list[float]:
     """How many times each store must come. The least is 1."""
-    shares = [weight / max(weights) for weight in weights]  # tiny weights would round to 0
+    greatest = max(weights)
+    shares = [weight / greatest for weight in weights]  # tiny weights would round to 0
     needs = [share / store.num_tokens for share, store in zip(shares, stores, strict=True)]
     if not max(needs) <= min(needs) * _MOST_REPEATS:
         raise InputError(
