@@ -25,10 +25,10 @@ def say_written(folder: Path, dataset: "TokenDataset") -> None:
 
 
 def _check_output(folder: Path, inputs: list[str]) -> None:
-    from subword.pretraining.folders import DATASET
+    from subword.pretraining.folders import DATASET, MANIFEST
 
     # A dataset is its folder's own files, so another may lie in a folder below.
-    check_folder(folder, DATASET, [Path(name, "manifest.json") for name in inputs])
+    check_folder(folder, DATASET, [Path(name, MANIFEST) for name in inputs])
 
 
 def split(
@@ -39,13 +39,13 @@ def split(
     seed: Annotated[int, Option(help="The same seed gives the same sides.")] = 0,
 ) -> None:
     """Part a dataset by document, into the datasets train and validation of a folder."""
-    from subword.pretraining.folders import save_sides
+    from subword.pretraining.folders import MANIFEST, save_sides
 
     folders = [output / "train", output / "validation"]
     for folder in folders:
         _check_output(folder, [dataset])
     sides = subword.TokenDataset.open(dataset).split(share, seed=seed)
-    manifest = folders[0] / "manifest.json"
+    manifest = folders[0] / MANIFEST
     earlier = manifest.read_bytes() if manifest.is_file() else None
     save_sides([side.store for side in sides], folders)
     if earlier and earlier != manifest.read_bytes():

@@ -70,24 +70,25 @@ def encode(
 
 
 def _print(blocks: Iterable[Any], tokenizer: "Tokenizer", as_tokens: bool, framed: bool) -> None:
+    from subword.encoding.framing import frame_rows
+
     blueprint = tokenizer.blueprint
     if as_tokens:
         names = [printable(token) for token in blueprint.vocabulary.tokens]
     else:
         names = [str(id_) for id_ in range(len(tokenizer))]
-    before: list[str] = []
-    after: list[str] = []
-    if framed and blueprint.template.frame:
-        before, after = ([names[id_] for id_ in ids] for ids in blueprint.template.frame)
+    frame = blueprint.template.frame if framed else None
 
-    opening = before  # what a row starts with; a row that crosses blocks goes on with a space
+    opening: list[str] = []  # a row that crosses blocks goes on with a space
     for ids, row_ends, _ in blocks:
+        if frame and (len(ids) or len(row_ends)):
+            ids = frame_rows(ids, row_ends, frame, continues_a_row=bool(opening))
         spelt = list(map(names.__getitem__, ids.tolist()))
         lines = []
         start = 0
         for stop in row_ends.tolist():
-            lines.append(" ".join((*opening, *spelt[start:stop], *after)) + "\n")
-            opening = before
+            lines.append(" ".join((*opening, *spelt[start:stop])) + "\n")
+            opening = []
             start = stop
         if start < len(spelt):
             lines.append(" ".join((*opening, *spelt[start:])))
