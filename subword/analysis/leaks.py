@@ -139,15 +139,16 @@ class NotHeldOut(Corpus):
         after_any, after_blank = document_rule(file)
         starts_document = True
         for row in rows:
-            if not row.strip():
+            stripped = row.strip()
+            if not stripped:
                 starts_document |= after_blank
                 yield row
                 continue
             if self._heldout:
                 row = self._without_leaks(row, self._heldout)
-                if not row or row.isspace():
+                stripped = row.strip()
+                if not stripped:
                     continue
-            stripped = row.strip()
             hashed = zlib.crc32(stripped.encode())
             if hashed >= self._bar:
                 if hashed <= found.sample.bar:

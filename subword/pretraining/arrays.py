@@ -146,7 +146,9 @@ def _flat(column: Any, name: str) -> tuple[Array, Array | None]:
 
 
 def _narrowed(values: Array, name: str) -> Array:
-    if values.dtype.kind not in "iu" or values.max(initial=0) > np.iinfo(np.int64).max:
+    if values.dtype.kind not in "iu":
+        return values
+    if not np.can_cast(values.dtype, np.int64) and values.max(initial=0) > np.iinfo(np.int64).max:
         return values
     narrow = values.astype(np.int32)
     if name not in _LABELS and (narrow == values).all():
