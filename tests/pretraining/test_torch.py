@@ -87,10 +87,10 @@ def test_no_text_moves_between_subsets(wordpiece, records):
     ],
     ids=str,
 )
-@pytest.mark.parametrize("sets_epoch", [False, True])
-def test_a_loader_gets_the_streams_epochs(wordpiece, records, options, sets_epoch):
+@pytest.mark.parametrize(("is_mixed", "sets_epoch"), [(False, False), (False, True), (True, True)])
+def test_a_loader_gets_the_streams_epochs(wordpiece, records, options, is_mixed, sets_epoch):
     """Only one that is told the epoch gets the documents packed anew."""
-    if sets_epoch:  # of a split on disk and a dataset in memory
+    if is_mixed:  # of a split on disk and a dataset in memory
         sources = [records.split(0.3)[0], TokenDataset.from_texts(TEXTS[12:16], wordpiece)]
         records = TokenDataset.mix(sources, weights=[1, 1])
 
