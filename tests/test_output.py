@@ -1,5 +1,6 @@
 """A writer replaces only its own kind of file, never an input, and in turn with other writers."""
 
+import gc
 import os
 import threading
 from contextlib import suppress
@@ -114,6 +115,7 @@ def test_many_shards_do_not_use_up_the_file_descriptors(wordpiece, tmp_path):
     dataset.store.shard_offsets = np.arange(141)
     dataset.store.open_shards = dict(enumerate(dataset.store.shard(0).reshape(140, 1)))
     dataset.save(tmp_path)
+    gc.collect()  # earlier tests' commands leave hundreds of descriptors in garbage
     earlier, held = resource.getrlimit(resource.RLIMIT_NOFILE), []
     resource.setrlimit(resource.RLIMIT_NOFILE, (256, earlier[1]))
     try:
